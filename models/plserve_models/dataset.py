@@ -1,0 +1,83 @@
+"""The one form that data take, whichever way they came in."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plserve_models.arrays import Floats
+from plserve_models.errors import UnusableInput
+from plserve_models.options import Label
+from plserve_models.results import Notice
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Dataset:
+    """A matrix and what is known of its rows and columns. Lengths are checked here, once."""
+
+    X: Floats
+    """n x p in float64, with NaN where a value is missing. Never written to."""
+    y: Sequence[Label | None] | Sequence[Sequence[float | None]] | NDArray[Any] | None = None
+    """n labels or numbers, or n x m numbers; None or NaN where unknown."""
+    feature_names: list[str] | None = None
+    sample_ids: list[str] | None = None
+    target_names: list[str] | None = None
+    groups: Sequence[Label] | None = None
+    sample_weight: Floats | None = None
+    exclude_samples: Sequence[str] = ()
+    warnings: Sequence[Notice] = ()
+    """What the reader noticed; results pass these on."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "X", np.asarray(self.X, dtype=np.float64, order="C"))
+        if self.X.ndim != 2 or not self.X.size:
+            raise UnusableInput(
+                "`X` must be a list of rows, with at least one row and one column.", field="X"
+            )
+        n, p = self.X.shape
+        self._check_length("feature_names", p, "columns")
+        for field in ("y", "sample_ids", "groups", "sample_weight"):
+            self._check_length(field, n, "rows")
+        if self.sample_weight is not None:
+            weights = np.asarray(self.sample_weight, dtype=np.float64)
+            object.__setattr__(self, "sample_weight", weights)
+            if (bad := np.flatnonzero(~((weights >= 0) & (weights <= 1e100)))).size:
+                raise UnusableInput(
+                    f"`sample_weight` must hold finite numbers of 0 or more; row {bad[0] + 1} "
+                    "does not.",
+                    field="sample_weight",
+                )
+
+    def _check_length(self, field: str, length: int, unit: str) -> None:
+        values = getattr(self, field)
+        if values is not None and len(values) != length:
+            raise UnusableInput(
+                f"`{field}` has {len(values)} entries, but `X` has {length} {unit}.",
+                code="length_mismatch",
+                field=field,
+            )
+
+    def ids(self) -> list[str]:
+        """The sample IDs; row numbers from "1" where none were given."""
+        return self.sample_ids or list(map(str, range(1, len(self.X) + 1)))
+
+    def sha256(self) -> str:
+        """A digest of the numbers and their annotations, the same from JSON as from a table."""
+        digest = hashlib.sha256(repr(self.X.shape).encode())
+        digest.update(self.X.data)
+        for values in (
+            self.y,
+            self.feature_names,
+            self.sample_ids,
+            self.groups,
+            self.sample_weight,
+        ):
+            array = np.asarray(values)
+            if array.dtype.kind in "iuf":
+                digest.update(array.astype(np.float64).tobytes())
+            else:
+                digest.update(ascii(array.tolist()).encode())
+        return digest.hexdigest()

@@ -1,0 +1,363 @@
+"""Every modelling option, declared once with its default, bounds and description.
+
+OpenAPI, form fields, the command line and the web form derive from these classes, so this module
+imports no NumPy.
+"""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from plserve_models.errors import UnusableInput, quoted
+
+Label: TypeAlias = bool | int | float | str
+Task: TypeAlias = Literal["classification", "regression"]
+Scale: TypeAlias = Literal["standard", "pareto", "center", "none"]
+Auto: TypeAlias = Literal["auto"]
+Count: TypeAlias = Annotated[int, Field(ge=1, le=1_000_000_000)]
+ComponentCount: TypeAlias = Annotated[int, Field(ge=1, le=10_000)]
+Positive: TypeAlias = Annotated[float, Field(gt=0, le=1e100)]
+FeatureChoice: TypeAlias = list[str | Annotated[list[float], Field(min_length=2, max_length=2)]]
+
+_SCALE = "Scaling of each feature: by its standard deviation, by the root of that, or only centred."
+
+
+class Options(BaseModel):
+    """Immutable, strictly typed, and closed to unknown names."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", strict=True, allow_inf_nan=False, defer_build=True
+    )
+
+
+class Log(Options):
+    """Take the logarithm of every value."""
+
+    step: Literal["log"] = Field(description="The step's name.")
+    base: float = Field(default=10.0, gt=1, description="Base of the logarithm.")
+    offset: float = Field(
+        default=0.0, description="Added to each value first, for data that hold zeros."
+    )
+
+
+class Snv(Options):
+    """Standard normal variate: give each row mean 0 and standard deviation 1."""
+
+    step: Literal["snv"] = Field(description="The step's name.")
+
+
+class Normalize(Options):
+    """Divide each row by its own size."""
+
+    step: Literal["normalize"] = Field(description="The step's name.")
+    by: Literal["sum", "mean", "median"] = Field(
+        default="sum", description="The measure of a row's size."
+    )
+
+
+class Savgol(Options):
+    """Savitzky-Golay smoothing or derivative along each row."""
+
+    step: Literal["savgol"] = Field(description="The step's name.")
+    window: int = Field(
+        default=11, ge=3, le=1001, description="Odd number of points in each local fit."
+    )
+    order: int = Field(default=2, ge=0, le=10, description="Degree of the local polynomial.")
+    derivative: int = Field(
+        default=0, ge=0, le=10, description="Derivative to take; 0 only smooths."
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.window % 2 == 0:
+            raise ValueError("`window` must be odd")
+        if not self.derivative <= self.order < self.window:
+            raise ValueError("`order` must be below `window` and at least `derivative`")
+        return self
+
+
+class Msc(Options):
+    """Multiplicative scatter correction against the mean training spectrum."""
+
+    step: Literal["msc"] = Field(description="The step's name.")
+
+
+class Pqn(Options):
+    """Probabilistic quotient normalisation against the median training spectrum."""
+
+    step: Literal["pqn"] = Field(description="The step's name.")
+
+
+class Select(Options):
+    """Keep or drop features, while callers go on sending all of them."""
+
+    step: Literal["select"] = Field(description="The step's name.")
+    keep: FeatureChoice | None = Field(
+        default=None, description="Names, or ranges such as [1150, 1200] of numeric names, to keep."
+    )
+    drop: FeatureChoice | None = Field(default=None, description="Names or ranges to drop.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_a_lone_range(cls, fields: Any) -> Any:
+        def is_range(value: object) -> bool:
+            return isinstance(value, list) and [type(v) in (int, float) for v in value] == [1, 1]
+
+        if not isinstance(fields, dict):
+            return fields
+        return {name: [value] if is_range(value) else value for name, value in fields.items()}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.keep is None) == (self.drop is None):
+            raise ValueError("give either `keep` or `drop`")
+        return self
+
+
+class Impute(Options):
+    """Fill missing values from each feature's training values."""
+
+    step: Literal["impute"] = Field(description="The step's name.")
+    by: Literal["mean", "median", "half_min"] = Field(
+        default="mean",
+        description="The fill value; `half_min` suits values under a detection limit.",
+    )
+    zeros: bool = Field(default=False, description="Treat 0 as missing.")
+    max_missing: float = Field(
+        default=1.0,
+        ge=0,
+        le=1,
+        description="Drop features that lack a larger share of their values.",
+    )
+
+
+Step: TypeAlias = Annotated[
+    Log | Snv | Normalize | Savgol | Msc | Pqn | Select | Impute, Field(discriminator="step")
+]
+
+
+class CrossValidation(Options):
+    """How samples are split into folds."""
+
+    folds: Literal["auto", "loo"] | Annotated[int, Field(ge=2)] | list[int | float | str] = Field(
+        default="auto",
+        description='"loo" (leave one sample or group out), a count, or one fold ID per sample. '
+        '"auto" is leave-one-out up to 200 samples or groups, else 10 folds.',
+    )
+    repeats: int = Field(
+        default=1, ge=1, le=100, description="Times that a count of folds is redrawn."
+    )
+
+
+class DataOptions(Options):
+    """Which samples are used, and how they are prepared."""
+
+    exclude_labels: list[Label] = Field(
+        default=[], description='Labels, such as "QC", whose samples are left out of the fit.'
+    )
+    preprocess: list[Step] = Field(
+        default=[],
+        max_length=20,
+        description='Steps in order, such as [{"step": "log"}, {"step": "snv"}].',
+    )
+    seed: int = Field(default=0, ge=0, lt=2**63, description="Drives every random choice.")
+
+
+class TargetOptions(Options):
+    """How `y` is read."""
+
+    task: Task | None = Field(
+        default=None, description="What `y` holds; by default told from its values."
+    )
+    classes: list[Label] | None = Field(
+        default=None,
+        description="The labels in order; of two, the second is positive. By default sorted.",
+    )
+    class_weight: Literal["balanced"] | None = Field(
+        default=None, description='"balanced" gives each class the same total weight.'
+    )
+
+
+class CommonOptions(DataOptions):
+    """Options of every engine."""
+
+    cv: CrossValidation | None = Field(
+        default_factory=CrossValidation, description="Cross-validation; null skips it."
+    )
+    alpha: float = Field(
+        default=0.01, ge=1e-9, le=0.5, description="False-alarm rate of each outlier limit."
+    )
+
+
+class SupervisedOptions(CommonOptions, TargetOptions):
+    """Options of every engine that predicts `y`."""
+
+    nested: bool = Field(
+        default=False,
+        description="Also estimate the error with every choice remade inside outer folds.",
+    )
+    permutations: int = Field(default=0, ge=0, description="Size of the permutation test.")
+    confidence: float = Field(
+        default=0.95, gt=0, lt=1, description="Coverage of prediction intervals."
+    )
+
+
+class PlsOptions(SupervisedOptions):
+    """Partial least squares regression and discriminant analysis."""
+
+    engine: Literal["pls"] = Field(default="pls", description="The kind of model.")
+    scale: Literal["standard", "pareto", "center"] = Field(default="standard", description=_SCALE)
+    algorithm: Literal["nipals", "simpls"] = Field(
+        default="nipals", description="The PLS algorithm; the two agree for one response."
+    )
+    n_components: Auto | ComponentCount = Field(
+        default="auto", description='Number of components; "auto" lets cross-validation choose.'
+    )
+    max_components: ComponentCount = Field(default=15, description='The most that "auto" tries.')
+    selection: Literal["min_press", "van_der_voet", "one_sigma"] = Field(
+        default="min_press", description="The rule that chooses the number of components."
+    )
+    scale_y: bool = Field(default=True, description="Give every response the same variance.")
+    keep: Auto | Count | None = Field(
+        default=None,
+        description='Sparse PLS: features kept per component, or "auto"; null keeps all.',
+    )
+
+
+class InitialHyperplane(Options):
+    """Where a perceptron starts, in the units of the scaled features."""
+
+    weights: list[float] = Field(description="One weight per feature.")
+    bias: float = Field(default=0.0, description="The constant term.")
+
+
+class PerceptronOptions(SupervisedOptions):
+    """Rosenblatt's perceptron."""
+
+    engine: Literal["perceptron"] = Field(default="perceptron", description="The kind of model.")
+    scale: Scale = Field(default="none", description=_SCALE)
+    algorithm: Literal["primal", "dual", "dual_sweep"] = Field(
+        default="primal",
+        description="The update rule; `dual_sweep` rebuilds the weights once an epoch.",
+    )
+    learning_rate: float = Field(
+        default=1.0, ge=1e-100, le=1e100, description="Size of each update."
+    )
+    max_epochs: int = Field(
+        default=1000, ge=1, le=1_000_000, description="The most passes over the data."
+    )
+    shuffle: bool = Field(
+        default=False, description="Visit the samples in a new order in each epoch."
+    )
+    initial: InitialHyperplane | None = Field(
+        default=None, description="Starting weights and bias, for `primal` with two classes."
+    )
+
+
+class SvmOptions(SupervisedOptions):
+    """Support vector classification."""
+
+    engine: Literal["svm"] = Field(default="svm", description="The kind of model.")
+    scale: Scale = Field(default="standard", description=_SCALE)
+    kernel: Literal["linear", "poly", "rbf"] = Field(default="linear", description="The kernel.")
+    degree: int = Field(default=3, ge=1, le=10, description="Degree of the polynomial kernel.")
+    C: Auto | Positive = Field(
+        default="auto",
+        description='Cost of a margin violation; "auto" lets cross-validation choose.',
+    )
+    gamma: Auto | Positive = Field(
+        default="auto",
+        description='Scale of the `poly` and `rbf` kernels; "auto" lets validation choose.',
+    )
+
+
+class PcaOptions(CommonOptions):
+    """Principal component analysis."""
+
+    engine: Literal["pca"] = Field(default="pca", description="The kind of model.")
+    scale: Literal["standard", "pareto", "center"] = Field(default="standard", description=_SCALE)
+    n_components: ComponentCount = Field(default=3, description="Number of components.")
+
+
+PredictorOptions: TypeAlias = PlsOptions | PerceptronOptions | SvmOptions
+TrainOptions: TypeAlias = PredictorOptions | PcaOptions
+
+ENGINE_OPTIONS: Mapping[str, type[TrainOptions]] = {
+    "pls": PlsOptions,
+    "perceptron": PerceptronOptions,
+    "svm": SvmOptions,
+    "pca": PcaOptions,
+}
+
+
+class CompareOptions(DataOptions, TargetOptions):
+    """Options of a comparison between candidate models."""
+
+    candidates: list[dict[str, Any]] | None = Field(
+        default=None,
+        min_length=1,
+        max_length=50,
+        description="Sets of engine options, each with an optional `name`, `preprocess` and "
+        "`scale`. By default PLS and, for classes, the perceptron and six SVMs.",
+    )
+    cv: CrossValidation = Field(
+        default_factory=lambda: CrossValidation(folds=5, repeats=3),
+        description="The outer folds that all candidates share: 5 folds, 3 repeats by default.",
+    )
+
+
+_Parsed = TypeVar("_Parsed", bound=BaseModel)
+
+
+def parse(kind: type[_Parsed], fields: Mapping[str, Any], owner: str = "this call") -> _Parsed:
+    """Check `fields` against an options class; a fault names the option and never its value."""
+    try:
+        return kind.model_validate(dict(fields))
+    except ValidationError as error:
+        raise _explained(error, fields, owner) from None
+
+
+def train_options(fields: Mapping[str, Any]) -> TrainOptions:
+    """Check `fields` against the options of the engine that they name."""
+    engine = fields.get("engine", "pls")
+    if not isinstance(engine, str) or engine not in ENGINE_OPTIONS:
+        raise UnusableInput(
+            f"`engine` must be one of {', '.join(ENGINE_OPTIONS)}.",
+            code="invalid_option",
+            field="engine",
+        )
+    return parse(ENGINE_OPTIONS[engine], fields, f"the {engine} engine")
+
+
+def _explained(error: ValidationError, fields: Mapping[str, Any], owner: str) -> UnusableInput:
+    faults = error.errors(include_url=False, include_input=False)
+    place = _place(faults[0]["loc"], fields)
+    field = str(faults[0]["loc"][0])[:60] if faults[0]["loc"] else None
+    if faults[0]["type"] == "extra_forbidden":
+        detail = f"{quoted(place)} is not an option of {owner}. Remove it or correct its spelling."
+        return UnusableInput(detail, code="unknown_option", field=field)
+    if faults[0]["type"] == "missing":
+        detail = f"`{faults[0]['loc'][-1]}` is required{f' in `{place}`' if place else ''}."
+        return UnusableInput(detail, code="missing_field", field=field)
+    # A union reports one fault for each of its members.
+    reasons = dict.fromkeys(
+        f"the step must be one of {fault['ctx']['expected_tags']}"
+        if fault["type"] == "union_tag_invalid"
+        else fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        for fault in faults[:8]
+        if _place(fault["loc"], fields) == place
+    )
+    detail = f"`{place[:120] or 'options'}` is not valid: {', or '.join(reasons)}."
+    return UnusableInput(detail, code="invalid_option", field=field)
+
+
+def _place(location: tuple[int | str, ...], value: Any) -> str:
+    """Spell a fault's location as `preprocess[0].base`, without pydantic's union labels."""
+    place = ""
+    for key in location:
+        if isinstance(value, Mapping) and key in value:
+            place, value = f"{place}.{key}", value[key]
+        elif isinstance(value, list) and isinstance(key, int):
+            place, value = f"{place}[{key}]", value[key]
+    return place.removeprefix(".")

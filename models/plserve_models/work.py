@@ -1,0 +1,107 @@
+"""The one argument through which long work fans out, reports progress and learns to stop."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from threading import Lock
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+from plserve_models.errors import Cancelled
+
+_Block = TypeVar("_Block")
+_Result = TypeVar("_Result")
+
+
+def _never() -> bool:
+    return False
+
+
+def _ignore(_fraction: float) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Work:
+    """A stretch of a computation. The default runs on this machine's threads, unobserved."""
+
+    report: Callable[[float], None] = _ignore
+    """Told the finished fraction of the whole computation, from 0 to 1."""
+    cancelled: Callable[[], bool] = _never
+    """Asked often, from any thread, so it must be quick."""
+    backend: str = "threading"
+    """The joblib back end for `map`; "sequential" inside a block."""
+    start: float = 0.0
+    end: float = 1.0
+
+    def check(self, done: float | None = None) -> None:
+        """Stop if the caller has gone, and report how much of this stretch is done."""
+        if self.cancelled():
+            raise Cancelled("The work was cancelled.")
+        if done is not None:
+            self.report(self._at(done))
+
+    def part(self, start: float, end: float) -> "Work":
+        """The stretch between two fractions of this one."""
+        return replace(self, start=self._at(start), end=self._at(end))
+
+    def map(
+        self, function: Callable[[_Block, "Work"], _Result], blocks: Sequence[_Block]
+    ) -> Iterator[_Result]:
+        """Yield `function(block, work)` for each block in order, wherever the blocks run."""
+        if self.backend == "sequential" or len(blocks) == 1:
+            for index, block in enumerate(blocks):
+                self.check(index / len(blocks))
+                yield function(block, self.part(index / len(blocks), (index + 1) / len(blocks)))
+            return
+        local = self.backend == "threading"
+        inner = Work(cancelled=self.cancelled if local else _never, backend="sequential")
+        fan_out = joblib.Parallel(
+            n_jobs=cores() if local else -1, backend=self.backend, return_as="generator"
+        )
+        with computing(cores() if local else 0), fan_out:
+            results = fan_out(joblib.delayed(function)(block, inner) for block in blocks)
+            for index, result in enumerate(results, start=1):
+                yield result
+                self.check(index / len(blocks))
+
+    def _at(self, fraction: float) -> float:
+        return self.start + fraction * (self.end - self.start)
+
+
+@cache
+def cores() -> int:
+    """The cores that this process may use, a container's quota included."""
+    return int(joblib.cpu_count())
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+_lock = Lock()
+_busy_threads = 0
+
+
+@contextmanager
+def computing(threads: int = 1) -> Iterator[None]:
+    """Share the cores among all threads that compute at once.
+
+    BLAS threads collapse under contention and their limit is process-wide, so only this sets it.
+    """
+    _add_busy_threads(threads)
+    try:
+        yield
+    finally:
+        _add_busy_threads(-threads)
+
+
+def _add_busy_threads(count: int) -> None:
+    global _busy_threads
+    with _lock:
+        _busy_threads += count
+        _blas().limit(limits=max(1, cores() // max(1, _busy_threads)))

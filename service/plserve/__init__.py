@@ -1,0 +1,1 @@
+"""plserve: partial least squares as a service for labs."""
