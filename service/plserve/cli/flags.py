@@ -1,0 +1,163 @@
+"""Turn declared options into flags, and the flags that were given back into options.
+
+Nothing is checked here: the class that declares an option has the last word on its value.
+"""
+
+import argparse
+import json
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeAlias, Union, get_args, get_origin
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+Declared: TypeAlias = Mapping[str, FieldInfo]
+
+_PREFIX = "option:"
+_METAVARS: dict[Any, str] = {int: "N", float: "NUMBER", str: "TEXT", Path: "PATH"}
+# What the bare word stands for in `log:base=2`, `5:repeats=3` and `svm:kernel=rbf`.
+_LEADING_FIELD = {"preprocess": "step", "cv": "folds", "candidates": "engine"}
+
+
+def add_flags(
+    parser: argparse.ArgumentParser, title: str, fields: Declared, without: Collection[str] = ()
+) -> None:
+    """Give each field a flag. A secret gets none, since other users can see a command line."""
+    group = parser.add_argument_group(title)
+    for name, field in fields.items():
+        if field.repr and name not in without:
+            group.add_argument(
+                f"--{name.replace('_', '-')}",
+                dest=_PREFIX + name,
+                default=argparse.SUPPRESS,
+                help=_help(field).replace("%", "%%"),
+                **_syntax(name, field.annotation),
+            )
+
+
+def given(args: argparse.Namespace) -> dict[str, Any]:
+    """The options whose flags were given."""
+    return {
+        name.removeprefix(_PREFIX): value
+        for name, value in vars(args).items()
+        if name.startswith(_PREFIX)
+    }
+
+
+def merged(classes: Mapping[str, type[BaseModel]]) -> dict[str, FieldInfo]:
+    """The fields of several engines as one set; each description names the engines it suits."""
+    fields = {}
+    for name in dict.fromkeys(name for kind in classes.values() for name in kind.model_fields):
+        owned = {o: k.model_fields[name] for o, k in classes.items() if name in k.model_fields}
+        owners_by_help: dict[str, list[str]] = {}
+        for owner, field in owned.items():
+            owners_by_help.setdefault(_help(field), []).append(owner)
+        description = " ".join(
+            text if len(owners) == len(classes) else f"[{', '.join(owners)}] {text}"
+            for text, owners in owners_by_help.items()
+        )
+        annotation: Any = Union[tuple(field.annotation for field in owned.values())]  # noqa: UP007
+        fields[name] = FieldInfo(annotation=annotation, description=description)
+    return fields
+
+
+def _help(field: FieldInfo) -> str:
+    shown = isinstance(field.default, str | int | float | Path)
+    return f"{field.description} (default: {field.default})" if shown else str(field.description)
+
+
+def _members(annotation: Any) -> Iterator[Any]:
+    """The alternatives of a type, less None."""
+    if get_origin(annotation) in (Union, UnionType):
+        for member in get_args(annotation):
+            yield from _members(member)
+    elif get_origin(annotation) is Annotated:
+        yield from _members(get_args(annotation)[0])
+    elif annotation is not NoneType:
+        yield annotation
+
+
+def _syntax(name: str, annotation: Any) -> dict[str, Any]:
+    """How a flag's value is written, as arguments of `add_argument`."""
+    members = list(dict.fromkeys(_members(annotation)))
+    lists = [member for member in members if get_origin(member) is list]
+    if members == [bool]:
+        return {"action": argparse.BooleanOptionalAction}
+    if name in _LEADING_FIELD and lists:
+        read = partial(_objects, _LEADING_FIELD[name])
+        return {"action": _Gather, "type": read, "metavar": "NAME[:KEY=VALUE],..."}
+    if name in _LEADING_FIELD:
+        read = partial(_object, _LEADING_FIELD[name])
+        return {"type": read, "metavar": f"{_LEADING_FIELD[name].upper()}[:KEY=VALUE]"}
+    if lists:
+        item = str if get_args(lists[0]) == (str,) else _value
+        return {"action": _Gather, "type": _items(item, str in members), "metavar": "TEXT"}
+    if members in ([str], [Path]):
+        return {"metavar": _METAVARS[members[0]]}
+    words = dict.fromkeys(word for member in members for word in _words(member))
+    return {"type": _value, "metavar": "|".join(words)}
+
+
+def _words(member: Any) -> tuple[str, ...]:
+    return get_args(member) if get_origin(member) is Literal else (_METAVARS.get(member, "JSON"),)
+
+
+class _Gather(argparse.Action):
+    """Join the values of a repeated flag into one list."""
+
+    def __call__(
+        self, parser: object, namespace: argparse.Namespace, values: Any, flag: str | None = None
+    ) -> None:
+        if hasattr(namespace, self.dest):
+            values = _listed(getattr(namespace, self.dest)) + _listed(values)
+        setattr(namespace, self.dest, values)
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _value(text: str) -> Any:
+    """A number, list, object, true, false or null as in JSON; anything else is text."""
+    try:
+        return json.loads(text, parse_constant=str)
+    except ValueError:
+        return text
+
+
+def _items(item: Callable[[str], Any], may_stand_alone: bool) -> Callable[[str], Any]:
+    def read(text: str) -> Any:
+        if isinstance(value := _value(text), list):
+            return [str(entry) for entry in value] if item is str else value
+        return item(text) if may_stand_alone else [item(text)]
+
+    return read
+
+
+def _object(leading: str, text: str) -> Any:
+    """JSON, or the short form `log:base=2:offset=1`."""
+    if text == "null" or text.lstrip().startswith("{"):
+        return _strict_json(text)
+    first, *pairs = text.split(":")
+    if not all("=" in pair for pair in pairs):
+        raise argparse.ArgumentTypeError("write KEY=VALUE after each colon")
+    settings = (pair.split("=", 1) for pair in pairs)
+    return {leading: _value(first.strip())} | {key: _value(value) for key, value in settings}
+
+
+def _objects(leading: str, text: str) -> list[Any]:
+    if text.lstrip().startswith(("[", "{")):
+        return _listed(_strict_json(text))
+    if "[" in text:
+        raise argparse.ArgumentTypeError("a value that is a list needs the JSON form")
+    return [_object(leading, part) for part in text.split(",")]
+
+
+def _strict_json(text: str) -> Any:
+    try:
+        return json.loads(text, parse_constant=str)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"not valid JSON: {error}") from None
