@@ -38,6 +38,12 @@ class TableFields(Options):
         default=None,
         description="The text encoding; by default UTF-8, or as a byte-order mark says.",
     )
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="The decimal mark; needed only where 1,234 could be either."
+    )
+    header: bool | None = Field(
+        default=None, description="Whether the table has column names; by default told by looks."
+    )
     missing_values: str | list[str] | None = Field(
         default=None,
         description="Cell texts that mean missing, beside empty, NA, N/A, #N/A and NaN.",

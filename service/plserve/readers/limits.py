@@ -1,0 +1,34 @@
+"""The sizes that a reader checks before it takes memory."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from plserve.errors import TooLarge
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadLimits:
+    """What one request may take."""
+
+    max_cells: int = 50_000_000
+    max_unpacked_bytes: int = 512 * 2**20
+    reserve: Callable[[int], object] = lambda _size: None
+    """Claims that many more bytes for the rest of the request, or raises."""
+
+    def claim_cells(self, cells: int, what: str, bytes_each: int = 8) -> None:
+        """Refuse more cells than the limit, and reserve the memory for fewer."""
+        if cells > self.max_cells:
+            raise TooLarge(
+                f"{what} has more than the limit of {self.max_cells:,} cells. "
+                "Send fewer samples or features at a time.",
+                code="too_many_cells",
+            )
+        self.reserve(cells * bytes_each)
+
+    def check_unpacked(self, size: int, what: str) -> None:
+        """Refuse a file that unpacks to more than the limit."""
+        if size > self.max_unpacked_bytes:
+            raise TooLarge(
+                f"{what} unpacks to more than the limit of "
+                f"{self.max_unpacked_bytes / 2**20:,.0f} MB. Send a smaller file."
+            )

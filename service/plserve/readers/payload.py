@@ -1,0 +1,76 @@
+"""A request body once its fields are known, and before its data are matched to a model."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeAlias
+
+from plserve.errors import UnsupportedFormat
+from plserve.readers.schema import Columns, Preview
+from plserve_models.dataset import Dataset
+from plserve_models.options import Label
+from plserve_models.results import Summary
+
+Body: TypeAlias = bytes | bytearray
+
+
+@dataclass(frozen=True, kw_only=True)
+class Expected:
+    """What a model wants from a table."""
+
+    feature_names: Sequence[str] | None
+    target_names: Sequence[str] = ()
+    classes: Sequence[Label] = ()
+    id_column: str | None = None
+    """The ID column of the training table, which serves again where it is found."""
+    labelled: bool = False
+    """Whether to read the targets too, as an evaluation must."""
+
+    @classmethod
+    def of(
+        cls,
+        summary: Summary,
+        feature_names: Sequence[str] | None,
+        *,
+        labelled: bool = False,
+        id_column: str | None = None,
+    ) -> Self:
+        return cls(
+            feature_names=feature_names,
+            target_names=summary.target_names or (),
+            classes=summary.classes or (),
+            id_column=id_column,
+            labelled=labelled,
+        )
+
+
+@dataclass(kw_only=True, eq=False)
+class Payload:
+    """A body whose data, if it has any, need no more reading."""
+
+    fields: dict[str, Any] = field(default_factory=dict)
+    """All that is neither data nor a table field, as JSON values: options, `model_id`..."""
+    test: "Payload | None" = None
+    """A comparison's test set. Read it with `expected=None`: it follows the main table."""
+    data: Dataset | None = None
+    content: Sequence[Body | memoryview] = ()
+    """What the fingerprint covers."""
+
+    def read(self, expected: Expected | None = None) -> tuple[Dataset | None, Columns | None]:
+        """The data, if any were sent, and for a table how its columns were used."""
+        return self.data, None
+
+    def preview(self) -> Preview:
+        """How the uploaded table is understood."""
+        raise UnsupportedFormat(
+            "Only a table has a preview. Upload a CSV, TSV or XLSX file as the form field `file`.",
+            field="file",
+        )
+
+    def fingerprint(self) -> str:
+        """A digest of the request, the same whatever the multipart boundary and file names."""
+        digest = hashlib.sha256()
+        for piece in self.content:
+            digest.update(b"%d:" % len(piece))
+            digest.update(piece)
+        return digest.hexdigest()

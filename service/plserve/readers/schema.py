@@ -1,0 +1,104 @@
+"""The data fields of a request, and what a reply says about a table. Imports no NumPy.
+
+The field classes give OpenAPI its schemas and the readers their types. Requests do not pass
+through pydantic, which would take ten times as long over a matrix.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from plserve_models.options import Label, Options
+
+Matrix = list[list[float | None]]
+
+
+class SampleFields(Options):
+    """Samples to put through a model."""
+
+    X: Matrix = Field(description="A row of numbers per sample; null is a missing value.")
+    feature_names: list[str | int | float] | None = Field(
+        default=None, description="A name per column of `X`, by which columns are matched."
+    )
+    sample_ids: list[str | int] | None = Field(
+        default=None, description='An ID per row, kept as text; by default row numbers from "1".'
+    )
+
+
+class LabelledFields(SampleFields):
+    """Samples with their known classes or values."""
+
+    y: list[Label | list[float | None] | None] | None = Field(
+        default=None,
+        description="Per sample a label, a number or a list of numbers; null where unknown.",
+    )
+    target_names: list[str] | None = Field(
+        default=None, description="A name per column of `y`; by default `y`, or `y1`, `y2`..."
+    )
+
+
+class DataFields(LabelledFields):
+    """Samples to learn from."""
+
+    groups: list[Label] | None = Field(
+        default=None, description="An ID per row; rows of one group are never split across folds."
+    )
+    sample_weight: list[float] | None = Field(
+        default=None, description="A weight of 0 or more per row; by default equal."
+    )
+    exclude_samples: list[str | int] | None = Field(
+        default=None, description="IDs of samples to leave out of the fit."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    """The part that each column of a table played."""
+
+    id: str | None
+    """The column of sample IDs; empty if it has no name, null if there is none."""
+    target: list[str]
+    """The columns predicted."""
+    group: str | None
+    """The column of groups."""
+    weight: str | None
+    """The column of sample weights."""
+    ignored: list[str]
+    """Up to 100 of the columns that were left out."""
+    n_ignored: int
+    """How many columns were left out."""
+    first_feature: str | None
+    """Null for a table without a header."""
+    last_feature: str | None
+    """Null for a table without a header."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preview:
+    """How a table is understood, with samples as rows."""
+
+    orientation: Literal["rows", "columns"]
+    """Whether the file has a row or a column per sample."""
+    sheets: list[str]
+    """A workbook's sheets."""
+    sheet: str | None
+    """The sheet that was read."""
+    n_samples: int
+    """Samples found."""
+    n_features: int
+    """Columns that would be features."""
+    n_columns: int
+    """All columns, those of the `samples` file included."""
+    column_names: list[str]
+    """In order; of a very wide table the first 400, the last 100 and up to 100 text columns."""
+    text_columns: list[str]
+    """Those of `column_names` that hold text."""
+    sample_ids: list[str]
+    """The first five IDs."""
+    columns: Columns
+    """The part that each column would play."""
+    warnings: list[str]
+    """What was skipped or assumed."""
+    problem: str | None
+    """Why the cells cannot be used as they are, if so."""

@@ -1,0 +1,72 @@
+"""Write results as JSON, straight from their arrays."""
+
+from dataclasses import is_dataclass
+from typing import Any, get_type_hints
+
+import numpy as np
+import orjson
+from pydantic import BaseModel
+
+from plserve_models import results
+from plserve_models.arrays import Axes, Floats
+
+
+def _row_per_sample(kind: type) -> list[str]:
+    return [
+        name
+        for name, hint in get_type_hints(kind, include_extras=True).items()
+        for axes in getattr(hint, "__metadata__", ())
+        if isinstance(axes, Axes) and axes.names.startswith("n ")
+    ]
+
+
+_SAMPLE_MATRICES = {
+    kind: names
+    for kind in vars(results).values()
+    if isinstance(kind, type) and is_dataclass(kind) and (names := _row_per_sample(kind))
+}
+
+
+def to_json(result: object, /, **extra: object) -> bytes:
+    """Write a result, a mapping or a list; `extra` fields, such as `model_id`, come first.
+
+    NaN becomes null, and so does the whole row of a sample that has no result.
+    """
+    content = _with_null_rows(result)
+    if extra:
+        content = extra | (content if isinstance(content, dict) else vars(content))
+    return orjson.dumps(content, default=_convert, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def to_builtin(result: object, /, **extra: object) -> Any:
+    """What `to_json` writes, as lists and dictionaries."""
+    return orjson.loads(to_json(result, **extra))
+
+
+def _with_null_rows(result: object) -> object:
+    matrices = _SAMPLE_MATRICES.get(type(result))
+    if not matrices or (isinstance(result, results.Prediction) and "rejected" not in result.status):
+        return result
+    return {
+        name: _rows(value) if name in matrices and value is not None else _with_null_rows(value)
+        for name, value in vars(result).items()
+    }
+
+
+def _rows(matrix: Floats) -> object:
+    absent = np.flatnonzero(np.isnan(matrix).all(axis=1))
+    if not absent.size or not matrix.size:
+        return matrix
+    rows = matrix.tolist()
+    for row in absent.tolist():
+        rows[row] = None
+    return rows
+
+
+def _convert(value: object) -> object:
+    """What orjson cannot write by itself."""
+    if isinstance(value, np.ndarray):
+        return value.tolist() if value.flags.c_contiguous else np.ascontiguousarray(value)
+    if isinstance(value, BaseModel):
+        return value.model_dump()
+    raise TypeError(f"{type(value).__name__} has no JSON form")
