@@ -1,0 +1,149 @@
+"""Aliases: stable names that callers use while the model behind them is replaced."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from plserve.errors import Conflict, NotFound
+from plserve.store import schema
+from plserve.store.audit import Actor, append
+from plserve.store.database import Database, Reader, Transaction
+from plserve.store.paging import matching
+from plserve.store.references import check_alias, find, find_in_service, is_model_id, is_name
+from plserve.store.schema import aliases
+from plserve.store.text import storable, to_json
+from plserve_models.errors import quoted
+
+
+@dataclass(frozen=True)
+class Alias:
+    """A name, and its last move."""
+
+    name: str
+    """Serves wherever a model ID does."""
+    model_id: str
+    """The model that it points at."""
+    previous_model_id: str | None
+    """The model that it pointed at before."""
+    reason: str | None
+    """Why it was moved; null if it was given with the model."""
+    updated_at: str
+    """When, in UTC."""
+    updated_by: str
+    """The name of the caller's key."""
+
+
+class Aliases:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> list[Alias]:
+        """Every alias, by name."""
+        found = (Alias(**row._asdict()) for row in self._database.rows(sa.select(aliases)))
+        return sorted(found, key=lambda alias: alias.name)
+
+    def check_free(self, name: str) -> None:
+        """Raise now what saving a model under this new alias would raise after training."""
+        require_free(self._database, name)
+
+    def set(
+        self, name: str, ref: str, actor: Actor, *, reason: str, expected: str | None = None
+    ) -> Alias:
+        """Create or move an alias. Repeating the last move succeeds and changes nothing.
+
+        Raises `Conflict` if the alias is not at the `expected` model or the call is a late retry,
+        and `Retired` for a retired target.
+        """
+        check_alias(name)
+        storable(reason, "reason")
+        with self._database.write() as transaction:
+            target = find_in_service(transaction, ref).model_id
+            current = _read(transaction, name)
+            if expected is not None:
+                if not is_model_id(expected):  # an ID needs no look-up, and may be purged by now
+                    expected = find(transaction, expected).model_id
+                _require_expected(name, current, expected, target)
+            if current and current.model_id == target:
+                return current
+            _refuse_late_retry(transaction, name, target, actor, reason)
+            transaction.invalidate_caches()
+            transaction.delete(aliases, aliases.c.name == name)
+            previous = current.model_id if current else None
+            return point(transaction, name, target, actor, previous=previous, reason=reason)
+
+    def delete(self, name: str, actor: Actor, *, reason: str | None = None) -> None:
+        """Remove the name. Its model stays."""
+        with self._database.write() as transaction:
+            current = _read(transaction, name)
+            if current is None:
+                raise NotFound(f"There is no alias {quoted(name)}. GET /aliases lists them.")
+            transaction.delete(aliases, aliases.c.name == name)
+            append(transaction, actor, "alias.delete", name, old=current.model_id, reason=reason)
+            transaction.invalidate_caches()
+
+
+def require_free(reader: Reader, name: str) -> None:
+    check_alias(name)
+    if current := _read(reader, name):
+        raise Conflict(
+            f"The alias {quoted(name)} already points at {current.model_id}. Choose another, "
+            f"or leave it out and move it afterwards with PUT /aliases/{name}.",
+            code="alias_taken",
+            field="alias",
+        )
+
+
+def point(
+    transaction: Transaction,
+    name: str,
+    model_id: str,
+    actor: Actor,
+    *,
+    previous: str | None = None,
+    reason: str | None = None,
+) -> Alias:
+    alias = Alias(name, model_id, previous, reason, transaction.timestamp, actor.name)
+    transaction.insert(aliases, **vars(alias))
+    append(transaction, actor, "alias.set", name, old=previous, new=model_id, reason=reason)
+    return alias
+
+
+def _read(reader: Reader, name: str) -> Alias | None:
+    rows = reader.rows(sa.select(aliases).where(aliases.c.name == name)) if is_name(name) else ()
+    return Alias(**rows[0]._asdict()) if rows else None
+
+
+def _require_expected(name: str, current: Alias | None, expected: str, target: str) -> None:
+    if current and current.model_id == expected:
+        return
+    if current and (current.previous_model_id, current.model_id) == (expected, target):
+        return  # this very move was the last one
+    state = f"points at {current.model_id}" if current else "does not exist"
+    raise Conflict(
+        f"The alias {quoted(name)} {state}, but {expected} was expected. "
+        "Check that the move is still wanted.",
+        code="alias_moved",
+        field="expected_model_id",
+    )
+
+
+def _refuse_late_retry(
+    transaction: Transaction, name: str, target: str, actor: Actor, reason: str
+) -> None:
+    """After a rollback the alias is at the expected model again; only the request ID can tell."""
+    if actor.request_id is None:
+        return
+    same_move = matching(
+        schema.audit,
+        subject=name,
+        new=to_json(target),
+        actor=actor.name,
+        request_id=actor.request_id,
+        reason=reason,
+    )
+    if transaction.rows(sa.select(schema.audit.c.seq).where(*same_move).limit(1)):
+        raise Conflict(
+            f"This request has already moved {quoted(name)}, which was changed again since. "
+            "To repeat the move, send it with a new request ID.",
+            code="alias_moved",
+        )

@@ -1,0 +1,163 @@
+"""The audit trail. Each entry's hash covers the one before, and the head row holds the last."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from plserve.store.database import Database, Row, Transaction
+from plserve.store.paging import MAX_PAGE_SIZE, PAGE_SIZE, Page, matching, read_page
+from plserve.store.schema import audit, head
+from plserve.store.text import from_json, to_json
+
+_HASHED = ("seq", "at", "actor", "action", "subject", "old", "new", "reason", "request_id")
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Who makes a change: the name of a key, and the request that it came in."""
+
+    name: str
+    request_id: str | None = None
+
+
+@dataclass(frozen=True)
+class AuditEntry:
+    """One thing that was done."""
+
+    seq: int
+    """The position in the trail, from 1."""
+    at: str
+    """When, in UTC by the database's clock."""
+    actor: str
+    """The name of the caller's key."""
+    action: str
+    """What was done, such as `model.train` or `alias.set`."""
+    subject: str
+    """The model ID, alias or key name that it was done to."""
+    old: Any
+    """The value before."""
+    new: Any
+    """The value after."""
+    reason: str | None
+    """Why, as the caller gave it."""
+    request_id: str | None
+    """The request, as in the logs."""
+    hash: str
+    """SHA-256 over this entry and the hash of the one before."""
+
+
+@dataclass(frozen=True)
+class Verification:
+    """Whether the trail is as it was written."""
+
+    ok: bool
+    """True if no entry was changed, removed or added."""
+    entries: int
+    """Entries found sound."""
+    head_hash: str
+    """The hash of the last sound entry. Keep it elsewhere, to check against later."""
+    problem: str | None
+    """The first fault found."""
+
+
+class Audit:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def record(self, actor: Actor, action: str, subject: str, *, new: object = None) -> None:
+        """Note something that changes nothing else in the store, such as `model.evaluate`."""
+        with self._database.write() as transaction:
+            append(transaction, actor, action, subject, new=new)
+
+    def page(
+        self,
+        *,
+        action: str | None = None,
+        subject: str | None = None,
+        limit: int = PAGE_SIZE,
+        cursor: str | None = None,
+    ) -> Page[AuditEntry]:
+        """Entries, newest first."""
+        query = sa.select(audit).where(*matching(audit, action=action, subject=subject))
+        rows, following = read_page(self._database, audit, query, limit, cursor)
+        return Page([_entry(row) for row in rows], following)
+
+    def verify(self, known_hash: str | None = None) -> Verification:
+        """Recompute the chain. `known_hash`, an earlier `head_hash`, exposes a rewritten one."""
+        highest = sa.select(sa.func.max(audit.c.seq)).scalar_subquery().label("highest")
+        end = self._database.rows(sa.select(head, highest))[0]
+        count, last = 0, end.store_id
+        known = known_hash in (None, last)
+        for row in self._oldest_first(end.audit_seq):
+            if row.seq != count + 1:
+                return Verification(False, count, last, f"Entry {count + 1} was removed.")
+            if row.hash != _hash(last, row._asdict()):
+                return Verification(False, count, last, f"Entry {row.seq} was changed.")
+            count, last = row.seq, row.hash
+            known = known or last == known_hash
+        problem = None
+        if count < end.audit_seq:
+            problem = f"The trail ends at entry {count}, but {end.audit_seq} were written."
+        elif last != end.audit_hash or (end.highest or 0) > count:
+            problem = f"The end of the trail, at entry {count}, is not the one that was written."
+        elif not known:
+            problem = "No entry has the known hash: the trail was rewritten, or is another's."
+        return Verification(problem is None, count, last, problem)
+
+    def _oldest_first(self, last_seq: int) -> Iterator[Row]:
+        query = sa.select(audit).where(audit.c.seq <= last_seq)
+        query = batch = query.order_by(audit.c.seq).limit(MAX_PAGE_SIZE)
+        while rows := self._database.rows(batch):
+            yield from rows
+            batch = query.where(audit.c.seq > rows[-1].seq)
+
+
+def append(
+    transaction: Transaction,
+    actor: Actor,
+    action: str,
+    subject: str,
+    *,
+    old: object = None,
+    new: object = None,
+    reason: str | None = None,
+) -> None:
+    """Add an entry in the transaction that makes the change."""
+    entry = {
+        "seq": transaction.audit_seq + 1,
+        "at": transaction.timestamp,
+        "actor": actor.name,
+        "action": action,
+        "subject": subject,
+        "old": None if old is None else to_json(old),
+        "new": None if new is None else to_json(new),
+        "reason": reason,
+        "request_id": actor.request_id,
+    }
+    transaction.audit_seq += 1
+    transaction.audit_hash = _hash(transaction.audit_hash, entry)
+    transaction.insert(audit, hash=transaction.audit_hash, **entry)
+    transaction.update(head, audit_seq=transaction.audit_seq, audit_hash=transaction.audit_hash)
+
+
+def _hash(previous: str, entry: Mapping[str, object]) -> str:
+    # An edited SQLite row can hold bytes, which must fail the check and not the checker.
+    text = json.dumps([previous, *(entry[name] for name in _HASHED)], default=repr)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _entry(row: Row) -> AuditEntry:
+    values: dict[str, Any] = {"old": _value(row.old), "new": _value(row.new)}
+    return AuditEntry(**(row._asdict() | values))
+
+
+def _value(text: str | None) -> Any:
+    """An entry that was tampered with must stay readable."""
+    try:
+        return from_json(text)
+    except ValueError:
+        return text

@@ -1,0 +1,94 @@
+"""A consistent copy of the embedded store, taken while it is in use."""
+
+import hashlib
+import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from plserve.errors import Conflict
+from plserve.store.database import Database, Reader
+from plserve.store.faults import translated
+from plserve.store.schema import jobs, models
+from plserve.store.volume import Volume, discard, sync_folder
+from plserve_models.errors import UnusableInput
+
+
+@dataclass(frozen=True)
+class Backup:
+    """What was copied. The folder serves as a data folder as it is."""
+
+    folder: Path
+    n_models: int
+    damaged: list[str]
+    """Models whose file was already missing or changed."""
+
+
+def back_up(database: Database, source: Volume, folder: Path) -> Backup:
+    if not database.embedded:
+        raise UnusableInput(
+            "This store is on PostgreSQL. Run pg_dump, and then copy the data folder."
+        )
+    target = Volume(folder)
+    with translated():
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise Conflict(f"{folder} is not an empty folder. Name a new one for the backup.")
+        target.create()
+        try:
+            return _copy_store(database, source, target)
+        except BaseException:
+            for part in target.folders:
+                shutil.rmtree(part, ignore_errors=True)
+            discard(target.database)
+            discard(target.marker)
+            raise
+
+
+def _copy_store(database: Database, source: Volume, target: Volume) -> Backup:
+    """Copy the files while writes go on; then pause writes for the database and the latecomers.
+
+    A file is erased only after the commit that drops its row, so during the pause every row has
+    its file. The marker comes first and the database last: an interrupted copy will not open.
+    """
+    target.write(target.marker, source.marker.read_bytes())
+    copies = {name: _copy(source, target, name) for name in _files(database, source)}
+    draft = target.scratch / target.database.name
+    with database.write() as transaction:
+        wanted = _files(transaction, source)
+        copies |= {name: _copy(source, target, name) for name in wanted if name not in copies}
+        _copy_database(source.database, draft)
+    for name in copies.keys() - wanted.keys():
+        (target.root / name).unlink(missing_ok=True)
+    draft.replace(target.database)
+    sync_folder(target.root)
+    hashes = {name: sha256 for name, sha256 in wanted.items() if sha256}
+    damaged = [name.stem for name, sha256 in hashes.items() if copies[name] != sha256]
+    return Backup(target.root, len(hashes), sorted(damaged))
+
+
+def _files(reader: Reader, volume: Volume) -> dict[Path, str | None]:
+    """Each file that a row refers to, with its SHA-256 if it is a model's."""
+    stored = reader.rows(sa.select(models.c.model_id, models.c.sha256))
+    unfinished = reader.rows(sa.select(jobs.c.job_id).where(jobs.c.finished_at.is_(None)))
+    files = {volume.model_file(row.model_id): row.sha256 for row in stored}
+    files |= {volume.job_file(row.job_id): None for row in unfinished}
+    return {path.relative_to(volume.root): sha256 for path, sha256 in files.items()}
+
+
+def _copy(source: Volume, target: Volume, name: Path) -> str | None:
+    """Copy one file and return its SHA-256, or None if it is gone."""
+    try:
+        content = (source.root / name).read_bytes()
+    except FileNotFoundError:
+        return None
+    target.write(target.root / name, content)
+    return hashlib.sha256(content).hexdigest()
+
+
+def _copy_database(source: Path, target: Path) -> None:
+    target.touch(mode=0o600)
+    with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(target)) as copy:
+        live.backup(copy)

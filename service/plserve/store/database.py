@@ -1,0 +1,129 @@
+"""Reads, write transactions, and the head counter that tells caches when they are stale."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, TypeAlias
+
+import sqlalchemy as sa
+
+from plserve.errors import StoreUnavailable
+from plserve.store.engines import CLOCK, LOCK_WAIT_SECONDS
+from plserve.store.faults import translated
+from plserve.store.schema import head
+
+Row: TypeAlias = sa.Row[*tuple[Any, ...]]
+Query: TypeAlias = sa.Select[*tuple[Any, ...]]
+
+_VERSION = sa.select(head.c.version)
+
+
+@dataclass
+class Transaction:
+    """A write in progress. It holds the head row, so it is the only one in the whole store."""
+
+    connection: sa.Connection
+    now: float
+    """The database's clock, in seconds since 1970."""
+    audit_seq: int
+    audit_hash: str
+
+    @property
+    def timestamp(self) -> str:
+        moment = datetime.fromtimestamp(self.now, UTC)
+        return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+    def rows(self, query: Query) -> Sequence[Row]:
+        return self.connection.execute(query).all()
+
+    def insert(self, table: sa.Table, /, **values: object) -> None:
+        self.connection.execute(table.insert(), values)
+
+    def update(self, table: sa.Table, /, *where: sa.ColumnElement[bool], **values: object) -> int:
+        """Set values in the matching rows, and count them."""
+        return self.connection.execute(table.update().where(*where), values).rowcount
+
+    def delete(self, table: sa.Table, /, *where: sa.ColumnElement[bool]) -> None:
+        self.connection.execute(table.delete().where(*where))
+
+    def invalidate_caches(self) -> None:
+        """Make every process look up keys and model references afresh."""
+        self.connection.execute(head.update().values(version=head.c.version + 1))
+
+
+class Database:
+    """One way to read and one to write, the same on SQLite and PostgreSQL."""
+
+    def __init__(self, engine: sa.Engine) -> None:
+        self.engine = engine
+        self.embedded = engine.dialect.name == "sqlite"
+        self.clock = sa.literal_column(CLOCK[engine.dialect.name], sa.Double)
+        # A lone SELECT needs no transaction, which would cost PostgreSQL two more round trips.
+        self._reader = (
+            engine if self.embedded else engine.execution_options(isolation_level="AUTOCOMMIT")
+        )
+        self._take_head = (
+            head.update()
+            .values(version=head.c.version)
+            .returning(self.clock, head.c.audit_seq, head.c.audit_hash)
+        )
+        self._writing = threading.Lock()
+        self._peeking = threading.Lock()
+        self._peeker: sqlite3.Connection | None = None
+
+    def rows(self, query: Query) -> Sequence[Row]:
+        with translated(), self._reader.connect() as connection:
+            return connection.execute(query).all()
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """Commit all that the block does, or none of it."""
+        # Threads queue here: SQLite would have them poll, and waiters would drain the pool.
+        if not self._writing.acquire(timeout=LOCK_WAIT_SECONDS):
+            raise StoreUnavailable("The database is not taking writes just now. Try again shortly.")
+        try:
+            with translated(), self.engine.begin() as connection:
+                yield Transaction(connection, *connection.execute(self._take_head).one())
+        finally:
+            self._writing.release()
+
+    def version(self) -> int:
+        """The head counter. Read it before the rows that are to be cached under it."""
+        version = self.peek_version()
+        if version is None:
+            version = int(self.rows(_VERSION)[0].version)
+            self._open_peeker()
+        return version
+
+    def peek_version(self) -> int | None:
+        """The head counter if it can be had without waiting, which only SQLite allows."""
+        if not self._peeking.acquire(blocking=False):
+            return None
+        try:
+            if self._peeker is None:
+                return None
+            version: int = self._peeker.execute("SELECT version FROM head").fetchall()[0][0]
+            return version
+        except sqlite3.Error:
+            return None
+        finally:
+            self._peeking.release()
+
+    def close(self) -> None:
+        with self._peeking:
+            if self._peeker is not None:
+                self._peeker.close()
+                self._peeker = None
+        self.engine.dispose()
+
+    def _open_peeker(self) -> None:
+        with self._peeking, translated():
+            if self.embedded and self._peeker is None:
+                path = str(self.engine.url.database)
+                self._peeker = sqlite3.connect(path, timeout=0, check_same_thread=False)
+
+
+Reader: TypeAlias = Database | Transaction

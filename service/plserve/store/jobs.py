@@ -1,0 +1,268 @@
+"""Jobs: a queue in the database, worked off by whichever process holds a job's lease."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import sqlalchemy as sa
+
+from plserve.errors import Busy, NotFound
+from plserve.store.audit import Actor
+from plserve.store.database import Database, Reader, Row, Transaction
+from plserve.store.faults import translated
+from plserve.store.idempotency import Claim, settle
+from plserve.store.paging import PAGE_SIZE, Page, matching, read_page
+from plserve.store.references import is_name
+from plserve.store.schema import jobs
+from plserve.store.text import from_json, to_json
+from plserve.store.volume import Bytes, Volume, abandoned, discard, new_id
+from plserve.store.writing import write_with_file
+from plserve_models.errors import Cancelled, counted, quoted
+
+JobState: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+LEASE_SECONDS = 10.0
+MAX_CRASHES = 3
+
+_UNFINISHED = jobs.c.state.in_(["queued", "running"])
+_CRASHED = {
+    "code": "job_crashed",
+    "detail": f"The process that ran this job died {MAX_CRASHES} times, perhaps for lack of "
+    "memory. Try less data, or look at the server's log.",
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    """Work that goes on after its request was answered."""
+
+    job_id: str
+    """Made by the server."""
+    kind: str
+    """The operation."""
+    owner: str
+    """The name of the key that submitted it."""
+    state: JobState
+    """Where it stands."""
+    progress: float
+    """From 0 to 1."""
+    attempt: int
+    """How often it has been started."""
+    created_at: str
+    """In UTC."""
+    finished_at: str | None
+    """In UTC."""
+    result: dict[str, Any] | None
+    """What the plain call returns; null again once the model is purged."""
+    error: dict[str, Any] | None
+    """Why it failed: at least `code` and `detail`."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    """One attempt at a job. It can write only while it is the latest and the job is running."""
+
+    job_id: str
+    attempt: int
+    kind: str
+    actor: Actor
+    request: dict[str, Any]
+    """As given to `submit`."""
+
+    def conditions(self) -> list[sa.ColumnElement[bool]]:
+        running = matching(jobs, job_id=self.job_id, state="running")
+        return [*running, jobs.c.attempt == self.attempt]
+
+
+class Jobs:
+    def __init__(self, database: Database, volume: Volume) -> None:
+        self._database = database
+        self._volume = volume
+
+    def submit(
+        self,
+        kind: str,
+        body: Bytes,
+        request: Mapping[str, Any],
+        actor: Actor,
+        *,
+        max_queued: int,
+        claim: Claim | None = None,
+    ) -> Job:
+        """Queue a job, or raise `Busy` if `max_queued` are waiting.
+
+        `body` goes to a private file. `request` is the small JSON that is needed to read it, such
+        as its content type. Both are erased when the job ends.
+        """
+        _require_room(self._database, max_queued)  # before a large body is written in vain
+        job_id = new_id("j")
+        path = self._volume.job_file(job_id)
+        with write_with_file(self._database, self._volume, path, body) as transaction:
+            _require_room(transaction, max_queued)
+            if claim:
+                settle(transaction, claim, job_id=job_id)
+            transaction.insert(
+                jobs,
+                job_id=job_id,
+                kind=kind,
+                owner=actor.name,
+                request_id=actor.request_id,
+                request=to_json(dict(request)),
+                state="queued",
+                created_at=transaction.timestamp,
+                **dict.fromkeys(("progress", "attempt", "crashes", "lease_until"), 0),
+            )
+            return _job(_find(transaction, job_id, None))
+
+    def get(self, job_id: str, *, owner: str | None = None) -> Job:
+        """The job. With `owner`, another key's job is `NotFound`."""
+        return _job(_find(self._database, job_id, owner))
+
+    def page(
+        self,
+        *,
+        owner: str | None = None,
+        state: JobState | None = None,
+        limit: int = PAGE_SIZE,
+        cursor: str | None = None,
+    ) -> Page[Job]:
+        """Jobs, newest first."""
+        query = sa.select(jobs).where(*matching(jobs, owner=owner, state=state))
+        rows, following = read_page(self._database, jobs, query, limit, cursor)
+        return Page([_job(row) for row in rows], following)
+
+    def count(self, state: JobState) -> int:
+        return _count(self._database, state)
+
+    def cancel(self, job_id: str, *, owner: str | None = None) -> Job:
+        """End the job now; its runner learns that from `heartbeat`. An ended job stays as it is."""
+        with self._database.write() as transaction:
+            _find(transaction, job_id, owner)
+            _end(transaction, [jobs.c.job_id == job_id, _UNFINISHED], "cancelled")
+            job = _job(_find(transaction, job_id, owner))
+        discard(self._volume.job_file(job_id))
+        return job
+
+    def take(self) -> Lease | None:
+        """Start the oldest job that waits or whose lease has lapsed. Cheap enough to poll."""
+        due = sa.select(jobs).where(_UNFINISHED, jobs.c.lease_until < self._database.clock)
+        due = due.order_by(jobs.c.seq).limit(1)
+        while self._database.rows(due):
+            with self._database.write() as transaction:
+                rows = transaction.rows(due)
+                if not rows:
+                    break
+                if lease := _start(transaction, rows[0]):
+                    return lease
+            discard(self._volume.job_file(rows[0].job_id))
+        return None
+
+    def input_size(self, lease: Lease) -> int:
+        """The length of the body, so that memory can be reserved before `read_input`."""
+        with translated():
+            try:
+                return self._volume.job_file(lease.job_id).stat().st_size
+            except FileNotFoundError:
+                raise _input_gone(lease) from None
+
+    def read_input(self, lease: Lease) -> bytes:
+        """The body that was submitted. Raises `NotFound` if its file is gone."""
+        with translated():
+            try:
+                return self._volume.job_file(lease.job_id).read_bytes()
+            except FileNotFoundError:
+                raise _input_gone(lease) from None
+
+    def heartbeat(self, lease: Lease, progress: float) -> bool:
+        """Renew the lease; call it every second or so. False means stop: the job is not ours."""
+        with self._database.write() as transaction:
+            until = transaction.now + LEASE_SECONDS
+            share = min(1.0, max(0.0, progress))
+            return bool(
+                transaction.update(jobs, *lease.conditions(), lease_until=until, progress=share)
+            )
+
+    def succeed(self, lease: Lease, result: object) -> None:
+        """End a job that makes no model (`models.save` ends the others). Raises `Cancelled`."""
+        with self._database.write() as transaction:
+            finish(transaction, lease, result=to_json(result))
+        discard(self._volume.job_file(lease.job_id))
+
+    def fail(self, lease: Lease, error: Mapping[str, Any]) -> None:
+        """End the job with an error, unless it is no longer ours."""
+        with self._database.write() as transaction:
+            ended = _end(transaction, lease.conditions(), "failed", error=to_json(dict(error)))
+        if ended:
+            discard(self._volume.job_file(lease.job_id))
+
+    def hand_back(self, lease: Lease) -> None:
+        """Queue the job again, as on shutdown, without counting a crash."""
+        with self._database.write() as transaction:
+            transaction.update(jobs, *lease.conditions(), state="queued", progress=0, lease_until=0)
+
+    def sweep(self) -> None:
+        """Erase the inputs that a killed process left behind."""
+        for path in self._volume.jobs.glob("j-*.input"):
+            query = sa.select(jobs.c.finished_at).where(jobs.c.job_id == path.stem)
+            rows = self._database.rows(query)
+            if rows[0].finished_at if rows else abandoned(path):
+                discard(path)
+
+
+def finish(transaction: Transaction, lease: Lease, **outcome: str) -> None:
+    """Mark success in the transaction that stores the result, or undo that transaction."""
+    if not _end(transaction, lease.conditions(), "succeeded", progress=1, **outcome):
+        raise Cancelled(f"Job {lease.job_id} was cancelled, or another attempt took it over.")
+
+
+def _end(
+    transaction: Transaction, where: list[sa.ColumnElement[bool]], state: JobState, **values: object
+) -> int:
+    return transaction.update(
+        jobs, *where, state=state, finished_at=transaction.timestamp, request=None, **values
+    )
+
+
+def _start(transaction: Transaction, row: Row) -> Lease | None:
+    """Begin the next attempt, or fail a job that has crashed too often."""
+    this_job = jobs.c.job_id == row.job_id
+    crashes = row.crashes + (row.state == "running")
+    if crashes >= MAX_CRASHES:
+        _end(transaction, [this_job], "failed", crashes=crashes, error=to_json(_CRASHED))
+        return None
+    transaction.update(
+        jobs,
+        this_job,
+        state="running",
+        progress=0,
+        attempt=row.attempt + 1,
+        crashes=crashes,
+        lease_until=transaction.now + LEASE_SECONDS,
+    )
+    actor = Actor(row.owner, row.request_id)
+    return Lease(row.job_id, row.attempt + 1, row.kind, actor, from_json(row.request))
+
+
+def _find(reader: Reader, job_id: str, owner: str | None) -> Row:
+    query = sa.select(jobs).where(*matching(jobs, job_id=job_id, owner=owner))
+    if is_name(job_id) and (rows := reader.rows(query)):
+        return rows[0]
+    raise NotFound(f"There is no job {quoted(job_id)}. GET /jobs lists them.")
+
+
+def _count(reader: Reader, state: JobState) -> int:
+    return int(reader.rows(sa.select(sa.func.count()).where(jobs.c.state == state))[0][0])
+
+
+def _require_room(reader: Reader, max_queued: int) -> None:
+    if _count(reader, "queued") >= max_queued:
+        raise Busy(f"The queue is full, with {counted(max_queued, 'job')}. Try again later.")
+
+
+def _input_gone(lease: Lease) -> NotFound:
+    return NotFound(f"The input of job {lease.job_id} is gone. Submit the job again.")
+
+
+def _job(row: Row) -> Job:
+    values = {name: getattr(row, name) for name in Job.__dataclass_fields__}
+    return Job(**values | {"result": from_json(row.result), "error": from_json(row.error)})

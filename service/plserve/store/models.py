@@ -1,0 +1,244 @@
+"""The registry: saving, finding, listing, retiring and purging models."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+
+from plserve.errors import Conflict, ModelCorrupt
+from plserve.store import model_files, schema
+from plserve.store.aliases import point, require_free
+from plserve.store.audit import Actor, append
+from plserve.store.database import Database, Transaction
+from plserve.store.idempotency import Claim, settle
+from plserve.store.jobs import Lease, finish
+from plserve.store.loader import Loaded, Loader
+from plserve.store.paging import PAGE_SIZE, Page, matching, read_page
+from plserve.store.records import Record, mentioning, read_records, search_text, software
+from plserve.store.references import find, find_in_service, is_model_id, new_model_id, unknown_model
+from plserve.store.schema import models
+from plserve.store.text import from_json, storable, to_json
+from plserve.store.volume import Volume, discard
+from plserve.store.writing import write_with_file
+from plserve_models.errors import listed
+
+if TYPE_CHECKING:
+    from plserve_models.model import Model
+
+
+@dataclass(frozen=True)
+class _Resolved:
+    """The ID and file hash behind each reference, as of one value of the head counter."""
+
+    version: int
+    by_ref: dict[str, tuple[str, str]] = field(default_factory=dict)
+
+
+class Models:
+    def __init__(self, database: Database, volume: Volume, cache_bytes: int) -> None:
+        self._database = database
+        self._volume = volume
+        self._loader = Loader(volume, cache_bytes)
+        self._resolved = _Resolved(-1)
+
+    def save(
+        self,
+        model: "Model",
+        actor: Actor,
+        *,
+        data_sha256: str | None,
+        alias: str | None = None,
+        description: str | None = None,
+        columns: object = None,
+        imported_from: Mapping[str, Any] | None = None,
+        claim: Claim | None = None,
+        lease: Lease | None = None,
+    ) -> Record:
+        """Store a model durably with its alias, audit entry, claim and job, or store nothing.
+
+        `columns` is a dataclass or JSON value. `imported_from` marks an import, and is what the
+        export said of its origin. Raises `Conflict` if the alias is taken or the claim lost, and
+        `Cancelled` if the lease is lost.
+        """
+        from plserve_models.model import to_plain
+
+        model_id, content = new_model_id(), model_files.encode(to_plain(model))
+        record = {"model_id": model_id} | from_json(to_json(model.summary))
+        record |= {
+            "aliases": [] if alias is None else [alias],
+            "description": description and storable(description, "description"),
+            "columns": columns,
+            "retired_at": None,
+            "provenance": {
+                "data_sha256": data_sha256,
+                "model_sha256": hashlib.sha256(content).hexdigest(),
+                "software": software(),
+                "created_by": actor.name,
+                "imported_from": None if imported_from is None else dict(imported_from),
+            },
+        }
+        path = self._volume.model_file(model_id)
+        with write_with_file(self._database, self._volume, path, content) as transaction:
+            answer = to_json(record | {"created_at": transaction.timestamp})
+            if claim:
+                settle(transaction, claim, model_id=model_id, answer=answer)
+            if lease:
+                finish(transaction, lease, model_id=model_id, result=answer)
+            _register(transaction, record, answer, actor)
+        if lease:
+            discard(self._volume.job_file(lease.job_id))
+        saved: Record = from_json(answer)
+        return saved
+
+    def load(self, ref: str, *, retired_too: bool = False) -> Loaded:
+        """The model with this ID or alias. Raises `NotFound`, `Retired` or `ModelCorrupt`."""
+        if retired_too:
+            row = find(self._database, ref)
+            model_id, sha256 = row.model_id, row.sha256
+        else:
+            model_id, sha256 = self._resolve(ref)
+        try:
+            return self._loader.load(model_id, sha256)
+        except ModelCorrupt:
+            find(self._database, model_id)  # a model purged just now is not a damaged one
+            raise
+
+    def cached(self, ref: str) -> Loaded | None:
+        """As `load` without blocking or raising, or None if that must be called in a thread."""
+        resolved = self._resolved
+        if ref in resolved.by_ref and resolved.version == self._database.peek_version():
+            return self._loader.cached(resolved.by_ref[ref][0])
+        return None
+
+    def record(self, ref: str) -> Record:
+        """The record of the model with this ID or alias, retired or not."""
+        found = read_records(self._database, [find(self._database, ref)])
+        if not found:
+            raise unknown_model(ref)
+        return found[0]
+
+    def page(
+        self,
+        *,
+        engine: str | None = None,
+        task: str | None = None,
+        text: str | None = None,
+        retired: bool = False,
+        limit: int = PAGE_SIZE,
+        cursor: str | None = None,
+    ) -> Page[Record]:
+        """Models in service, or else the retired ones, newest first.
+
+        `text` is sought in the ID, aliases, description and target names, in any letter case.
+        """
+        query = sa.select(models).where(
+            models.c.retired_at.is_not(None) if retired else models.c.retired_at.is_(None),
+            *matching(models, engine=engine, task=task),
+        )
+        if text:
+            query = query.where(mentioning(text))
+        rows, following = read_page(self._database, models, query, limit, cursor)
+        return Page(read_records(self._database, rows), following)
+
+    def retire(self, ref: str, actor: Actor, *, reason: str | None = None) -> None:
+        """Take a model out of service. Raises `Conflict` while an alias points at it."""
+        with self._database.write() as transaction:
+            row = find(transaction, ref)
+            if names := read_records(transaction, [row])[0]["aliases"]:
+                raise Conflict(
+                    f"Model {row.model_id} is in use as {listed(names)}. "
+                    "Move or delete its aliases first.",
+                    code="model_in_use",
+                )
+            if not row.retired_at:
+                _set_retired(transaction, row.model_id, transaction.timestamp)
+                _note(transaction, actor, "retire", row.model_id, reason)
+
+    def restore(self, ref: str, actor: Actor, *, reason: str | None = None) -> Record:
+        """Put a retired model back into service."""
+        with self._database.write() as transaction:
+            row = find(transaction, ref)
+            if row.retired_at:
+                _set_retired(transaction, row.model_id, None)
+                _note(transaction, actor, "restore", row.model_id, reason)
+            return read_records(transaction, [find(transaction, row.model_id)])[0]
+
+    def purge(self, ref: str, actor: Actor, *, reason: str | None = None) -> None:
+        """Erase a retired model and every copy of its record. Raises `Conflict` if not retired."""
+        with self._database.write() as transaction:
+            row = find(transaction, ref)
+            model_id = row.model_id
+            if not row.retired_at:
+                raise Conflict(
+                    f"Model {model_id} is in service. Retire it before purging it.",
+                    code="model_not_retired",
+                )
+            for table in (schema.records, models):
+                transaction.delete(table, table.c.model_id == model_id)
+            for table, copy in ((schema.idempotency, "answer"), (schema.jobs, "result")):
+                transaction.update(table, table.c.model_id == model_id, **{copy: None})
+            _note(transaction, actor, "purge", model_id, reason)
+        self._erase(model_id)
+
+    def sweep(self) -> None:
+        """Finish any purge whose process was killed between its commit and its file."""
+        trail = schema.audit.c
+        gone = ~sa.exists().where(models.c.model_id == trail.subject)
+        query = sa.select(trail.subject).where(trail.action == "model.purge", gone)
+        for row in self._database.rows(query):
+            if is_model_id(row.subject):
+                self._erase(row.subject)
+
+    def _erase(self, model_id: str) -> None:
+        self._loader.forget(model_id)
+        discard(self._volume.model_file(model_id))
+
+    def _resolve(self, ref: str) -> tuple[str, str]:
+        version, resolved = self._database.version(), self._resolved
+        if resolved.version != version:
+            resolved = self._resolved = _Resolved(version)
+        if ref not in resolved.by_ref:
+            row = find_in_service(self._database, ref)
+            resolved.by_ref[ref] = row.model_id, row.sha256
+        return resolved.by_ref[ref]
+
+
+_STATES = {
+    "retire": ("in service", "retired"),
+    "restore": ("retired", "in service"),
+    "purge": ("retired", "purged"),
+}
+
+
+def _note(
+    transaction: Transaction, actor: Actor, verb: str, model_id: str, reason: str | None
+) -> None:
+    old, new = _STATES[verb]
+    append(transaction, actor, f"model.{verb}", model_id, old=old, new=new, reason=reason)
+    transaction.invalidate_caches()
+
+
+def _set_retired(transaction: Transaction, model_id: str, at: str | None) -> None:
+    transaction.update(models, models.c.model_id == model_id, retired_at=at)
+
+
+def _register(transaction: Transaction, record: Record, answer: str, actor: Actor) -> None:
+    model_id, provenance = record["model_id"], record["provenance"]
+    kind = {"engine": record["engine"], "task": record["task"]}
+    transaction.insert(
+        models,
+        model_id=model_id,
+        sha256=provenance["model_sha256"],
+        search_text=search_text(record),
+        **kind,
+    )
+    transaction.insert(schema.records, model_id=model_id, record=answer)
+    # The trail outlives a purge, so it gets no sample IDs, labels or free text from the model.
+    hashes = {name: provenance[name] for name in ("data_sha256", "model_sha256")}
+    action = "model.train" if provenance["imported_from"] is None else "model.import"
+    append(transaction, actor, action, model_id, new=kind | hashes)
+    for alias in record["aliases"]:
+        require_free(transaction, alias)
+        point(transaction, alias, model_id, actor)

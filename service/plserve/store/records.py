@@ -1,0 +1,59 @@
+"""A model's record: the JSON that /train and GET /models/{ref} answer with."""
+
+import platform
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
+from typing import Any, TypeAlias
+
+import sqlalchemy as sa
+
+from plserve.store.database import Reader, Row
+from plserve.store.schema import aliases, models, records
+from plserve.store.text import from_json, storable
+from plserve_models.errors import UnusableInput
+
+Record: TypeAlias = dict[str, Any]
+"""The fields of `Summary` as JSON values, with `model_id`, `created_at`, `retired_at`, `aliases`,
+`description`, `columns` and `provenance`."""
+
+_PACKAGES = ("plserve", "numpy", "scipy", "scikit-learn", "numba", "joblib")
+_LONGEST_SEARCH = 2000
+
+
+@cache
+def software() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+
+
+def read_records(reader: Reader, rows: Sequence[Row]) -> list[Record]:
+    """The present records of these rows of `models`, less any that were purged meanwhile."""
+    ids = [row.model_id for row in rows]
+    found = reader.rows(sa.select(records).where(records.c.model_id.in_(ids)))
+    stored = {row.model_id: row.record for row in found}
+    names = defaultdict(list)
+    for alias in reader.rows(sa.select(aliases).where(aliases.c.model_id.in_(ids))):
+        names[alias.model_id].append(alias.name)
+    return [
+        from_json(stored[row.model_id])
+        | {"aliases": sorted(names[row.model_id]), "retired_at": row.retired_at}
+        for row in rows
+        if row.model_id in stored
+    ]
+
+
+def search_text(record: Record) -> str:
+    """What a search looks in. Case is folded here, since the two databases fold it differently."""
+    parts = [record["model_id"], record["description"] or "", *(record["target_names"] or ())]
+    return "\n".join(parts).casefold().replace("\x00", " ")
+
+
+def mentioning(text: str) -> sa.ColumnElement[bool]:
+    """Models with this text in their ID, description, target names or aliases."""
+    if len(storable(text, "text")) > _LONGEST_SEARCH:
+        raise UnusableInput(f"Search for at most {_LONGEST_SEARCH} characters.", field="text")
+    text = text.casefold()
+    in_alias = sa.func.lower(aliases.c.name).contains(text, autoescape=True)
+    aliased = models.c.model_id.in_(sa.select(aliases.c.model_id).where(in_alias))
+    return models.c.search_text.contains(text, autoescape=True) | aliased

@@ -1,0 +1,103 @@
+"""The store as a whole: its parts, and the thread that looks after them."""
+
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from plserve.errors import DiskFull, NotFound, StoreUnavailable
+from plserve.store.aliases import Aliases
+from plserve.store.audit import Audit
+from plserve.store.backup import Backup, back_up
+from plserve.store.database import Database
+from plserve.store.faults import translated
+from plserve.store.idempotency import Idempotency
+from plserve.store.jobs import Jobs
+from plserve.store.keys import Keys
+from plserve.store.loader import require_mounted
+from plserve.store.models import Models
+from plserve.store.opening import open_database
+from plserve.store.volume import Volume
+
+CACHE_BYTES = 256 * 2**20
+RENEW_SECONDS = 1.5
+SWEEP_SECONDS = 60
+
+
+class Store:
+    """A database and a data folder that belong together. Open one per process, and close it."""
+
+    def __init__(self, database: Database, volume: Volume, cache_bytes: int) -> None:
+        self.models = Models(database, volume, cache_bytes)
+        self.aliases = Aliases(database)
+        self.keys = Keys(database)
+        self.audit = Audit(database)
+        self.idempotency = Idempotency(database)
+        self.jobs = Jobs(database, volume)
+        self._database = database
+        self._volume = volume
+        self._closing = threading.Event()
+        self._upkeep = threading.Thread(target=self._keep_up, name="store-upkeep", daemon=True)
+        self._upkeep.start()
+
+    @classmethod
+    def open(
+        cls,
+        data_dir: Path,
+        database_url: str | None = None,
+        cache_bytes: int = CACHE_BYTES,
+        *,
+        create: bool = True,
+    ) -> Self:
+        """Open the store, creating or migrating it as needed. Many processes may do so at once.
+
+        Raises `StoreMismatch` if database and folder are not a pair and, without `create`,
+        `NotFound` if the folder holds no store.
+        """
+        volume = Volume(data_dir)
+        try:
+            with translated():
+                if not create and volume.store_id() is None:
+                    raise NotFound(f"There is no store in {volume.root}. Check the data folder.")
+            return cls(open_database(volume, database_url), volume, cache_bytes)
+        except StoreUnavailable as error:
+            # Whoever starts the service needs the cause, which replies to callers leave out.
+            cause = str(error.__cause__ or error).partition("\n")[0]
+            raise StoreUnavailable(f"Cannot open the store in {volume.root}: {cause}") from error
+
+    def check(self) -> None:
+        """Raise `StoreUnavailable` unless both the database and the data folder answer."""
+        self._database.version()
+        require_mounted(self._volume)
+
+    def backup(self, folder: Path) -> Backup:
+        """Copy the embedded store, while it runs, into a new or empty folder."""
+        return back_up(self._database, self._volume, folder)
+
+    def sweep(self) -> None:
+        """Remove what killed processes left behind. This also happens by itself every minute."""
+        with translated():
+            self._volume.sweep()
+            self.jobs.sweep()
+            self.models.sweep()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._upkeep.join(RENEW_SECONDS)
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _keep_up(self) -> None:
+        next_sweep = time.monotonic()
+        while not self._closing.wait(RENEW_SECONDS):
+            with suppress(StoreUnavailable, DiskFull):  # logged, and tried again next round
+                self.idempotency.renew()
+                if time.monotonic() >= next_sweep:
+                    next_sweep = time.monotonic() + SWEEP_SECONDS
+                    self.sweep()

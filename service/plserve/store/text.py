@@ -1,0 +1,44 @@
+"""Text on its way into the database: what both databases can take, and JSON."""
+
+import re
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from plserve_models.errors import UnusableInput
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(text: str, field: str | None = None) -> str:
+    """Return the text, or refuse it if it holds what SQLite or PostgreSQL cannot keep."""
+    if found := _UNSTORABLE.search(text):
+        raise _refusal(found.group(), field)
+    return text
+
+
+def to_json(value: object) -> str:
+    """Write dataclasses, arrays and built-in values, with null for NaN."""
+    try:
+        return msgspec.json.encode(value, enc_hook=_built_in).decode()
+    except UnicodeEncodeError as error:
+        raise _refusal(error.object[error.start], None) from None
+
+
+def from_json(text: str | None) -> Any:
+    return None if text is None else msgspec.json.decode(text)
+
+
+def _built_in(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise TypeError(f"{type(value).__name__} has no JSON form")
+
+
+def _refusal(character: str, field: str | None) -> UnusableInput:
+    place = f"`{field}`" if field else "A name or text in the request"
+    return UnusableInput(
+        f"{place} holds U+{ord(character):04X}, which is not text. Remove that character.",
+        field=field,
+    )

@@ -1,0 +1,111 @@
+"""The data folder: its layout, and files that are private and either whole or absent."""
+
+import os
+import secrets
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeAlias
+
+from plserve.store.faults import translated
+
+Bytes: TypeAlias = bytes | bytearray | memoryview
+
+ABANDONED_SECONDS = 300
+
+
+def new_id(prefix: str) -> str:
+    """A random ID. The prefix keeps spreadsheets from reading it as a number."""
+    return f"{prefix}-{secrets.token_hex(10)}"
+
+
+class Volume:
+    """Where each file lives. Only IDs that the server made become part of a path."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root.absolute()
+        self.database = self.root / "plserve.db"
+        self.marker = self.root / "store-id"
+        self.models = self.root / "models"
+        self.jobs = self.root / "jobs"
+        self.scratch = self.root / "tmp"
+        self.folders = (self.models, self.jobs, self.scratch)
+
+    def model_file(self, model_id: str) -> Path:
+        return self.models / f"{model_id}.joblib"
+
+    def job_file(self, job_id: str) -> Path:
+        return self.jobs / f"{job_id}.input"
+
+    def create(self) -> None:
+        """Make the folders, and close them to other users."""
+        for folder in (self.root, *self.folders):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        own = tuple(path.name for path in (self.database, self.marker, *self.folders))
+        # A folder that also holds other things, such as a home folder, is not ours to close.
+        dedicated = all(path.name.startswith(own) for path in self.root.iterdir())
+        for folder in (self.root, *self.folders) if dedicated else self.folders:
+            with suppress(PermissionError):  # a mounted volume may belong to another user
+                folder.chmod(0o700)
+        sync_folder(self.root)
+
+    def create_database(self) -> None:
+        """SQLite would make the file readable by all, and gives its WAL the same mode."""
+        with suppress(FileExistsError):
+            self.database.touch(mode=0o600, exist_ok=False)
+        for path in self.root.glob(f"{self.database.name}*"):
+            with suppress(PermissionError, FileNotFoundError):
+                path.chmod(0o600)
+
+    def store_id(self) -> str | None:
+        try:
+            return self.marker.read_text("ascii", errors="replace").strip()
+        except FileNotFoundError:
+            return None
+
+    def write(self, path: Path, content: Bytes) -> None:
+        """Return only once the file would survive a power cut."""
+        with translated():
+            descriptor, name = tempfile.mkstemp(dir=self.scratch)
+            draft = Path(name)
+            try:
+                with os.fdopen(descriptor, "wb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(descriptor)
+                draft = draft.replace(path)
+                sync_folder(path.parent)
+            except BaseException:
+                discard(draft)
+                raise
+
+    def sweep(self) -> None:
+        """Remove the drafts of writers that were killed."""
+        for path in self.scratch.iterdir():
+            if abandoned(path):
+                discard(path)
+
+
+def abandoned(path: Path) -> bool:
+    """Whether the file is too old for a living writer to be about to commit it."""
+    try:
+        return time.time() - path.stat().st_mtime > ABANDONED_SECONDS
+    except FileNotFoundError:
+        return False
+
+
+def discard(path: Path) -> None:
+    """Remove a file whose fate is already settled, so that a failure changes no answer."""
+    with suppress(OSError):
+        path.unlink()
+
+
+def sync_folder(folder: Path) -> None:
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

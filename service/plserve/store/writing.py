@@ -1,0 +1,27 @@
+"""A file and the rows that refer to it, stored as one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from plserve.errors import DiskFull
+from plserve.store.database import Database, Transaction
+from plserve.store.volume import Bytes, Volume, discard
+
+
+@contextmanager
+def write_with_file(
+    database: Database, volume: Volume, path: Path, content: Bytes
+) -> Iterator[Transaction]:
+    """Make the file durable, then commit the block. If that surely failed, remove the file."""
+    volume.write(path, content)
+    committing = False
+    try:
+        with database.write() as transaction:
+            yield transaction
+            committing = True
+    except BaseException as error:
+        # A commit whose reply was lost may have happened, and then its file must stay.
+        if not committing or (database.embedded and isinstance(error, DiskFull)):
+            discard(path)
+        raise
