@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from plserve_models.options import Options
+from plserve_models.options import ENGINE_OPTIONS, Options, Task
 
 AliasName: TypeAlias = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 FreeText: TypeAlias = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
@@ -66,4 +66,61 @@ class AliasMove(Options):
     )
     expected_model_id: str | None = Field(
         default=None, description="Refuse the move unless the alias now points at this model."
+    )
+
+
+class ModelChoice(Options):
+    """Which model answers."""
+
+    model_id: str = Field(description="The model, by ID or alias.")
+
+
+class Query(Options):
+    """Fields that may come as the text of a query."""
+
+    model_config = ConfigDict(strict=False)
+
+
+class ModelQuery(Query):
+    model_id: str | None = Field(
+        default=None, description="The model, by ID or alias, unless the body names it."
+    )
+
+
+class Reason(Query):
+    reason: FreeText | None = Field(default=None, description="Why, for the audit trail.")
+
+
+class Retirement(Reason):
+    purge: bool = Field(default=False, description="Erase a retired model for good.")
+
+
+class Paging(Query):
+    limit: int = Field(default=50, ge=1, le=1000, description="The most items on a page.")
+    cursor: str | None = Field(default=None, description="The `next` of the page before.")
+
+
+class ModelFilter(Paging):
+    engine: Annotated[str, Field(pattern=f"^({'|'.join(ENGINE_OPTIONS)})$")] | None = Field(
+        default=None, description="Only models of this engine."
+    )
+    task: Task | None = Field(default=None, description="Only models for this task.")
+    text: FreeText | None = Field(
+        default=None, description="Sought in the ID, aliases, description and target names."
+    )
+    retired: bool = Field(default=False, description="List the retired models instead.")
+
+
+class AuditFilter(Paging):
+    action: FreeText | None = Field(
+        default=None, description="Only this action, such as `alias.set`."
+    )
+    subject: FreeText | None = Field(
+        default=None, description="Only entries on this model ID, alias or key name."
+    )
+
+
+class AuditCheck(Query):
+    known_hash: str | None = Field(
+        default=None, description="An earlier `head_hash`, which the trail must still hold."
     )

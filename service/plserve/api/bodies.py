@@ -1,0 +1,69 @@
+"""The bodies of the data routes, for OpenAPI, put together from the declarations of their parts."""
+
+import operator
+from functools import reduce
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, WithJsonSchema, create_model
+
+from plserve.api.endpoint import FORM, JSON
+from plserve.fields import ModelChoice, Naming, TableFields
+from plserve.readers.schema import DataFields, LabelledFields, SampleFields
+from plserve_models.options import ENGINE_OPTIONS, CompareOptions, Options
+
+File = Annotated[bytes, WithJsonSchema({"type": "string", "format": "binary"})]
+
+
+class Upload(TableFields):
+    """A table, and how to read it. In a form, lists and objects are JSON text."""
+
+    file: File = Field(
+        description="CSV or TSV, gzipped or not; XLSX; or NPZ with arrays named as the JSON fields."
+    )
+    samples: File | None = Field(
+        default=None, description="A second table with targets and groups, joined on sample ID."
+    )
+
+
+class _TestSet(Options):
+    test: LabelledFields | None = Field(
+        default=None, description="Samples to take the metrics on, in place of outer folds."
+    )
+
+
+class _TestFile(Options):
+    test: File | None = Field(
+        default=None, description="A table to take the metrics on, in place of outer folds."
+    )
+
+
+def _joined(name: str, *parts: type[BaseModel], **fields: Any) -> type[BaseModel]:
+    """One class with the fields of all `parts`, in their order; the first one describes it."""
+    return create_model(
+        name, __base__=parts[::-1], __doc__=parts[0].__doc__, __module__=__name__, **fields
+    )
+
+
+def _training(suffix: str, data: type[BaseModel]) -> Any:
+    """A body for each engine. All but the default engine must be named."""
+    bodies = []
+    for name, options in ENGINE_OPTIONS.items():
+        about = Field(description=options.model_fields["engine"].description)
+        engine = {} if name == "pls" else {"engine": (Literal[name], about)}
+        body = _joined(f"{name.title()}{suffix}", data, Naming, options, **engine)
+        body.__doc__ = options.__doc__
+        bodies.append(body)
+    return reduce(operator.or_, bodies)
+
+
+_PREDICT = _joined("PredictRequest", SampleFields, ModelChoice)
+_MODEL_FORM = _joined("ModelForm", Upload, ModelChoice)
+
+TRAIN = {JSON: _training("Request", DataFields), FORM: _training("Form", Upload)}
+COMPARE = {
+    JSON: _joined("CompareRequest", DataFields, CompareOptions, _TestSet),
+    FORM: _joined("CompareForm", Upload, CompareOptions, _TestFile),
+}
+PREDICT = {JSON: _PREDICT, FORM: _MODEL_FORM}
+COMPONENTS = {JSON: _PREDICT | ModelChoice, FORM: _MODEL_FORM}
+EVALUATE = {JSON: _joined("EvaluateRequest", LabelledFields, ModelChoice), FORM: _MODEL_FORM}

@@ -1,0 +1,189 @@
+"""A request as routes see it, and how its body is received."""
+
+import asyncio
+import codecs
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl
+
+import orjson
+from pydantic import BaseModel
+from starlette.responses import Response
+from starlette.types import Receive, Scope
+
+from plserve import writers
+from plserve.admission import Reservation
+from plserve.errors import Malformed, TooLarge
+from plserve.operations.context import Context
+from plserve.readers import Payload, json_values, read_request
+from plserve.settings import MEGABYTE
+from plserve.store import Record, Store
+from plserve_models.errors import Cancelled, UnusableInput, quoted
+from plserve_models.options import parse
+
+_STALL_SECONDS = 60
+_Fields = TypeVar("_Fields", bound=BaseModel)
+
+
+@dataclass(slots=True)
+class Call:
+    """One request, with its body received."""
+
+    context: Context
+    scope: Scope
+    query: Mapping[str, str]
+    body: bytes | bytearray
+
+    def path(self, name: str) -> str:
+        value: str = self.scope["path_params"][name]
+        return value
+
+    def header(self, name: str) -> str | None:
+        """A header by its lower-case name."""
+        value: bytes | None = self.scope["header_values"].get(name.encode())
+        return None if value is None else value.decode("latin-1")
+
+    @property
+    def store(self) -> Store:
+        return self.context.store
+
+    @property
+    def content_type(self) -> str:
+        return self.header("content-type") or ""
+
+    @property
+    def wants_csv(self) -> bool:
+        """Whether the caller's Accept header ranks CSV above JSON."""
+        accept = (self.header("accept") or "").lower()
+        return "text/csv" in accept and _rank(accept, "text/csv") > _rank(
+            accept, "application/json"
+        )
+
+    def payload(self) -> Payload:
+        """The body's data and fields, with the query's fields among the latter."""
+        payload = read_request(self.content_type, self.body, self.context.read_limits())
+        payload.fields = self._with_query(payload.fields)
+        return payload
+
+    def fields(self, kind: type[_Fields]) -> _Fields:
+        """The fields of a call without data, from the query or a JSON body."""
+        return parse(kind, self._with_query(self.json_object() if self.body else {}))
+
+    def json_object(self) -> dict[str, Any]:
+        json_values.claim_values(self.body, self.context.read_limits())
+        try:
+            fields = orjson.loads(self.body.removeprefix(codecs.BOM_UTF8))
+        except orjson.JSONDecodeError as error:
+            raise Malformed(f"The body is not JSON; see character {error.pos + 1}.") from None
+        if not isinstance(fields, dict):
+            raise Malformed("The body must be a JSON object.")
+        return fields
+
+    def json(self, model_id: str, result: object) -> Response:
+        self.note(model_id=model_id)
+        return json_response(result, model_id=model_id)
+
+    def table_or_json(self, model_id: str, result: Any) -> Response:
+        if not self.wants_csv:
+            return self.json(model_id, result)
+        self.note(model_id=model_id)
+        return csv_response(writers.to_csv(result, model_id))
+
+    def created(self, record: Record) -> Response:
+        self.note(model_id=record["model_id"])
+        response = json_response(record, 201)
+        response.headers["Location"] = self.link(f"/models/{record['model_id']}")
+        return response
+
+    def link(self, path: str) -> str:
+        return (self.context.service.settings.public_url or "") + path
+
+    def note(self, **fields: str) -> None:
+        """Add names that the service made, never the caller's data, to the request's log line."""
+        self.scope["noted"].update(fields)
+
+    def _with_query(self, fields: dict[str, Any]) -> dict[str, Any]:
+        for name, value in self.query.items():
+            if fields.setdefault(name, value) != value:
+                raise _given_twice(name)
+        return fields
+
+
+def json_response(result: object, status: int = 200, /, **extra: object) -> Response:
+    return Response(writers.to_json(result, **extra), status, media_type="application/json")
+
+
+def csv_response(content: bytes) -> Response:
+    return Response(content, media_type="text/csv")
+
+
+def read_query(text: bytes, known: Mapping[str, object]) -> dict[str, str]:
+    """The query's fields. One that the route does not know is refused, never ignored."""
+    fields: dict[str, str] = {}
+    for name, value in parse_qsl(text.decode("latin-1"), keep_blank_values=True):
+        if name not in known:
+            raise UnusableInput(
+                f"{quoted(name)} is not a query parameter of this route. Remove it, correct its "
+                "spelling, or send it in the body.",
+                code="unknown_option",
+                field=name[:60],
+            )
+        if fields.setdefault(name, value) != value:
+            raise _given_twice(name)
+    return fields
+
+
+async def receive_body(
+    headers: Mapping[bytes, bytes], receive: Receive, most_bytes: int, memory: Reservation
+) -> bytes | bytearray:
+    """Receive the body into one buffer, refusing it as soon as it is known to be too large."""
+    claimed = int(headers.get(b"content-length", 0))
+    _check_size(claimed, most_bytes)
+    memory.claim(claimed)
+    body = bytearray()
+    more = True
+    while more:
+        # Only a large claim is worth the cost of a timer.
+        message = await (_unless_stalled(receive) if claimed > MEGABYTE else receive())
+        if message["type"] == "http.disconnect":
+            raise Cancelled("The client has gone.")
+        piece, more = message.get("body", b""), message.get("more_body", False)
+        if (size := len(body) + len(piece)) > claimed:
+            _check_size(size, most_bytes)
+            memory.claim(size - claimed)
+            claimed = size
+        if not (body or more):
+            return bytes(piece)
+        body += piece
+    return body
+
+
+async def _unless_stalled(receive: Receive) -> Any:
+    try:
+        async with asyncio.timeout(_STALL_SECONDS):
+            return await receive()
+    except TimeoutError:
+        raise Malformed(f"The body stopped arriving for {_STALL_SECONDS} s.") from None
+
+
+def _check_size(size: int, most_bytes: int) -> None:
+    if size > most_bytes:
+        raise TooLarge(
+            f"The body is over this route's limit of {most_bytes / MEGABYTE:.4g} MB. Send less; "
+            "for data, NPZ is smaller than JSON and PLSERVE_MAX_BODY_MB sets the limit.",
+            code="body_too_large",
+        )
+
+
+def _given_twice(name: str) -> UnusableInput:
+    return UnusableInput(f"`{name}` has two different values.", code="invalid_option", field=name)
+
+
+def _rank(accept: str, media_type: str) -> tuple[float, int]:
+    """A media type's quality in an Accept header; of equals, the first named is preferred."""
+    for position, entry in enumerate(accept.replace(" ", "").split(",")):
+        if entry.partition(";")[0] == media_type:
+            quality = entry.partition(";q=")[2] or "1"
+            return float(quality) if quality.replace(".", "", 1).isdecimal() else 0, -position
+    return 0, 1

@@ -1,0 +1,130 @@
+"""An endpoint: declared once, for the router, the guard and OpenAPI alike.
+
+Endpoints are plain ASGI apps, since FastAPI's dependency machinery would take longer than a
+prediction. Their handlers are ordinary functions, which run on a thread unless marked quick.
+"""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+from pydantic import BaseModel
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from plserve.admission import Reservation
+from plserve.api.call import Call, read_query, receive_body
+from plserve.errors import UnsupportedFormat
+from plserve.operations import access
+from plserve.operations.context import Context, NotQuick, Service
+from plserve.store import Actor, Role
+
+Handler: TypeAlias = Callable[[Call], Response]
+JSON, CSV = "application/json", "text/csv"
+FORM, NPY, BINARY = "multipart/form-data", "application/x-npy", "application/octet-stream"
+
+_QUICK_BODY_BYTES = 2**17
+_FIELDS_BODY_BYTES = 2**16
+
+
+@dataclass(frozen=True, kw_only=True)
+class Endpoint:
+    """A route. Its handler's docstring describes it in OpenAPI."""
+
+    method: str
+    path: str
+    handler: Handler
+    tag: str
+    role: Role | None
+    """The least role that may call it; None if it needs no key."""
+    replies: Mapping[int, Mapping[str, Any]]
+    """By status and media type, the reply's declaration; None for text or bytes."""
+    errors: Sequence[int] = ()
+    """Statuses beyond those that any route with such a role and body can give."""
+    query: type[BaseModel] | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    bodies: Mapping[str, Any] = field(default_factory=dict)
+    """By media type, the body's declaration; None for bytes."""
+    examples: Mapping[str, Any] = field(default_factory=dict)
+    large_body: bool = False
+    """Whether the body may hold data, or only a few fields."""
+    runs: Literal["thread", "quick", "loop"] = "thread"
+    """`quick` tries the event loop first, where a hop to a thread would be most of the work."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        service: Service = scope["app"].state.service
+        scope["route"] = self
+        if self.role:
+            access.require(scope["caller"], self.role)
+        actor = Actor(scope["caller"].name if self.role else "", scope["noted"]["request_id"])
+        text = scope["query_string"]
+        query = read_query(text, self._query_fields) if text else {}
+        with Reservation(service.memory) as memory:
+            body = await self._body(scope, receive, service, memory)
+            call = Call(Context(service, actor, memory), scope, query, body)
+            response = self._answer_at_once(call) or await self._answer_on_thread(call, receive)
+            await response(scope, receive, send)
+
+    @cached_property
+    def _query_fields(self) -> Mapping[str, object]:
+        return self.query.model_fields if self.query else {}
+
+    async def _body(
+        self, scope: Scope, receive: Receive, service: Service, memory: Reservation
+    ) -> bytes | bytearray:
+        if self.method == "GET":
+            return b""
+        headers = scope["header_values"]
+        if headers.get(b"content-encoding", b"").lower() not in (b"", b"identity"):
+            raise UnsupportedFormat(
+                "Content-Encoding is not supported. Upload a gzipped table as the field `file`."
+            )
+        most = service.settings.max_body_bytes if self.large_body else _FIELDS_BODY_BYTES
+        return await receive_body(headers, receive, most, memory)
+
+    def _answer_at_once(self, call: Call) -> Response | None:
+        if self.runs == "loop":
+            return self.handler(call)
+        if self.runs == "thread" or len(call.body) > _QUICK_BODY_BYTES:
+            return None
+        # A small upload can unpack to much.
+        if call.content_type.lower().startswith("multipart/"):
+            return None
+        call.context.quick = True
+        with suppress(NotQuick):
+            return self.handler(call)
+        call.context.quick = False
+        return None
+
+    async def _answer_on_thread(self, call: Call, receive: Receive) -> Response:
+        """The work is told to stop once its client has gone, or the server gives up on it."""
+        departure = asyncio.create_task(_departure(receive))
+        departure.add_done_callback(lambda _: call.context.abandon())
+        try:
+            return await call.context.service.on_thread(self.handler, call)
+        finally:
+            departure.cancel()
+
+
+async def _departure(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+
+
+class Routes(list[Endpoint]):
+    """The endpoints of one topic, and what they declare unless they say otherwise."""
+
+    def __init__(self, tag: str, **shared: Any) -> None:
+        self._shared = {"tag": tag, **shared}
+
+    def add(self, method: str, path: str, **declared: Any) -> Callable[[Handler], Handler]:
+        def register(handler: Handler) -> Handler:
+            self.append(
+                Endpoint(method=method, path=path, handler=handler, **self._shared | declared)
+            )
+            return handler
+
+        return register

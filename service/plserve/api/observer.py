@@ -1,0 +1,75 @@
+"""The outermost middleware: each request gets an ID, an answer, a log line and its metrics."""
+
+import asyncio
+import logging
+import re
+from random import getrandbits
+from time import perf_counter
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from plserve.api.problems import problem, problem_response
+from plserve.errors import Busy
+from plserve.logs import fault, log
+from plserve.metrics import Metrics
+
+_USABLE_ID = re.compile(rb"[A-Za-z0-9._:-]{1,64}")
+_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE"})
+
+
+class Observer:
+    """Later layers read `scope["header_values"]`, and add to the log line in `scope["noted"]`."""
+
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app, self._metrics = app, metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        started, status = perf_counter(), 0
+        headers = scope["header_values"] = dict(scope["headers"])
+        request_id = headers.get(b"x-request-id", b"")
+        if not _USABLE_ID.fullmatch(request_id):
+            request_id = b"%016x" % getrandbits(64)
+        scope["noted"] = {"request_id": request_id.decode()}
+
+        async def send_marked(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [
+                    *message.get("headers", ()),
+                    (b"x-request-id", request_id),
+                    (b"x-content-type-options", b"nosniff"),
+                ]
+            await send(message)
+
+        try:
+            await self._app(scope, receive, send_marked)
+        except (Exception, asyncio.CancelledError) as error:
+            if status:
+                raise
+            await _answer(error, scope, receive, send_marked)
+        finally:
+            self._record(scope, status, perf_counter() - started)
+
+    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+        method = scope["method"] if scope["method"] in _METHODS else "other"
+        # The route's pattern, since the path itself holds whatever the caller typed.
+        route = getattr(scope.get("route"), "path", "other")
+        self._metrics.count_request(method, route, status, seconds)
+        level = (
+            logging.INFO if status < 500 else logging.WARNING if status == 503 else logging.ERROR
+        )
+        ms = round(seconds * 1000, 2)
+        log(level, "request", method=method, route=route, status=status, ms=ms, **scope["noted"])
+
+
+async def _answer(error: BaseException, scope: Scope, receive: Receive, send: Send) -> None:
+    if not isinstance(error, Exception):
+        # The server cancels the requests that outlast its time for shutting down.
+        error = Busy("The service is stopping. Send the request again.", code="stopping")
+    found = problem(error)
+    scope["noted"] |= {"code": found.code} | (fault(error) if found.status == 500 else {})
+    await problem_response(found, scope["path"])(scope, receive, send)

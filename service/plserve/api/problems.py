@@ -1,0 +1,71 @@
+"""The one table from exceptions to statuses, and errors as RFC 9457 problems."""
+
+from http.client import responses
+
+import orjson
+from starlette.responses import Response
+
+from plserve import errors
+from plserve.replies import InferenceError, Problem
+from plserve_models.errors import Cancelled, PlserveError, UnusableInput
+
+MEDIA_TYPE = "application/problem+json"
+RETRY_SECONDS = 2
+_MOST_DETAIL_BYTES = 3000
+
+STATUSES: dict[type[Exception], int] = {
+    errors.Malformed: 400,
+    errors.Unauthorized: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.WrongMethod: 405,
+    errors.Conflict: 409,
+    errors.Retired: 410,
+    errors.TooLarge: 413,
+    errors.UnsupportedFormat: 415,
+    UnusableInput: 422,
+    Cancelled: 499,  # nginx's number for a client that has gone; only the log sees it
+    errors.Busy: 503,
+    errors.StoreUnavailable: 503,
+    errors.DiskFull: 507,
+    Exception: 500,
+}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": str(RETRY_SECONDS)}}
+
+
+def problem(error: Exception) -> Problem:
+    """Describe any exception. Only our own speak for themselves: others may quote the input."""
+    if isinstance(error, MemoryError):
+        error = errors.Busy("The machine ran out of memory. Try again shortly, or send less.")
+    if not isinstance(error, PlserveError):
+        detail = "The service has a fault. Its log has the place, under this request's ID."
+        error = PlserveError(detail, code="internal_error")
+    status = next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES)
+    return Problem(
+        title=responses.get(status, "Cancelled"),
+        status=status,
+        code=error.code,
+        detail=_clipped(error.detail, _MOST_DETAIL_BYTES),
+        field=error.field and _clipped(error.field, 200),
+    )
+
+
+def problem_response(found: Problem, path: str) -> Response:
+    """The reply for a problem. The Open Inference Protocol has its own form."""
+    headers = _HEADERS.get(found.status)
+    if is_inference_path(path):
+        body = orjson.dumps(InferenceError(found.detail))
+        return Response(body, found.status, headers, "application/json")
+    return Response(orjson.dumps(found), found.status, headers, MEDIA_TYPE)
+
+
+def is_inference_path(path: str) -> bool:
+    return f"{path}/".startswith("/v2/")
+
+
+def _clipped(text: str, most_bytes: int) -> str:
+    """Shorten text until its JSON fits; a lone surrogate from the input cannot be written."""
+    text = text[:most_bytes].encode(errors="replace").decode()
+    while len(orjson.dumps(text)) > most_bytes:
+        text = text[: len(text) * 3 // 4] + "..."
+    return text

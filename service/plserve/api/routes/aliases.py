@@ -1,0 +1,47 @@
+"""Routes on aliases."""
+
+from starlette.responses import Response
+
+from plserve.api import examples
+from plserve.api.call import Call, json_response
+from plserve.api.endpoint import JSON, Routes
+from plserve.api.pages import page_of
+from plserve.fields import AliasMove, Reason
+from plserve.store import Alias, Page
+
+routes = Routes("Aliases", role="admin")
+
+
+@routes.add("GET", "/aliases", role="predict", replies={200: {JSON: page_of(Alias)}})
+def list_aliases(call: Call) -> Response:
+    """List all aliases."""
+    return json_response(Page(call.store.aliases.all(), None))
+
+
+@routes.add(
+    "PUT",
+    "/aliases/{name}",
+    bodies={JSON: AliasMove},
+    examples=examples.ALIAS,
+    replies={200: {JSON: Alias}},
+    errors=(409, 410, 507),
+)
+def set_alias(call: Call) -> Response:
+    """Create or move an alias. It holds from the next request on."""
+    move = call.fields(AliasMove)
+    alias = call.store.aliases.set(
+        call.path("name"),
+        move.model_id,
+        call.context.actor,
+        reason=move.reason,
+        expected=move.expected_model_id,
+    )
+    return json_response(alias)
+
+
+@routes.add("DELETE", "/aliases/{name}", query=Reason, replies={204: {}}, errors=(507,))
+def delete_alias(call: Call) -> Response:
+    """Remove an alias. Its model stays."""
+    reason = call.fields(Reason).reason
+    call.store.aliases.delete(call.path("name"), call.context.actor, reason=reason)
+    return Response(status_code=204)

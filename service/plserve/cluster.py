@@ -1,0 +1,67 @@
+"""Where blocks of work run: on a Dask cluster while it answers, and otherwise on local threads.
+
+Results do not depend on the place, so a cluster that fails costs time and nothing else.
+"""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from importlib.util import find_spec
+from threading import Lock
+from typing import Any, TypeVar
+
+from plserve.logs import fault, log
+from plserve_models.errors import PlserveError, UnusableInput
+from plserve_models.work import Work
+
+_Result = TypeVar("_Result")
+_CONNECT_SECONDS = 5
+_REST_SECONDS = 30
+
+
+class Cluster:
+    def __init__(self, scheduler: str | None) -> None:
+        if scheduler and not find_spec("distributed"):
+            raise UnusableInput(
+                "PLSERVE_DASK_SCHEDULER needs Dask. Install plserve with the `cluster` extra."
+            )
+        self._scheduler = scheduler
+        self._client: Any = None
+        self._next_try = 0.0
+        self._lock = Lock()
+
+    def run(self, compute: Callable[[Work], _Result], work: Work) -> _Result:
+        if self._scheduler and self._has_workers():
+            try:
+                return compute(replace(work, backend="dask"))
+            except PlserveError:
+                raise
+            # Dask fails in many ways. A fault of our own shows again below.
+            except Exception as error:
+                log(logging.WARNING, "cluster_failed", **fault(error))
+        return compute(work)
+
+    def close(self) -> None:
+        if self._client is not None:
+            self._client.close(timeout=_CONNECT_SECONDS)
+            self._client = None
+
+    def _has_workers(self) -> bool:
+        from distributed import Client
+
+        with self._lock:
+            if time.monotonic() < self._next_try:
+                return False
+            try:
+                if self._client is None or self._client.status != "running":
+                    self.close()
+                    # joblib finds this client as the process's default.
+                    self._client = Client(self._scheduler, timeout=_CONNECT_SECONDS)  # type: ignore[no-untyped-call]
+                if self._client.nthreads(callback_timeout=_CONNECT_SECONDS):
+                    return True
+                log(logging.WARNING, "cluster_empty")
+            except Exception as error:
+                self._next_try = time.monotonic() + _REST_SECONDS
+                log(logging.WARNING, "cluster_unreachable", **fault(error))
+            return False

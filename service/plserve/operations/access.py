@@ -1,0 +1,46 @@
+"""Who may call: local programs until a key exists, and from then on the holders of keys."""
+
+from plserve.errors import Forbidden, Unauthorized
+from plserve.operations.context import NotQuick, Service, open_store
+from plserve.settings import Settings
+from plserve.store import ENVIRONMENT_KEY, LOCAL_KEY, Actor, Key, Role, same_secret
+
+
+def first_key(settings: Settings) -> str | None:
+    """Create or migrate the store. If others can reach it and nobody has a key, make one."""
+    with open_store(settings) as store:
+        if settings.local_only or settings.api_key:
+            return None
+        return store.keys.create_first("admin", Actor(LOCAL_KEY.name))
+
+
+def is_open(service: Service, quick: bool) -> bool:
+    if service.settings.api_key or not service.settings.local_only:
+        return False
+    keys = service.store.keys
+    made = keys.cached_ever_made() if quick else keys.ever_made()
+    if made is None:
+        raise NotQuick
+    return not made
+
+
+def identify(service: Service, quick: bool, secret: str | None) -> Key:
+    if is_open(service, quick):
+        return LOCAL_KEY
+    if not secret:
+        raise Unauthorized("This service needs a key. Send it as `Authorization: Bearer KEY`.")
+    if service.settings.api_key and same_secret(secret, service.settings.api_key):
+        return ENVIRONMENT_KEY
+    keys = service.store.keys
+    key = keys.cached_authenticate(secret) if quick else keys.authenticate(secret)
+    if key is None:
+        raise NotQuick
+    return key
+
+
+def require(key: Key, role: Role) -> None:
+    if not key.allows(role):
+        raise Forbidden(
+            f"This call needs the role `{role}`, and the key has `{key.role}`. Use another key.",
+            code="role_too_low",
+        )

@@ -1,0 +1,100 @@
+"""Look inside a stored model, retired or not, and carry it to another service."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Annotated, Any
+
+from plserve_models.model import from_plain, to_plain
+from pydantic import ConfigDict, Field
+
+from plserve.admission import BYTES_PER_WRITTEN_NUMBER
+from plserve.errors import TooLarge
+from plserve.fields import Naming
+from plserve.operations.context import Context
+from plserve.readers import Columns
+from plserve.replies import Described, Origin, Provenance
+from plserve.store import Loaded, Record
+from plserve.store.model_files import footprint
+from plserve.writers import to_json
+from plserve_models import inspection
+from plserve_models.options import parse
+from plserve_models.results import Features, Samples
+
+_MOST_DESCRIPTION_BYTES = 2**18
+
+
+class ModelImport(Naming):
+    """An export, with any new alias or description."""
+
+    model_config = ConfigDict(strict=False)
+
+    model: dict[str, Any] = Field(description="The model's numbers and names, as exported.")
+    model_id: str = Field(description="The ID that it had; it gets a new one.")
+    created_at: str = Field(description="When it was made there.")
+    provenance: Provenance = Field(description="Where it came from.")
+    columns: Annotated[Columns | None, Field(description="As exported.")] = None
+
+
+def samples(context: Context, ref: str) -> tuple[str, Samples]:
+    loaded = _viewed(context, ref)
+    return loaded.model_id, inspection.samples(loaded.model)
+
+
+def features(context: Context, ref: str) -> tuple[str, Features]:
+    loaded = _viewed(context, ref)
+    return loaded.model_id, inspection.features(loaded.model)
+
+
+def report(context: Context, ref: str) -> str:
+    from plserve.report import render
+
+    loaded = _viewed(context, ref)
+    return render(loaded.model, context.store.models.record(loaded.model_id))
+
+
+def export(context: Context, ref: str) -> dict[str, Any]:
+    record = context.store.models.record(ref)
+    plain = to_plain(context.store.models.load(record["model_id"], retired_too=True).model)
+    context.memory.claim(footprint(plain) * BYTES_PER_WRITTEN_NUMBER // 8)
+    return {field.name: record[field.name] for field in fields(Described)} | {"model": plain}
+
+
+def import_model(context: Context, exported: Mapping[str, Any]) -> Record:
+    given = parse(ModelImport, exported, "an export")
+    provenance = given.provenance
+    # However often a model has moved, its origin stays the place of its training.
+    origin = provenance.imported_from or Origin(
+        model_id=given.model_id,
+        created_at=given.created_at,
+        created_by=provenance.created_by,
+        model_sha256=provenance.model_sha256,
+        software=provenance.software,
+    )
+    if len(to_json([origin, provenance.data_sha256, given.columns])) > _MOST_DESCRIPTION_BYTES:
+        raise TooLarge("`provenance` and `columns` are longer than in any export.")
+    model = from_plain(given.model)
+    context.work().check()
+    return context.store.models.save(
+        model,
+        context.actor,
+        data_sha256=provenance.data_sha256,
+        alias=given.alias,
+        description=given.description,
+        columns=given.columns,
+        imported_from=vars(origin),
+    )
+
+
+def claim_view(context: Context, loaded: Loaded) -> None:
+    """Reserve memory for a reply with a few numbers per component for each sample and feature."""
+    summary = loaded.model.summary
+    outputs = len(summary.classes or summary.target_names or ())
+    numbers = 4 * ((summary.n_components or 3) + outputs + 2)
+    rows = summary.n_samples + summary.n_features
+    context.memory.claim(rows * numbers * BYTES_PER_WRITTEN_NUMBER)
+
+
+def _viewed(context: Context, ref: str) -> Loaded:
+    loaded = context.store.models.load(ref, retired_too=True)
+    claim_view(context, loaded)
+    return loaded

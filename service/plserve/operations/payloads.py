@@ -1,0 +1,37 @@
+"""Checks that every operation makes on a request's data."""
+
+from collections.abc import Iterable
+from typing import NoReturn
+
+from plserve.readers import Columns, Expected, Payload
+from plserve_models.dataset import Dataset
+from plserve_models.errors import UnusableInput
+
+
+def required_data(
+    payload: Payload, expected: Expected | None = None
+) -> tuple[Dataset, Columns | None]:
+    data, columns = payload.read(expected)
+    if data is None:
+        raise UnusableInput(
+            "There are no data. Send a matrix as `X`, or a table as the form field `file`.",
+            code="missing_field",
+            field="X",
+        )
+    return data, columns
+
+
+def refuse_unused(payload: Payload, data_fields: Iterable[str] = ()) -> None:
+    """Refuse a test set and the named data fields, which this operation would ignore."""
+    if payload.test is not None:
+        _refuse("test")
+    for name in data_fields:
+        value = getattr(payload.data, name, None)
+        if value is not None and len(value):
+            _refuse(name)
+
+
+def _refuse(name: str) -> NoReturn:
+    raise UnusableInput(
+        f"`{name}` is not a field of this call. Remove it.", code="unknown_option", field=name
+    )

@@ -1,0 +1,92 @@
+"""Put new samples through a stored model."""
+
+from plserve.admission import BYTES_PER_WRITTEN_NUMBER
+from plserve.fields import ModelChoice
+from plserve.operations.context import Context, NotQuick
+from plserve.operations.models import claim_view
+from plserve.operations.payloads import refuse_unused, required_data
+from plserve.readers import Expected, Payload
+from plserve.settings import MEGABYTE
+from plserve.store import Loaded
+from plserve.writers import to_builtin
+from plserve_models import inspection, prediction
+from plserve_models.dataset import Dataset
+from plserve_models.options import parse
+from plserve_models.results import Components, Evaluation, Prediction
+
+_FOR_TRAINING = ("groups", "sample_weight", "exclude_samples")
+_FOR_LABELLED = ("y", "target_names", *_FOR_TRAINING)
+# Work that touches no more memory than this takes about a millisecond.
+_QUICK_BYTES = 2 * MEGABYTE
+_BYTES_PER_SAMPLE = 400
+
+
+def predict(context: Context, payload: Payload) -> tuple[str, Prediction]:
+    loaded, expected = _chosen_model(context, payload)
+    return loaded.model_id, predict_data(context, loaded, required_data(payload, expected)[0])
+
+
+def predict_data(context: Context, loaded: Loaded, data: Dataset) -> Prediction:
+    _claim(context, loaded, data)
+    result = prediction.predict(loaded.model, data)
+    context.service.metrics.count_samples(result.status)
+    return result
+
+
+def components(context: Context, payload: Payload) -> tuple[str, Components]:
+    loaded, expected = _chosen_model(context, payload)
+    data, _ = payload.read(expected)
+    claim_view(context, loaded)
+    if data is not None:
+        _claim(context, loaded, data)
+    return loaded.model_id, inspection.components(loaded.model, data)
+
+
+def evaluate(context: Context, payload: Payload) -> tuple[str, Evaluation]:
+    """Test a model, and record the figures, though no sample's name, in the audit trail."""
+    loaded, expected = _chosen_model(context, payload, labelled=True)
+    data, _ = required_data(payload, expected)
+    _claim(context, loaded, data)
+    result = prediction.evaluate(loaded.model, data)
+    metrics = to_builtin(result.metrics)
+    noted = {
+        "data_sha256": data.sha256(),
+        "n_samples": len(data.X),
+        "n_rejected": result.n_rejected,
+        "metrics": {name: metrics[name] for name in ("accuracy", "balanced_accuracy", "rmse")},
+    }
+    context.work().check()
+    context.store.audit.record(context.actor, "model.evaluate", loaded.model_id, new=noted)
+    return loaded.model_id, result
+
+
+def _chosen_model(
+    context: Context, payload: Payload, *, labelled: bool = False
+) -> tuple[Loaded, Expected | None]:
+    """The model that a request names and, if a table is still to be read, what it wants of it."""
+    refuse_unused(payload, _FOR_TRAINING if labelled else _FOR_LABELLED)
+    loaded = context.load(parse(ModelChoice, payload.fields).model_id)
+    if payload.data is not None:
+        return loaded, None
+    if context.quick:
+        raise NotQuick
+    columns = context.store.models.record(loaded.model_id)["columns"]
+    model, id_column = loaded.model, columns and columns["id"]
+    return loaded, Expected.of(
+        model.summary, model.feature_names, labelled=labelled, id_column=id_column
+    )
+
+
+def _claim(context: Context, loaded: Loaded, data: Dataset) -> None:
+    """Reserve memory for working copies of the samples, and for the reply."""
+    summary = loaded.model.summary
+    outputs = len(summary.classes or summary.target_names or ())
+    numbers = (summary.n_components or 3) + 3 * outputs
+    need = 3 * data.X.nbytes
+    need += len(data.X) * (_BYTES_PER_SAMPLE + BYTES_PER_WRITTEN_NUMBER * numbers)
+    if context.quick:
+        # An SVM may compare each sample with every training sample.
+        vectors = summary.n_samples if summary.engine == "svm" else numbers
+        if need + 8 * vectors * (summary.n_features + len(data.X)) > _QUICK_BYTES:
+            raise NotQuick
+    context.memory.claim(need)

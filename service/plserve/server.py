@@ -1,0 +1,122 @@
+"""Start the service: prepare the store once, open the port, and run one worker or several."""
+
+import gc
+import multiprocessing
+import os
+import shutil
+import signal
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from threading import Thread
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.supervisors import Multiprocess
+
+from plserve import logs
+from plserve.api import create_app
+from plserve.errors import Conflict
+from plserve.metrics import FOLDER_VARIABLE
+from plserve.operations.access import first_key
+from plserve.operations.warm_up import warm_up
+from plserve.settings import Settings
+
+# A small prediction gives up the interpreter lock some dozens of times. Beside a busy thread,
+# Python's default would make it wait 5 ms for each.
+_SWITCH_SECONDS = 0.0002
+
+
+def serve(settings: Settings) -> None:
+    """Run until SIGTERM or Ctrl-C."""
+    logs.configure(settings.log_level)
+    # uvicorn raises the signal again once it has stopped cleanly, which is no failure.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with _listen(settings) as listener:
+        port = listener.getsockname()[1]
+        if key := first_key(settings):
+            _tell(f"Made an admin key, which will not be shown again: {key}")
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        _tell(f"plserve is listening on http://{host}:{port}")
+        config = _config(settings)
+        if settings.workers == 1:
+            uvicorn.Server(config).run([listener])
+        else:
+            with _shared_metrics(settings, port):
+                Multiprocess(config, [listener]).run()
+
+
+def _tell(line: str) -> None:
+    """Lines for people go to standard output, apart from the log."""
+    print(line, flush=True)
+
+
+def _listen(settings: Settings) -> socket.socket:
+    """Open the port before the workers start, so that early callers wait and are not refused."""
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family)
+    except OSError as error:
+        raise Conflict(
+            f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror}. "
+            "Choose another --host or --port.",
+            code="cannot_listen",
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _config(settings: Settings) -> uvicorn.Config:
+    return uvicorn.Config(
+        partial(_worker_app, settings),
+        factory=True,
+        workers=settings.workers,
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        # Longer than proxies and clients keep an idle connection, so that they close it first.
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=settings.shutdown_seconds,
+        timeout_worker_healthcheck=60,
+    )
+
+
+@contextmanager
+def _shared_metrics(settings: Settings, port: int) -> Iterator[None]:
+    """Give the workers an empty folder for their counts, apart from any other replica's."""
+    folder = settings.data_dir / "metrics" / f"{socket.gethostname()}-{port}"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    os.environ[FOLDER_VARIABLE] = str(folder)
+    try:
+        yield
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _worker_app(settings: Settings) -> ASGIApp:
+    """Tune this process for serving, and make its app."""
+    logs.configure(settings.log_level)
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    if parent := multiprocessing.parent_process():
+        Thread(target=_stop_with, args=[parent], daemon=True).start()
+    app = create_app(settings)
+    Thread(target=_warm_up, name="warm-up", daemon=True).start()
+    return app
+
+
+def _warm_up() -> None:
+    warm_up()
+    # What is loaded by now stays for good; a collection need not pause to look at it.
+    gc.freeze()
+
+
+def _stop_with(parent: multiprocessing.process.BaseProcess) -> None:
+    """A worker whose parent was killed would hold the port against a restart."""
+    parent.join()
+    signal.raise_signal(signal.SIGTERM)
