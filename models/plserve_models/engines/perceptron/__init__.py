@@ -1,0 +1,193 @@
+"""The perceptron engine: one hyperplane for two classes, else one for each against the rest."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+
+from plserve_models.arrays import Axes, Floats, Integers
+from plserve_models.engines import refitting
+from plserve_models.engines.base import Engine, Findings, Fit, Hyperplane, Learnt, Tuning
+from plserve_models.engines.perceptron import rule
+from plserve_models.errors import UnusableInput, counted, listed
+from plserve_models.folds import Folds
+from plserve_models.options import PerceptronOptions
+from plserve_models.pipeline import LARGEST_VALUE
+from plserve_models.problem import Problem
+from plserve_models.results import Convergence, Notice
+from plserve_models.scaling import Scaled
+from plserve_models.shuffling import Shuffles
+from plserve_models.subspace import Subspace
+from plserve_models.targets import Targets
+from plserve_models.work import Work, cores
+
+
+@dataclass(frozen=True, kw_only=True)
+class PerceptronFit(Fit):
+    """The hyperplanes, and how training came to them."""
+
+    dual_coefficients: Annotated[Floats, Axes("fitted m")]
+    mistakes_per_epoch: Annotated[Integers, Axes("epochs", whole=True)]
+
+    def __post_init__(self) -> None:
+        if self.hyperplane is None:
+            raise ValueError("a perceptron needs a hyperplane")
+
+    def component_fields(
+        self, subspace: Subspace, scores: Floats, Y: Floats | None
+    ) -> dict[str, Any]:
+        return {} if Y is None else {"dual_coefficients": self.dual_coefficients}
+
+    def plot_fields(self) -> dict[str, Any]:
+        return {"mistakes_per_epoch": self.mistakes_per_epoch}
+
+
+class Perceptron(Engine[PerceptronOptions]):
+    """Nothing is tuned; cross-validation only measures."""
+
+    fit_type = PerceptronFit
+    predicts = "decisions"
+
+    def tune(
+        self, problem: Problem, folds: Folds, options: PerceptronOptions, work: Work
+    ) -> Tuning[PerceptronOptions]:
+        def findings(_learnt: Learnt, work: Work) -> Findings:
+            _, values = refitting.cross_validate(_Refitter(options), problem, folds, work)
+            return Findings(values=values)
+
+        return Tuning(options, findings)
+
+    def fit(self, data: Scaled, targets: Targets, options: PerceptronOptions, work: Work) -> Learnt:
+        steps = (2 * targets.Y - 1) * data.weights[:, None]
+        start = _start(options, data.Z, data.weights, steps.shape[1])
+        training = _train(data.Z, steps, start, options, work)
+        weights, biases = training.hyperplanes()
+        rate = options.learning_rate
+        fit = PerceptronFit(
+            hyperplane=Hyperplane(np.ascontiguousarray(rate * weights), rate * biases),
+            dual_coefficients=rate * training.updates * data.weights[:, None],
+            mistakes_per_epoch=training.mistakes_per_epoch,
+        )
+        converged = bool(training.converged.all())
+        margin, bound = _guarantees(training, weights, biases) if converged else (None, None)
+        mistakes = training.mistakes_per_epoch
+        return Learnt(
+            fit=fit,
+            convergence=Convergence(converged, len(mistakes), int(mistakes.sum()), margin, bound),
+            notices=[] if converged else [_not_converged(training, targets, options)],
+        )
+
+    def null_statistics(
+        self,
+        problem: Problem,
+        folds: Folds,
+        shuffles: Shuffles,
+        options: PerceptronOptions,
+        work: Work,
+    ) -> Floats:
+        return refitting.best_accuracies(_Refitter(options), problem, folds, shuffles, work)
+
+    def memory_needed(self, n: int, p: int, m: int, options: PerceptronOptions) -> int:
+        repeats = options.cv.repeats if options.cv else 0
+        batch = 10 * max(
+            n * m, min(refitting.BATCH_ENTRIES, n * n * m * (options.permutations + 1))
+        )
+        at_once = n * p + min(n, p) ** 2 + batch + options.max_epochs
+        return 8 * (cores() * at_once + 2 * repeats * n * m)
+
+    def warm_up(self) -> None:
+        rule.train(np.eye(2), np.ones((2, 1)), 1)
+        refitting.has_constant(np.eye(2), np.arange(2))
+
+
+@dataclass(frozen=True)
+class _Refitter(refitting.Refitter):
+    options: PerceptronOptions
+
+    @property
+    def shares_unscaled_rows(self) -> bool:
+        # A starting weight must be dropped in the folds where its feature is constant.
+        return self.options.initial is None
+
+    def seconds(self, n: int, p: int) -> float:
+        epochs = min(self.options.max_epochs, 10 if n <= p else 1000)
+        return epochs * n * (min(n, p) + 50) * 1e-10
+
+    def held_out(self, batch: refitting.Batch, work: Work) -> Floats:
+        steps = np.einsum("fdn,dnm->nfdm", batch.weights, batch.signs, order="C")
+        start = _start(self.options, batch.Z, batch.weights[0, 0], steps.shape[3])
+        training = _train(batch.Z, steps.reshape(len(steps), -1), start, self.options, work)
+        folds, rows = np.nonzero(~batch.training)
+        values = training.values().reshape(steps.shape)[rows, folds]
+        return self.options.learning_rate * values.swapaxes(0, 1)[None]
+
+
+def _train(
+    Z: Floats, steps: Floats, start: Floats | None, options: PerceptronOptions, work: Work
+) -> rule.Training:
+    return rule.train(
+        Z,
+        steps,
+        options.max_epochs,
+        sweep=options.algorithm == "dual_sweep",
+        seed=options.seed if options.shuffle else None,
+        start=start,
+        work=work,
+    )
+
+
+def _start(options: PerceptronOptions, Z: Floats, weights: Floats, columns: int) -> Floats | None:
+    """`initial` at a learning rate of 1, which keeps ties exact and changes nothing else."""
+    if options.initial is None:
+        return None
+    start: Floats = np.array([*options.initial.weights, options.initial.bias])
+    if options.algorithm != "primal" or columns > 1:
+        fault = "needs the `primal` algorithm and two classes. Remove it"
+    elif len(start) - 1 != Z.shape[1]:
+        fault = (
+            f"has {counted(len(start) - 1, 'weight')}, but `preprocess` leaves "
+            f"{counted(Z.shape[1], 'feature')}. Give one weight for each"
+        )
+    elif np.abs(start).max() > LARGEST_VALUE:
+        fault = f"holds a value beyond {LARGEST_VALUE:g}. Correct it"
+    else:
+        start[:-1] *= Z.any(axis=0, where=weights[:, None] > 0)
+        return start / options.learning_rate
+    raise UnusableInput(f"`initial` {fault}.", code="invalid_option", field="initial")
+
+
+def _guarantees(
+    training: rule.Training, weights: Floats, biases: Floats
+) -> tuple[float | None, float | None]:
+    """The least margin over the hyperplanes, and the sum of their bounds on the updates.
+
+    Novikoff's argument: each update brings the weights nearer to a fixed multiple of a separating
+    vector. From a start at 0 and with equal sample weights, that gives (R / gamma)^2.
+    """
+    X, sizes = training.X, np.abs(training.steps)
+    planes = np.vstack([weights, biases])
+    with np.errstate(all="ignore"):
+        planes /= np.hypot.reduce(planes, axis=0)
+        gamma = ((X @ planes[:-1] + planes[-1]) * np.sign(training.steps)).min(axis=0)
+        margin = (gamma / np.hypot.reduce(planes[:-1], axis=0, initial=0.0)).min()
+        radius = np.sqrt(np.vecdot(X, X).max() + 1)
+        gaps = planes * radius / gamma - training.start[:, None] / (sizes.max() * radius)
+        bound = np.square(gaps).sum() * sizes.max() / sizes.min()
+    return (
+        float(margin) if np.isfinite(margin) else None,
+        float(bound) if np.isfinite(bound) else None,
+    )
+
+
+def _not_converged(training: rule.Training, targets: Targets, options: PerceptronOptions) -> Notice:
+    which = "the classes"
+    if targets.classes is not None and len(training.converged) > 1:
+        stuck = [targets.classes[code] for code in np.flatnonzero(~training.converged)]
+        which = f"{listed(stuck)} from the other classes"
+    scaling = '`scale: "standard"`, ' if options.scale == "none" else ""
+    return Notice(
+        "not_converged",
+        f"The perceptron did not separate {which} in {counted(options.max_epochs, 'epoch')}, so it "
+        f"uses its averaged weights. Try {scaling}a larger `max_epochs`, or the `svm` engine if "
+        "the classes overlap.",
+    )

@@ -1,0 +1,208 @@
+"""Cross-validation and permutation tests for classifiers that are fitted anew in every fold.
+
+Fits that see the same scaled rows reach the engine together, so that it can share their products.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from plserve_models.arrays import Booleans, Floats, Integers, blocks
+from plserve_models.compiled import compiled
+from plserve_models.folds import Folds
+from plserve_models.metrics import class_scores
+from plserve_models.problem import Problem
+from plserve_models.shuffling import Shuffles
+from plserve_models.work import Work, cores
+
+BATCH_ENTRIES = 2**20
+"""The most that fits x n x m comes to in a batch, unless it holds a single fit."""
+
+_SECONDS_PER_BLOCK = 0.1
+_MOST_BLOCKS = 32
+
+
+@dataclass(frozen=True)
+class Batch:
+    """F folds under D labellings, all on the same scaled rows."""
+
+    Z: Floats
+    training: Booleans
+    """F x n."""
+    labellings: Sequence[Problem]
+    withdrawn: Booleans
+    """candidates x D. An engine marks those that it gives up, and may skip those marked."""
+
+    @cached_property
+    def signs(self) -> Floats:
+        """D x n x m: 1 for the class of a column, else -1."""
+        return 2 * np.array([problem.targets.Y for problem in self.labellings]) - 1
+
+    @cached_property
+    def weights(self) -> Floats:
+        """F x D x n, with 0 for held-out rows."""
+        distinct = self.labellings if self.labellings[0].balanced else self.labellings[:1]
+        weights = [[problem.weights(rows) for problem in distinct] for rows in self.training]
+        shape = len(self.training), len(self.labellings), len(self.Z)
+        return np.broadcast_to(weights, shape)
+
+
+class Refitter(ABC):
+    """An engine's side of cross-validation, for one or more candidate settings."""
+
+    @property
+    def n_candidates(self) -> int:
+        return 1
+
+    @property
+    def shares_unscaled_rows(self) -> bool:
+        """Whether a batch may hold several folds."""
+        return False
+
+    @abstractmethod
+    def seconds(self, n: int, p: int) -> float:
+        """A rough time for one fold and column, which only decides how far work fans out."""
+
+    @abstractmethod
+    def held_out(self, batch: Batch, work: Work) -> Floats:
+        """candidates x D x held-out rows x m decision values, fold after fold."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What some folds found under some labellings."""
+
+    accuracy: Floats
+    """candidates x D: their part of the balanced accuracy; -inf for a withdrawn candidate."""
+    values: list[tuple[Integers, Floats]]
+    """Without shuffles: places in repeats x n, and their candidates x places x m values."""
+
+
+def cross_validate(
+    refitter: Refitter, problem: Problem, folds: Folds, work: Work
+) -> tuple[int, Floats]:
+    """The first candidate with the best balanced accuracy, and its repeats x n x m values."""
+    jobs = [(slice(0, 1), part) for part in _fold_blocks(refitter, problem, folds, 1, _MOST_BLOCKS)]
+    outcomes = list(work.map(partial(_run, refitter, problem, folds, None), jobs))
+    best = int(_rounded(np.sum([outcome.accuracy for outcome in outcomes], axis=0)).argmax())
+    values = np.empty((folds.repeats, *problem.targets.Y.shape))
+    for outcome in outcomes:
+        for places, found in outcome.values:
+            values.reshape(-1, values.shape[2])[places] = found[best]
+    return best, values
+
+
+def best_accuracies(
+    refitter: Refitter, problem: Problem, folds: Folds, shuffles: Shuffles, work: Work
+) -> Floats:
+    """In each draw, the balanced accuracy of the candidate that `cross_validate` would choose."""
+    most_draws = min(BATCH_ENTRIES // problem.targets.Y.size, 1024)
+    if _shares_rows(refitter, problem):
+        most_draws //= min(folds.count, 16)
+    draw_blocks = blocks(shuffles.count, most_draws)
+    most = -(-_MOST_BLOCKS // len(draw_blocks))
+    fold_blocks = _fold_blocks(refitter, problem, folds, draw_blocks[0].stop, most)
+    jobs = [(draws, part) for draws in draw_blocks for part in fold_blocks]
+    accuracy = np.zeros((refitter.n_candidates, shuffles.count))
+    outcomes = work.map(partial(_run, refitter, problem, folds, shuffles), jobs)
+    for outcome, (draws, _) in zip(outcomes, jobs, strict=True):
+        accuracy[:, draws] += outcome.accuracy
+    return _rounded(accuracy.max(axis=0))
+
+
+def _rounded(accuracy: Floats) -> Floats:
+    """Equal accuracies must tie, in whatever order their parts were added."""
+    return np.round(accuracy * 2.0**36) / 2.0**36
+
+
+def _fold_blocks(
+    refitter: Refitter, problem: Problem, folds: Folds, draws: int, most: int
+) -> list[slice]:
+    n_fits = folds.repeats * folds.count
+    columns = problem.targets.Y.shape[1]
+    seconds = n_fits * draws * columns * refitter.seconds(*problem.chain.X.shape)
+    if _shares_rows(refitter, problem):
+        most = min(most, max(cores(), n_fits // 16))
+    else:
+        seconds += n_fits * problem.chain.X.size * 3e-9
+    return blocks(n_fits, -(-n_fits // int(np.clip(seconds / _SECONDS_PER_BLOCK, 1, most))))
+
+
+def _run(
+    refitter: Refitter,
+    problem: Problem,
+    folds: Folds,
+    shuffles: Shuffles | None,
+    job: tuple[slice, slice],
+    work: Work,
+) -> Outcome:
+    draws, part = job
+    labellings = [problem]
+    if shuffles is not None:
+        labellings = [problem.shuffled(order) for order in shuffles.orders(draws)]
+    codes = np.array([labelling.targets.codes for labelling in labellings])
+    worth = np.array([_worth(row) for row in codes]) / folds.repeats
+    accuracy = np.zeros((refitter.n_candidates, len(labellings)))
+    withdrawn = np.zeros(accuracy.shape, dtype=np.bool_)
+    kept = []
+
+    pairs = np.array(folds.pairs()[part])
+    done, total = 0, len(pairs) * len(labellings)
+    for Z, some_pairs, some in _batches(refitter, labellings, folds, pairs):
+        training = folds.assignment[some_pairs[:, 0]] != some_pairs[:, 1:]
+        batch = Batch(Z, training, labellings[some], withdrawn[:, some])
+        start, done = done, done + len(training) * len(batch.labellings)
+        values = refitter.held_out(batch, work.part(start / total, done / total))
+        which, rows = np.nonzero(~training)
+        hits = class_scores(values, indicators=False).argmax(axis=-1) == codes[some, rows]
+        accuracy[:, some] += (hits * worth[some, rows]).sum(axis=-1)
+        if shuffles is None:
+            kept.append((some_pairs[which, 0] * len(problem) + rows, values[:, 0]))
+        work.check(done / total)
+    return Outcome(np.where(withdrawn, -np.inf, accuracy), kept)
+
+
+def _worth(codes: Integers) -> Floats:
+    """What each row adds to the balanced accuracy when it is classified correctly."""
+    sizes = np.bincount(codes)
+    return np.asarray(1 / (sizes[codes] * np.count_nonzero(sizes)))
+
+
+def _shares_rows(refitter: Refitter, problem: Problem) -> bool:
+    return refitter.shares_unscaled_rows and problem.scale == "none" and not problem.chain.pending
+
+
+def _batches(
+    refitter: Refitter, labellings: Sequence[Problem], folds: Folds, pairs: Integers
+) -> Iterator[tuple[Floats, Integers, slice]]:
+    """Scaled rows, with the (repeat, fold) pairs and the labellings that they serve."""
+    problem, everyone = labellings[0], slice(None)
+    if _shares_rows(refitter, problem):
+        Z = problem.scaled(np.ones(len(problem), dtype=np.bool_))
+        apart = np.array([has_constant(Z, np.flatnonzero(folds.training(*at))) for at in pairs])
+        together, pairs = pairs[~apart], pairs[apart]
+        most = BATCH_ENTRIES // (len(labellings) * problem.targets.Y.size)
+        for part in blocks(len(together), most):
+            yield Z, together[part], everyone
+    # Class weights bring the labels into the means and variances.
+    by_labelling = problem.balanced and problem.scale != "none"
+    for pair in pairs:
+        for some in blocks(len(labellings), 1) if by_labelling else [everyone]:
+            yield labellings[some][0].scaled(folds.training(*pair)), pair[None], some
+
+
+@compiled
+def has_constant(Z: Floats, rows: Integers) -> bool:
+    """Whether scaling on these rows might silence a feature that is not 0 in them already."""
+    for j in range(Z.shape[1]):
+        first, alike = Z[rows[0], j], 1
+        if first == 0:
+            continue
+        while alike < len(rows) and abs(Z[rows[alike], j] - first) <= 1e-10 * abs(first):
+            alike += 1
+        if alike == len(rows):
+            return True
+    return False

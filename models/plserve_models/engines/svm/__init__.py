@@ -1,0 +1,171 @@
+"""The SVM engine: one machine for two classes, else one for each against the rest."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+
+from plserve_models.arrays import Axes, Floats, blocks
+from plserve_models.engines import refitting
+from plserve_models.engines.base import Engine, Findings, Fit, Hyperplane, Learnt, Tuning
+from plserve_models.engines.svm import search
+from plserve_models.engines.svm.kernels import Kernel
+from plserve_models.engines.svm.search import Grid
+from plserve_models.engines.svm.solvers import KernelSolver, PrimalSolver
+from plserve_models.errors import UnusableInput
+from plserve_models.folds import Folds
+from plserve_models.options import SvmOptions
+from plserve_models.problem import Problem
+from plserve_models.results import Notice
+from plserve_models.scaling import Scaled, Scaling
+from plserve_models.shuffling import Shuffles
+from plserve_models.targets import Targets
+from plserve_models.work import Work, cores
+
+MOST_ROWS_FOR_KERNEL = 10_000
+
+_PREDICTION_ENTRIES = 2**18
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """Values are kernel(Z - `origin`, `vectors`) times `coefficients`, plus `intercept`."""
+
+    kernel: Kernel
+    origin: Annotated[Floats, Axes("p")]
+    vectors: Annotated[Floats, Axes("support p")]
+    coefficients: Annotated[Floats, Axes("support m")]
+    intercept: Annotated[Floats, Axes("m")]
+
+    def values(self, Z: Floats) -> Floats:
+        values = np.empty((len(Z), len(self.intercept)))
+        for some in blocks(len(Z), max(_PREDICTION_ENTRIES // max(self.vectors.shape), 64)):
+            rows = Z[some] - self.origin
+            kernel = self.kernel.of(rows @ self.vectors.T, np.vecdot(rows, rows), self._lengths)
+            values[some] = kernel @ self.coefficients + self.intercept
+        return values
+
+    @cached_property
+    def _lengths(self) -> Floats:
+        return np.asarray(np.vecdot(self.vectors, self.vectors))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SvmFit(Fit):
+    """A hyperplane for the linear kernel, else an expansion in the support vectors."""
+
+    expansion: Expansion | None
+
+    def __post_init__(self) -> None:
+        if (self.hyperplane is None) == (self.expansion is None):
+            raise ValueError("an SVM needs either a hyperplane or an expansion")
+        if self.expansion is not None:
+            kernel = self.expansion.kernel
+            # A stored kernel obeys the bounds of the options.
+            SvmOptions(kernel=kernel.name, gamma=kernel.gamma, degree=kernel.degree)
+
+    def values(self, Z: Floats) -> Floats | None:
+        return super().values(Z) if self.expansion is None else self.expansion.values(Z)
+
+
+class Svm(Engine[SvmOptions]):
+    """Cross-validation chooses C and gamma by balanced accuracy."""
+
+    fit_type = SvmFit
+    predicts = "decisions"
+
+    def tune(
+        self, problem: Problem, folds: Folds, options: SvmOptions, work: Work
+    ) -> Tuning[SvmOptions]:
+        grid = _grid(problem, options)
+        if grid.n_candidates == 1:
+            # With nothing to choose, only the final model needs its held-out values.
+            def findings(_learnt: Learnt, work: Work) -> Findings:
+                return Findings(values=refitting.cross_validate(grid, problem, folds, work)[1])
+
+            return Tuning(grid.settled(0), findings)
+        best, values = refitting.cross_validate(grid, problem, folds, work)
+        return Tuning(grid.settled(best), lambda _learnt, _work: Findings(values=values))
+
+    def untuned(self, data: Scaled, options: SvmOptions) -> SvmOptions:
+        return Grid.around(data.Z, data.weights, options, search=False).settled(0)
+
+    def fit(self, data: Scaled, targets: Targets, options: SvmOptions, work: Work) -> Learnt:
+        n = len(data.Z)
+        _check_size(n, options)
+        assert options.C != "auto"
+        origin = search.origin(data.Z, np.arange(n), options)
+        rows = data.Z - origin if origin.any() else data.Z
+        gamma = 1.0 if options.gamma == "auto" else options.gamma
+        kernel, primal = Kernel(options.kernel, gamma, options.degree), search.is_primal(n, options)
+        solver = PrimalSolver(rows) if primal else KernelSolver(_kernel_matrix(kernel, rows))
+        solution = solver.solve(2 * targets.Y - 1, options.C * data.weights, True, work)
+
+        coefficients, intercept = solution.coefficients, solution.intercept
+        if options.kernel == "linear":
+            weights = coefficients if primal else rows.T @ coefficients
+            fit = SvmFit(
+                hyperplane=Hyperplane(weights, intercept - origin @ weights), expansion=None
+            )
+        else:
+            support = coefficients.any(axis=1)
+            expansion = Expansion(kernel, origin, rows[support], coefficients[support], intercept)
+            fit = SvmFit(hyperplane=None, expansion=expansion)
+        notices = [_SQUARED_HINGE] if primal else []
+        return Learnt(fit=fit, notices=notices if solution.converged else [*notices, _STOPPED])
+
+    def null_statistics(
+        self, problem: Problem, folds: Folds, shuffles: Shuffles, options: SvmOptions, work: Work
+    ) -> Floats:
+        return refitting.best_accuracies(_grid(problem, options), problem, folds, shuffles, work)
+
+    def memory_needed(self, n: int, p: int, m: int, options: SvmOptions) -> int:
+        if search.is_primal(n, options):
+            at_once = 5 * n * p
+        else:
+            # Larger problems are refused, with a better message than a lack of memory gives.
+            matrices = 2 if options.kernel == "linear" else 4
+            at_once = 2 * n * p + (matrices * n * n if n <= MOST_ROWS_FOR_KERNEL else 0)
+        batch = min(refitting.BATCH_ENTRIES, n * m * options.permutations)
+        values = search.MOST_CANDIDATES * n * m * (options.cv.repeats if options.cv else 0)
+        return 8 * (cores() * (at_once + search.MOST_CANDIDATES * batch) + values)
+
+    def warm_up(self) -> None:
+        KernelSolver(np.eye(2)).solve(np.array([[-1.0], [1.0]]), np.ones(2), True, Work())
+
+
+def _grid(problem: Problem, options: SvmOptions) -> Grid:
+    """The grid owes nothing to the labels, so it serves every draw of a permutation test."""
+    _check_size(len(problem), options)
+    X, weights = problem.prepared().X, problem.sample_weight
+    Z = Scaling.learn(X, weights, problem.scale).apply(X)
+    return Grid.around(Z, weights, options, search=True)
+
+
+def _kernel_matrix(kernel: Kernel, rows: Floats) -> Floats:
+    gram = rows @ rows.T
+    return kernel.of(gram, gram.diagonal(), gram.diagonal())
+
+
+def _check_size(n: int, options: SvmOptions) -> None:
+    if options.kernel != "linear" and n > MOST_ROWS_FOR_KERNEL:
+        raise UnusableInput(
+            f"The `{options.kernel}` kernel compares every pair of samples and takes at most "
+            f"{MOST_ROWS_FOR_KERNEL:,}, but there are {n:,}. Use the `linear` kernel or fewer "
+            "samples.",
+            code="too_many_samples",
+            field="kernel",
+        )
+
+
+_SQUARED_HINGE = Notice(
+    "squared_hinge",
+    f"With over {search.MOST_ROWS_FOR_EXACT_LINEAR:,} samples, the linear SVM penalises the "
+    "squares of margin violations, which a solver for large data needs.",
+)
+_STOPPED = Notice(
+    "not_converged",
+    "The SVM's solver reached its limit of iterations, so the model is approximate. Use "
+    '`scale: "standard"` or a smaller `C`.',
+)

@@ -1,0 +1,131 @@
+"""The values that "auto" tries for C and gamma, and their cross-validation."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from plserve_models.arrays import Floats, Integers
+from plserve_models.engines import refitting
+from plserve_models.engines.svm.kernels import Kernel
+from plserve_models.engines.svm.solvers import KernelSolver, PrimalSolver, Solver
+from plserve_models.options import SvmOptions
+from plserve_models.scaling import origin_of
+from plserve_models.work import Work
+
+MOST_ROWS_FOR_EXACT_LINEAR = 5000
+
+# In units of the kernel's own scale, from the simplest model on.
+_COSTS = (0.1, 1.0, 10.0, 100.0, 1000.0)
+_GAMMAS = {"poly": (1 / 4, 1.0, 4.0), "rbf": (1 / 16, 1 / 4, 1.0, 4.0, 16.0)}
+_USUAL_COST = 10.0
+
+MOST_CANDIDATES = len(_COSTS) * max(map(len, _GAMMAS.values()))
+
+
+def is_primal(n: int, options: SvmOptions) -> bool:
+    """Whether the rows are so many that a linear SVM does without their Gram matrix."""
+    return options.kernel == "linear" and n > MOST_ROWS_FOR_EXACT_LINEAR
+
+
+def origin(Z: Floats, rows: Integers, options: SvmOptions) -> Floats:
+    """Where to measure rows from. An offset costs digits, and only `poly` depends on it."""
+    movable = options.scale == "none" and options.kernel != "poly"
+    return origin_of(Z, rows) if movable else np.zeros(Z.shape[1])
+
+
+@dataclass(frozen=True)
+class Grid(refitting.Refitter):
+    """Candidates in the order that ties are broken: by gamma, then by C, the smallest first."""
+
+    options: SvmOptions
+    kernels: list[Kernel]
+    costs: Floats
+    """A rising row of C for each kernel."""
+    primal: bool
+
+    @classmethod
+    def around(cls, Z: Floats, weights: Floats, options: SvmOptions, *, search: bool) -> Self:
+        """Fit the grid to the size of the scaled rows; without `search`, only its usual point."""
+        shares = weights / weights.sum()
+        rows = Z if options.kernel == "poly" or options.scale != "none" else Z - shares @ Z
+        size = float(shares @ np.vecdot(rows, rows)) or 1.0
+        # At degree 1, gamma only rescales C.
+        shapes = options.kernel == "rbf" or (options.kernel == "poly" and options.degree > 1)
+        gammas = _allowed(np.array(_GAMMAS[options.kernel] if search and shapes else [1.0]) / size)
+        kernels = [
+            Kernel(options.kernel, gamma, options.degree)
+            for gamma in (gammas.tolist() if options.gamma == "auto" else [options.gamma])
+        ]
+        if options.C == "auto":
+            units = _allowed(np.array([[kernel.spread(size)] for kernel in kernels]))
+            costs = _allowed(
+                (_COSTS if search else [_USUAL_COST]) / _allowed(units * weights.mean())
+            )
+        else:
+            costs = np.full((len(kernels), 1), options.C)
+        return cls(options, kernels, costs, is_primal(len(Z), options))
+
+    @property
+    def n_candidates(self) -> int:
+        return self.costs.size
+
+    def settled(self, candidate: int) -> SvmOptions:
+        """The options with one candidate's numbers. The linear kernel has no gamma."""
+        numbers = {"C": float(self.costs.flat[candidate])}
+        if self.options.kernel != "linear":
+            numbers["gamma"] = self.kernels[candidate // self.costs.shape[1]].gamma
+        return self.options.model_copy(update=numbers)
+
+    def seconds(self, n: int, p: int) -> float:
+        return self.n_candidates * (n * p * 1e-7 if self.primal else n * n * 2e-8)
+
+    def held_out(self, batch: refitting.Batch, work: Work) -> Floats:
+        (training,) = batch.training
+        rows = np.flatnonzero(training)
+        known, held = batch.Z[rows], batch.Z[~training]
+        if (shift := origin(batch.Z, rows, self.options)).any():
+            known -= shift
+            held -= shift
+        signs, weights = batch.signs[:, rows], batch.weights[0][:, rows]
+        values = np.zeros((*self.costs.shape, len(signs), len(held), signs.shape[2]))
+        withdrawn = np.reshape(batch.withdrawn, values.shape[:3], copy=False)
+        if not self.primal:
+            gram, products = known @ known.T, held @ known.T
+            lengths, held_lengths = gram.diagonal(), np.vecdot(held, held)
+        for k, kernel in enumerate(self.kernels):
+            if self.primal:
+                solver: Solver = PrimalSolver(known)
+                basis = held
+            else:
+                solver = KernelSolver(kernel.of(gram, lengths, lengths))
+                basis = kernel.of(products, held_lengths, lengths)
+            for d in range(len(signs)):
+                work.check((k + d / len(signs)) / len(self.kernels))
+                ladder = self.costs[k, ~withdrawn[k, :, d], None] * weights[d]
+                reached = _climb(solver, basis, signs[d], ladder, values[k, :, d], work)
+                withdrawn[k, reached:, d] = True
+        return values.reshape(-1, *values.shape[2:])
+
+
+def _climb(
+    solver: Solver, basis: Floats, signs: Floats, ladder: Floats, values: Floats, work: Work
+) -> int:
+    """Fill in the held-out values for rising costs, and count those that the solver could reach.
+
+    Where classes overlap, its time grows with C while the model hardly changes, so the search
+    ends at the first C that is slow. The smallest always counts.
+    """
+    for rung, costs in enumerate(ladder):
+        solution = solver.solve(signs, costs, rung == 0, work)
+        if rung > 0 and not solution.converged:
+            return rung
+        values[rung:] = basis @ solution.coefficients + solution.intercept
+        if solution.hard_margin:
+            break
+    return len(ladder)
+
+
+def _allowed(values: Floats) -> Floats:
+    """Keep within what the options accept."""
+    return values.clip(1e-200, 1e100)

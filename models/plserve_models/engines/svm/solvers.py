@@ -1,0 +1,171 @@
+"""scikit-learn's solvers, with a bound on their iterations and a way to stop waiting for them.
+
+They are called below `SVC` and `LinearSVC`, whose checks cost several times a small fit, and whose
+warnings cannot be caught by one thread alone. The tests hold them equal to those classes.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from functools import cache, partial
+from threading import Thread
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+
+from plserve_models.arrays import Floats
+from plserve_models.engines.svm.kernels import LARGEST_KERNEL_VALUE
+from plserve_models.errors import UnusableInput
+from plserve_models.work import Work
+
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Decision values are a solver's matrix times `coefficients`, plus `intercept`."""
+
+    coefficients: Floats
+    intercept: Floats
+    converged: bool
+    hard_margin: bool
+    """No sample is at its bound, so every larger C has this solution too."""
+
+
+class Solver:
+    """Fits each column of `signs` on the rows of one matrix."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self.matrix = matrix
+
+    def solve(self, signs: Floats, costs: Floats, patient: bool, work: Work) -> Solution:
+        """`costs` is C times each row's weight. Unless `patient`, slow progress ends the fit."""
+        count = signs.shape[1]
+        coefficients = np.zeros((self.matrix.shape[1], count))
+        intercept, converged, hard_margin = signs[0].copy(), True, True
+        for column in np.flatnonzero((signs != signs[0]).any(axis=0)):
+            work.check()
+            positive = (signs[:, column] + 1) / 2
+            one = self._separate(positive, costs, patient, work)
+            coefficients[:, column], intercept[column] = one.coefficients, one.intercept[0]
+            converged, hard_margin = converged and one.converged, hard_margin and one.hard_margin
+            if not (converged or patient):
+                break
+        if count > 1 and not (present := (signs > 0).any(axis=0)).all():
+            # A class with no sample stays below the mean of the others, so it never wins.
+            coefficients[:, ~present] = coefficients[:, present].mean(axis=1, keepdims=True)
+            intercept[~present] = intercept[present].mean() - 2
+        if not np.abs(intercept).max() < LARGEST_KERNEL_VALUE:
+            _refuse_overflow()
+        return Solution(coefficients, intercept, converged, hard_margin)
+
+    def _separate(self, positive: Floats, costs: Floats, patient: bool, work: Work) -> Solution:
+        raise NotImplementedError
+
+
+class KernelSolver(Solver):
+    """LIBSVM on an n x n kernel matrix, which gives a coefficient for each row."""
+
+    def __init__(self, matrix: Floats) -> None:
+        largest = matrix.diagonal().max()
+        if not largest <= LARGEST_KERNEL_VALUE:
+            _refuse_overflow()
+        # LIBSVM keeps the kernel in single precision. A power of two changes none of its steps.
+        self.unit = 1.0 if 1e-9 < largest < 1e9 else 2.0 ** int(np.frexp(largest)[1])
+        super().__init__(matrix if self.unit == 1 else matrix / self.unit)
+
+    def _separate(self, positive: Floats, costs: Floats, patient: bool, work: Work) -> Solution:
+        n = len(positive)
+        iterations = min(10_000_000, 2_000_000_000 // n) if patient else 5000 + 5 * n
+        bounds = np.maximum(costs * self.unit, 1e-300)
+        fit = partial(
+            _libsvm().fit,
+            self.matrix,
+            positive,
+            kernel="precomputed",
+            sample_weight=bounds,
+            cache_size=4e-6 * n * n + 1,
+            random_seed=-1,
+        )
+        # Most fits are over long before a thread could start.
+        brief = 30_000_000 // n if n <= 2000 else 0
+        result = fit(max_iter=min(iterations, brief)) if brief else None
+        if result is None or (result[7] and brief < iterations):
+            result = _awaited(partial(fit, max_iter=iterations), work)
+        support, _, _, dual, intercept, _, _, stopped, _ = result
+        coefficients = np.zeros(n)
+        coefficients[support] = dual[0] / -self.unit
+        hard_margin = not stopped and bool((np.abs(dual[0]) < bounds[support]).all())
+        return Solution(coefficients, -intercept, not stopped, hard_margin)
+
+
+class PrimalSolver(Solver):
+    """LIBLINEAR's Newton method for the squared hinge loss, whose time grows only as the rows.
+
+    It gives a coefficient for each feature and, unlike the dual method, draws no random numbers.
+    """
+
+    _NEWTON_STEPS = 100
+
+    def __init__(self, matrix: Floats) -> None:
+        self.unit = float(np.sqrt(np.vdot(matrix, matrix) / len(matrix))) or 1.0
+        super().__init__(matrix / self.unit)
+
+    def _separate(self, positive: Floats, costs: Floats, patient: bool, work: Work) -> Solution:
+        from sklearn.svm import _liblinear
+
+        _liblinear.set_verbosity_wrap(0)
+        # The intercept is penalised as a feature: one ten times a row's length is all but free.
+        bias = 10.0
+        fit = partial(
+            _liblinear.train_wrap,
+            self.matrix,
+            positive,
+            is_sparse=False,
+            solver_type=2,
+            eps=1e-6,
+            bias=bias,
+            C=1.0,
+            class_weight=np.ones(2),
+            max_iter=self._NEWTON_STEPS,
+            random_seed=0,
+            epsilon=0.0,
+            # Its conjugate gradients have no bound of their own, and never end after an overflow.
+            sample_weight=(costs * self.unit**2).clip(1e-30, 1e30),
+        )
+        (plane,), (steps,) = _awaited(fit, work)
+        converged = bool(steps < self._NEWTON_STEPS)
+        return Solution(plane[:-1] / self.unit, plane[-1:] * bias, converged, hard_margin=False)
+
+
+@cache
+def _libsvm() -> Any:
+    from sklearn.svm import _libsvm
+
+    _libsvm.set_verbosity_wrap(0)
+    return _libsvm
+
+
+def _awaited(solve: Callable[[], _Result], work: Work) -> _Result:
+    """A solver cannot be interrupted, so cancelled work leaves it to reach its bound alone."""
+    future: Future[_Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(solve())
+        except Exception as error:
+            future.set_exception(error)
+
+    Thread(target=run, name="svm-solver", daemon=True).start()
+    while not wait([future], timeout=0.1).done:
+        work.check()
+    return future.result()
+
+
+def _refuse_overflow() -> NoReturn:
+    raise UnusableInput(
+        'The SVM\'s numbers overflow on these data. Use `scale: "standard"`, or a smaller `C`, '
+        "`gamma` or `degree`.",
+        code="invalid_option",
+        field="scale",
+    )

@@ -1,0 +1,240 @@
+import threading
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.svm import SVC, LinearSVC
+
+from plserve_models.engines import refitting
+from plserve_models.engines.svm import search, solvers
+from plserve_models.errors import Cancelled, UnusableInput
+from plserve_models.options import train_options
+from tests.datasets import LOG_SNV, load, reference
+from tests.models import classifiers
+from tests.models.classifiers import accuracy, blobs, fit, labels, refitted, split, validate
+
+KERNELS = ["linear", "poly", "rbf"]
+
+
+def pose(X, codes, **fields):
+    return classifiers.pose(X, codes, engine="svm", **fields)
+
+
+def standardised(problem):
+    return problem.scaled(np.ones(len(problem), dtype=bool))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("kernel", "degree"), [("linear", 3), ("poly", 1), ("poly", 2), ("poly", 5), ("rbf", 3)]
+)
+@pytest.mark.parametrize(("n", "p"), [(30, 200), (150, 4)])
+def test_values_equal_svc(n, p, kernel, degree, weighted):
+    X, codes = blobs(n, p, gap=0.4)
+    codes[: n // 3] = 0
+    weights = np.random.default_rng(1).uniform(0.2, 3, n) if weighted else None
+    settings = {"kernel": kernel, "degree": degree, "C": 0.7, "gamma": 0.5 / p}
+    class_weight = "balanced" if weighted else None
+    problem, options = pose(X, codes, weights=weights, class_weight=class_weight, **settings)
+    Z, new = standardised(problem), blobs(50, p, seed=5)[0]
+    peer = SVC(coef0=1, **settings).fit(Z, codes, sample_weight=problem.weights())
+    learnt, _ = fit(problem, options)
+    assert_allclose(learnt.fit.values(new)[:, 0], peer.decision_function(new), atol=1e-8)
+    if kernel == "linear":
+        assert learnt.fit.expansion is None
+    else:
+        assert len(learnt.fit.expansion.vectors) == len(peer.support_)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_several_classes_equal_one_against_the_rest(kernel):
+    X, codes = blobs(80, 6, classes=4)
+    problem, options = pose(X, codes, kernel=kernel, C=2.0, gamma=0.1)
+    Z = standardised(problem)
+    peer = OneVsRestClassifier(SVC(kernel=kernel, C=2, gamma=0.1, coef0=1)).fit(Z, codes)
+    assert_allclose(fit(problem, options)[1], peer.decision_function(Z), atol=1e-8)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize(("factor", "offset"), [(1e-30, 0), (1e30, 0), (1, 1e7)])
+def test_units_and_offsets_do_not_change_an_unscaled_model(kernel, factor, offset):
+    X, codes = blobs(40, 5, gap=0.6)
+    found = []
+    for data in (X, X * factor + offset):
+        problem, options = pose(data, codes, kernel=kernel, scale="none", cv={"folds": 4})
+        found.append(fit(problem, validate(problem, options)[0])[1])
+    assert_allclose(*found, atol=1e-2)  # the solver stops within 1e-3 of its optimum
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_constant_features_change_nothing(kernel):
+    X, codes = blobs(30, 3)
+    learnt, values = fit(*pose(np.insert(X, 1, 0.1, axis=1), codes, kernel=kernel))
+    assert_allclose(values, fit(*pose(X, codes, kernel=kernel))[1], atol=1e-9)
+    assert kernel != "linear" or learnt.fit.hyperplane.coefficients[1] == 0
+    assert np.isfinite(validate(*pose(np.ones((30, 2)), codes, kernel=kernel))[1]).all()
+
+
+def varied_problem(seed):
+    random = np.random.default_rng(seed)
+    n, p, classes = 2 * random.integers(7, 11), random.choice([3, 40]), random.choice([2, 3])
+    X, codes = blobs(n, p, classes, gap=0.6, seed=seed)
+    X[:, 0] = 3 + (np.arange(n) == 1)  # constant in one fold
+    X[2, 1] = np.nan if seed % 5 == 0 else 1.0
+    return pose(
+        X,
+        codes,
+        kernel=KERNELS[seed % 3],
+        scale=["standard", "none", "pareto", "center"][seed % 4],
+        class_weight=random.choice([None, "balanced"]),
+        cv=random.choice([{"folds": "loo"}, {"folds": 3, "repeats": 2}]),
+        weights=random.uniform(0.5, 2, n) if random.random() < 0.5 else None,
+        groups=np.arange(n) // 2 if random.random() < 0.3 else None,
+    )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_held_out_values_equal_a_refit_per_fold_with_the_settled_options(seed):
+    problem, options = varied_problem(seed)
+    settled, values = validate(problem, options)
+    assert train_options(settled.model_dump()) == settled
+    assert settled.C != "auto"
+    assert_allclose(values, refitted(problem, settled, split(problem, options)), atol=1e-7)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_the_first_of_the_best_candidates_is_chosen(kernel):
+    problem, options = pose(*blobs(24, 30, gap=0.3), kernel=kernel, cv={"folds": 3})
+    grid = search.Grid.around(standardised(problem), problem.weights(), options, search=True)
+    candidates, plan = list(map(grid.settled, range(grid.n_candidates))), split(problem, options)
+    scores = np.round([accuracy(problem, refitted(problem, each, plan)) for each in candidates], 9)
+    assert 1 < (scores == scores.max()).sum() < len(scores)
+    assert validate(problem, options)[0] == candidates[scores.argmax()]
+
+
+def test_auto_finds_a_curved_boundary():
+    X = np.random.default_rng(0).uniform(-1, 1, (300, 2))
+    problem, options = pose(X, (np.sin(6 * X[:, 0]) > X[:, 1]) * 1, kernel="rbf")
+    assert accuracy(problem, validate(problem, options)[1]) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_batched_draws_equal_a_search_per_draw_however_they_are_spread(seed, monkeypatch):
+    problem, options = varied_problem(seed)
+    expected = classifiers.null_statistics_one_by_one(problem, options, 2)
+    whole = classifiers.null_statistics(problem, options, 2)
+    assert_allclose(whole, expected, atol=1e-10)
+    monkeypatch.setattr(refitting, "BATCH_ENTRIES", 40)
+    monkeypatch.setattr(refitting, "_SECONDS_PER_BLOCK", 1e-9)
+    assert_array_equal(classifiers.null_statistics(problem, options, 2), whole)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_class_that_training_lacks_is_never_predicted(classes, kernel):
+    X, codes = blobs(18, 4, classes, gap=3)
+    problem, options = pose(X, codes, kernel=kernel, class_weight="balanced")
+    plan = classifiers.with_lone_class(split(problem, options), codes)
+    settled, values = validate(problem, options, plan)
+    assert_array_equal(labels(values[0]) == 0, codes > 0)
+    assert_allclose(values, refitted(problem, settled, plan), atol=1e-8)
+
+
+def colon_errors(training, **fields):
+    colon = load("colon")
+    codes = np.unique(colon.y, return_inverse=True)[1]
+    problem, options = pose(colon.X, codes, preprocess=LOG_SNV, **fields)
+    if options.cv is not None:
+        options, _ = validate(problem.rows(np.array(training)), options)
+    wrong = np.flatnonzero(labels(fit(problem, options, training)[1]) != codes)
+    return [colon.sample_ids[row] for row in wrong if row not in training]
+
+
+@pytest.mark.parametrize("fields", [{}, {"cv": None}, {"C": 1.0}])
+def test_the_colon_study(fields):
+    errors = colon_errors([*range(23), *range(24, 32)], **fields)
+    assert errors == [f"colon{number}" for number in (45, 49, 51, 55, 56)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fields", [{}, {"cv": None}, {"C": 1.0}])
+def test_accuracy_over_the_colon_splits(fields):
+    errors = [len(colon_errors(rows, **fields)) for rows in reference("colon_splits")["train_rows"]]
+    assert 100 * (1 - np.mean(errors) / 31) == pytest.approx(82.2, abs=0.5)
+
+
+def test_many_samples_take_the_primal_solver():
+    X, codes = blobs(search.MOST_ROWS_FOR_EXACT_LINEAR + 1, 4, classes=3)
+    weights = np.random.default_rng(1).uniform(0.2, 3, len(X))
+    problem, options = pose(X, codes, weights=weights, cv={"folds": 2})
+    settled, held_out = validate(problem, options)
+    learnt, values = fit(problem, settled)
+    Z = standardised(problem)
+    peer = LinearSVC(C=settled.C, dual=False, tol=1e-10, intercept_scaling=20)
+    assert_allclose(values, peer.fit(Z, codes, weights).decision_function(Z), atol=1e-3)
+    assert (labels(held_out) == labels(values)).mean() > 0.98
+    assert [notice.code for notice in learnt.notices] == ["squared_hinge"]
+
+
+def test_too_many_samples_for_a_kernel_are_refused():
+    problem, options = pose(*blobs(10_001, 2), kernel="rbf")
+    for attempt in (fit, validate):
+        with pytest.raises(UnusableInput, match="at most 10,000"):
+            attempt(problem, options)
+
+
+def test_a_hopeless_fit_ends_with_a_warning():
+    X, codes = blobs(30, 2, gap=0)
+    learnt, values = fit(*pose(X * [1e6, 1], codes, scale="none", C=1e6))
+    assert [notice.code for notice in learnt.notices] == ["not_converged"]
+    assert np.isfinite(values).all()
+
+
+def test_overflow_is_refused_in_training_and_bounded_in_prediction():
+    X, codes = blobs(20, 3)
+    with pytest.raises(UnusableInput, match="overflow"):
+        fit(*pose(X * 1e40, codes, kernel="poly", degree=10, gamma=1.0, scale="none"))
+    learnt, _ = fit(*pose(X, codes, kernel="poly", degree=10))
+    assert np.isfinite(learnt.fit.values(X * 1e50)).all()
+
+
+def test_cancelling_does_not_wait_for_the_solver():
+    release = threading.Event()
+    with pytest.raises(Cancelled):
+        solvers._awaited(release.wait, classifiers.cancelled_after(1))
+    release.set()
+    with pytest.raises(Cancelled):
+        validate(*pose(*blobs(40, 3)), work=classifiers.cancelled_after(5))
+
+
+def test_prediction_never_holds_the_whole_kernel_matrix():
+    learnt, _ = fit(*pose(*blobs(600, 2, gap=0), kernel="rbf", C=1.0))
+    new = blobs(20_000, 2)[0]
+    tracemalloc.start()
+    values = learnt.fit.values(new)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * len(new) * len(learnt.fit.expansion.vectors) / 5
+    assert_allclose(learnt.fit.values(new[-1:]), values[-1:], atol=1e-10)
+
+
+def test_a_broken_stored_fit_is_refused():
+    stored = fit(*pose(*blobs(20, 2), kernel="poly"))[0].fit
+    with pytest.raises(ValueError, match="either"):
+        replace(stored, expansion=None)
+    for fault in ({"degree": 10**9}, {"gamma": -1.0}):
+        kernel = replace(stored.expansion.kernel, **fault)
+        with pytest.raises(ValueError, match=next(iter(fault))):
+            replace(stored, expansion=replace(stored.expansion, kernel=kernel))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scheme", ["loo", "stratified", "groups"])
+@pytest.mark.parametrize("fields", [{}, {"kernel": "rbf", "C": 3.0, "class_weight": "balanced"}])
+def test_noise_gets_no_small_p_values(scheme, fields):
+    classifiers.assert_not_too_small(
+        classifiers.noise_p_values(scheme, 150, engine="svm", **fields)
+    )
