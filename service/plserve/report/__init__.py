@@ -1,0 +1,6 @@
+"""A model's report: one HTML file that needs nothing else to open."""
+
+from plserve.report.document import render
+from plserve.report.scripts import CONTENT_SECURITY_POLICY
+
+__all__ = ["CONTENT_SECURITY_POLICY", "render"]

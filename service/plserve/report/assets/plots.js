@@ -1,0 +1,102 @@
+// Draws Plotly figures in the house style, for the report and for the page.
+// A trace's `series` number picks its colour and symbol, and every label is plain text.
+
+// Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222"];
+const SYMBOLS = ["circle", "square", "diamond", "cross", "x"];
+const LABEL_KEYS = new Set(["text", "name", "hovertext", "ticktext"]);
+const INK = "#1f2933";
+
+const AXIS = {
+  automargin: true,
+  showline: true,
+  showgrid: false,
+  zeroline: false,
+  zerolinecolor: "#d5dae0",
+  linecolor: INK,
+  ticks: "outside",
+  ticklen: 4,
+  tickcolor: INK,
+  exponentformat: "power",
+  title: { standoff: 10 },
+};
+const SCENE_AXIS = {
+  gridcolor: "#d5dae0",
+  zeroline: false,
+  showspikes: false,
+  nticks: 5,
+  tickfont: { size: 10 },
+  title: { font: { size: 11 } },
+};
+const TEMPLATE = {
+  layout: {
+    font: { family: "Helvetica, Arial, sans-serif", size: 13, color: INK },
+    margin: { l: 60, r: 16, t: 30, b: 48 },
+    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", itemsizing: "constant" },
+    hovermode: "closest",
+    hoverlabel: { bgcolor: "white", font: { color: INK } },
+    xaxis: AXIS,
+    yaxis: AXIS,
+    scene: {
+      xaxis: SCENE_AXIS,
+      yaxis: SCENE_AXIS,
+      zaxis: SCENE_AXIS,
+      aspectmode: "cube",
+      camera: { eye: { x: 1.45, y: -1.55, z: 0.7 }, center: { x: 0, y: 0, z: -0.15 } },
+    },
+  },
+  data: { scatter: [{ marker: { opacity: 0.85 } }] },
+};
+// Plotly's toolbar would offer to upload the data to its cloud.
+const CONFIG = {
+  displayModeBar: false,
+  showSendToCloud: false,
+  showTips: false,
+  scrollZoom: false,
+  responsive: true,
+};
+
+/** Plotly reads tags, entities and %{templates} in labels; character references defuse all three. */
+function literal(text) {
+  return text
+    .replace(/[&<>%$]/g, (character) => `&#${character.charCodeAt(0)};`)
+    .replaceAll("\n", "<br>")
+    .replace(/\p{Cc}/gu, " ");
+}
+
+function withLiteralLabels(value, isLabel = false) {
+  if (typeof value === "string") return isLabel ? literal(value) : value;
+  if (Array.isArray(value)) return value.map((item) => withLiteralLabels(item, isLabel));
+  if (value === null || typeof value !== "object") return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [key, withLiteralLabels(item, LABEL_KEYS.has(key))]),
+  );
+}
+
+function styled({ series, ...trace }) {
+  if (series === undefined) return trace;
+  const color = COLOURS[series % COLOURS.length];
+  const marker = { symbol: SYMBOLS[series % SYMBOLS.length], ...trace.marker };
+  marker.color ??= color;
+  return { ...trace, marker, line: { color, ...trace.line } };
+}
+
+export function draw(element, { data, layout }) {
+  return Plotly.react(
+    element,
+    withLiteralLabels(data).map(styled),
+    { ...withLiteralLabels(layout), template: TEMPLATE },
+    CONFIG,
+  );
+}
+
+/** Saves the drawing as it stands, as "svg" or as a "png" fine enough to print. */
+export function saveImage(element, format, title) {
+  return Plotly.downloadImage(element, {
+    format,
+    filename: title.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-"),
+    width: element.clientWidth,
+    height: element.clientHeight,
+    scale: format === "png" ? 3 : 1,
+  });
+}

@@ -1,0 +1,106 @@
+"""How a perceptron learnt, and where a linear classifier divides the samples."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from plserve.report.clouds import MOST_LEGEND_ENTRIES, cloud
+from plserve.report.parts import INK, Figure, Json, Part, View, axes, guide, whole_ticks
+from plserve.report.subject import Subject
+from plserve.report.thinning import thin_curve, thinned_note
+from plserve.report.wording import number, short
+from plserve_models.arrays import Floats
+from plserve_models.errors import counted
+from plserve_models.results import Convergence
+
+
+def parts(subject: Subject) -> list[Part]:
+    ending, mistakes = subject.summary.perceptron, subject.plot_data.mistakes_per_epoch
+    found: list[Part] = []
+    if ending and mistakes is not None:
+        found.append(_mistakes(np.asarray(mistakes, dtype=float), ending))
+    if subject.summary.engine in ("perceptron", "svm") and (figure := _separation(subject)):
+        found.append(figure)
+    return found
+
+
+def _mistakes(mistakes: Floats, ending: Convergence) -> Figure:
+    kept = thin_curve(mistakes)
+    trace = {
+        "x": kept + 1,
+        "y": mistakes[kept],
+        "mode": "lines+markers" if len(kept) <= 60 else "lines",
+        "series": 0,
+        "cliponaxis": False,
+        "hovertemplate": "Epoch %{x}: %{y} mistakes<extra></extra>",
+    }
+    from_zero = whole_ticks(mistakes.max()) | {"rangemode": "tozero"}
+    layout = axes("Epoch", "Mistakes", x=whole_ticks(len(mistakes)), y=from_zero)
+    effort = f"{counted(ending.updates, 'update')} in {counted(ending.epochs, 'epoch')}"
+    caption = (
+        f"Training ends at an epoch with no mistake: {effort}, margin {number(ending.margin)}."
+        if ending.converged
+        else f"No epoch was free of mistakes ({effort}), so the weights are averaged."
+    )
+    note = thinned_note(len(kept), len(mistakes), "epochs")
+    return Figure("Mistakes per epoch", caption, [View([trace], layout, note=note)])
+
+
+def _separation(subject: Subject) -> Figure | None:
+    plane = subject.plot_data.plane
+    if plane is not None and plane.shape[1] == 2:
+        return _in_own_plane(subject, plane)
+    values, scores = subject.samples.fitted, subject.plot_data.scores
+    if values is None or scores is None:
+        return None
+    views = []
+    for j, name in enumerate(subject.response_names[:4]):
+        points = np.column_stack([values[:, j], scores[:, 0]])
+        view = cloud(subject, points, axes(f"Decision value for {name}", "PC 1"))
+        line = _line([0, 0], _padded(points)[:, 1])
+        views.append(replace(view, name=name, data=[*view.data, line]))
+    caption = "The boundary seen edge-on. With many features, even noise separates in training."
+    return Figure("Training samples and the separating line", caption, views)
+
+
+def _in_own_plane(subject: Subject, plane: Floats) -> Figure:
+    components, box = subject.components, _padded(plane)
+    x_title, y_title = map(short, components.feature_names or ["Feature 1", "Feature 2"])
+    view = cloud(
+        subject, plane, axes(x_title, y_title, x={"range": box[:, 0]}, y={"range": box[:, 1]})
+    )
+    if components.coefficients is None or components.intercept is None:
+        return Figure("Training samples", "The data's own plane; the boundary is curved.", [view])
+    lines = [
+        _line(*crossing(weights, bias, box).T)
+        for weights, bias in zip(components.coefficients.T, components.intercept, strict=True)
+    ][:MOST_LEGEND_ENTRIES]
+    caption = "The data's own plane; the model changes its answer at the line."
+    if len(lines) > 1:
+        lines = [line | {"series": k, "line": {"width": 1.5}} for k, line in enumerate(lines)]
+        caption = "The data's own plane; each line sets the class of its colour against the rest."
+    return Figure(
+        "Training samples and the separating line", caption, [replace(view, data=view.data + lines)]
+    )
+
+
+def crossing(weights: Floats, bias: float, box: Floats) -> Floats:
+    """Two points of the line `weights . x + bias = 0` that span the box; none if no such line."""
+    if not weights.any():
+        return np.empty((0, 2))
+    # Solving for the axis along which the decision changes most keeps the ends near the box.
+    solved = int(np.argmax(np.abs(weights) * (box[1] - box[0])))
+    ends = box.copy()
+    ends[:, solved] = -(bias + weights[1 - solved] * box[:, 1 - solved]) / weights[solved]
+    return ends
+
+
+def _padded(points: Floats) -> Floats:
+    """The lower and upper corner of a box a little larger than the points."""
+    low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
+    margin = np.where(high > low, 0.1 * (high - low), 1.0)
+    return np.array([low - margin, high + margin])
+
+
+def _line(x: object, y: object) -> Json:
+    return guide(x, y, line={"color": INK, "width": 1.5})

@@ -1,0 +1,159 @@
+"""How well classes are told apart."""
+
+import numpy as np
+
+from plserve.report.clouds import by_sample, cloud, labelled
+from plserve.report.parts import INK, Figure, Part, Table, View, axes, guide, named_ticks, rule
+from plserve.report.subject import MOST_RESPONSES, Subject
+from plserve.report.thinning import evenly, largest
+from plserve.report.verdict import assessments
+from plserve.report.wording import first_of, fraction, percent, short
+from plserve_models.arrays import Booleans, Floats, Integers, divide
+from plserve_models.results import Metrics
+
+_MOST_CLASSES = 40
+_MOST_COUNTED_CLASSES = 15
+_MOST_ROC_POINTS = 500
+
+
+def parts(subject: Subject) -> list[Part]:
+    found = assessments(subject.summary)
+    metrics, values = found.get("Held-out", found.get("Training")), subject.predicted
+    if not subject.class_names or metrics is None or metrics.confusion is None or values is None:
+        return []
+    figures = [_confusion(subject, metrics.confusion), _roc(subject, values)]
+    if len(subject.class_names) == 2:
+        figures.append(_values(subject, values[:, 0]))
+    return [_overall(found), _per_class(subject, metrics), *figures]
+
+
+def _overall(found: dict[str, Metrics]) -> Table:
+    return Table(
+        "Accuracy",
+        "Balanced accuracy gives every class the same weight. Training figures flatter.",
+        ["Predictions", "Accuracy", "Balanced", "AUC"],
+        [
+            [basis, percent(row.accuracy), percent(row.balanced_accuracy), fraction(row.auc)]
+            for basis, row in found.items()
+        ],
+        width="half",
+    )
+
+
+def _per_class(subject: Subject, metrics: Metrics) -> Table:
+    names = subject.class_names[:_MOST_CLASSES]
+    sizes = np.bincount(subject.class_codes + 1, minlength=len(names) + 1)[1:]
+    rates = (metrics.sensitivity, metrics.specificity)
+    return Table(
+        f"{subject.basis} results by class",
+        "Sensitivity is the share of a class that is found; specificity, of the rest kept out."
+        + first_of(len(names), len(subject.class_names), "classes"),
+        ["Class", "Samples", "Sensitivity", "Specificity"],
+        [
+            [name, f"{sizes[k]:,}", *(percent(None if rate is None else rate[k]) for rate in rates)]
+            for k, name in enumerate(names)
+        ],
+        width="half",
+    )
+
+
+def _confusion(subject: Subject, confusion: Integers) -> Figure:
+    names = subject.class_names[:_MOST_CLASSES]
+    size = len(names)
+    counts = confusion[:size, :size]
+    shares = divide(counts.astype(float), confusion[:size].sum(axis=1, keepdims=True) * 1.0)
+    heatmap = {
+        "type": "heatmap",
+        "z": shares,
+        "zmin": 0,
+        "zmax": 1,
+        "colorscale": [[0, "#f3f7fb"], [1, "#08519c"]],
+        "showscale": False,
+        "xgap": 2,
+        "ygap": 2,
+        "text": [
+            [f"{true} predicted as {given}: {counts[i, j]:,}" for j, given in enumerate(names)]
+            for i, true in enumerate(names)
+        ],
+        "hovertemplate": "%{text}<extra></extra>",
+    }
+    ticks = named_ticks([short(name, 18) for name in names]) | {"showline": False, "ticks": ""}
+    layout = axes("Predicted class", "True class", x=ticks, y=ticks | {"autorange": "reversed"})
+    layout["annotations"] = [
+        {
+            "x": j,
+            "y": i,
+            "text": f"{count:,}",
+            "showarrow": False,
+            "font": {
+                "size": 15 if size < 7 else 10,
+                "color": "white" if shares[i, j] > 0.6 else INK,
+            },
+        }
+        for (i, j), count in np.ndenumerate(counts)
+        if size <= _MOST_COUNTED_CLASSES
+    ]
+    repeated = confusion.sum() > subject.summary.n_samples
+    return Figure(
+        f"{subject.basis} confusion matrix",
+        "Counts off the diagonal are errors; the shade is the share of the true class."
+        + (" Every repeat of the cross-validation is counted." if repeated else "")
+        + first_of(size, len(subject.class_names), "classes"),
+        [View([heatmap], layout)],
+    )
+
+
+def _roc(subject: Subject, values: Floats) -> Figure:
+    names = subject.response_names[:MOST_RESPONSES]
+    first_class = len(subject.class_names) - len(subject.response_names)
+    usable = (subject.class_codes >= 0) & np.isfinite(values).all(axis=1)
+    data = [guide([0, 1], [0, 1])]
+    for column, name in enumerate(names):
+        series = first_class + column
+        curve = roc_curve(values[usable, column], subject.class_codes[usable] == series)
+        curve = curve[evenly(np.arange(len(curve)), _MOST_ROC_POINTS)]
+        data.append(
+            {
+                "x": curve[:, 0],
+                "y": curve[:, 1],
+                "mode": "lines",
+                "name": f"{name} against the rest" if len(names) == 1 else name,
+                "series": series,
+                "hovertemplate": "%{fullData.name}<br>finds %{y:.1%} at %{x:.1%} false positives"
+                "<extra></extra>",
+            }
+        )
+    unit = {"range": [-0.02, 1.02]}
+    layout = axes("False positive rate (1 - specificity)", "Sensitivity", x=unit, y=unit)
+    return Figure(
+        f"{subject.basis} ROC curve",
+        "The nearer the top left corner, the better; the dashed line is guessing."
+        + first_of(len(names), len(subject.response_names), "classes"),
+        [View(data, layout | {"showlegend": True})],
+    )
+
+
+def roc_curve(values: Floats, positive: Booleans) -> Floats:
+    """False and true positive rates as the cut falls; equal values pass it together."""
+    _, level = np.unique(-values, return_inverse=True)
+    hits = np.column_stack([np.bincount(level, side).cumsum() for side in (~positive, positive)])
+    return np.vstack([[0.0, 0.0], divide(hits, hits[-1:])])
+
+
+def _values(subject: Subject, values: Floats) -> Figure:
+    negative, positive = subject.class_names
+    cut, kind = (
+        (0.5, "class estimate") if subject.summary.engine == "pls" else (0, "decision value")
+    )
+    layout = axes("Sample, in the order sent", f"{subject.basis} {kind}")
+    points = by_sample(values)
+    view = cloud(subject, points, layout | {"shapes": [rule("y", cut)]})
+    wrongness = (values - cut) * np.choose(subject.class_codes + 1, [np.nan, 1, -1])
+    wrong = largest(wrongness, int((wrongness > 0).sum()))
+    return Figure(
+        f"{subject.basis} prediction for each sample",
+        f"Samples above the dashed line are called {positive}, the others {negative}; "
+        "the worst errors are named.",
+        [labelled(view, subject, points, wrong)],
+        width="full",
+    )

@@ -1,0 +1,98 @@
+"""Samples as points: the drawing that most figures start from."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from plserve.report.parts import INK, Json, View
+from plserve.report.subject import Group, Subject
+from plserve.report.thinning import MOST_POINTS, thin_cloud, thinned_note
+from plserve_models.arrays import Floats, Integers
+
+MOST_LEGEND_ENTRIES = 12
+_MOST_LABELS = 6
+
+
+def cloud(
+    subject: Subject,
+    points: Floats,
+    layout: Json,
+    *,
+    shade: Floats | None = None,
+    most: int = MOST_POINTS,
+) -> View:
+    """Draw a row of `points` per sample, in two or three dimensions, a trace per group.
+
+    `shade` colours the fitted samples by the response instead.
+    """
+    shown = np.zeros(len(points), dtype=bool)
+    shown[thin_cloud(points, [group.rows for group in subject.groups], subject.unusual, most)] = 1
+    size = (8 if shown.sum() <= 300 else 4) * (1 if points.shape[1] == 2 else 0.55)
+    traces = []
+    for group in subject.groups:
+        if len(rows := group.rows[shown[group.rows]]):
+            trace = _markers(subject, group, rows, points, size)
+            if shade is not None and group.fitted:
+                trace["marker"] |= _shading(shade[rows], subject.response_names[0])
+                trace["showlegend"] = False
+            traces.append(trace)
+    drawable = int(np.isfinite(points).all(axis=1).sum())
+    return View(
+        traces,
+        {"showlegend": 1 < len(traces) <= MOST_LEGEND_ENTRIES} | layout,
+        note=thinned_note(int(shown.sum()), drawable, "samples"),
+    )
+
+
+def by_sample(values: Floats) -> Floats:
+    """Set values against their row number, from 1."""
+    return np.column_stack([np.arange(1.0, len(values) + 1), values])
+
+
+def labelled(view: View, subject: Subject, points: Floats, rows: Integers) -> View:
+    """Write the IDs of the first few `rows` beside their points, where they have room."""
+    rows = rows[np.isfinite(points[rows]).all(axis=1)][:_MOST_LABELS]
+    if not len(rows):
+        return view
+    low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
+    labels, taken = [], list[Floats]()
+    for point, name in zip(points[rows], subject.sample_names(rows), strict=True):
+        if any((np.abs(point - other) <= (high - low) * [0.12, 0.05]).all() for other in taken):
+            continue
+        taken.append(point)
+        leftward = point[0] > (low[0] + high[0]) / 2
+        labels.append(
+            {
+                "x": point[0],
+                "y": point[1],
+                "text": name,
+                "showarrow": False,
+                "xanchor": "right" if leftward else "left",
+                "xshift": -5 if leftward else 5,
+                "font": {"size": 11, "color": INK},
+            }
+        )
+    return replace(view, layout=view.layout | {"annotations": labels})
+
+
+def _markers(subject: Subject, group: Group, rows: Integers, points: Floats, size: float) -> Json:
+    coordinates = dict(zip("xyz", points[rows].T, strict=False))
+    values = ", ".join(f"%{{{axis}:.5~g}}" for axis in coordinates)
+    return (
+        coordinates
+        | group.style
+        | {
+            "type": "scatter3d" if "z" in coordinates else "scatter",
+            "mode": "markers",
+            "name": group.name,
+            "legendgroup": str(group.rows[0]),
+            "text": subject.sample_names(rows),
+            "marker": group.style.get("marker", {}) | {"size": size},
+            "hovertemplate": f"<b>%{{text}}</b><br>%{{fullData.name}}<br>{values}<extra></extra>",
+        }
+    )
+
+
+def _shading(values: Floats, name: str) -> Json:
+    bar = {"title": {"text": name, "side": "right"}, "thickness": 12, "outlinewidth": 0}
+    return {"color": values, "colorscale": "Viridis", "colorbar": bar}

@@ -1,0 +1,54 @@
+"""Which samples are unlike the others: T2 against Q."""
+
+import numpy as np
+
+from plserve.report.clouds import by_sample, cloud, labelled
+from plserve.report.parts import Figure, Part, Table, axes, rule
+from plserve.report.subject import Subject
+from plserve.report.wording import first_of, number
+from plserve_models.results import Limits
+
+_MOST_LISTED = 10
+
+
+def parts(subject: Subject) -> list[Part]:
+    t2, q = subject.t2, subject.q
+    if t2 is None:
+        return []
+    limits = subject.samples.limits or Limits(None, None)
+    t2_title, from_zero = f"{subject.basis} T²", {"rangemode": "tozero"}
+    if q is None:
+        title, points = "T² for each sample", by_sample(t2)
+        caption = "High samples are extreme. At full rank nothing is left over, so there is no Q."
+        layout = axes("Sample, in the order sent", t2_title, y=from_zero)
+        layout["shapes"] = [rule("y", limits.t2, "T² limit")] if limits.t2 else []
+    else:
+        title, points = "T² against Q", np.column_stack([t2, q])
+        caption = "Right: extreme, but of a kind the model knows. Top: unlike the other samples."
+        layout = axes(t2_title, f"{subject.basis} Q residual", x=from_zero, y=from_zero)
+        layout["shapes"] = [rule("x", limits.t2, "T² limit")] if limits.t2 else []
+        layout["shapes"] += [rule("y", limits.q, "Q limit")] if limits.q else []
+    if not layout["shapes"]:
+        caption += " There are no limits without cross-validation."
+    view = labelled(cloud(subject, points, layout), subject, points, subject.over_limits)
+    if not len(subject.over_limits):
+        return [Figure(title, caption, [view], width="full")]
+    return [Figure(title, caption, [view]), _over_limits(subject, limits)]
+
+
+def _over_limits(subject: Subject, limits: Limits) -> Table:
+    rows = subject.over_limits[:_MOST_LISTED]
+    columns = {
+        f"{name} (limit {number(limit)})": [number(value) for value in values[rows]]
+        for name, values, limit in (("T²", subject.t2, limits.t2), ("Q", subject.q, limits.q))
+        if values is not None
+    }
+    alpha = subject.summary.options["alpha"]
+    return Table(
+        "Samples over a limit",
+        f"Farthest first. About {100 * alpha:g}% of good samples pass each limit by chance."
+        + first_of(len(rows), len(subject.over_limits), "samples"),
+        ["Sample", *columns],
+        list(zip(subject.sample_names(rows), *columns.values(), strict=True)),
+        width="half",
+    )

@@ -1,0 +1,121 @@
+"""Put a report together."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import orjson
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+
+from plserve.report import (
+    boundary,
+    classification,
+    distances,
+    features,
+    regression,
+    scores,
+    scripts,
+    validation,
+)
+from plserve.report.parts import Figure, Part
+from plserve.report.subject import Subject
+from plserve.report.verdict import judge, things_to_check
+from plserve.report.wording import short
+from plserve_models.errors import counted
+from plserve_models.model import Model
+from plserve_models.results import Summary
+
+_SECTIONS = {
+    "Scores": scores,
+    "Decision boundary": boundary,
+    "Predicted classes": classification,
+    "Predicted values": regression,
+    "Components and chance": validation,
+    "Outliers": distances,
+    "Features": features,
+}
+_ENGINES = {
+    "perceptron": "Perceptron",
+    "svm": "Support vector machine",
+    "pca": "Principal component analysis",
+}
+_IDENTITY = ("model_id", "aliases", "created_at", "retired_at", "columns")
+_LONGEST_VALUE = 400
+
+
+def render(model: Model, record: Mapping[str, Any]) -> str:
+    """The report as HTML. `record` is the model's /train reply, which has its names and origin."""
+    subject, summary = Subject(model), model.summary
+    sections = {title: _fitted(module.parts(subject)) for title, module in _SECTIONS.items()}
+    provenance = record.get("provenance", {})
+    return _template().render(
+        name=next(iter(record.get("aliases") or []), record["model_id"]),
+        description=record.get("description"),
+        outline=_outline(summary),
+        verdict=judge(subject),
+        checks=things_to_check(subject),
+        warnings=summary.warnings,
+        sections={title: parts for title, parts in sections.items() if parts},
+        options=[(name, _spelt(value)) for name, value in summary.options.items()],
+        imported=bool(provenance.get("imported_from")),
+        provenance=list(_flattened({name: record.get(name) for name in _IDENTITY} | provenance)),
+    )
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=FileSystemLoader(scripts.ASSETS),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_function"] = _json
+    environment.policies["json.dumps_kwargs"] = {}
+    environment.tests["figure"] = lambda part: isinstance(part, Figure)
+    constants = {
+        "policy": scripts.CONTENT_SECURITY_POLICY,
+        "plotly_script": scripts.plotly_script(),
+        "report_script": scripts.report_script(),
+    }
+    return environment.get_template("report.html", globals=constants)
+
+
+def _json(value: object) -> str:
+    return orjson.dumps(value, default=lambda array: array.tolist()).decode()
+
+
+def _fitted(parts: list[Part]) -> list[Part]:
+    """A part that has its section to itself takes the full width."""
+    return [replace(parts[0], width="full")] if len(parts) == 1 else parts
+
+
+def _outline(summary: Summary) -> list[str]:
+    pls = "PLS discriminant analysis" if summary.classes else "PLS regression"
+    counts = {
+        "sample": summary.n_samples,
+        "feature": summary.n_features,
+        "component": summary.n_components,
+        "fold": summary.validation.n_folds if summary.validation else None,
+    }
+    return [
+        pls if summary.engine == "pls" else _ENGINES.get(summary.engine, summary.engine),
+        *(counted(count, noun) for noun, count in counts.items() if count),
+    ]
+
+
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in values.items():
+        name = prefix + key
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{name}.")
+        elif isinstance(value, list):
+            yield from [(name, _spelt(", ".join(map(str, value))))] if value else []
+        elif value is not None:
+            yield name, _spelt(str(value))
+
+
+def _spelt(value: object) -> str:
+    return short(value if isinstance(value, str) else _json(value), _LONGEST_VALUE)

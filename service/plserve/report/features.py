@@ -1,0 +1,155 @@
+"""Which features matter: VIP, coefficients and loadings."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from plserve.report.parts import GREY, Figure, Json, Part, View, axes, named_ticks, rule
+from plserve.report.subject import MOST_RESPONSES, Subject
+from plserve.report.thinning import MOST_POINTS, largest, thin_curve, thinned_note
+from plserve.report.wording import first_of, short
+from plserve_models.arrays import Floats
+from plserve_models.names import numeric_value
+
+_TOP = 15
+_MOST_BARS = 30
+_HOVER = "<b>%{text}</b><br>%{fullData.name}: %{y:.4g}<extra></extra>"
+
+
+@dataclass(frozen=True)
+class _FeatureAxis:
+    """Features along x: as a spectrum, as named bars when few, or else as points in order."""
+
+    names: list[str]
+    named: bool
+
+    @cached_property
+    def spectrum(self) -> Floats | None:
+        """Numeric names count as a spectrum only in order: clone IDs are numbers too."""
+        if not self.named or len(self.names) < 8 or numeric_value(self.names[0]) is None:
+            return None
+        positions = np.array([numeric_value(name) for name in self.names], dtype=float)
+        steps = np.diff(positions)
+        return positions if (steps > 0).all() or (steps < 0).all() else None
+
+    @property
+    def bars(self) -> bool:
+        return self.spectrum is None and len(self.names) <= _MOST_BARS
+
+    def view(self, title: str, curves: dict[str, Floats], most: int = MOST_POINTS) -> View:
+        data = [
+            self._trace(values, most) | {"name": name, "series": series, "hovertemplate": _HOVER}
+            for series, (name, values) in enumerate(curves.items())
+        ]
+        shown = min(len(thin_curve(values, most)) for values in curves.values())
+        layout = axes("Feature", title, x=self._axis(), y={"zeroline": True})
+        note = thinned_note(shown, len(self.names), "features")
+        return View(data, layout | {"showlegend": len(data) > 1}, note=note)
+
+    def _axis(self) -> Json:
+        if self.bars:
+            return named_ticks([short(name, 18) for name in self.names])
+        if self.spectrum is None:
+            return {"title": {"text": "Feature, in the order sent"}}
+        unit = short(self.names[0]).lstrip("0123456789.,+- ")
+        return {
+            "title": {
+                "text": f"Position in the spectrum ({unit})" if unit else "Spectral position"
+            },
+            "range": [self.spectrum[0], self.spectrum[-1]],
+        }
+
+    def _trace(self, values: Floats, most: int) -> Json:
+        kept = thin_curve(values, most)
+        trace: Json = {"y": values[kept], "text": [short(self.names[j]) for j in kept.tolist()]}
+        if self.bars:
+            return trace | {"type": "bar", "x": kept, "textposition": "none"}
+        if self.spectrum is None:
+            return trace | {"x": kept + 1, "mode": "markers", "marker": {"size": 4}}
+        # The line breaks where a band was dropped, so that it shows no values that do not exist.
+        steps = np.abs(np.diff(self.spectrum))
+        band = np.r_[0, np.cumsum(steps > 5 * np.median(steps))]
+        breaks = np.flatnonzero(np.diff(band[kept])) + 1
+        return {
+            "x": np.insert(self.spectrum[kept], breaks, np.nan),
+            "y": np.insert(trace["y"], breaks, np.nan),
+            "text": np.insert(np.array(trace["text"]), breaks, ""),
+            "mode": "lines",
+            "line": {"width": 1.4},
+        }
+
+
+def parts(subject: Subject) -> list[Part]:
+    components = subject.components
+    coefficients, loadings = components.coefficients, components.loadings
+    per_feature = loadings if coefficients is None else coefficients
+    if per_feature is None:
+        return []
+    numbered = [str(j + 1) for j in range(len(per_feature))]
+    axis = _FeatureAxis(components.feature_names or numbered, components.feature_names is not None)
+    figures = []
+    if components.vip is not None:
+        figures.append(_top_vip(axis.names, components.vip))
+    if coefficients is not None:
+        figures.append(_coefficients(subject, axis, coefficients))
+    if loadings is not None:
+        figures.append(_loadings(axis, loadings))
+    if len(figures) % 2:
+        figures[-1] = replace(figures[-1], width="full")
+    return list(figures)
+
+
+def _top_vip(names: list[str], vip: Floats) -> Figure:
+    top = largest(vip, _TOP)
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "x": vip[top],
+        "text": [short(names[j]) for j in top],
+        "textposition": "none",
+        "series": 0,
+        "hovertemplate": "<b>%{text}</b><br>VIP %{x:.3f}<extra></extra>",
+    }
+    ticks = named_ticks([short(names[j], 24) for j in top]) | {"autorange": "reversed"}
+    return Figure(
+        "Top features by VIP",
+        "Features beyond the dashed line at 1 count more than average, even in a model of noise.",
+        [
+            View(
+                [bars],
+                axes("Variable importance in projection", "Feature", y=ticks)
+                | {"shapes": [rule("x", 1)]},
+            )
+        ],
+    )
+
+
+def _coefficients(subject: Subject, axis: _FeatureAxis, coefficients: Floats) -> Figure:
+    names, errors = subject.response_names[:MOST_RESPONSES], subject.components.coefficient_se
+    most = MOST_POINTS // min(len(names), 4)
+    caption = "The change in the prediction per unit of each feature, after preprocessing."
+    views = []
+    for j, name in enumerate(names):
+        view = axis.view(f"Coefficient for {name}", {"Coefficient": coefficients[:, j]}, most)
+        if axis.bars and errors is not None:
+            view.data[0]["error_y"] = {"array": errors[:, j], "color": GREY, "thickness": 1.2}
+        views.append(replace(view, name=name))
+    if axis.bars and errors is not None:
+        caption += " Whiskers are one jack-knife standard error."
+    caption += first_of(len(names), len(subject.response_names), "responses")
+    return Figure("Coefficients", caption, views)
+
+
+def _loadings(axis: _FeatureAxis, loadings: Floats) -> Figure:
+    curves = {f"Component {a + 1}": column for a, column in enumerate(loadings.T[:3])}
+    if axis.bars or axis.spectrum is not None:
+        views = [axis.view("Loading", curves)]
+    else:
+        # Clouds of points would hide each other.
+        views = [
+            replace(axis.view(f"Loading on {name.lower()}", {name: values}), name=name)
+            for name, values in curves.items()
+        ]
+    caption = "Features far from zero shape that component."
+    return Figure("Loadings", caption + first_of(3, loadings.shape[1], "components"), views)

@@ -1,0 +1,95 @@
+"""What a report is made of. Figures are Plotly's JSON, with two rules that `plots.js` applies:
+
+- Every `text`, `name`, `hovertext` and `ticktext` is plain text, in which a newline breaks the
+  line. Users' words go nowhere else, and never into a `hovertemplate`.
+- A trace's `series` number picks its colour and symbol.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+Json: TypeAlias = dict[str, Any]
+
+INK = "#1f2933"
+GREY = "#7b8794"
+PALE = "#cbd2d9"
+
+
+@dataclass(frozen=True)
+class View:
+    """One drawing. A figure with several lets the reader switch between them."""
+
+    data: list[Json]
+    layout: Json
+    name: str = ""
+    note: str = ""
+    """What the drawing leaves out."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    caption: str
+    views: Sequence[View]
+    width: Literal["third", "half", "full"] = "half"
+    medium: Literal["any", "webgl", "flat", "print"] = "any"
+    """`flat` figures stand in for `webgl` ones in print and where the browser has no WebGL."""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    width: Literal["half", "full"] = "full"
+    marked: int | None = None
+    """The row to highlight."""
+
+
+Part: TypeAlias = Figure | Table
+
+
+def axes(x_title: str, y_title: str, *, x: Json | None = None, y: Json | None = None) -> Json:
+    """A layout with two labelled axes; `x` and `y` hold their further settings."""
+    return {
+        "xaxis": {"title": {"text": x_title}} | (x or {}),
+        "yaxis": {"title": {"text": y_title}} | (y or {}),
+    }
+
+
+def named_ticks(names: Sequence[str]) -> Json:
+    """Names at 0, 1, 2...; a category axis would merge repeats and read some names as dates."""
+    return {"tickvals": list(range(len(names))), "ticktext": names, "showgrid": False}
+
+
+def whole_ticks(highest: float) -> Json:
+    return {"dtick": 1} if highest <= 15 else {"tickformat": ",d"}
+
+
+def rule(axis: Literal["x", "y"], value: float, label: str = "") -> Json:
+    """A dashed line across the plot where `axis` has that value."""
+    other = "y" if axis == "x" else "x"
+    return {
+        "type": "line",
+        f"{axis}0": value,
+        f"{axis}1": value,
+        f"{other}ref": "paper",
+        f"{other}0": 0,
+        f"{other}1": 1,
+        "line": {"color": GREY, "width": 1.2, "dash": "dash"},
+        "label": {"text": label, "textposition": "end", "font": {"size": 11, "color": GREY}},
+    }
+
+
+def guide(x: Any, y: Any, **settings: Any) -> Json:
+    """A line that only guides the eye: it has no hover and no legend entry."""
+    return {
+        "x": x,
+        "y": y,
+        "mode": "lines",
+        "line": {"color": GREY, "width": 1.2, "dash": "dash"},
+        "hoverinfo": "skip",
+        "showlegend": False,
+    } | settings

@@ -1,0 +1,91 @@
+"""How well quantities are predicted."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from plserve.report.clouds import by_sample, cloud, labelled
+from plserve.report.parts import Figure, Part, Table, View, axes, guide, named_ticks
+from plserve.report.subject import MOST_RESPONSES, Subject
+from plserve.report.thinning import MOST_POINTS
+from plserve.report.verdict import assessments
+from plserve.report.wording import first_of, fraction, number, short
+from plserve_models.arrays import Floats
+
+_MOST_NAMED_BARS = 70
+_METRICS = {
+    "RMSE": ("rmse", number),
+    "R²": ("r2", fraction),
+    "Pearson r": ("pearson", fraction),
+    "Bias": ("bias", number),
+    "SEP": ("sep", number),
+    "Slope": ("slope", fraction),
+    "RPD": ("rpd", number),
+}
+
+
+def parts(subject: Subject) -> list[Part]:
+    observed, predicted = subject.samples.observed, subject.predicted
+    if subject.summary.task != "regression" or observed is None or predicted is None:
+        return []
+    names = subject.response_names[:MOST_RESPONSES]
+    most = MOST_POINTS // min(len(names), 4)
+    agreement = [
+        _agreement(subject, name, np.column_stack([observed[:, j], predicted[:, j]]), most)
+        for j, name in enumerate(names)
+    ]
+    residuals = Figure(
+        f"{subject.basis} residuals",
+        "A bar per sample, in the order sent; a run of one sign suggests drift or a batch.",
+        [
+            _residuals(subject, name, predicted[:, j] - observed[:, j], most)
+            for j, name in enumerate(names)
+        ],
+        width="half" if len(names) == 1 else "full",
+    )
+    if len(names) > 2:
+        agreement = [replace(figure, width="third") for figure in agreement]
+    return [_metrics(subject, names), *agreement, residuals]
+
+
+def _metrics(subject: Subject, names: list[str]) -> Table:
+    rows = []
+    for j, name in enumerate(names):
+        for basis, metrics in assessments(subject.summary).items():
+            columns = [(getattr(metrics, field), spell) for field, spell in _METRICS.values()]
+            cells = [spell(None if values is None else values[j]) for values, spell in columns]
+            rows.append([f"{name}, {basis.lower()}", *cells])
+    return Table(
+        "Prediction error",
+        "RMSE, bias and SEP are in the target's units. Held-out R² is Q²; training figures flatter."
+        + first_of(len(names), len(subject.response_names), "responses"),
+        ["Response", *_METRICS],
+        rows,
+    )
+
+
+def _agreement(subject: Subject, name: str, points: Floats, most: int) -> Figure:
+    layout = axes(f"Observed {name}", f"{subject.basis} prediction")
+    view = labelled(cloud(subject, points, layout, most=most), subject, points, subject.suspects)
+    ends = [np.nanmin(points), np.nanmax(points)]
+    return Figure(
+        f"Predicted against observed: {name}",
+        "Perfect predictions would lie on the dashed line.",
+        [replace(view, data=[guide(ends, ends), *view.data])],
+    )
+
+
+def _residuals(subject: Subject, name: str, residuals: Floats, most: int) -> View:
+    layout = axes("Sample, in the order sent", f"Predicted less observed {name}")
+    layout["yaxis"]["zeroline"] = True
+    n = len(residuals)
+    if n <= _MOST_NAMED_BARS // (2 if len(subject.response_names) == 1 else 1):
+        ids = [short(sample, 14) for sample in subject.samples.sample_ids]
+        layout["xaxis"] |= named_ticks(["", *ids]) | {"tickangle": -60, "range": [0.3, n + 0.7]}
+    view = cloud(subject, by_sample(residuals), layout, most=most)
+    # A bar keeps a visible width however many samples there are.
+    bar = {"type": "bar", "width": max(0.8, n / 600), "textposition": "none"}
+    bars = [
+        trace | bar | {"marker": {"color": trace["marker"].get("color")}} for trace in view.data
+    ]
+    return replace(view, data=bars, layout=view.layout | {"barmode": "overlay"}, name=name)

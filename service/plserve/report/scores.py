@@ -1,0 +1,141 @@
+"""Score plots: the model's components beside the principal ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from plserve.report.clouds import MOST_LEGEND_ENTRIES, by_sample, cloud
+from plserve.report.parts import Figure, Json, Part, View, axes, guide
+from plserve.report.subject import Subject
+from plserve.report.wording import percent
+from plserve_models.arrays import Floats
+
+_ELLIPSE_COVERAGE = 0.95
+_LEAST_FOR_ELLIPSE = 6
+_HELD_OUT = "Each sample is placed by a model that never saw it."
+
+
+@dataclass(frozen=True)
+class _Space:
+    """Up to three components, and where the samples lie in them."""
+
+    kind: str
+    caption: str
+    scores: Floats
+    held_out: Floats | None
+    variance: Floats | None
+    n_used: int | None = None
+
+    def title(self, index: int, separator: str = " ") -> str:
+        notes = [] if self.variance is None else [f"{percent(self.variance[index])} of X"]
+        if self.n_used is not None and index >= self.n_used:
+            notes.append("not used")
+        name = f"{'PLS' if self.kind == 'PLS' else 'PC'} {index + 1}"
+        return f"{name}{separator}({', '.join(notes)})" if notes else name
+
+
+def parts(subject: Subject) -> list[Part]:
+    spaces = _spaces(subject)
+    deep = [space for space in spaces if space.scores.shape[1] >= 3]
+    figures = [_plane(subject, space, (0, 1)) for space in spaces]
+    figures += [_solid(subject, space) for space in deep]
+    figures += [replace(_plane(subject, space, (0, 2)), medium="flat") for space in deep]
+    if spaces and spaces[0].kind == "PLS":
+        # Paper has no switch, and the training plot alone would flatter.
+        figures += [
+            Figure(f"Held-out {figure.title}", _HELD_OUT, figure.views[1:], medium="print")
+            for figure in figures
+            if len(figure.views) > 1 and figure.medium != "webgl" and "PLS" in figure.title
+        ]
+    return list(figures)
+
+
+def _spaces(subject: Subject) -> list[_Space]:
+    plot, pca, engine = subject.plot_data, subject.components.pca, subject.summary.engine
+    unsupervised = "The main variation in the data, found without the target."
+    spaces = []
+    if plot.scores is not None:
+        kind, caption = "PCA", unsupervised
+        if engine == "pls":
+            kind, caption = "PLS", "Training scores separate even noise; trust the held-out ones."
+        used = plot.n_used if engine in ("pls", "pca") else None
+        spaces.append(
+            _Space(kind, caption, plot.scores, plot.held_out_scores, plot.explained_variance, used)
+        )
+    if pca is not None and (engine == "pls" or not spaces):
+        spaces.append(_Space("PCA", unsupervised, pca.scores, None, pca.explained_variance))
+    return spaces
+
+
+def _plane(subject: Subject, space: _Space, pair: tuple[int, int]) -> Figure:
+    if space.scores.shape[1] == 1:
+        layout = axes("Sample, in the order sent", space.title(0))
+        views = [
+            replace(_cloud(subject, by_sample(scores[:, 0]), layout), name=name)
+            for name, scores in _versions(space)
+        ]
+        return Figure(f"{space.kind} scores", f"{space.caption} The data have rank 1.", views)
+
+    zero = {"zeroline": True}
+    layout = axes(space.title(pair[0]), space.title(pair[1]), x=zero, y=zero)
+    views, caption = [], space.caption
+    for name, scores in _versions(space):
+        points = scores[:, pair]
+        view, outlines = _cloud(subject, points, layout), _ellipses(subject, points)
+        views.append(replace(view, name=name, data=outlines + view.data))
+        if outlines:
+            whose = "each class" if subject.class_names else "the samples"
+            caption = f"{space.caption} Ellipses should hold {_ELLIPSE_COVERAGE:.0%} of {whose}."
+    return Figure(f"{space.kind} scores, {pair[0] + 1} and {pair[1] + 1}", caption, views)
+
+
+def _solid(subject: Subject, space: _Space) -> Figure:
+    scene: Json = {
+        f"{axis}axis": {"title": {"text": space.title(index)}} for index, axis in enumerate("xyz")
+    }
+    layout = {"scene": scene, "margin": {"l": 0, "r": 0, "b": 0}}
+    views = [
+        replace(_cloud(subject, scores[:, :3], layout), name=name)
+        for name, scores in _versions(space)
+    ]
+    caption = "Drag to rotate: groups that overlap in the plane may part along the third axis."
+    return Figure(f"{space.kind} scores in 3-D", caption, views, medium="webgl")
+
+
+def _versions(space: _Space) -> Sequence[tuple[str, Floats]]:
+    held_out = [] if space.held_out is None else [("Held-out", space.held_out)]
+    return [("Training", space.scores), *held_out]
+
+
+def _cloud(subject: Subject, points: Floats, layout: Json) -> View:
+    observed = subject.samples.observed
+    one_quantity = subject.summary.task == "regression" and len(subject.response_names) == 1
+    shade = observed[:, 0] if one_quantity and observed is not None else None
+    return cloud(subject, points, layout, shade=shade)
+
+
+def _ellipses(subject: Subject, points: Floats) -> list[Json]:
+    if len(subject.class_names) > MOST_LEGEND_ENTRIES:
+        return []
+    traces = []
+    for group in subject.groups:
+        members = points[group.rows]
+        members = members[np.isfinite(members).all(axis=1)]
+        if group.fitted and len(members) >= _LEAST_FOR_ELLIPSE:
+            style = group.style | {"line": {"width": 1.2}} if subject.class_names else {}
+            traces.append(guide(*ellipse(members).T, legendgroup=str(group.rows[0]), **style))
+    return traces
+
+
+def ellipse(points: Floats) -> Floats:
+    """The outline of Hotelling's region for a new sample from the same normal population."""
+    n = len(points)
+    # With two degrees of freedom, the quantile of F has a closed form.
+    radius_squared = (n * n - 1) / n * ((1 - _ELLIPSE_COVERAGE) ** (-2 / (n - 2)) - 1)
+    centre = points.mean(axis=0)
+    _, spreads, directions = np.linalg.svd(points - centre, full_matrices=False)
+    angles = np.linspace(0, 2 * np.pi, 97)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)]) * np.sqrt(radius_squared / (n - 1))
+    outline: Floats = centre + (circle * spreads) @ directions
+    return outline

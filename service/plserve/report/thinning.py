@@ -1,0 +1,62 @@
+"""Choose the points to draw when there are too many, so that nothing unusual is lost."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from plserve_models.arrays import Floats, Integers, divide
+
+MOST_POINTS = 2500
+
+
+def largest(values: Floats, count: int) -> Integers:
+    """Where the largest values are, largest first; NaN never counts."""
+    known = np.flatnonzero(~np.isnan(values))
+    if len(known) > count:
+        known = known[np.argpartition(-values[known], count)[:count]]
+    return known[np.argsort(-values[known], kind="stable")]
+
+
+def evenly(rows: Integers, count: int) -> Integers:
+    if len(rows) <= count:
+        return rows
+    return rows[np.linspace(0, len(rows) - 1, count).astype(np.intp)]
+
+
+def thin_cloud(
+    points: Floats, groups: Sequence[Integers], keep: Integers, most: int = MOST_POINTS
+) -> Integers:
+    """About `most` rows: `keep`, those farthest out, and an even share of every group.
+
+    Rows with a missing coordinate cannot be drawn, and are never among them.
+    """
+    drawable = np.isfinite(points).all(axis=1)
+    rows = np.flatnonzero(drawable)
+    if len(rows) <= most:
+        return rows
+    offsets = np.abs(points[rows] - np.median(points[rows], axis=0))
+    distance = np.linalg.norm(divide(offsets, offsets.mean(axis=0)), axis=1)
+    chosen = [keep[drawable[keep]], rows[largest(distance, most // 5)]]
+    least = max(1, most // (10 * len(groups)))
+    for group in groups:
+        share = most * len(group) // (2 * len(rows))
+        chosen.append(evenly(group[drawable[group]], max(least, share)))
+    return np.unique(np.concatenate(chosen))
+
+
+def thin_curve(values: Floats, most: int = MOST_POINTS) -> Integers:
+    """The ends, and the lowest and highest point of every short stretch: no peak is lost."""
+    if len(values) <= most:
+        return np.arange(len(values))
+    stretch = -(-2 * len(values) // most)
+    padded = np.pad(np.nan_to_num(values), (0, -len(values) % stretch), mode="edge")
+    stretches = padded.reshape(-1, stretch)
+    starts = np.arange(0, len(padded), stretch)
+    ends = np.array([0, len(values) - 1])
+    return np.unique(np.r_[ends, starts + stretches.argmin(1), starts + stretches.argmax(1)])
+
+
+def thinned_note(shown: int, total: int, noun: str) -> str:
+    if shown >= total:
+        return ""
+    return f"Thinned to {shown:,} of {total:,} {noun}; the most extreme are all kept."

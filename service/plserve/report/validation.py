@@ -1,0 +1,147 @@
+"""How many components, what they explain, and whether chance could have done as well."""
+
+import numpy as np
+
+from plserve.report.parts import (
+    INK,
+    PALE,
+    Figure,
+    Json,
+    Part,
+    Table,
+    View,
+    axes,
+    rule,
+    whole_ticks,
+)
+from plserve.report.subject import Subject
+from plserve.report.wording import fraction, number
+from plserve_models.arrays import Floats
+from plserve_models.results import ExplainedVariance, PermutationTest, Validation
+
+STATISTICS = {"q2": "Q²", "balanced_accuracy": "Balanced accuracy"}
+_RULES = {"min_press": "least PRESS", "van_der_voet": "van der Voet", "one_sigma": "one sigma"}
+_MOST_ROWS = 31
+
+
+def parts(subject: Subject) -> list[Part]:
+    summary, draws = subject.summary, subject.plot_data.permutation_draws
+    validation, used = summary.validation, summary.n_components
+    figures: list[Part] = []
+    tables: list[Part] = []
+    if validation and validation.root_mean_press is not None and used:
+        figures.append(_press_curve(validation.root_mean_press, used))
+        tables.append(_press_table(validation, validation.root_mean_press, used))
+    if summary.explained_variance:
+        figures.append(_variance(summary.explained_variance))
+    if summary.permutation and draws is not None:
+        tables.append(_permutations(summary.permutation, draws))
+    return figures + tables
+
+
+def _press_curve(errors: Floats, used: int) -> Figure:
+    hover = "%{x} components: %{y:.4g}<extra></extra>"
+    curve = {"y": errors, "mode": "lines+markers", "series": 0, "showlegend": False}
+    chosen = {
+        "x": [used],
+        "y": errors[used : used + 1],
+        "mode": "markers",
+        "name": f"In use: {used}",
+        "marker": {"symbol": "circle-open", "size": 16, "color": INK, "line": {"width": 1.5}},
+    }
+    layout = axes(
+        "Components", "Root mean PRESS", x=whole_ticks(len(errors) - 1), y={"rangemode": "tozero"}
+    )
+    data = [trace | {"hovertemplate": hover} for trace in (curve, chosen)]
+    return Figure(
+        "PRESS curve",
+        "Held-out error on standardised responses; 0 components is always guessing the mean.",
+        [View(data, layout | {"showlegend": True})],
+    )
+
+
+def _press_table(validation: Validation, errors: Floats, used: int) -> Table:
+    picks = {name: getattr(validation.chosen, rule, None) for rule, name in _RULES.items()}
+    counts = [c for c in range(len(errors)) if c < _MOST_ROWS or c in (used, *picks.values())]
+    press, q2, p = validation.press, validation.q2, validation.van_der_voet_p
+    one_response = press is not None and press.shape[1] == 1
+    columns = {
+        "PRESS": (press[:, 0] if press is not None and one_response else None, number),
+        "Root mean PRESS": (errors, fraction),
+        "Q²": (q2, fraction),
+        "van der Voet p": (p, fraction),
+    }
+    spelt = {
+        name: [spell(values[count]) for count in counts]
+        for name, (values, spell) in columns.items()
+        if values is not None
+    }
+    rules = [", ".join(name for name, pick in picks.items() if pick == count) for count in counts]
+    cut = " Higher counts are listed only where picked." if len(counts) < len(errors) else ""
+    return Table(
+        "PRESS table",
+        f"The marked row is in use; p over 0.10 means not clearly worse than the best.{cut}",
+        ["Components", *spelt, "Picked by"],
+        list(zip(map(str, counts), *spelt.values(), rules, strict=True)),
+        marked=counts.index(used) if used in counts else None,
+    )
+
+
+def _variance(explained: ExplainedVariance) -> Figure:
+    blocks = {"X, the features": explained.x, "Y, the target": explained.y}
+    data = [
+        {
+            "type": "bar",
+            "x": np.arange(1, len(shares) + 1),
+            "y": 100 * shares,
+            "customdata": 100 * np.cumsum(shares),
+            "name": f"{name} ({shares.sum():.1%} in all)",
+            "series": series,
+            "hovertemplate": "%{y:.1f}%; %{customdata:.1f}% up to component %{x}<extra></extra>",
+        }
+        for series, (name, shares) in enumerate(blocks.items())
+        if shares is not None
+    ]
+    layout = axes("Component", "Variance explained (%)", x=whole_ticks(len(explained.x)))
+    return Figure(
+        "Explained variance",
+        "The share that each component describes in the training data, not in new samples.",
+        [View(data, layout | {"showlegend": True})],
+    )
+
+
+def _permutations(test: PermutationTest, draws: Floats) -> Figure:
+    draws = draws[np.isfinite(draws)]
+    counts, edges = np.histogram(draws, bins=50, range=_span(np.r_[draws, test.observed]))
+    bars: Json = {
+        "type": "bar",
+        "x": (edges[:-1] + edges[1:]) / 2,
+        "y": counts,
+        "width": edges[1] - edges[0],
+        "name": f"{test.n:,} shuffles of the target",
+        "marker": {"color": PALE, "line": {"color": "white", "width": 0.5}},
+        "hovertemplate": "%{y} shuffles near %{x:.3f}<extra></extra>",
+    }
+    real = {
+        "x": [test.observed],
+        "y": [0],
+        "mode": "markers",
+        "name": f"Real target (p = {number(test.p_value, 2)})",
+        "series": 1,
+        "marker": {"size": 12, "symbol": "diamond"},
+        "cliponaxis": False,
+        "hovertemplate": "%{x:.3f}<extra></extra>",
+    }
+    layout = axes(f"Cross-validated {STATISTICS[test.statistic]}", "Shuffles")
+    return Figure(
+        "Permutation test",
+        "What chance alone achieves; a real effect stands clear to the right of the bars.",
+        [View([bars, real], layout | {"showlegend": True, "shapes": [rule("x", test.observed)]})],
+        width="full",
+    )
+
+
+def _span(values: Floats) -> tuple[float, float]:
+    """A range wide enough to cut into bins, even when all values agree."""
+    margin = 0.01 * max(1.0, float(np.abs(values).max()))
+    return values.min() - margin, values.max() + margin

@@ -1,0 +1,103 @@
+// A labelled control with its help and a place for its problem.
+//
+// A control is { element, get(), set(value) }. `get` gives undefined for "leave it to the service".
+
+import { fill, h } from "./dom.js";
+
+// Where an option's name would puzzle someone who has not read the API.
+const LABELS = {
+  n_components: "Components",
+  max_components: "Most components",
+  preprocess: "Preprocessing",
+  cv: "Cross-validation",
+  nested: "Nested validation",
+  scale: "Scaling",
+  scale_y: "Scale the responses",
+  alias: "Name (alias)",
+  id_column: "Sample IDs",
+  orientation: "Samples are in",
+  model_id: "Model",
+};
+let made = 0;
+
+const labelFor = (name) => LABELS[name] ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+
+/** Wraps a control. A `nested` field leaves problems to the field that holds it. */
+export function field(name, control, { help = "", label = labelFor(name), nested = false } = {}) {
+  const id = `field-${++made}`;
+  const single = control.element.matches("input, select");
+  control.element.id = id;
+  control.element.setAttribute("aria-describedby", `${id}-problem ${id}-help`);
+  if (!single) {
+    control.element.setAttribute("role", "group");
+    control.element.setAttribute("aria-labelledby", `${id}-label`);
+  }
+  const helpLine = h("p", { id: `${id}-help`, class: "help" }, help.replaceAll("`", ""));
+  const element = h(
+    "div",
+    { class: control.wide ? "field wide" : "field", "data-field": nested ? null : name },
+    h(single ? "label" : "span", { id: `${id}-label`, class: "label", for: single && id }, label),
+    control.element,
+    h("p", { id: `${id}-problem`, class: "problem", role: "alert" }),
+    helpLine,
+  );
+  return { ...control, element, explain: (text) => fill(helpLine, text) };
+}
+
+/** `choices` are [value, text] pairs; `offer` replaces them and keeps what is chosen. */
+export function choice(choices = []) {
+  const element = h("select");
+  let values = [];
+  const get = () => values[element.selectedIndex];
+  const set = (value) => (element.selectedIndex = Math.max(0, values.indexOf(value)));
+  function offer(offered, chosen = get()) {
+    const lost = chosen !== undefined && !offered.some(([value]) => value === chosen);
+    const all = lost ? [...offered, [chosen, String(chosen)]] : offered;
+    values = all.map(([value]) => value);
+    fill(element, all.map(([, text]) => h("option", {}, text)));
+    set(chosen);
+  }
+  offer(choices);
+  return { element, get, set, offer };
+}
+
+/** Free text, with suggestions that `suggest` replaces. */
+export function text({ placeholder = null, type = "text" } = {}) {
+  const element = h("input", { type, placeholder, autocomplete: "off", spellcheck: "false" });
+  const list = h("datalist", { id: `list-${++made}` });
+  return {
+    element,
+    get: () => element.value.trim() || undefined,
+    set: (value) => (element.value = value ?? ""),
+    suggest(values) {
+      fill(list, values.map((value) => h("option", { value })));
+      // A suggestion list must be in the document, and goes when its input goes.
+      element.append(list);
+      element.setAttribute("list", list.id);
+    },
+  };
+}
+
+export function fileChoice() {
+  const element = h("input", { type: "file" });
+  return { element, get: () => element.files[0], set: () => (element.value = "") };
+}
+
+/** The values of fields, given by name, without those left to the service. */
+export const valuesOf = (fields) =>
+  Object.fromEntries(
+    Object.entries(fields)
+      .map(([name, each]) => [name, each.get()])
+      .filter(([, value]) => value !== undefined),
+  );
+
+export function setValues(fields, values) {
+  for (const [name, each] of Object.entries(fields)) each.set(values[name]);
+}
+
+/** Puts the fields named in `first` in one place, in that order, and the others in another. */
+export function arrange(fields, first, main, more) {
+  const others = Object.keys(fields).filter((name) => !first.includes(name));
+  fill(main, first.map((name) => fields[name]?.element));
+  fill(more, others.map((name) => fields[name].element));
+}

@@ -1,0 +1,92 @@
+// Where new samples fall among the training scores.
+
+import { json, modelPath } from "./api.js";
+import { button, fill, h } from "./dom.js";
+import { draw, saveImage } from "./plots.js";
+
+const MOST_POINTS = 2500;
+const HOVER = "<b>%{text}</b><br>%{fullData.name}<extra></extra>";
+const NEW_SAMPLES = {
+  ok: { name: "New", marker: { symbol: "star", size: 12, color: "#1f2933" } },
+  review: { name: "New, to review", marker: { symbol: "x", size: 12, color: "#b03a08" } },
+};
+let plotly = null;
+let remembered = { id: null };
+
+/** Plotly is large, so it comes with the first plot and not with the page. */
+function loadPlotly() {
+  plotly ??= new Promise((onload, onerror) => {
+    document.head.append(h("script", { src: "static/plotly.min.js", onload, onerror }));
+  });
+  return plotly;
+}
+
+async function trainingSamples(id, signal) {
+  if (remembered.id !== id) {
+    remembered = { id, samples: await json(`${modelPath(id)}/samples`, { signal }) };
+  }
+  return remembered.samples;
+}
+
+const evenly = (rows, most) => rows.filter((_, place) => place % Math.ceil(rows.length / most) === 0);
+
+/** With one component there is no plane of scores, so Q takes the second axis. */
+function trace({ scores, q, sample_ids }, rows, style) {
+  return {
+    x: rows.map((i) => scores[i][0]),
+    y: rows.map((i) => scores[i][1] ?? q?.[i] ?? 0),
+    text: rows.map((i) => sample_ids[i]),
+    mode: "markers",
+    hovertemplate: HOVER,
+    ...style,
+  };
+}
+
+/** Held-out scores where they exist: new samples scatter like those, not like the fitted ones. */
+function trainingTraces(samples, classes) {
+  const { roles, observed_labels, held_out_scores, held_out_q } = samples;
+  const placed = held_out_scores ? { ...samples, scores: held_out_scores, q: held_out_q } : samples;
+  const fitted = [...roles.keys()].filter((i) => roles[i] === "fitted" && placed.scores[i]);
+  const groups = Map.groupBy(fitted, (i) => (classes ? observed_labels[i] : "Training"));
+  return (classes ?? ["Training"]).map((label, series) =>
+    trace(placed, evenly(groups.get(label) ?? [], Math.ceil(MOST_POINTS / groups.size)), {
+      name: String(label),
+      series,
+      marker: { size: 7, opacity: 0.5 },
+    }),
+  );
+}
+
+function newTraces(prediction) {
+  return Object.entries(NEW_SAMPLES).map(([status, style]) => {
+    const rows = [...prediction.status.keys()].filter((i) => prediction.status[i] === status);
+    return trace(prediction, evenly(rows, MOST_POINTS), style);
+  });
+}
+
+export async function drawPlacement(card, prediction, signal) {
+  const first = prediction.scores?.find(Boolean);
+  if (!first) return card.remove();
+  const title = h("h2", {}, "Among the training samples");
+  fill(card, title);
+  const [samples] = await Promise.all([trainingSamples(prediction.model_id, signal), loadPlotly()]);
+  signal.throwIfAborted();
+
+  const data = [...trainingTraces(samples, prediction.classes), ...newTraces(prediction)];
+  const vertical = first.length > 1 ? "Component 2" : prediction.q ? "Q residual" : "";
+  const layout = {
+    xaxis: { title: { text: "Component 1" }, zeroline: true },
+    yaxis: { title: { text: vertical }, zeroline: true, visible: Boolean(vertical) },
+    showlegend: data.length <= 14,
+  };
+  const thinned = Math.max(samples.roles.length, prediction.status.length) > MOST_POINTS;
+  const caption = [
+    samples.held_out_scores && "Each training sample stands where it fell while held out. ",
+    "A new sample can lie inside the cloud and still differ in other ways, which the verdict counts. ",
+    thinned && "Large groups are thinned evenly.",
+  ];
+  const plot = h("div", { class: "plot", role: "img", "aria-label": "Scores of new and training samples" });
+  const save = (format) => button(format.toUpperCase(), () => saveImage(plot, format, "new samples"));
+  fill(card, h("div", { class: "actions" }, title, save("svg"), save("png")), plot, h("p", { class: "aside" }, caption));
+  await draw(plot, { data, layout });
+}

@@ -1,0 +1,139 @@
+// New samples: their results, their verdicts, and the CSV.
+
+import { Problem, call, json, modelPath, upload } from "./api.js";
+import { fieldsFor } from "./controls.js";
+import { button, byId, dataTable, download, fill, h, latestOnly, warningList } from "./dom.js";
+import { dropZone } from "./drop.js";
+import { arrange, choice, field, valuesOf } from "./field.js";
+import { count, modelName, moment, number, percent } from "./format.js";
+import { drawPlacement } from "./placement.js";
+import { showingProblems } from "./problems.js";
+import schemas from "./schemas.js";
+
+const MOST_ROWS = 500;
+const MOST_TARGETS = 12;
+const READING = ["id_column", "orientation", "sheet", "encoding", "decimal", "header", "missing_values"];
+const TONES = { rejected: "poor", review: "caution", ok: "good" };
+const REASONS = {
+  t2: "extreme for this model (T²)",
+  q: "unlike the training samples (Q)",
+  range: "outside the trained range",
+  missing: "missing values were filled in",
+  invalid: "too many missing or unusable values",
+};
+
+const view = byId("predict");
+const model = field("model_id", choice());
+const fields = {
+  model_id: model,
+  ...fieldsFor(Object.fromEntries(READING.map((name) => [name, schemas.table[name]]))),
+};
+let file = null;
+
+/** Lists the newest models, and chooses `ref`, or else keeps the choice. */
+export const openPredict = latestOnly((signal, ref) =>
+  showingProblems([view], async () => {
+    const before = model.get();
+    const { items } = await json("models", { signal });
+    if (ref && !items.some(({ model_id }) => model_id === ref)) {
+      items.unshift(await json(modelPath(ref), { signal }));
+    }
+    const about = (item) => `${modelName(item)} · ${item.engine} · ${moment(item.created_at)}`;
+    model.offer(items.map((item) => [item.model_id, about(item)]), ref || before);
+    model.explain(items.length ? "Older models are under Models." : "There is none yet: train one first.");
+    if (model.get() !== before) predict();
+  }),
+);
+
+const predict = latestOnly(async (signal) => {
+  const results = byId("predictions");
+  fill(results);
+  if (!file) return;
+  await showingProblems([view], async () => {
+    if (!model.get()) throw new Problem({ field: "model_id", detail: "Choose a model first." });
+    const sent = { file, ...valuesOf(fields) };
+    const waiting = h("p", { class: "aside", role: "status" }, "Predicting…");
+    fill(results, waiting);
+    const prediction = await json("predict", upload(sent, { signal })).finally(() => waiting.remove());
+    const plot = h("section", { class: "card" });
+    fill(results, resultsCard(prediction, { ...sent, model_id: prediction.model_id }), plot);
+    await drawPlacement(plot, prediction, signal);
+  });
+});
+
+function resultsCard(prediction, sent) {
+  const saveCsv = () =>
+    showingProblems([view], async () => {
+      const reply = await call("predict", upload(sent, { headers: { Accept: "text/csv" } }));
+      download(await reply.blob(), `${sent.file.name.replace(/(\.\w+)?(\.gz)?$/i, "")}-predictions.csv`);
+    });
+  const rowsWith = (status) => [...prediction.status.keys()].filter((i) => prediction.status[i] === status);
+  const byUrgency = Object.keys(TONES).flatMap(rowsWith);
+  const cut = byUrgency.length > MOST_ROWS;
+  const rows = cut ? byUrgency.slice(0, MOST_ROWS) : [...prediction.status.keys()];
+  const tally = Object.keys(TONES)
+    .reverse()
+    .map((status) => [status, rowsWith(status).length])
+    .filter(([, total]) => total)
+    .map(([status, total]) => badge(prediction, status, `${total.toLocaleString("en")} `));
+  return h(
+    "section",
+    { class: "card" },
+    h(
+      "div",
+      { class: "actions" },
+      h("h2", { role: "status" }, count(byUrgency.length, "sample"), tally),
+      button("Download CSV", saveCsv, { class: "primary" }),
+    ),
+    warningList(prediction.warnings),
+    h(
+      "div",
+      { class: "scrolling tall", tabindex: 0, role: "region", "aria-label": "Predictions" },
+      dataTable(rows, columnsFor(prediction)),
+    ),
+    cut && h("p", { class: "aside" }, `Showing ${MOST_ROWS}, those that need attention first. The CSV has all.`),
+  );
+}
+
+/** Without limits a sample cannot fail, so it must not look as if it had passed. */
+function badge({ limits }, status, prefix = "") {
+  const [tone, word] = status === "ok" && !limits ? ["neutral", "not checked"] : [TONES[status], status];
+  return h("span", { class: `badge ${tone}` }, prefix + word);
+}
+
+function columnsFor(prediction) {
+  const { sample_ids, status, flags, limits } = prediction;
+  const distances = [["T²", "t2"], ["Q", "q"]]
+    .filter(([, name]) => prediction[name])
+    .map(([title, name]) => [
+      limits?.[name] ? `${title} (limit ${number(limits[name], 3)})` : title,
+      (i) => h(flags[i].includes(name) ? "strong" : "span", {}, number(prediction[name][i], 3)),
+    ]);
+  return [
+    ["Sample", (i) => sample_ids[i]],
+    ...resultColumns(prediction),
+    ["Verdict", (i) => badge(prediction, status[i])],
+    ["Why", (i) => flags[i].map((flag) => REASONS[flag]).join("; ")],
+    ...distances,
+  ];
+}
+
+function resultColumns({ labels, probabilities, values, lower, upper, target_names }) {
+  if (labels) {
+    const columns = [["Class", (i) => h("strong", {}, String(labels[i] ?? "–"))]];
+    const likeliest = (i) => (labels[i] === null ? null : Math.max(...probabilities[i]));
+    return probabilities ? [...columns, ["Probability", (i) => percent(likeliest(i))]] : columns;
+  }
+  const interval = (i, j) => lower?.[i] && ` (${number(lower[i][j])} to ${number(upper[i][j])})`;
+  return (values ? target_names.slice(0, MOST_TARGETS) : []).map((name, j) => [
+    lower ? `${name} (interval)` : name,
+    (i) => [h("strong", {}, number(values[i]?.[j])), interval(i, j)],
+  ]);
+}
+
+dropZone(byId("predict-drop"), "Drop new samples here", (chosen) => {
+  file = chosen;
+  predict();
+});
+arrange(fields, ["model_id"], byId("predict-model"), byId("predict-more"));
+for (const { element } of Object.values(fields)) element.addEventListener("change", () => predict());

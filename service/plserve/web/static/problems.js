@@ -1,0 +1,45 @@
+// Shows a refusal beside the field at fault.
+
+import { Problem } from "./api.js";
+
+// The service names the parts of the data; on the page they are a table and its columns.
+const CONTROLS = {
+  X: "file",
+  feature_names: "file",
+  y: "target",
+  target_names: "target",
+  sample_ids: "id_column",
+  groups: "group_column",
+  sample_weight: "weight_column",
+};
+
+/** Runs `work`, and shows its Problem in `places`, the first of which takes any other. */
+export async function showingProblems(places, work, { focus = true } = {}) {
+  for (const place of places) {
+    place.querySelectorAll(".problem").forEach((line) => line.replaceChildren());
+    place.querySelectorAll("[aria-invalid]").forEach((c) => c.removeAttribute("aria-invalid"));
+  }
+  try {
+    await work();
+  } catch (error) {
+    if (error instanceof Problem) show(error, places, focus);
+    else if (error.name !== "AbortError") throw error;
+  }
+}
+
+function show(problem, places, focus) {
+  const name = Object.hasOwn(CONTROLS, problem.field) ? CONTROLS[problem.field] : problem.field;
+  const field = places
+    .flatMap((place) => [...place.querySelectorAll("[data-field]")])
+    .find((each) => each.dataset.field === name && !each.closest("[hidden]"));
+  const line = field?.querySelector(":scope > .problem") ?? places[0].querySelector(".general");
+  // The service sets names in backticks.
+  line.textContent = problem.message.replace(/`([^`]+)`/g, "“$1”");
+  field?.closest("details")?.setAttribute("open", "");
+  const control = field?.querySelector("input, select, button");
+  control?.setAttribute("aria-invalid", "true");
+  if (focus) {
+    control?.focus({ preventScroll: true });
+    line.scrollIntoView({ block: "center" });
+  }
+}

@@ -1,0 +1,144 @@
+// The table to train or compare on: how the service understands it, and the user's corrections.
+
+import { Problem, json, upload } from "./api.js";
+import { fieldsFor } from "./controls.js";
+import { button, byId, fill, h, latestOnly } from "./dom.js";
+import { dropZone } from "./drop.js";
+import { arrange, choice, field, fileChoice, setValues, text, valuesOf } from "./field.js";
+import { count, some } from "./format.js";
+import { showingProblems } from "./problems.js";
+import schemas from "./schemas.js";
+
+export const tableCard = byId("table");
+const ROLES = ["target", "id_column", "features", "last_feature", "orientation", "sheet"];
+const declared = (name, control) => field(name, control, { help: schemas.table[name].description });
+
+const fields = {
+  group_column: null,
+  samples: field("samples", fileChoice(), {
+    label: "Sample sheet",
+    help: "A second file with the targets and groups, joined on the sample IDs.",
+  }),
+  ...fieldsFor(schemas.table),
+  ...Object.fromEntries(["group_column", "weight_column"].map((n) => [n, declared(n, choice())])),
+  target: declared("target", targetList()),
+  id_column: field("id_column", choice()),
+  features: field("features", text(), { label: "First feature" }),
+  last_feature: field("last_feature", text()),
+  orientation: field("orientation", choice()),
+  sheet: field("sheet", choice()),
+};
+let file = null;
+let understood = null;
+
+/** The table and the fields that say how to read it. */
+export function tableFields() {
+  if (!file) throw new Problem({ field: "file", detail: "Choose a table first." });
+  const { features: first, last_feature: last, ...rest } = valuesOf(fields);
+  const { first_feature, last_feature } = understood?.columns ?? {};
+  const features = first || last ? `${first ?? first_feature}:${last ?? last_feature}` : undefined;
+  return { file, ...rest, features };
+}
+
+export function useTable(chosen, target) {
+  file = chosen;
+  understood = null;
+  showName(file.name);
+  setValues(fields, {});
+  offerChoices(null);
+  fields.target.set(target);
+  byId("example-offer").hidden = true;
+  return preview({ suggestTarget: !target });
+}
+
+const preview = latestOnly((signal, { suggestTarget = false } = {}) =>
+  showingProblems([tableCard], () => read(signal, suggestTarget), { focus: false }),
+);
+
+async function read(signal, suggestTarget) {
+  byId("understood").hidden = false;
+  fill(byId("table-shape"), "Reading…");
+  fill(byId("table-notes"));
+  const { exclude_samples: _, ...sent } = tableFields();
+  let found;
+  try {
+    found = await json("preview", upload(sent, { signal }));
+  } finally {
+    if (!signal.aborted) fill(byId("table-shape"));
+  }
+  understood = found;
+  offerChoices(found);
+  // A lone column of text beside the IDs is nearly always the classes.
+  const labels = found.text_columns.filter((name) => name !== found.columns.id);
+  if (suggestTarget && labels.length === 1) {
+    fields.target.set(labels);
+    return read(signal, false);
+  }
+  describe(found);
+  if (found.problem) throw new Problem({ field: "file", detail: found.problem });
+}
+
+/** Fills the lists. Their first entries say what the service does when left to itself. */
+function offerChoices(found) {
+  const pairs = (names = []) => names.filter(Boolean).map((name) => [name, name]);
+  const columns = pairs(found?.column_names);
+  function offer(name, finding, choices) {
+    const told = found && fields[name].get() === undefined;
+    fields[name].offer([[undefined, told ? `${finding} (found)` : "automatic"], ...choices]);
+  }
+  const id = found?.columns.id;
+  offer("id_column", id === null ? "row numbers" : id || "the unnamed first column", columns);
+  offer("orientation", found?.orientation, pairs(["rows", "columns"]));
+  offer("sheet", found?.sheet, pairs(found?.sheets));
+  fields.sheet.element.hidden = !(found?.sheets.length > 1);
+  for (const name of ["target", "group_column", "weight_column"]) {
+    fields[name].offer([[undefined, "none"], ...columns]);
+  }
+  for (const [name, end] of [["features", "first_feature"], ["last_feature", "last_feature"]]) {
+    fields[name].suggest(found?.column_names ?? []);
+    fields[name].element.querySelector("input").placeholder = found?.columns[end] ?? "";
+  }
+  fields.id_column.explain(found ? `${found.sample_ids.join(", ")}…` : "");
+}
+
+function describe({ n_samples, n_features, columns, warnings }) {
+  const shape = `${count(n_samples, "sample")} × ${count(n_features, "feature")}`;
+  const range = columns.first_feature && `, from ${columns.first_feature} to ${columns.last_feature}`;
+  const ignored = columns.n_ignored > 0 && `. Left out: ${some(columns.ignored)}`;
+  fill(byId("table-shape"), h("strong", {}, shape), range, ignored, ".");
+  fill(byId("table-notes"), warnings.map((warning) => h("li", {}, warning)));
+}
+
+/** A list to choose from for each target, since a regression may have several. */
+function targetList() {
+  const element = h("div", { class: "stack" });
+  let lists = [];
+  let offered = [];
+  function add(name) {
+    const list = choice();
+    list.offer(offered, name);
+    list.element.setAttribute("aria-label", lists.length ? `Target ${lists.length + 1}` : "Target");
+    lists.push(list);
+    more.before(list.element);
+    return list.element;
+  }
+  const more = button("Add another", () => add().focus(), { class: "quiet" });
+  function set(names = [undefined]) {
+    lists = [];
+    fill(element, more);
+    names.forEach(add);
+  }
+  function get() {
+    const names = lists.map((list) => list.get()).filter((name) => name !== undefined);
+    return names.length ? names : undefined;
+  }
+  function offer(choices) {
+    offered = choices;
+    lists.forEach((list) => list.offer(choices));
+  }
+  return { element, get, set, offer };
+}
+
+const showName = dropZone(byId("table-drop"), "Drop a table here", useTable);
+arrange(fields, ROLES, byId("table-roles"), byId("table-more"));
+byId("understood").addEventListener("change", () => preview());
