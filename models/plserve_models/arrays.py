@@ -3,8 +3,9 @@
 Axis names: n samples, p features after preprocessing, m responses, A components, K classes.
 """
 
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,8 @@ from pydantic_core import core_schema
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.intp]
 Booleans: TypeAlias = NDArray[np.bool_]
+
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -75,3 +78,30 @@ def blocks(length: int, size: int) -> list[slice]:
     """Cut `range(length)` into nearly equal slices of at most `size` entries."""
     count = -(-length // max(size, 1))
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
+
+
+def codes_of(values: Iterable[Hashable]) -> Integers:
+    """Number the distinct values from 0, in the order that they first appear."""
+    index: dict[Hashable, int] = {}
+    return np.array([index.setdefault(value, len(index)) for value in values], dtype=np.intp)
+
+
+def largest_entry_signs(vectors: Floats) -> Floats:
+    """For each column, the sign that makes its largest entry by magnitude positive."""
+    magnitudes = np.abs(vectors)
+    # The first of nearly equal entries wins, so that rounding cannot flip a component.
+    largest = (magnitudes >= (1 - 1e-9) * magnitudes.max(axis=0)).argmax(axis=0)
+    return np.where(vectors[largest, np.arange(vectors.shape[1])] < 0, -1.0, 1.0)
+
+
+def distinct_counts(sets: Integers, members: Integers) -> Integers:
+    """For each code in `sets`, how many distinct codes of `members` its rows have."""
+    width = members.max() + 1
+    pairs = np.sort(sets * width + members)
+    return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] // width)
+
+
+def picked(items: Sequence[_Item], which: Booleans | Integers) -> list[_Item]:
+    """Index a list as one would an array, by a mask or by positions."""
+    places = np.flatnonzero(which) if which.dtype == np.bool_ else which
+    return [items[place] for place in places.tolist()]

@@ -32,7 +32,7 @@ class Dataset:
     """What the reader noticed; results pass these on."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "X", np.asarray(self.X, dtype=np.float64, order="C"))
+        object.__setattr__(self, "X", np.require(self.X, np.float64, ["C", "A", "E"]))
         if self.X.ndim != 2 or not self.X.size:
             raise UnusableInput(
                 "`X` must be a list of rows, with at least one row and one column.", field="X"
@@ -62,7 +62,7 @@ class Dataset:
 
     def ids(self) -> list[str]:
         """The sample IDs; row numbers from "1" where none were given."""
-        return self.sample_ids or list(map(str, range(1, len(self.X) + 1)))
+        return self.sample_ids or numbered(len(self.X))
 
     def sha256(self) -> str:
         """A digest of the numbers and their annotations, the same from JSON as from a table."""
@@ -81,3 +81,8 @@ class Dataset:
             else:
                 digest.update(ascii(array.tolist()).encode())
         return digest.hexdigest()
+
+
+def numbered(count: int) -> list[str]:
+    """The names of rows or columns that have none."""
+    return list(map(str, range(1, count + 1)))

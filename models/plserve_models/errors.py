@@ -2,6 +2,8 @@
 
 PlserveError
 ├── UnusableInput
+│   ├── CannotSplit
+│   └── NothingToLearn
 └── Cancelled
 """
 
@@ -24,6 +26,18 @@ class UnusableInput(PlserveError):
     """Well-formed data or options from which no sound result can come."""
 
     code = "invalid_data"
+
+
+class CannotSplit(UnusableInput):
+    """The rows are too few, or too unevenly spread, for the folds asked for."""
+
+    code = "cannot_validate"
+
+
+class NothingToLearn(UnusableInput):
+    """The features or the targets do not vary, or not together."""
+
+    code = "nothing_to_learn"
 
 
 class Cancelled(PlserveError):

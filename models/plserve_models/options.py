@@ -299,7 +299,8 @@ class CompareOptions(DataOptions, TargetOptions):
         min_length=1,
         max_length=50,
         description="Sets of engine options, each with an optional `name`, `preprocess` and "
-        "`scale`. By default PLS and, for classes, the perceptron and six SVMs.",
+        "`scale`. By default PLS, with the perceptron and six SVMs for classes "
+        "or sparse PLS for quantities.",
     )
     cv: CrossValidation = Field(
         default_factory=lambda: CrossValidation(folds=5, repeats=3),

@@ -48,6 +48,14 @@ class Work:
         """The stretch between two fractions of this one."""
         return replace(self, start=self._at(start), end=self._at(end))
 
+    def unreported(self) -> "Work":
+        """The same work for a step that has no share of the progress bar."""
+        return replace(self, report=_ignore)
+
+    def in_turn(self) -> "Work":
+        """The same work for blocks that are too quick, or too large, to fan out."""
+        return replace(self, backend="sequential")
+
     def map(
         self, function: Callable[[_Block, "Work"], _Result], blocks: Sequence[_Block]
     ) -> Iterator[_Result]:

@@ -1,0 +1,135 @@
+"""Warnings about what could mislead: noise, replicates, unbalanced classes, dead features."""
+
+import numpy as np
+
+from plserve_models.arrays import Integers, picked
+from plserve_models.errors import listed, quoted
+from plserve_models.learning import Lesson
+from plserve_models.problem import Problem
+from plserve_models.results import Metrics, Notice, PermutationTest, Validation
+from plserve_models.scaling import Scaled
+
+NOT_VALIDATED = Notice(
+    "not_validated",
+    "The model was not cross-validated, so it has no outlier limits, intervals or probabilities, "
+    "and samples are not checked against it.",
+)
+
+_UNBALANCED_RATIO = 3
+_NEIGHBOURS = 8
+
+
+def on_features(problem: Problem, lesson: Lesson) -> list[Notice]:
+    notices, names = [], lesson.chain.names
+    if constant := picked(names, lesson.scaling.multiplier == 0):
+        message = f"These features are constant, so the model ignores them: {listed(constant)}."
+        notices.append(Notice("constant_features", message))
+    before = problem.chain
+    for stage in lesson.chain.stages[len(before.stages) :]:
+        if stage.step.step == "impute" and stage.columns is not None:
+            lost = np.flatnonzero(~np.isin(before.columns, lesson.chain.columns))
+            message = (
+                "Features that lack too many values were dropped. After all steps, these are not "
+                f"used: {listed(picked(before.names, lost))}."
+            )
+            return [*notices, Notice("features_dropped", message)]
+    return notices
+
+
+def on_signal(problem: Problem, validation: Validation) -> list[Notice]:
+    """Warn unless the held-out predictions clearly beat guessing."""
+    metrics = validation.metrics
+    if validation.q2 is not None and validation.q2[1:].max() <= 0:
+        message = "On held-out samples no number of components predicts better than the mean"
+    elif metrics is not None and metrics.balanced_accuracy is not None:
+        if _beats_guessing(problem, metrics.balanced_accuracy):
+            return []
+        message = (
+            f"The held-out balanced accuracy of {metrics.balanced_accuracy:.0%} is not clearly "
+            "above what guessing gives on this many samples"
+        )
+    elif validation.van_der_voet_p is not None and validation.van_der_voet_p[0] > 0.05:
+        message = "On held-out samples the model is not clearly better than the mean"
+    else:
+        return []
+    return [Notice("no_signal", f"{message}, so it may have fitted only noise.")]
+
+
+def after_permutations(notices: list[Notice], test: PermutationTest) -> list[Notice]:
+    """Add the verdict of a permutation test that was large enough to pass, and did not."""
+    if test.p_value <= 0.05 or test.p_value * (test.n + 1) < 1.5:
+        return notices
+    message = (
+        f"Shuffled targets often do as well as the real ones (p = {test.p_value:.2f}), so the "
+        "model may have fitted only noise."
+    )
+    return [*(n for n in notices if n.code != "no_signal"), Notice("no_signal", message)]
+
+
+def _beats_guessing(problem: Problem, balanced_accuracy: float) -> bool:
+    assert problem.targets.codes is not None
+    sizes = np.bincount(problem.targets.codes) * (problem.groups.max() + 1) / len(problem)
+    chance = 1 / len(sizes)
+    deviation = chance * np.sqrt(chance * (1 - chance) * (1 / sizes).sum())
+    # Held-out predictions share training rows, so luck goes further than in coin tosses.
+    return bool(balanced_accuracy > chance + 2.5 * deviation)
+
+
+def on_balance(problem: Problem, metrics: Metrics | None, held_out: bool) -> list[Notice]:
+    codes, classes = problem.targets.codes, problem.targets.classes
+    if codes is None or classes is None or metrics is None or metrics.sensitivity is None:
+        return []
+    masses, sizes = np.bincount(codes, problem.weights()), np.bincount(codes)
+    small, large = int(masses.argmin()), int(masses.argmax())
+    if masses[large] <= _UNBALANCED_RATIO * masses[small]:
+        return []
+    message = (
+        f"The class {quoted(classes[small])} has {sizes[small]:,} samples against {sizes[large]:,} "
+        f"of {quoted(classes[large])}, and its {'held-out' if held_out else 'training'} "
+        f"sensitivity is {metrics.sensitivity[small]:.0%}. Accuracy hides this; `class_weight`: "
+        '"balanced" gives the classes equal say.'
+    )
+    return [Notice("unbalanced_classes", message)]
+
+
+def on_replicates(problem: Problem, data: Scaled) -> list[Notice]:
+    """Warn of twins that validation could split, where no groups say that they belong together."""
+    if problem.groups.max() + 1 < len(problem) or not (twins := _twins(data)).size:
+        return []
+    first, second = (problem.chain.sample_ids[row] for row in twins[0])
+    message = (
+        f"Some samples are identical or nearly so, such as {quoted(first)} and {quoted(second)}. "
+        "If they are replicates, send `groups`: otherwise each vouches for its twin, and "
+        "validation flatters the model."
+    )
+    return [Notice("replicates", message)]
+
+
+def _twins(data: Scaled) -> Integers:
+    """Pairs of rows that lie far closer together than the density around them explains."""
+    Z = data.Z
+    n, p = Z.shape
+    # Replicates that matter are many, so on large data a spread of rows finds them.
+    probes = np.linspace(0, n - 1, min(n, max(12, min(2**20 // n, 2**30 // (n * p))))).astype(
+        np.intp
+    )
+    norms = np.vecdot(Z, Z)
+    if data.tall or (data.weights != 1).any():
+        squares = Z[probes] @ Z.T
+    else:
+        squares = data.cross_product[probes]
+    squares *= -2
+    squares += norms
+    squares[np.arange(len(probes)), probes] = np.inf
+    nearest, k = squares.argmin(axis=1), min(_NEIGHBOURS, (n - 1) // 2)
+    closest = np.linalg.norm(Z[probes] - Z[nearest], axis=1)
+    twins = closest == 0
+    if k > 1:
+        ordered = np.sort(np.partition(squares, 2 * k - 1, axis=1)[:, : 2 * k], axis=1)
+        near, far = np.sqrt(np.maximum(ordered[:, [k - 1, -1]].T + norms[probes], 1e-300))
+        # Distances to the kth and 2kth neighbours tell the local dimension, and so how often
+        # chance alone would bring a first neighbour this close.
+        dimension = min(np.log(2) / max(float(np.median(np.log(far / near))), 1e-3), p)
+        ratios = np.minimum(closest / near, 1)
+        twins |= (ratios < 0.4) & (k * len(probes) * ratios**dimension < 0.01)
+    return np.column_stack([probes[twins], nearest[twins]])

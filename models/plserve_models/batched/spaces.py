@@ -1,0 +1,149 @@
+"""Three ways to hold score vectors, so that one recurrence serves wide and tall data.
+
+With Z a fold's scaled X and Ω its row weights (0 where held out), a *score* is a vector Zw in
+some coordinates, and its *dual* gives inner products: dual(t) · s = t'Ωs. Arrays are
+F folds x any axes x L coordinates.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from plserve_models.arrays import Floats, blocks
+
+_CACHED_CELLS = 2**17
+
+
+def per_fold(values: Floats, like: Floats) -> Floats:
+    """Shape an F or F x L array so that it broadcasts over the middle axes of `like`."""
+    return values.reshape(len(values), *[1] * (like.ndim - 2), -1)
+
+
+def _times(vectors: Floats, matrix: Floats) -> Floats:
+    """Multiply all vectors of all folds by one matrix, or by each fold's own, in one product."""
+    stacked = vectors.reshape(*matrix.shape[:-2], -1, vectors.shape[-1])
+    return (stacked @ matrix).reshape(*vectors.shape[:-1], matrix.shape[-1])
+
+
+@dataclass(frozen=True)
+class Space(ABC):
+    """The products that a recurrence needs, for F folds at once."""
+
+    sizes: Floats
+    """F: the total sum of squares of Z."""
+
+    @abstractmethod
+    def dual(self, scores: Floats) -> Floats: ...
+
+    @abstractmethod
+    def kernel(self, duals: Floats) -> Floats:
+        """The scores ZZ'Ωt, from the duals of t."""
+
+    def noise(self, scores: Floats) -> Floats | float:
+        """The squared length below which such a score is only rounding error."""
+        return 0.0
+
+
+@dataclass(frozen=True)
+class FeatureSpace(Space):
+    """A space that also reaches the features, as loadings and sparse weights need."""
+
+    @property
+    @abstractmethod
+    def to_features(self) -> Callable[[Floats], Floats]:
+        """Gives Z'Ωt from the duals of t. It holds on to no large array but X."""
+
+    @abstractmethod
+    def from_features(self, weights: Floats) -> Floats:
+        """The scores Zw."""
+
+
+@dataclass(frozen=True)
+class RowSpace(FeatureSpace):
+    """Scores as one entry per row, held-out rows included. Z itself is never formed."""
+
+    X: Floats
+    """n x p, roughly centred."""
+    weights: Floats
+    """F x n."""
+    precisions: Floats
+    """F x p squared multipliers."""
+
+    def dual(self, scores: Floats) -> Floats:
+        return scores * per_fold(self.weights, scores)
+
+    def kernel(self, duals: Floats) -> Floats:
+        balanced, scores = self._balanced(duals), np.zeros(duals.shape)
+        vectors = duals.size // duals.shape[-1]
+        # A slab of features at a time, so that what lies between the two products stays in cache.
+        for slab in blocks(self.X.shape[1], max(1024, _CACHED_CELLS // max(vectors, 64))):
+            between = _times(balanced, self.X[:, slab])
+            between *= per_fold(self.precisions[:, slab], between)
+            scores += _times(between, self.X[:, slab].T)
+        return self._centred(scores)
+
+    @property
+    def to_features(self) -> Callable[[Floats], Floats]:
+        return lambda duals: self._scaled(_times(self._balanced(duals), self.X))
+
+    def from_features(self, weights: Floats) -> Floats:
+        return self._centred(_times(self._scaled(weights), self.X.T))
+
+    def _scaled(self, features: Floats) -> Floats:
+        return features * per_fold(np.sqrt(self.precisions), features)
+
+    def _shares(self, like: Floats) -> Floats:
+        return per_fold(self.weights / self.weights.sum(axis=1, keepdims=True), like)
+
+    def _balanced(self, duals: Floats) -> Floats:
+        """Make duals sum to exactly 0: then X acts on them as if it were centred in each fold."""
+        return np.asarray(duals - duals.sum(axis=-1, keepdims=True) * self._shares(duals))
+
+    def _centred(self, scores: Floats) -> Floats:
+        scores -= np.vecdot(scores, self._shares(scores))[..., None]
+        return scores
+
+
+@dataclass(frozen=True)
+class GramSpace(Space):
+    """Scores as in `RowSpace`, with each fold's ZZ' formed: for many right-hand sides."""
+
+    grams: Floats
+    """F x n x n."""
+    weights: Floats
+
+    def dual(self, scores: Floats) -> Floats:
+        return scores * per_fold(self.weights, scores)
+
+    def kernel(self, duals: Floats) -> Floats:
+        return _times(duals, self.grams)
+
+    def noise(self, scores: Floats) -> Floats:
+        return per_fold((1e-14 * self.sizes) ** 2, scores)[..., 0]
+
+
+@dataclass(frozen=True)
+class CovarianceSpace(FeatureSpace):
+    """The score Zw held as w, with each fold's Z'ΩZ formed: for tall data."""
+
+    covariances: Floats
+    """F x p x p."""
+
+    def dual(self, scores: Floats) -> Floats:
+        return _times(scores, self.covariances)
+
+    def kernel(self, duals: Floats) -> Floats:
+        return duals.copy()
+
+    def noise(self, scores: Floats) -> Floats:
+        diagonals = np.diagonal(self.covariances, axis1=1, axis2=2)
+        return np.asarray(1e-13 * np.vecdot(scores**2, per_fold(diagonals, scores)))
+
+    @property
+    def to_features(self) -> Callable[[Floats], Floats]:
+        return np.copy
+
+    def from_features(self, weights: Floats) -> Floats:
+        return weights.copy()

@@ -1,0 +1,126 @@
+"""Limits, intervals and probabilities, all from held-out rows.
+
+On wide data a model's own training rows look far better than new ones, so they are never used.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, final
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import stdtrit
+
+from plserve_models.arrays import Axes, Booleans, Floats, Integers
+from plserve_models.results import Limits
+
+MAD_TO_DEVIATION = 1.4826
+_POWERS = np.array([1e-3, 1 / 6, 1 / 3])
+_ENOUGH_IN_THE_TAIL = 10
+_LEAST_PROBABILITY = 1e-6
+
+
+@final
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    limits: Limits
+    half_widths: Annotated[Floats | None, Axes("m", optional=True)] = None
+    """Of the prediction interval of a sample with no leverage."""
+    dof: float
+    """The n - 1 that turns T2 into leverage."""
+    sharpness: float | None = None
+    """One over the softmax temperature."""
+
+    def __post_init__(self) -> None:
+        positive = [self.dof, 1.0 if self.sharpness is None else self.sharpness]
+        sizes = [self.limits.t2 or 0.0, self.limits.q or 0.0]
+        if self.half_widths is not None:
+            sizes += self.half_widths.tolist()
+        if min(positive) <= 0 or min(sizes) < 0:
+            raise ValueError("limits, widths and sharpness must be positive")
+
+    def margins(self, t2: Floats) -> Floats | None:
+        """n x m half widths of the prediction intervals."""
+        return (
+            None
+            if self.half_widths is None
+            else np.asarray(self.half_widths * widening(t2, self.dof))
+        )
+
+    def probabilities(self, scores: Floats) -> Floats | None:
+        """n x K from class scores: never 0 or 1, and in the order of the scores."""
+        if self.sharpness is None:
+            return None
+        shares = _softmax(self.sharpness * scores)
+        return shares * (1 - _LEAST_PROBABILITY * scores.shape[1]) + _LEAST_PROBABILITY
+
+
+def widening(t2: Floats, dof: float) -> Floats:
+    """How much a sample's leverage widens its interval, with a last axis to broadcast over m."""
+    return np.sqrt(1 + t2 / dof)[..., None]
+
+
+def gross_outliers(distances: Floats) -> Booleans:
+    """Distances over 5 scaled MADs above the median, on the log scale."""
+    logs = np.log(distances + 1e-12 * distances.mean() + 1e-300)
+    excess = logs - np.median(logs)
+    # In a small or very even set the MAD can be near 0, where nothing is gross yet.
+    return np.asarray(excess > max(5 * MAD_TO_DEVIATION * np.median(np.abs(excess)), np.log(2)))
+
+
+def limit(distances: Floats, alpha: float, n_independent: int) -> float:
+    """The distance that a new good sample exceeds at the rate `alpha`.
+
+    Where the tail holds enough rows, it is their quantile. Otherwise it is Student's prediction
+    limit on the power of the distances, from the log to the cube root, that looks most normal.
+    """
+    if alpha * n_independent >= _ENOUGH_IN_THE_TAIL:
+        return float(np.quantile(distances, 1 - alpha, method="weibull"))
+    if not (size := float(distances.mean())):
+        return 0.0
+    logs = np.log(distances / size + 1e-12)
+    powered = np.exp(_POWERS[:, None] * logs)
+    spreads = powered.std(axis=1, ddof=1)
+    best = np.argmax(_POWERS * logs.mean() - np.log(spreads / _POWERS + 1e-300))
+    reach = stdtrit(max(n_independent - 1, 1), 1 - alpha) * np.sqrt(1 + 1 / n_independent)
+    log_limit = np.log(powered[best].mean() + reach * spreads[best]) / _POWERS[best]
+    # The margin keeps rounding from flagging samples that all lie at one distance.
+    return float(size * np.exp(min(log_limit, 100)) * (1 + 1e-9))
+
+
+def half_widths(errors: Floats, confidence: float, n_independent: int) -> Floats:
+    """m half widths from rows x m held-out errors, each already divided by its `widening`."""
+    if min(confidence, 1 - confidence) * n_independent >= _ENOUGH_IN_THE_TAIL:
+        return np.asarray(np.quantile(np.abs(errors.T), confidence, axis=1, method="weibull"))
+    reach = stdtrit(max(n_independent - 1, 1), (1 + confidence) / 2)
+    return np.asarray(reach * np.sqrt((errors**2).mean(axis=0)))
+
+
+def sharpness(scores: Floats, codes: Integers, weights: Floats) -> float:
+    """Fit the softmax to rows x K held-out class scores, against Platt's smoothed targets.
+
+    It stays positive, so that leave-one-out's bias against the absent class cannot be learnt.
+    """
+    step = -(-scores.size // 200_000)  # one number needs no more rows than these
+    sizes = np.bincount(codes)[codes[::step]]
+    scores, codes, weights = scores[::step], codes[::step], weights[::step]
+    scores = scores - scores.mean(axis=1, keepdims=True)
+    if not (unit := float(np.quantile(np.abs(scores).max(axis=1), 0.9))):
+        return 1e-3
+    # One wild row must not flatten every probability.
+    scores = np.clip(scores / unit, -3, 3)
+    own, doubt = scores[np.arange(len(scores)), codes], 1 / (sizes + 2)
+    others = (scores.sum(axis=1) - own) / (scores.shape[1] - 1)
+    aim = weights @ ((1 - doubt) * own + doubt * others)
+
+    def slope(log_sharpness: float) -> float:
+        return float(weights @ np.vecdot(_softmax(np.exp(log_sharpness) * scores), scores) - aim)
+
+    low, high = np.log(1e-3), np.log(1e3)
+    if slope(low) >= 0 or slope(high) <= 0:
+        return float(np.exp(low if slope(low) >= 0 else high) / unit)
+    return float(np.exp(brentq(slope, low, high, xtol=1e-12)) / unit)
+
+
+def _softmax(logits: Floats) -> Floats:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))

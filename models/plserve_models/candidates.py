@@ -1,0 +1,79 @@
+"""The candidates of a comparison, as checked sets of options. Imports no NumPy."""
+
+from typing import Any
+
+from plserve_models.errors import UnusableInput, listed
+from plserve_models.options import CompareOptions, PlsOptions, PredictorOptions, train_options
+
+_FOR_QUANTITIES: list[dict[str, Any]] = [{"engine": "pls"}, {"engine": "pls", "keep": "auto"}]
+_FOR_CLASSES: list[dict[str, Any]] = [
+    {"engine": "pls"},
+    {"engine": "perceptron"},
+    {"engine": "svm", "kernel": "linear"},
+    *({"engine": "svm", "kernel": "poly", "degree": degree} for degree in range(1, 5)),
+    {"engine": "svm", "kernel": "rbf"},
+]
+_SAME_FOR_ALL = ("task", "classes", "exclude_labels", "nested", "permutations")
+
+
+def shared_options(options: CompareOptions) -> PlsOptions:
+    """Options under which the samples and targets are read, the same for every candidate."""
+    fields = options.model_dump(exclude={"candidates", "cv"})
+    entries = options.candidates or [{}]
+    if all("preprocess" in entry for entry in entries):
+        fields["preprocess"] = next(iter(candidate_options(options).values())).preprocess
+    if any(entry.get("engine", "pls") != "pls" for entry in entries):
+        fields["task"] = options.task or "classification"
+    return PlsOptions(**fields)
+
+
+def candidate_options(options: CompareOptions) -> dict[str, PredictorOptions]:
+    """Each candidate by a name of its own, with the options that all share filled in."""
+    shared = options.model_dump(exclude={"candidates", "cv"})
+    defaults = _FOR_QUANTITIES if options.task == "regression" else _FOR_CLASSES
+    candidates: dict[str, PredictorOptions] = {}
+    for number, entry in enumerate(options.candidates or defaults, start=1):
+        try:
+            name, candidate = _checked(entry, shared)
+        except UnusableInput as error:
+            detail = f"In candidate {number}: {error.detail}"
+            raise UnusableInput(detail, code=error.code, field="candidates") from None
+        while name in candidates:
+            name = f"{name} ({number})"
+        candidates[name] = candidate
+    return candidates
+
+
+def _checked(entry: dict[str, Any], shared: dict[str, Any]) -> tuple[str, PredictorOptions]:
+    fields = dict(entry)
+    name = fields.pop("name", None)
+    if name is not None and not (isinstance(name, str) and 0 < len(name) <= 100):
+        raise _invalid("`name` must be text of 1 to 100 characters.")
+    if fields.get("engine") == "pca":
+        raise _invalid("the `pca` engine predicts nothing, so it cannot be compared.")
+    candidate = train_options(shared | fields)
+    assert isinstance(candidate, PredictorOptions)
+    # A model's own `options` may be pasted in, so these are refused only where they would differ.
+    plain = PlsOptions(**shared)
+    differing = [
+        option
+        for option in _SAME_FOR_ALL
+        if getattr(candidate, option) != getattr(plain, option)
+        and (getattr(candidate, option) and getattr(plain, option) is not None)
+    ]
+    if differing:
+        raise _invalid(f"{listed(differing)} cannot be set for one candidate.")
+    if candidate.cv is not None and isinstance(candidate.cv.folds, list):
+        raise _invalid("fold IDs belong in the `cv` that all candidates share.")
+    same = {option: getattr(plain, option) for option in _SAME_FOR_ALL}
+    return name or _name(candidate), candidate.model_copy(update=same)
+
+
+def _name(options: PredictorOptions) -> str:
+    if options.engine == "svm":
+        return f"svm {options.kernel}" + (f" {options.degree}" if options.kernel == "poly" else "")
+    return "sparse pls" if options.engine == "pls" and options.keep else options.engine
+
+
+def _invalid(detail: str) -> UnusableInput:
+    return UnusableInput(detail, code="invalid_option")

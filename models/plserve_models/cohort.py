@@ -1,0 +1,167 @@
+"""From a data set to the problem that an engine solves: which rows, which targets, which groups."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+
+from plserve_models import pipeline
+from plserve_models.arrays import Booleans, Integers, codes_of, picked
+from plserve_models.dataset import Dataset, numbered
+from plserve_models.engines import ENGINES
+from plserve_models.errors import NothingToLearn, UnusableInput, counted, listed
+from plserve_models.options import DataOptions, TargetOptions, TrainOptions
+from plserve_models.problem import Problem
+from plserve_models.results import Notice, Role
+from plserve_models.targets import Observed, Targets, interpret
+
+ROLES: tuple[Role, ...] = get_args(Role)
+_FITTED, _EXCLUDED, _UNLABELLED = range(len(ROLES))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cohort:
+    """All the samples that were sent, and the problem made of those to be fitted."""
+
+    problem: Problem
+    roles: Integers
+    """For each sample sent, its place in `ROLES`."""
+    observed: Observed | None
+    target_names: list[str] | None
+    notices: list[Notice]
+
+    @property
+    def fitted(self) -> Booleans:
+        return np.asarray(self.roles == _FITTED)
+
+
+def gather(data: Dataset, options: TrainOptions) -> Cohort:
+    """Leave out what is not to be fitted, read the targets, and run the steps that folds share."""
+    predicts = ENGINES[options.engine].predicts
+    observed = None if data.y is None else Observed.read(data.y)
+    if observed is None and predicts != "nothing":
+        raise UnusableInput(
+            "`y` is required; for a table, name its column in `target`.",
+            code="missing_field",
+            field="y",
+        )
+    ids = data.ids()
+    roles, notices = _roles(data, ids, observed, options, supervised=predicts != "nothing")
+    fitted = roles == _FITTED
+    rows = np.flatnonzero(fitted)
+    if len(rows) < 2:
+        raise UnusableInput(
+            f"A model needs at least two samples, but {len(rows)} of the {len(ids)} can be used.",
+            code="too_few_samples",
+            field="X",
+        )
+
+    targets, target_names, balanced = Targets(np.empty((len(rows), 0))), None, False
+    if isinstance(options, TargetOptions) and observed is not None:
+        targets, found = interpret(observed, fitted, options, classes_only=predicts == "decisions")
+        target_names = _target_names(data, observed.numbers.shape[1])
+        _refuse_constant_targets(targets, target_names)
+        balanced = options.class_weight == "balanced"
+        notices += found
+
+    X = data.X
+    if len(rows) < len(ids):
+        X, ids = X[rows], picked(ids, rows)
+    weights = np.ones(len(rows)) if data.sample_weight is None else data.sample_weight[rows]
+    names = data.feature_names or numbered(X.shape[1])
+    chain, gap_notices = pipeline.start(X, names, ids, options.preprocess)
+    groups, group_notices = _groups(data, rows, ids)
+    problem = Problem(
+        chain=chain.advance(weights, shared_only=True),
+        targets=targets,
+        scale=options.scale,
+        sample_weight=weights,
+        balanced=balanced,
+        groups=groups,
+    )
+    return Cohort(
+        problem=problem,
+        roles=roles,
+        observed=observed,
+        target_names=target_names,
+        notices=[*data.warnings, *notices, *gap_notices, *group_notices],
+    )
+
+
+def _roles(
+    data: Dataset, ids: list[str], observed: Observed | None, options: DataOptions, supervised: bool
+) -> tuple[Integers, list[Notice]]:
+    excluded, notices = np.zeros(len(ids), dtype=np.bool_), []
+    if named := set(data.exclude_samples):
+        if unknown := sorted(named.difference(ids)):
+            raise UnusableInput(
+                f"`exclude_samples` names {listed(unknown)}, which no sample has as its ID.",
+                field="exclude_samples",
+            )
+        excluded |= [sample in named for sample in ids]
+    if data.sample_weight is not None:
+        excluded |= data.sample_weight == 0
+    if options.exclude_labels:
+        matches, absent = (
+            observed.matching(options.exclude_labels)
+            if observed
+            else (False, options.exclude_labels)
+        )
+        excluded |= matches
+        if absent:
+            message = f"No sample has the label {listed(absent)} of `exclude_labels`."
+            notices.append(Notice("label_not_found", message))
+
+    def leave_out(rows: Integers, code: str, reason: str) -> Integers:
+        if rows.size:
+            names = listed(picked(ids, rows))
+            notices.append(
+                Notice(code, f"Left out {counted(len(rows), 'sample')} {reason}: {names}.")
+            )
+        return rows
+
+    roles = np.where(excluded, _EXCLUDED, _FITTED)
+    if supervised and observed is not None:
+        unknown_y = np.flatnonzero(~observed.known & ~excluded)
+        roles[leave_out(unknown_y, "unlabelled_samples", "with no `y`")] = _UNLABELLED
+    gappy = np.flatnonzero(np.isnan(data.X[:, 0]) & (roles == _FITTED))
+    empty = gappy[np.isnan(data.X[gappy]).all(axis=1)]
+    roles[leave_out(empty, "empty_samples", "with no values")] = _EXCLUDED
+    return roles, notices
+
+
+def _target_names(data: Dataset, columns: int) -> list[str]:
+    if data.target_names is None:
+        return ["y"] if columns == 1 else [f"y{number}" for number in numbered(columns)]
+    if len(data.target_names) != columns:
+        raise UnusableInput(
+            f"`target_names` has {len(data.target_names)} entries, but `y` has "
+            f"{counted(columns, 'column')}.",
+            code="length_mismatch",
+            field="target_names",
+        )
+    return data.target_names
+
+
+def _refuse_constant_targets(targets: Targets, names: list[str]) -> None:
+    columns = np.ascontiguousarray(targets.Y.T)
+    constant = np.ptp(columns, axis=1) <= 1e-14 * np.abs(columns[:, 0]) + 1e-100
+    if constant.any():
+        raise NothingToLearn(
+            f"The target {listed(picked(names, constant))} is constant, so "
+            "there is nothing to predict. Send samples in which it varies.",
+            code="constant_target",
+            field="y",
+        )
+
+
+def _groups(data: Dataset, rows: Integers, ids: list[str]) -> tuple[Integers, list[Notice]]:
+    if data.groups is not None:
+        return codes_of(data.groups[row] for row in rows.tolist()), []
+    if data.sample_ids is None or (distinct := len(set(ids))) == len(ids):
+        return np.arange(len(rows)), []
+    message = (
+        f"Sample IDs repeat, so the {len(ids):,} rows count as {counted(distinct, 'group')}, and "
+        "validation keeps each group whole. Send `groups` to group them otherwise."
+    )
+    return codes_of(ids), [Notice("repeated_sample_ids", message)]

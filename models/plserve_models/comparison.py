@@ -1,0 +1,198 @@
+"""Compare candidate models on the same outer folds, or on one test set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from scipy.special import stdtrit
+
+from plserve_models import advice, cohort
+from plserve_models.arrays import Floats, divide, picked
+from plserve_models.candidates import candidate_options, shared_options
+from plserve_models.cohort import Cohort
+from plserve_models.dataset import Dataset
+from plserve_models.engines import ENGINES
+from plserve_models.folds import Folds, split
+from plserve_models.learning import has_choices, learn, outer_values
+from plserve_models.matching import match_columns, match_targets
+from plserve_models.metrics import class_scores, measure
+from plserve_models.options import CompareOptions, CrossValidation, PredictorOptions
+from plserve_models.prediction import misclassified, rejection_notices, scorable
+from plserve_models.results import CandidateResult, Comparison, Difference, Notice
+from plserve_models.scaling import Scaled
+from plserve_models.targets import Targets
+from plserve_models.training import plan_folds, resolved
+from plserve_models.work import Work, computing
+
+_INNER_FOLDS = CrossValidation(folds=5)
+_Statistic = Literal["accuracy", "balanced_accuracy", "rmse"]
+
+
+@dataclass(frozen=True)
+class _Entry:
+    name: str
+    options: dict[str, Any]
+    values: Floats
+    """repeats x n x m."""
+
+    @property
+    def estimates(self) -> bool:
+        return ENGINES[self.options["engine"]].predicts == "estimates"
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Trial:
+    """Every candidate's predictions of the same rows."""
+
+    entries: list[_Entry]
+    targets: Targets
+    sample_ids: Sequence[str]
+    folds: Folds | None
+    notices: list[Notice]
+
+
+def compare(
+    data: Dataset,
+    options: CompareOptions,
+    test: Dataset | None = None,
+    work: Work = Work(),  # noqa: B008
+) -> Comparison:
+    """Tune each candidate without the rows that it is judged on, and set it against the best."""
+    with computing():
+        samples = cohort.gather(data, shared_options(options))
+        targets = samples.problem.targets
+        settled = options.model_copy(update={"task": targets.task, "classes": targets.classes})
+        candidates = candidate_options(settled)
+        if test is None:
+            trial = _on_folds(data, samples, options, candidates, work)
+        else:
+            trial = _on_test_set(data, samples, options, candidates, test, work)
+    statistic: _Statistic = "balanced_accuracy" if options.class_weight else "accuracy"
+    statistic = "rmse" if targets.classes is None else statistic
+    results = [
+        CandidateResult(
+            name=entry.name,
+            options=entry.options,
+            metrics=measure(trial.targets, entry.values, entry.estimates),
+            misclassified=misclassified(
+                trial.targets, entry.values, entry.estimates, trial.sample_ids
+            ),
+            difference_from_best=difference,
+        )
+        for entry, difference in zip(trial.entries, _differences(trial, statistic), strict=True)
+    ]
+    work.check(1)
+    return Comparison(
+        statistic=statistic,
+        classes=targets.classes,
+        results=results,
+        warnings=samples.notices + trial.notices,
+    )
+
+
+def _on_folds(
+    data: Dataset,
+    samples: Cohort,
+    options: CompareOptions,
+    candidates: dict[str, PredictorOptions],
+    work: Work,
+) -> _Trial:
+    shared = samples.problem
+    outer, notices = split(shared, options.cv, options.seed, samples.fitted)
+    entries = []
+    for index, (name, candidate) in enumerate(candidates.items()):
+        problem = cohort.gather(data, candidate).problem
+        if "cv" not in candidate.model_fields_set:
+            candidate = candidate.model_copy(update={"cv": _INNER_FOLDS})
+        share = work.part(index / len(candidates), (index + 1) / len(candidates))
+        values = outer_values(problem, outer, candidate, share)
+        entries.append(_Entry(name, candidate.model_dump(), values))
+    notices += advice.on_replicates(
+        shared, Scaled(shared.scaled(np.ones(len(shared), bool)), shared.weights())
+    )
+    return _Trial(
+        entries=entries,
+        targets=shared.targets,
+        sample_ids=shared.chain.sample_ids,
+        folds=outer,
+        notices=notices,
+    )
+
+
+def _on_test_set(
+    data: Dataset,
+    samples: Cohort,
+    options: CompareOptions,
+    candidates: dict[str, PredictorOptions],
+    test: Dataset,
+    work: Work,
+) -> _Trial:
+    known, targets, notices = match_targets(
+        test, samples.problem.targets.classes, samples.target_names or [], options.exclude_labels
+    )
+    X, column_notices = match_columns(test, data.feature_names, data.X.shape[1])
+    if "cv" in options.model_fields_set:
+        candidates = {
+            name: candidate.model_copy(update={"cv": options.cv})
+            if "cv" not in candidate.model_fields_set
+            else candidate
+            for name, candidate in candidates.items()
+        }
+    tested = work.map(partial(_test, data, X), list(candidates.items()))
+    entries, ids = list(tested), test.ids()
+    rejected = ~np.all([np.isfinite(entry.values[0]).all(axis=1) for entry in entries], axis=0)
+    used = scorable(known, rejected)
+    return _Trial(
+        entries=[replace(entry, values=entry.values[:, used]) for entry in entries],
+        targets=targets.rows(used[known]),
+        sample_ids=picked(ids, used),
+        folds=None,
+        notices=notices + column_notices + rejection_notices(ids, rejected),
+    )
+
+
+def _test(data: Dataset, X: Floats, candidate: tuple[str, PredictorOptions], work: Work) -> _Entry:
+    name, options = candidate
+    samples = cohort.gather(data, options)
+    folds, _notices = plan_folds(samples, options)
+    lesson = learn(samples.problem, folds if has_choices(options) else None, options, work)
+    values = lesson.values(X, judge_gaps=True)
+    return _Entry(name, resolved(lesson.options, samples.problem, folds), values[None])
+
+
+def _differences(trial: _Trial, statistic: _Statistic) -> list[Difference]:
+    parts = [_contributions(entry, trial.targets, statistic) for entry in trial.entries]
+    levels = [level for level, _ in parts]
+    best_level, best = parts[int(np.argmin(levels) if statistic == "rmse" else np.argmax(levels))]
+    return [_interval(level - best_level, own - best, trial.folds) for level, own in parts]
+
+
+def _contributions(entry: _Entry, targets: Targets, statistic: _Statistic) -> tuple[float, Floats]:
+    """The statistic, and repeats x n terms whose mean varies as it does."""
+    if targets.codes is None:
+        several = targets.Y.shape[1] > 1
+        errors = divide(entry.values - targets.Y, targets.Y.std(axis=0) if several else 1.0)
+        squares = (errors**2).mean(axis=-1)
+        rmse = float(np.sqrt(squares.mean()))
+        return rmse, divide(squares, 2 * rmse)
+    right = 1.0 * (class_scores(entry.values, entry.estimates).argmax(axis=-1) == targets.codes)
+    if statistic == "balanced_accuracy":
+        sizes = np.bincount(targets.codes)
+        right *= len(targets.codes) / np.count_nonzero(sizes) / sizes[targets.codes]
+    return float(right.mean()), right
+
+
+def _interval(mean: float, terms: Floats, folds: Folds | None) -> Difference:
+    """Student's 95% interval, over test samples or else over folds."""
+    overlap = 0.0
+    if folds is not None:
+        pairs = zip(folds.assignment, terms, strict=True)
+        terms = np.array([np.bincount(fold, part) / np.bincount(fold) for fold, part in pairs])
+        # Folds share training rows, so they vary less than fresh data (Nadeau and Bengio 2003).
+        overlap = 1 / (folds.count - 1)
+    if terms.size < 2:
+        return Difference(mean, None, None)
+    reach = stdtrit(terms.size - 1, 0.975) * np.sqrt((1 / terms.size + overlap) * terms.var(ddof=1))
+    return Difference(mean, float(mean - reach), float(mean + reach))

@@ -1,0 +1,140 @@
+"""What an engine provides. `training` does the rest: preparation, calibration and the summary."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
+
+import numpy as np
+
+from plserve_models.arrays import Axes, Floats
+from plserve_models.errors import counted
+from plserve_models.folds import Folds
+from plserve_models.options import CommonOptions
+from plserve_models.problem import Problem
+from plserve_models.results import Convergence, Notice, Validation
+from plserve_models.scaling import Scaled
+from plserve_models.shuffling import Shuffles
+from plserve_models.subspace import Distances, Subspace
+from plserve_models.targets import Targets
+from plserve_models.work import Work
+
+EngineOptions = TypeVar("EngineOptions", bound=CommonOptions)
+
+
+@dataclass(frozen=True)
+class Hyperplane:
+    """Values are scaled X times `coefficients`, plus `intercept`."""
+
+    coefficients: Annotated[Floats, Axes("p m")]
+    intercept: Annotated[Floats, Axes("m")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """What is stored of an engine's work. Subclasses add arrays (with `Axes`) and built-in values.
+
+    `__post_init__` raises ValueError for any other fault that an imported model could have.
+    """
+
+    hyperplane: Hyperplane | None
+
+    def values(self, Z: Floats) -> Floats | None:
+        """n x m for scaled rows, with one column for two classes."""
+        if self.hyperplane is None:
+            return None
+        return np.asarray(Z @ self.hyperplane.coefficients + self.hyperplane.intercept)
+
+    def component_fields(
+        self, subspace: Subspace, scores: Floats, Y: Floats | None
+    ) -> dict[str, Any]:
+        """The engine's own fields of `Components`. Y is given for the training samples only."""
+        return {}
+
+    def plot_fields(self) -> dict[str, Any]:
+        """The engine's own fields of `PlotData`."""
+        return {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learnt:
+    """A fit, and what the summary says of it."""
+
+    fit: Fit
+    subspace: Subspace | None = None
+    """The engine's own components, with spare ones for plots; else principal ones serve."""
+    n_components: int | None = None
+    """How many of those the model uses."""
+    explained_y: Floats | None = None
+    convergence: Convergence | None = None
+    notices: Sequence[Notice] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """What cross-validation says of the final model."""
+
+    values: Floats | None
+    """repeats x n x m held-out values."""
+    validation: Validation | None = None
+    """The engine's own fields of the summary's `validation`."""
+    distances: Distances | None = None
+    """Held-out distances in the engine's own components; else principal ones are validated."""
+    coefficient_se: Floats | None = None
+    """A row for each column as sent, up to the last that the steps leave."""
+    notices: Sequence[Notice] = ()
+
+
+@dataclass(frozen=True)
+class Tuning(Generic[EngineOptions]):
+    """Options with every "auto" settled by cross-validation."""
+
+    options: EngineOptions
+    findings: Callable[[Learnt, Work], Findings]
+    """Called only for the final model, so that nested folds do not pay for diagnostics."""
+
+
+class Engine(ABC, Generic[EngineOptions]):
+    """One kind of model."""
+
+    fit_type: ClassVar[type[Fit]]
+    predicts: ClassVar[Literal["estimates", "decisions", "nothing"]]
+    """Estimates of quantities or 0/1 indicators, or decision values that are 0 on the boundary."""
+    statistic: ClassVar[Literal["q2", "balanced_accuracy"]] = "balanced_accuracy"
+
+    @abstractmethod
+    def tune(
+        self, problem: Problem, folds: Folds, options: EngineOptions, work: Work
+    ) -> Tuning[EngineOptions]:
+        """Cross-validate. A fold's training rows may lack a class."""
+
+    def untuned(self, data: Scaled, options: EngineOptions) -> EngineOptions:
+        """Options with every "auto" settled where nothing is validated."""
+        return options
+
+    @abstractmethod
+    def fit(self, data: Scaled, targets: Targets, options: EngineOptions, work: Work) -> Learnt:
+        """Fit with settled options."""
+
+    @abstractmethod
+    def memory_needed(self, n: int, p: int, m: int, options: EngineOptions) -> int:
+        """Bytes that tuning and fitting need beside a few copies of X."""
+
+    def warm_up(self) -> None:
+        """Import and compile whatever a first call would wait for."""
+
+    @abstractmethod
+    def null_statistics(
+        self, problem: Problem, folds: Folds, shuffles: Shuffles, options: EngineOptions, work: Work
+    ) -> Floats:
+        """The statistic in each draw of a permutation test, with every choice remade in it."""
+
+
+def rank_notices(wanted: int, found: int) -> list[Notice]:
+    if found >= wanted:
+        return []
+    message = (
+        f"The data support only {counted(found, 'component')}, not {wanted}: that is their "
+        "numerical rank, and nothing is left to explain beyond it."
+    )
+    return [Notice("rank_limited", message)]

@@ -1,0 +1,55 @@
+"""Principal component analysis: scores and a verdict, with nothing to predict."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from plserve_models.arrays import Floats
+from plserve_models.batched import plan
+from plserve_models.batched.principal import lanczos_steps
+from plserve_models.engines.base import Engine, Findings, Fit, Learnt, Tuning, rank_notices
+from plserve_models.folds import Folds
+from plserve_models.options import PcaOptions
+from plserve_models.problem import Problem
+from plserve_models.scaling import Scaled
+from plserve_models.shuffling import Shuffles
+from plserve_models.subspace import SHOWN_COMPONENTS, Subspace, principal_components
+from plserve_models.targets import Targets
+from plserve_models.work import Work
+
+
+@dataclass(frozen=True, kw_only=True)
+class PcaFit(Fit):
+    """The model's subspace is all there is to it."""
+
+    def component_fields(
+        self, subspace: Subspace, scores: Floats, Y: Floats | None
+    ) -> dict[str, Any]:
+        loadings = subspace.loadings.T
+        return {"scores": scores, "loadings": loadings, "weights": loadings, "rotations": loadings}
+
+
+class Pca(Engine[PcaOptions]):
+    fit_type = PcaFit
+    predicts = "nothing"
+
+    def tune(
+        self, problem: Problem, folds: Folds, options: PcaOptions, work: Work
+    ) -> Tuning[PcaOptions]:
+        return Tuning(options, lambda _learnt, _work: Findings(values=None))
+
+    def fit(self, data: Scaled, targets: Targets, options: PcaOptions, work: Work) -> Learnt:
+        subspace = principal_components(data, max(options.n_components, SHOWN_COMPONENTS))
+        return Learnt(
+            fit=PcaFit(hyperplane=None),
+            subspace=subspace,
+            n_components=min(options.n_components, len(subspace)),
+            notices=rank_notices(options.n_components, len(subspace)),
+        )
+
+    def memory_needed(self, n: int, p: int, m: int, options: PcaOptions) -> int:
+        return plan.memory_needed(n, p, 1, lanczos_steps(options.n_components))
+
+    def null_statistics(
+        self, problem: Problem, folds: Folds, shuffles: Shuffles, options: PcaOptions, work: Work
+    ) -> Floats:
+        raise TypeError("PCA has no targets to shuffle.")

@@ -1,0 +1,109 @@
+"""Partial least squares: regression, discriminant analysis and their sparse forms."""
+
+from dataclasses import replace
+from functools import partial
+
+from plserve_models.arrays import Floats
+from plserve_models.batched import plan
+from plserve_models.engines.base import Engine, Findings, Learnt, Tuning, rank_notices
+from plserve_models.engines.pls import fit as final
+from plserve_models.engines.pls.permutation import best_q2
+from plserve_models.engines.pls.recipe import Recipe, keeps_to_try, most_components
+from plserve_models.engines.pls.selection import Curve
+from plserve_models.engines.pls.validation import cross_validate
+from plserve_models.folds import Folds
+from plserve_models.options import PlsOptions
+from plserve_models.problem import Problem
+from plserve_models.results import Notice
+from plserve_models.scaling import Scaled
+from plserve_models.shuffling import Shuffles
+from plserve_models.subspace import SHOWN_COMPONENTS
+from plserve_models.targets import Targets
+from plserve_models.work import Work
+
+_UNVALIDATED_COMPONENTS = 2
+
+
+class Pls(Engine[PlsOptions]):
+    fit_type = final.PlsFit
+    predicts = "estimates"
+    statistic = "q2"
+
+    def tune(
+        self, problem: Problem, folds: Folds, options: PlsOptions, work: Work
+    ) -> Tuning[PlsOptions]:
+        n, p = problem.chain.X.shape
+        most, automatic = most_components(options, n, p), options.n_components == "auto"
+
+        def curve_of(keep: int | None, work: Work) -> Curve:
+            recipe = Recipe.of(options, _with_spares(most, n, p), keep)
+            validated = cross_validate(problem, folds, recipe, work)
+            reach = max(1, min(most, validated.rank)) if automatic else most
+            return Curve(validated, reach, options.seed)
+
+        curve = min(
+            work.in_turn().map(curve_of, keeps_to_try(options, p)),
+            key=lambda curve: curve.unexplained[curve.min_press if automatic else most],
+        )
+        count = getattr(curve, options.selection) if automatic else options.n_components
+        settled = {"n_components": count, "keep": curve.validated.recipe.keep}
+        return Tuning(options.model_copy(update=settled), partial(_findings, curve, options))
+
+    def untuned(self, data: Scaled, options: PlsOptions) -> PlsOptions:
+        count = min(_UNVALIDATED_COMPONENTS, options.max_components)
+        settled = {"n_components": count, "keep": None}
+        return options.model_copy(
+            update={
+                name: value for name, value in settled.items() if getattr(options, name) == "auto"
+            }
+        )
+
+    def fit(self, data: Scaled, targets: Targets, options: PlsOptions, work: Work) -> Learnt:
+        assert options.n_components != "auto" and options.keep != "auto"
+        recipe = Recipe.of(options, _with_spares(options.n_components, *data.Z.shape), options.keep)
+        learnt = final.fit(data, targets.Y, recipe, options.n_components, work)
+        return replace(learnt, notices=rank_notices(options.n_components, learnt.n_components or 0))
+
+    def memory_needed(self, n: int, p: int, m: int, options: PlsOptions) -> int:
+        count, repeats = most_components(options, n, p), options.cv.repeats if options.cv else 1
+        held_out = 8 * n * repeats * (4 * count + 4 * m)
+        return 2 * plan.memory_needed(n, p, m, count) + held_out
+
+    def null_statistics(
+        self, problem: Problem, folds: Folds, shuffles: Shuffles, options: PlsOptions, work: Work
+    ) -> Floats:
+        return best_q2(problem, folds, shuffles, options, work)
+
+
+def _with_spares(count: int, n: int, p: int) -> int:
+    return max(1, min(max(count, SHOWN_COMPONENTS), n - 1, p))
+
+
+def _findings(curve: Curve, asked: PlsOptions, learnt: Learnt, work: Work) -> Findings:
+    assert isinstance(learnt, final.LearntPls) and learnt.n_components
+    validated, count = curve.validated, learnt.n_components
+    if asked.n_components != "auto" and count < curve.most:
+        curve = replace(curve, most=count)
+    return Findings(
+        values=validated.estimates_at(count),
+        validation=curve.summary(),
+        distances=validated.distances(count, learnt.y_directions),
+        coefficient_se=validated.coefficient_se(count, work),
+        notices=_search_notices(curve, asked) if asked.n_components == "auto" else [],
+    )
+
+
+def _search_notices(curve: Curve, asked: PlsOptions) -> list[Notice]:
+    problem, folds = curve.validated.problem, curve.validated.folds
+    n, p = problem.chain.X.shape
+    if curve.min_press == asked.max_components < min(n - 1, p):
+        message = (
+            f"PRESS is least at {curve.min_press} components, the most that were tried. "
+            "Raise `max_components` to see whether more do better."
+        )
+        return [Notice("best_is_largest", message)]
+    # The default reach exceeds the shape of many small tables, which is no news.
+    wanted = asked.max_components
+    if "max_components" not in asked.model_fields_set:
+        wanted = min(wanted, p, folds.most_training_rows - 1)
+    return rank_notices(wanted, curve.most)

@@ -1,0 +1,145 @@
+"""The final PLS fit, and what can be read from it."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+
+from plserve_models.arrays import Axes, Floats, divide, largest_entry_signs
+from plserve_models.batched.plan import single_fit_prefers_covariance
+from plserve_models.batched.spaces import CovarianceSpace, FeatureSpace, RowSpace
+from plserve_models.batched.views import Responses
+from plserve_models.engines.base import Fit, Hyperplane, Learnt
+from plserve_models.engines.pls.recipe import Recipe
+from plserve_models.engines.pls.recurrence import unmix
+from plserve_models.errors import NothingToLearn
+from plserve_models.results import OrthogonalView
+from plserve_models.scaling import Scaled
+from plserve_models.subspace import Subspace
+from plserve_models.work import Work
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlsFit(Fit):
+    """What PLS adds to its subspace, which holds the rotations R and the loadings P."""
+
+    hyperplane: Hyperplane
+    weights: Annotated[Floats, Axes("A p")]
+    """W, each of unit length."""
+    y_loadings: Annotated[Floats, Axes("A m")]
+    """Q, for the responses as scaled."""
+    y_scale: Annotated[Floats, Axes("m")]
+    feature_variance: Annotated[Floats, Axes("p")]
+    """Of scaled X."""
+
+    def component_fields(
+        self, subspace: Subspace, scores: Floats, Y: Floats | None
+    ) -> dict[str, Any]:
+        return {
+            "scores": scores,
+            "y_scores": None if Y is None else self._y_scores(scores, Y),
+            "loadings": subspace.loadings.T,
+            "weights": self.weights.T,
+            "rotations": subspace.rotations.T,
+            "y_loadings": self.y_loadings.T,
+            "vip": self._vip(subspace),
+            "selectivity_ratio": self._selectivity_ratio(subspace),
+            "orthogonal": self._orthogonal(subspace, scores) if len(self.y_scale) == 1 else None,
+        }
+
+    def _y_scores(self, scores: Floats, Y: Floats) -> Floats:
+        """U: the responses, less what earlier components explain, along each Y loading."""
+        Q = self.y_loadings
+        along = divide(Y - self.hyperplane.intercept, self.y_scale) @ Q.T
+        return divide(along - scores @ np.triu(Q @ Q.T, 1), np.vecdot(Q, Q))
+
+    @property
+    def _orthonormal_weights(self) -> Floats:
+        """p x A. Dense NIPALS weights are so already; one-response SIMPLS gives the same."""
+        basis, triangle = np.linalg.qr(self.weights.T)
+        unused = np.count_nonzero(self.weights, axis=0) == 0
+        return np.where(unused[:, None], 0.0, basis * np.copysign(1.0, triangle.diagonal()))
+
+    def _vip(self, subspace: Subspace) -> Floats:
+        explained = subspace.score_variance * np.vecdot(self.y_loadings, self.y_loadings)
+        shares = self._orthonormal_weights**2 @ divide(explained, explained.sum())
+        return np.asarray(np.sqrt(len(shares) * shares))
+
+    def _selectivity_ratio(self, subspace: Subspace) -> Floats:
+        """Per feature and response: variance along the fitted values, over the rest."""
+        weighted = subspace.score_variance[:, None] * self.y_loadings
+        along = divide(
+            (subspace.loadings.T @ weighted) ** 2, np.vecdot(weighted.T, self.y_loadings.T)
+        )
+        total = self.feature_variance[:, None]
+        return divide(along, np.maximum(total - along, 1e-12 * total))
+
+    def _orthogonal(self, subspace: Subspace, scores: Floats) -> OrthogonalView:
+        """Rotate so that one score carries all of the prediction, as orthogonal PLS does."""
+        deviations = np.sqrt(subspace.score_variance)
+        # Each column is a score's coordinates in the scores of unit variance.
+        along_weights = deviations[:, None] * (subspace.loadings @ self._orthonormal_weights)
+        predictive = deviations[:, None] * self.y_loadings
+        turn, triangle = np.linalg.qr(np.hstack([predictive, along_weights[:, 1:]]))
+        lengths = triangle.diagonal().copy()
+        lengths[0] = np.copysign(turn[:, 0] @ along_weights[:, 0], lengths[0])
+        loadings = (subspace.loadings.T * deviations) @ turn * divide(lengths, lengths**2)
+        return OrthogonalView((scores / deviations) @ turn * lengths, loadings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearntPls(Learnt):
+    y_directions: Floats
+    """For each component of the subspace, m factors that are positive along its Y loading."""
+
+
+def fit(data: Scaled, Y: Floats, recipe: Recipe, count: int, work: Work) -> LearntPls:
+    """Extract the recipe's components, of which the model uses the first `count`."""
+    space, responses = _as_one_fold(data, Y, recipe.count)
+    found, y_loadings = recipe.run(space, responses, work)
+    assert found.sources is not None
+    lengths = recipe.score_lengths(found)[0, 0]
+    rank = int(np.count_nonzero(lengths))
+    if not rank:
+        raise NothingToLearn(
+            "No feature covaries with `y`, so PLS finds no component. Send other features."
+        )
+    count = min(count, rank)
+
+    weights = (found.sources if recipe.keep else space.to_features(found.sources))[0, 0, :rank]
+    signs = largest_entry_signs(weights.T)[:, None]
+    factors = signs * lengths[:rank, None]
+    rotations = unmix(found.triangle[0, 0, :rank, :rank]) @ weights * factors
+    unit_loadings = space.to_features(found.scores.duals)[0, 0, :rank]
+    y_loadings, unit_y_loadings = y_loadings[0, 0, :count] / factors[:count], found.y_loadings[0, 0]
+    y_scale = np.sqrt(responses.squares[0, 0] / data.dof) if recipe.scale_y else np.ones(Y.shape[1])
+    return LearntPls(
+        fit=PlsFit(
+            hyperplane=Hyperplane(rotations[:count].T @ y_loadings, responses.means[0, 0]),
+            weights=(signs * weights / np.linalg.norm(weights, axis=1, keepdims=True))[:count],
+            y_loadings=divide(y_loadings, y_scale),
+            y_scale=y_scale,
+            feature_variance=data.sums_of_squares / data.dof,
+        ),
+        subspace=Subspace(
+            rotations=rotations,
+            loadings=unit_loadings / factors,
+            score_variance=lengths[:rank] ** 2 / data.dof,
+            explained=np.vecdot(unit_loadings, unit_loadings) / space.sizes[0],
+        ),
+        n_components=count,
+        explained_y=(unit_y_loadings[:count] ** 2).mean(axis=1),
+        y_directions=divide(signs * unit_y_loadings[:rank], y_scale),
+    )
+
+
+def _as_one_fold(data: Scaled, Y: Floats, count: int) -> tuple[FeatureSpace, Responses]:
+    Z, weights = data.Z, data.weights
+    means = weights @ Y / weights.sum()
+    centred = np.ascontiguousarray((Y - means).T)
+    duals, sizes = centred * weights, data.sums_of_squares.sum(keepdims=True)
+    squares = np.vecdot(duals, centred)
+    space: FeatureSpace = RowSpace(sizes, Z, weights[None], np.ones((1, Z.shape[1])))
+    if single_fit_prefers_covariance(len(Z), Z.shape[1], count):
+        space, duals = CovarianceSpace(sizes, data.cross_product[None]), duals @ Z
+    return space, Responses(duals[None, None], means[None, None], squares[None, None])

@@ -1,0 +1,126 @@
+"""The PRESS curve, and the three rules that choose a component count from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from plserve_models.arrays import Floats, Integers, divide
+from plserve_models.engines.pls.validation import CrossValidated
+from plserve_models.problem import Problem
+from plserve_models.results import ChosenCounts, Validation
+from plserve_models.scaling import degrees_of_freedom
+
+_SIGN_FLIPS = 1000
+_MOST_FLIPPED_SETS = 256
+
+
+def total_squares(Y: Floats, weights: Floats) -> Floats:
+    """... x m weighted sums of squares about the mean, of ... x m x n responses."""
+    centred = Y - (Y @ weights / weights.sum())[..., None]
+    return np.asarray(centred**2 @ weights)
+
+
+def response_shares(totals: Floats, scale_y: bool) -> Floats:
+    """... x m factors that pool PRESS over the responses into 1 - Q2."""
+    pooled = (
+        totals if scale_y else np.broadcast_to(totals.mean(axis=-1, keepdims=True), totals.shape)
+    )
+    return divide(1 / totals.shape[-1], pooled)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Held-out error by component count, from 0 up to `most`."""
+
+    validated: CrossValidated
+    most: int
+    seed: int
+
+    @property
+    def _problem(self) -> Problem:
+        return self.validated.problem
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return self._problem.weights()
+
+    @cached_property
+    def _shares(self) -> Floats:
+        totals = total_squares(self._problem.targets.Y.T, self._weights)
+        return response_shares(totals, self.validated.recipe.scale_y)
+
+    @cached_property
+    def unexplained(self) -> Floats:
+        """1 - Q2 for each count."""
+        return np.asarray(self.validated.press[: self.most + 1] @ self._shares)
+
+    @cached_property
+    def min_press(self) -> int:
+        roots = np.sqrt(self.unexplained[1:])
+        # Counts that differ only by rounding tie, and the fewest wins.
+        return 1 + int((roots <= roots.min() * (1 + 1e-10) + 1e-12).argmax())
+
+    @property
+    def van_der_voet(self) -> int:
+        return 1 + int((self.van_der_voet_p[1:] > 0.10).argmax())
+
+    @cached_property
+    def one_sigma(self) -> int:
+        """The fewest components whose RMSECV is within one standard error of the least."""
+        Y, weights = self._problem.targets.Y, self._weights
+        total = weights.sum()
+        least = np.sqrt(self.unexplained[self.min_press] / total)
+        for count, values in enumerate(islice(self.validated.estimates(), 1, self.min_press), 1):
+            biases = (weights @ (values - Y)) / total
+            spread = self.unexplained[count] - total * (biases**2 @ self._shares).mean()
+            deviation = np.sqrt(max(spread, 0) / degrees_of_freedom(total, len(Y)))
+            if np.sqrt(self.unexplained[count] / total) - deviation / np.sqrt(len(Y)) < least:
+                return count
+        return self.min_press
+
+    @cached_property
+    def van_der_voet_p(self) -> Floats:
+        """For each count, the chance of so large a difference from the least PRESS by luck.
+
+        The statistic is Hotelling's T2 of the differences in squared residuals, under random signs.
+        """
+        random = np.random.default_rng([self.seed, 2])
+        sets = self._flipped_sets(random)
+        Y, weighted = self._problem.targets.Y, self._weights[:, None] * self._shares
+        cells = (sets[:, None] * Y.shape[1] + np.arange(Y.shape[1])).ravel()
+        losses = np.array(
+            [
+                np.bincount(cells, (((values - Y) ** 2).sum(axis=0) * weighted).ravel())
+                for values in islice(self.validated.estimates(), self.most + 1)
+            ]
+        ).reshape(self.most + 1, -1, Y.shape[1])
+        # With D = U S V', T2 is a rising function of |U's|² for the signs s.
+        bases, sizes, _ = np.linalg.svd(losses - losses[self.min_press], full_matrices=False)
+        bases *= (sizes > 1e-7 * sizes[:, :1] + 1e-22)[:, None]
+        signs = 2.0 * random.integers(0, 2, (_SIGN_FLIPS, bases.shape[1]), dtype=np.bool_) - 1
+        observed = (bases.sum(axis=1) ** 2).sum(axis=1)
+        flipped = (np.tensordot(signs, bases, axes=(1, 1)) ** 2).sum(axis=2)
+        return np.asarray((1 + (flipped >= observed * (1 - 1e-9)).sum(axis=0)) / (1 + _SIGN_FLIPS))
+
+    def _flipped_sets(self, random: np.random.Generator) -> Integers:
+        """Each row's set of rows that change sign together: its group, or on large data a few."""
+        groups = self._problem.groups
+        most = _MOST_FLIPPED_SETS + 4 * self._problem.targets.Y.shape[1]
+        return (
+            groups if groups.max() < most else (random.permutation(groups.max() + 1) % most)[groups]
+        )
+
+    def summary(self) -> Validation:
+        total = self._weights.sum()
+        dof = degrees_of_freedom(total, len(self._weights))
+        return Validation(
+            n_folds=self.validated.folds.count,
+            press=self.validated.press[: self.most + 1],
+            root_mean_press=np.sqrt(self.unexplained * dof / total),
+            q2=1 - self.unexplained,
+            van_der_voet_p=self.van_der_voet_p,
+            chosen=ChosenCounts(self.min_press, self.van_der_voet, self.one_sigma),
+            suspect_samples=[],
+        )

@@ -1,0 +1,162 @@
+"""Split rows into folds: seeded, stratified for classes, and with groups kept whole."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+
+from plserve_models.arrays import Booleans, Integers, codes_of, distinct_counts, picked
+from plserve_models.errors import CannotSplit, UnusableInput, listed, quoted
+from plserve_models.options import CrossValidation
+from plserve_models.problem import Problem
+from plserve_models.results import Notice
+
+_MOST_FOR_LEAVE_ONE_OUT = 200
+_USUAL_FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Which fold holds each row out, in each repeat."""
+
+    assignment: Integers
+    """repeats x n fold numbers from 0."""
+    count: int
+    scheme: CrossValidation
+    """What was asked for, as resolved. Fold IDs appear as the count of them."""
+
+    @property
+    def repeats(self) -> int:
+        return len(self.assignment)
+
+    @property
+    def most_training_rows(self) -> int:
+        return len(self.assignment[0]) - int(np.bincount(self.assignment[0]).min())
+
+    def pairs(self) -> list[tuple[int, int]]:
+        """Every (repeat, fold)."""
+        return [(repeat, fold) for repeat in range(self.repeats) for fold in range(self.count)]
+
+    def training(self, repeat: int, fold: int) -> Booleans:
+        return np.asarray(self.assignment[repeat] != fold)
+
+    def first_repeat(self) -> "Folds":
+        return Folds(self.assignment[:1], self.count, self.scheme)
+
+
+def split(
+    problem: Problem, cv: CrossValidation, seed: int, sent: Booleans
+) -> tuple[Folds, list[Notice]]:
+    """Make the folds that a request asks for. `sent` marks the problem's rows among those sent."""
+    _require_two_groups_per_class(problem)
+    if isinstance(cv.folds, list):
+        folds = _given(problem, cv.folds, sent)
+    else:
+        folds = _draw(problem, cv, seed)
+    if not _leaves_enough(folds):
+        _refuse("A fold would train on fewer than two samples")
+
+    notices = []
+    asked = _USUAL_FOLDS if cv.folds == "auto" and folds.scheme.folds != "loo" else cv.folds
+    if isinstance(asked, int) and folds.count < asked:
+        limit = "the smallest class has" if problem.targets.classes else "there are"
+        unit = "groups" if problem.groups.max() + 1 < len(problem) else "samples"
+        message = f"Used {folds.count} folds, not {asked}, since {limit} too few {unit} for more."
+        notices.append(Notice("fewer_folds", message))
+    if cv.repeats > folds.repeats:
+        message = "These folds are the same in every repeat, so `repeats` had no effect."
+        notices.append(Notice("repeats_ignored", message))
+    return folds, notices
+
+
+def inside(part: Problem, cv: CrossValidation, seed: int, ids: Integers | None) -> Folds | None:
+    """Folds for the training part of an outer fold, or None if it cannot be split.
+
+    `ids` are its rows' given fold IDs, if any.
+    """
+    folds = _draw(part, cv, seed)
+    if ids is not None and len(remaining := np.unique(ids)) > 1:
+        folds = Folds(np.searchsorted(remaining, ids)[None], len(remaining), cv)
+    return folds if _leaves_enough(folds) else None
+
+
+def _draw(problem: Problem, cv: CrossValidation, seed: int) -> Folds:
+    n_groups = int(problem.groups.max()) + 1
+    if cv.folds == "loo" or (cv.folds == "auto" and n_groups <= _MOST_FOR_LEAVE_ONE_OUT):
+        return Folds(problem.groups[None], n_groups, CrossValidation(folds="loo"))
+
+    count = min(cv.folds if isinstance(cv.folds, int) else _USUAL_FOLDS, n_groups)
+    strata = np.zeros(n_groups, dtype=np.intp)
+    if (codes := problem.targets.codes) is not None:
+        spread = _groups_per_class(problem)
+        count = min(count, int(spread[spread > 0].min()))
+        # A group of mixed classes counts as its rarest one, which most needs spreading.
+        strata += len(spread)
+        np.minimum.at(strata, problem.groups, spread.argsort().argsort()[codes])
+    count = max(count, 2)
+
+    random = np.random.default_rng(seed)
+    assignment = np.empty((cv.repeats, n_groups), dtype=np.intp)
+    for folds_of_groups in assignment:
+        shuffled = random.permutation(n_groups)
+        dealt = shuffled[np.argsort(strata[shuffled], kind="stable")]
+        folds_of_groups[dealt] = np.arange(n_groups) % count
+    scheme = CrossValidation(folds=count, repeats=cv.repeats)
+    return Folds(assignment.take(problem.groups, axis=1), count, scheme)
+
+
+def _given(problem: Problem, ids: Sequence[int | float | str], sent: Booleans) -> Folds:
+    if len(ids) != len(sent):
+        raise UnusableInput(
+            f"`cv.folds` has {len(ids)} fold IDs, but `X` has {len(sent)} rows.",
+            code="length_mismatch",
+            field="cv",
+        )
+    assignment = codes_of(picked(ids, sent))
+    count = int(assignment.max()) + 1
+    if count < 2:
+        _refuse("`cv.folds` names only one fold")
+    if (
+        torn := np.flatnonzero(distinct_counts(problem.groups, assignment)[problem.groups] > 1)
+    ).size:
+        raise UnusableInput(
+            f"`cv.folds` splits the group of sample {quoted(problem.chain.sample_ids[torn[0]])}. "
+            "Give all rows of a group, or of a repeated sample ID, the same fold.",
+            field="cv",
+        )
+    codes, classes = problem.targets.codes, problem.targets.classes
+    if codes is not None and classes is not None:
+        confined = [
+            classes[code] for code in np.flatnonzero(distinct_counts(codes, assignment) < 2)
+        ]
+        if confined:
+            _refuse(f"`cv.folds` puts all samples of the class {listed(confined)} in one fold")
+    return Folds(assignment[None], count, CrossValidation(folds=count))
+
+
+def _groups_per_class(problem: Problem) -> Integers:
+    assert problem.targets.codes is not None
+    return distinct_counts(problem.targets.codes, problem.groups)
+
+
+def _require_two_groups_per_class(problem: Problem) -> None:
+    if problem.groups.max() == 0:
+        _refuse("All samples are in one group")
+    if (classes := problem.targets.classes) is not None:
+        lone = picked(classes, _groups_per_class(problem) < 2)
+        if lone:
+            unit = "group" if problem.groups.max() + 1 < len(problem) else "sample"
+            _refuse(f"The class {listed(lone)} has only one {unit}", field="y")
+
+
+def _leaves_enough(folds: Folds) -> bool:
+    return all(len(fold_of) - np.bincount(fold_of).max() >= 2 for fold_of in folds.assignment)
+
+
+def _refuse(cause: str, field: str = "cv") -> NoReturn:
+    raise CannotSplit(
+        f"{cause}, so the model cannot be cross-validated. Send more samples, leave some out "
+        "with `exclude_labels`, or change `cv` (null skips validation).",
+        field=field,
+    )

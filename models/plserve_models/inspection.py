@@ -1,0 +1,174 @@
+"""Look inside a model: its components, its training samples and its features."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from plserve_models.arrays import Floats, Integers, divide, picked
+from plserve_models.cohort import ROLES
+from plserve_models.dataset import Dataset, numbered
+from plserve_models.matching import match_columns
+from plserve_models.metrics import class_scores
+from plserve_models.model import Model
+from plserve_models.options import Label
+from plserve_models.prediction import labels_of, rejection_notices
+from plserve_models.records import Placement
+from plserve_models.results import Components, Features, Notice, PrincipalComponents, Samples
+from plserve_models.subspace import SHOWN_COMPONENTS
+
+
+def components(model: Model, data: Dataset | None = None) -> Components:
+    """The model's parts, with the scores of `data`, or else of its fitted samples."""
+    predictor, subspace, observations = (
+        model.predictor,
+        model.predictor.subspace,
+        model.observations,
+    )
+    if data is None:
+        rows, notices = observations.fitted, list[Notice]()
+        ids = picked(_sample_ids(model), rows)
+        scores, pca_scores = model.fitted.scores[rows, : len(subspace)], model.pca.scores[rows]
+        values = _take(model.fitted.values, rows)
+        Y = _take(observations.values, rows)
+    else:
+        X, notices = match_columns(data, model.feature_names, model.summary.n_features)
+        applied, ids, Y = predictor.apply(X), data.ids(), None
+        scores, values = applied.distances.scores, applied.values
+        Z = predictor.scaled(X).X - (0 if subspace.center is None else subspace.center)
+        pca_scores = np.where(applied.rejected[:, None], np.nan, Z @ model.pca.loadings)
+        notices += rejection_notices(ids, applied.rejected)
+    coefficients, intercept = _in_original_units(model)
+    own: dict[str, Any] = {"scores": values} | predictor.fit.component_fields(subspace, scores, Y)
+    return Components(
+        sample_ids=ids,
+        feature_names=None if model.feature_names is None else _feature_names(model),
+        warnings=notices,
+        explained_variance=model.summary.explained_variance,
+        coefficients=coefficients,
+        intercept=intercept,
+        coefficient_se=model.features.coefficient_se,
+        pca=PrincipalComponents(pca_scores, model.pca.loadings, model.pca.explained_variance),
+        **own,
+    )
+
+
+def samples(model: Model) -> Samples:
+    """Every sample that was sent to training, as observed, fitted and held out."""
+    observations, fitted, held_out = model.observations, model.fitted, model.held_out
+    count, observed_labels = len(model.predictor.subspace), None
+    if observations.label_codes is not None:
+        named: list[Label | None] = [*(observations.labels or ()), None]
+        observed_labels = [named[code] for code in observations.label_codes.tolist()]
+    return Samples(
+        sample_ids=_sample_ids(model),
+        roles=[ROLES[role] for role in observations.roles.tolist()],
+        observed_labels=observed_labels,
+        fitted_labels=_labels(model, fitted),
+        held_out_labels=_labels(model, held_out),
+        observed=observations.values,
+        fitted=fitted.values,
+        held_out=held_out and held_out.values,
+        scores=fitted.scores[:, :count],
+        held_out_scores=held_out and held_out.scores[:, :count],
+        t2=fitted.t2,
+        q=fitted.q,
+        held_out_t2=held_out and held_out.t2,
+        held_out_q=held_out and held_out.q,
+        limits=model.calibration and model.calibration.limits,
+    )
+
+
+def features(model: Model) -> Features:
+    """The features, most important first."""
+    record, fit, subspace = model.features, model.predictor.fit, model.predictor.subspace
+    vip = fit.component_fields(subspace, np.empty((0, len(subspace))), None).get("vip")
+    if vip is not None:
+        importance = vip
+    elif fit.hyperplane is not None:
+        importance = np.abs(fit.hyperplane.coefficients).max(axis=1)
+    elif record.p_adjusted is not None:
+        importance = -record.p_adjusted
+    else:
+        importance = subspace.explained @ subspace.loadings**2
+    order, names = np.argsort(-importance, kind="stable"), _feature_names(model)
+    return Features(
+        feature_names=picked(names, order),
+        classes=model.summary.classes,
+        vip=_take(vip, order),
+        coefficients=_take(_in_original_units(model)[0], order),
+        coefficient_se=_take(record.coefficient_se, order),
+        missing_fraction=record.missing_fraction[order],
+        class_means=_take(record.class_means, order),
+        p_adjusted=_take(record.p_adjusted, order),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlotData:
+    """What a report draws beyond the other results. Rows are those of `Samples`."""
+
+    scores: Floats
+    """n x up to 3: three components wherever the rank allows, even if the model uses fewer."""
+    held_out_scores: Floats | None
+    explained_variance: Floats
+    """Of X, for those components."""
+    n_used: int
+    """How many of them the model uses."""
+    pca_scores: Floats
+    """n x up to 3."""
+    plane: Floats | None
+    """n x 2: the samples after `preprocess`, where a model has exactly two features."""
+    permutation_draws: Floats | None
+    mistakes_per_epoch: Integers | None = None
+
+
+def plot_data(model: Model) -> PlotData:
+    subspace, scaling, plane = model.predictor.subspace, model.predictor.scaling, None
+    if len(scaling.center) == 2:
+        # Two principal components span the whole plane, so they give the samples back.
+        Z = model.pca.scores @ model.pca.loadings.T + (
+            0 if subspace.center is None else subspace.center
+        )
+        plane = scaling.center + divide(Z, scaling.multiplier)
+    return PlotData(
+        scores=model.fitted.scores[:, :SHOWN_COMPONENTS],
+        held_out_scores=model.held_out and model.held_out.scores[:, :SHOWN_COMPONENTS],
+        explained_variance=model.shown_variance[:SHOWN_COMPONENTS],
+        n_used=min(len(subspace), SHOWN_COMPONENTS),
+        pca_scores=model.pca.scores,
+        plane=plane,
+        permutation_draws=model.permutation_draws,
+        **model.predictor.fit.plot_fields(),
+    )
+
+
+def _in_original_units(model: Model) -> tuple[Floats | None, Floats | None]:
+    scaling, hyperplane = model.predictor.scaling, model.predictor.fit.hyperplane
+    if hyperplane is None:
+        return None, None
+    coefficients = hyperplane.coefficients * scaling.multiplier[:, None] + 0.0  # never -0.0
+    return coefficients, hyperplane.intercept - scaling.center @ coefficients
+
+
+def _sample_ids(model: Model) -> list[str]:
+    return model.observations.sample_ids or numbered(len(model.observations.roles))
+
+
+def _feature_names(model: Model) -> list[str]:
+    """Of the features that preprocessing leaves."""
+    names = model.feature_names or numbered(model.summary.n_features)
+    for stage in model.predictor.stages:
+        if stage.columns is not None:
+            names = picked(names, stage.columns)
+    return names
+
+
+def _labels(model: Model, placement: Placement | None) -> list[Label | None] | None:
+    if placement is None or placement.values is None or model.summary.classes is None:
+        return None
+    return labels_of(class_scores(placement.values, model.estimates), model.summary.classes)
+
+
+def _take(values: Floats | None, rows: Any) -> Floats | None:
+    return None if values is None else values[rows]

@@ -1,0 +1,89 @@
+"""Tune and fit on some rows: once for the final model, and again inside each outer fold."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from plserve_models import pipeline
+from plserve_models.arrays import Floats
+from plserve_models.engines import ENGINES
+from plserve_models.engines.base import Learnt, Tuning
+from plserve_models.errors import NothingToLearn
+from plserve_models.folds import Folds, inside
+from plserve_models.options import PredictorOptions, TrainOptions
+from plserve_models.pipeline import Chain
+from plserve_models.problem import Problem
+from plserve_models.scaling import Scaled, Scaling
+from plserve_models.work import Work
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lesson:
+    """Everything that was learnt from one set of rows."""
+
+    options: TrainOptions
+    """With every "auto" settled."""
+    tuning: Tuning[Any] | None
+    chain: Chain
+    scaling: Scaling
+    data: Scaled
+    learnt: Learnt
+
+    def values(self, X: Floats, done: int = 0, *, judge_gaps: bool = False) -> Floats:
+        """Predict rows that have been through the first `done` stages; NaN where that fails."""
+        processed = pipeline.run(self.chain.stages[done:], X, judge_gaps=judge_gaps)
+        values = self.learnt.fit.values(self.scaling.apply(processed.X))
+        assert values is not None
+        values[processed.rejected] = np.nan
+        return values
+
+
+def learn(problem: Problem, folds: Folds | None, options: TrainOptions, work: Work) -> Lesson:
+    """Settle the options on `folds`, if any, and fit all rows with them."""
+    engine = ENGINES[options.engine]
+    chain, weights = problem.prepared(), problem.weights()
+    scaling = Scaling.learn(chain.X, weights, problem.scale)
+    if not scaling.multiplier.any():
+        raise NothingToLearn("Every feature is constant. Send features that vary.", field="X")
+    tuning = None if folds is None else engine.tune(problem, folds, options, work.part(0, 0.85))
+    data = Scaled(scaling.apply(chain.X), weights)
+    settled = tuning.options if tuning else engine.untuned(data, options)
+    learnt = engine.fit(data, problem.targets, settled, work.part(0.85, 1))
+    return Lesson(
+        options=settled, tuning=tuning, chain=chain, scaling=scaling, data=data, learnt=learnt
+    )
+
+
+def has_choices(options: TrainOptions) -> bool:
+    return any(value == "auto" for _name, value in options)
+
+
+def outer_values(problem: Problem, outer: Folds, options: PredictorOptions, work: Work) -> Floats:
+    """repeats x n x m predictions, each from a model that made its choices without that row."""
+    values = np.empty((outer.repeats, *problem.targets.Y.shape))
+    pairs, run = outer.pairs(), partial(_outer_fold, problem, outer, options)
+    for (repeat, fold), held_out in zip(pairs, work.map(run, pairs), strict=True):
+        values[repeat, ~outer.training(repeat, fold)] = held_out
+    return values
+
+
+def _outer_fold(
+    problem: Problem, outer: Folds, options: PredictorOptions, pair: tuple[int, int], work: Work
+) -> Floats:
+    training = outer.training(*pair)
+    part, held_out = problem.rows(np.flatnonzero(training)), problem.chain.X[~training]
+    folds = None
+    if options.cv is not None and has_choices(options):
+        given = outer.assignment[pair[0], training] if isinstance(options.cv.folds, list) else None
+        folds = inside(part, options.cv, options.seed, given)
+    # All that is known where the fold teaches nothing, or a row defeats a step.
+    prior = np.average(part.targets.Y, axis=0, weights=part.weights())
+    if ENGINES[options.engine].predicts == "decisions":
+        prior = 2 * prior - 1
+    try:
+        values = learn(part, folds, options, work).values(held_out, len(problem.chain.stages))
+    except NothingToLearn:
+        return np.tile(prior, (len(held_out), 1))
+    return np.where(np.isfinite(values), values, prior)

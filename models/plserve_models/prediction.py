@@ -1,0 +1,147 @@
+"""Predict new samples, with a verdict on each, and evaluate a model on a test set."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+import numpy as np
+
+from plserve_models.advice import NOT_VALIDATED
+from plserve_models.arrays import Booleans, Floats, Integers, picked
+from plserve_models.dataset import Dataset
+from plserve_models.errors import UnusableInput, counted, listed
+from plserve_models.matching import match_columns, match_targets
+from plserve_models.metrics import class_scores, measure
+from plserve_models.model import Model
+from plserve_models.options import Label
+from plserve_models.predictor import Applied
+from plserve_models.results import Evaluation, Flag, Notice, Prediction, Status
+from plserve_models.targets import Targets
+
+_RANGE_MARGIN = 0.2
+_FLAGS: tuple[Flag, ...] = get_args(Flag)
+_BIT = {flag: 1 << place for place, flag in enumerate(_FLAGS)}
+_FLAGS_BY_BITS = [[f for f in _FLAGS if bits & _BIT[f]] for bits in range(1 << len(_FLAGS))]
+_STATUS_BY_BITS: list[Status] = [
+    "rejected" if "invalid" in flags else "review" if flags else "ok" for flags in _FLAGS_BY_BITS
+]
+
+
+def predict(model: Model, data: Dataset) -> Prediction:
+    """Answer every row on its own; one that cannot be predicted is rejected alone."""
+    summary, calibration = model.summary, model.calibration
+    X, notices = match_columns(data, model.feature_names, summary.n_features)
+    applied, ids = model.predictor.apply(X), data.ids()
+    values, distances = applied.values, applied.distances
+    labels, probabilities, lower, upper = None, None, None, None
+    if values is not None and summary.classes is not None:
+        scores = class_scores(values, model.estimates)
+        labels = labels_of(scores, summary.classes)
+        probabilities = calibration and calibration.probabilities(scores)
+    elif (
+        values is not None
+        and calibration
+        and (margins := calibration.margins(distances.t2)) is not None
+    ):
+        lower, upper = values - margins, values + margins
+    if calibration is None:
+        notices.append(NOT_VALIDATED)
+    bits = _flag_bits(model, applied).tolist()
+    return Prediction(
+        sample_ids=ids,
+        classes=summary.classes,
+        target_names=summary.target_names,
+        warnings=notices + rejection_notices(ids, applied.rejected),
+        labels=labels,
+        probabilities=probabilities,
+        values=values,
+        lower=lower,
+        upper=upper,
+        scores=distances.scores,
+        t2=distances.t2,
+        q=distances.q if model.fitted.q is not None else None,
+        limits=calibration and calibration.limits,
+        flags=[_FLAGS_BY_BITS[row].copy() for row in bits],
+        status=[_STATUS_BY_BITS[row] for row in bits],
+    )
+
+
+def labels_of(scores: Floats, classes: list[Label]) -> list[Label | None]:
+    """Each row's best class, the first on a tie; None for a row of NaN."""
+    named: list[Label | None] = [*classes, None]
+    places = np.where(np.isnan(scores[:, 0]), -1, scores.argmax(axis=1))
+    return [named[place] for place in places.tolist()]
+
+
+def _flag_bits(model: Model, applied: Applied) -> Integers:
+    bits = applied.imputed * _BIT["missing"] + applied.rejected * _BIT["invalid"]
+    if model.calibration is not None:
+        limits = model.calibration.limits
+        if limits.t2 is not None:
+            bits += (applied.distances.t2 > limits.t2) * _BIT["t2"]
+        if limits.q is not None:
+            bits += (applied.distances.q > limits.q) * _BIT["q"]
+    if model.trained_range is not None and applied.values is not None:
+        low, high = model.trained_range
+        beyond = np.abs(applied.values - (low + high) / 2) > (0.5 + _RANGE_MARGIN) * (high - low)
+        bits += beyond.any(axis=1) * _BIT["range"]
+    return np.asarray(bits)
+
+
+def rejection_notices(ids: list[str], rejected: Booleans) -> list[Notice]:
+    if not rejected.any():
+        return []
+    names = picked(ids, rejected)
+    message = (
+        f"Rejected {counted(len(names), 'sample')} with over half of the values missing, or with "
+        f"a value that the model cannot take, such as 0 under `log`: {listed(names)}."
+    )
+    return [Notice("rejected_samples", message)]
+
+
+def evaluate(model: Model, data: Dataset) -> Evaluation:
+    """Set predictions against the known `y` of a test set."""
+    summary = model.summary
+    if summary.target_names is None:
+        raise UnusableInput(
+            f"A `{summary.engine}` model predicts nothing, so it cannot be evaluated. /predict "
+            "tells whether samples resemble its training data.",
+            field="model_id",
+        )
+    known, targets, target_notices = match_targets(
+        data, summary.classes, summary.target_names, summary.options["exclude_labels"]
+    )
+    X, notices = match_columns(data, model.feature_names, summary.n_features)
+    applied, ids = model.predictor.apply(X), data.ids()
+    assert applied.values is not None
+    used = scorable(known, applied.rejected)
+    targets, values = targets.rows(used[known]), applied.values[used]
+    residuals = np.full(applied.values.shape, np.nan)
+    residuals[used] = values - targets.Y
+    return Evaluation(
+        metrics=measure(targets, values, model.estimates),
+        misclassified=misclassified(targets, values[None], model.estimates, picked(ids, used)),
+        sample_ids=ids,
+        residuals=residuals if model.estimates else None,
+        n_rejected=int(applied.rejected.sum()),
+        warnings=notices + target_notices + rejection_notices(ids, applied.rejected),
+    )
+
+
+def scorable(known: Booleans, rejected: Booleans) -> Booleans:
+    """The test rows that have both a `y` and a prediction, of which there must be some."""
+    if not (used := known & ~rejected).any():
+        raise UnusableInput(
+            "No test sample has both a `y` and a prediction. /predict shows which are rejected.",
+            code="too_few_samples",
+        )
+    return used
+
+
+def misclassified(
+    targets: Targets, values: Floats, estimates: bool, ids: Sequence[str]
+) -> list[str] | None:
+    """The samples that repeats x n x m values get wrong in at least half of the repeats."""
+    if targets.codes is None:
+        return None
+    wrong = class_scores(values, estimates).argmax(axis=-1) != targets.codes
+    return picked(ids, wrong.mean(axis=0) >= 0.5)

@@ -1,0 +1,74 @@
+"""The arithmetic that leads from a row as it was sent to its values and distances."""
+
+from dataclasses import dataclass, replace
+from typing import Generic
+
+import numpy as np
+from typing_extensions import TypeVar
+
+from plserve_models import pipeline
+from plserve_models.arrays import Booleans, Floats, blocks
+from plserve_models.engines.base import Fit
+from plserve_models.pipeline import Processed
+from plserve_models.scaling import Scaling
+from plserve_models.steps import Stage
+from plserve_models.subspace import Distances, Subspace
+
+EngineFit = TypeVar("EngineFit", bound=Fit, default=Fit)
+
+_CACHED_CELLS = 2**18
+
+
+@dataclass(frozen=True)
+class Applied:
+    """Results per row, NaN where it is rejected."""
+
+    values: Floats | None
+    distances: Distances
+    imputed: Booleans
+    rejected: Booleans
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predictor(Generic[EngineFit]):
+    stages: list[Stage]
+    scaling: Scaling
+    fit: EngineFit
+    subspace: Subspace
+    """The components that T2 and Q refer to."""
+
+    def scaled(self, X: Floats) -> Processed:
+        processed = pipeline.run(self.stages, X)
+        return replace(processed, X=self.scaling.apply(processed.X))
+
+    def apply(self, X: Floats) -> Applied:
+        """Take some rows at a time, so that they stay in cache from the first step to the last."""
+        if X.size <= _CACHED_CELLS:
+            return self._apply(X)
+        parts = [
+            self._apply(X[rows]) for rows in blocks(len(X), max(32, _CACHED_CELLS // X.shape[1]))
+        ]
+        values = [part.values for part in parts if part.values is not None]
+        distances = [part.distances for part in parts]
+        return Applied(
+            np.concatenate(values) if values else None,
+            Distances(
+                np.concatenate([part.scores for part in distances]),
+                np.concatenate([part.t2 for part in distances]),
+                np.concatenate([part.q for part in distances]),
+            ),
+            np.concatenate([part.imputed for part in parts]),
+            np.concatenate([part.rejected for part in parts]),
+        )
+
+    @np.errstate(all="ignore")
+    def _apply(self, X: Floats) -> Applied:
+        processed = self.scaled(X)
+        values, distances = self.fit.values(processed.X), self.subspace.distances(processed.X)
+        sizes = distances.t2 + distances.q + (0 if values is None else np.vecdot(values, values))
+        rejected = processed.rejected | ~np.isfinite(sizes)
+        if rejected.any():
+            for result in (values, distances.scores, distances.t2, distances.q):
+                if result is not None:
+                    result[rejected] = np.nan
+        return Applied(values, distances, processed.imputed, rejected)

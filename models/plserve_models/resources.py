@@ -1,0 +1,59 @@
+"""What a service needs to know before it runs the library: memory to reserve, code to load."""
+
+from importlib import import_module
+
+import numpy as np
+
+from plserve_models.candidates import candidate_options
+from plserve_models.dataset import Dataset
+from plserve_models.engines import ENGINES
+from plserve_models.model import from_plain, to_plain
+from plserve_models.options import CompareOptions, PlsOptions, TrainOptions
+from plserve_models.prediction import predict
+from plserve_models.targets import MOST_RESPONSES
+from plserve_models.training import train
+from plserve_models.work import cores
+
+
+def memory_needed(data: Dataset, options: TrainOptions | CompareOptions) -> int:
+    """A generous estimate of the bytes that training or comparing takes, beside X itself."""
+    if isinstance(options, CompareOptions):
+        candidates = candidate_options(options).values()
+        return cores() * max(memory_needed(data, candidate) for candidate in candidates)
+    (n, p), m = data.X.shape, _most_responses(data, options)
+    copies = 3 + 2 * bool(options.preprocess)
+    repeats = options.cv.repeats if options.cv else 1
+    results = (n * repeats + p) * (8 * m + 30) + min(n, p) ** 2
+    needed = 8 * (copies * n * p + results) + ENGINES[options.engine].memory_needed(
+        n, p, m, options
+    )
+    fans_out = getattr(options, "nested", False) or getattr(options, "permutations", 0)
+    return int(needed * (cores() if fans_out else 1))
+
+
+def _most_responses(data: Dataset, options: TrainOptions) -> int:
+    if data.y is None:
+        return 1
+    if isinstance(first := data.y[0], list | tuple | np.ndarray) and len(first) > 1:
+        return len(first)
+    labels = np.ravel(np.asarray(data.y, dtype=object)).tolist()
+    named = getattr(options, "task", None) == "classification" or options.engine != "pls"
+    if not named and not any(isinstance(label, str) for label in labels):
+        return 1
+    return min(len(set(map(str, labels))), MOST_RESPONSES)
+
+
+def warm_up() -> None:
+    """Load or compile every loop and late import, so that no request waits for one."""
+    random = np.random.default_rng(0)
+    for n, p, writable in [(12, 20, True), (20_000, 10, True), (20_000, 10, False)]:
+        X = random.standard_normal((n, p))
+        X.flags.writeable = writable  # Numba compiles separately for read-only uploads.
+        data = Dataset(X=X, y=np.arange(n) % 2)
+        model = train(data, PlsOptions(n_components=10))
+        predict(model, Dataset(X=X[:1]))
+    from_plain(to_plain(model))
+    for engine in ENGINES.values():
+        engine.warm_up()
+    for module in ("scipy.signal", "scipy.sparse.linalg"):
+        import_module(module)

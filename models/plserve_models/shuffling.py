@@ -1,0 +1,68 @@
+"""The shuffles of a permutation test, which respect groups and stratified folds."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from plserve_models.arrays import Integers, distinct_counts
+from plserve_models.folds import Folds
+from plserve_models.problem import Problem
+
+
+@dataclass(frozen=True)
+class Shuffles:
+    """Numbered reorderings of the targets. Draw 0 leaves them as they are.
+
+    A draw depends on its number and the seed alone, so blocks of draws can run anywhere.
+    """
+
+    count: int
+    """Draws, the unshuffled one included."""
+    seed: int
+    groups: Integers
+    pools: Integers
+    """For each group, a code that it shares with the groups that it may trade targets with."""
+    uniform_groups: bool
+    """All rows of a group have the same target."""
+
+    @classmethod
+    def plan(cls, problem: Problem, folds: Folds, draws: int, seed: int) -> tuple[Self, Folds]:
+        """Plan the shuffles, and give the folds under which they are exchangeable."""
+        groups, Y = problem.groups, problem.targets.Y
+        first_rows = np.unique(groups, return_index=True)[1]
+        uniform = bool((Y[first_rows][groups] == Y).all())
+        # Groups with mixed targets trade them row for row, so only with groups of their size.
+        pools = np.zeros_like(first_rows) if uniform else np.bincount(groups)
+        if _is_stratified(problem, folds):
+            # Free shuffles would unbalance the folds, and so lower the bar. No shuffle keeps
+            # several repeats balanced at once.
+            folds = folds.first_repeat()
+            pools = pools * folds.count + folds.assignment[0, first_rows]
+        pools = np.unique(pools, return_inverse=True)[1]
+        return cls(draws + 1, seed, groups, pools, uniform), folds
+
+    def orders(self, draws: slice) -> Integers:
+        """draws x n: the row whose target each row takes."""
+        n, n_groups = len(self.groups), len(self.pools)
+        width = n_groups if self.uniform_groups else n_groups + n
+        source = np.random.PCG64([self.seed, 1]).advance(draws.start * width)
+        keys = np.random.Generator(source).random((draws.stop - draws.start, width))
+        places = np.argsort(self.pools, kind="stable").argsort()
+        drawn = np.argsort(self.pools + keys[:, :n_groups], axis=1)
+        if self.uniform_groups:
+            first_rows = np.unique(self.groups, return_index=True)[1]
+            orders = first_rows[drawn.take(places[self.groups], axis=1)]
+        else:
+            rows = np.argsort(drawn.argsort(axis=1)[:, self.groups] + keys[:, n_groups:], axis=1)
+            orders = rows.take(np.argsort(places[self.groups], kind="stable").argsort(), axis=1)
+        if draws.start == 0:
+            orders[0] = np.arange(n)
+        return orders
+
+
+def _is_stratified(problem: Problem, folds: Folds) -> bool:
+    """Whether most folds hold several classes, be they drawn so or given so."""
+    if (codes := problem.targets.codes) is None:
+        return False
+    return bool((distinct_counts(folds.assignment[0], codes) > 1).mean() > 0.5)

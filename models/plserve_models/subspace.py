@@ -1,0 +1,104 @@
+"""A few components of the scaled data, and each sample's distance inside them and from them."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Self
+
+import numpy as np
+
+from plserve_models.arrays import Axes, Floats, blocks, largest_entry_signs
+from plserve_models.scaling import Scaled
+
+SHOWN_COMPONENTS = 3
+"""Components kept for plots, even where a model uses fewer."""
+
+_CACHED_CELLS = 2**16
+
+
+@dataclass(frozen=True)
+class Distances:
+    """Where samples lie. Held-out ones have a leading axis of repeats."""
+
+    scores: Floats
+    """n x A."""
+    t2: Floats
+    q: Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subspace:
+    """Scores are (scaled X - `center`) times `rotations`; `loadings` lead back."""
+
+    center: Annotated[Floats | None, Axes("p", optional=True)] = None
+    """None where scaled X is centred already."""
+    rotations: Annotated[Floats, Axes("A p")]
+    loadings: Annotated[Floats, Axes("A p")]
+    score_variance: Annotated[Floats, Axes("A")]
+    explained: Annotated[Floats, Axes("A")]
+    """The fraction of the variance of scaled X per component."""
+
+    def __post_init__(self) -> None:
+        if not (self.score_variance > 0).all():
+            raise ValueError("`score_variance` must be above 0")
+
+    def __len__(self) -> int:
+        return len(self.rotations)
+
+    @property
+    def leaves_residual(self) -> bool:
+        return bool(self.explained.sum() < 1 - 1e-11)
+
+    def first(self, count: int) -> Self:
+        return replace(
+            self,
+            rotations=self.rotations[:count],
+            loadings=self.loadings[:count],
+            score_variance=self.score_variance[:count],
+            explained=self.explained[:count],
+        )
+
+    def scores(self, Z: Floats) -> Floats:
+        return (Z if self.center is None else Z - self.center) @ self.rotations.T
+
+    def distances(self, Z: Floats) -> Distances:
+        scores, q = np.empty((len(Z), len(self))), np.empty(len(Z))
+        for rows in blocks(len(Z), max(16, _CACHED_CELLS // Z.shape[1])):
+            centred = Z[rows] if self.center is None else Z[rows] - self.center
+            residuals = np.dot(np.dot(centred, self.rotations.T, out=scores[rows]), self.loadings)
+            residuals -= centred
+            q[rows] = np.vecdot(residuals, residuals)
+        return Distances(scores, scores**2 @ (1 / self.score_variance), q)
+
+
+def principal_components(data: Scaled, count: int, *, centred: bool = True) -> Subspace:
+    """The first `count` principal components, or as many as the rank allows."""
+    center = None
+    if not centred:
+        center = data.weights @ data.Z / data.weights.sum()
+        data = Scaled(data.Z - center, data.weights)
+    values, vectors = _leading_eigenpairs(data.cross_product, count)
+    real = values > 1e-13 * values[0]
+    values, vectors = values[real], vectors[:, real]
+    if not data.tall:
+        vectors = ((vectors.T * np.sqrt(data.weights)) @ data.Z).T / np.sqrt(values)
+    loadings = np.ascontiguousarray((vectors * largest_entry_signs(vectors)).T)
+    return Subspace(
+        center=center,
+        rotations=loadings,
+        loadings=loadings,
+        score_variance=values / data.dof,
+        explained=values / np.trace(data.cross_product),
+    )
+
+
+def _leading_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
+    if len(matrix) <= max(300, 20 * count):
+        values, vectors = np.linalg.eigh(matrix)
+    else:
+        from scipy.sparse.linalg import eigsh
+
+        start = np.random.default_rng(0).standard_normal(len(matrix))
+        size = np.trace(matrix)  # ARPACK's tolerance has an absolute floor
+        values, vectors = eigsh(matrix / size, count, which="LA", v0=start, tol=1e-11)
+        values *= size
+    order = np.argsort(values)[::-1][:count]
+    return values[order], vectors[:, order]

@@ -1,0 +1,233 @@
+"""Read `y`: tell classes from quantities, and code either as the matrix that engines fit."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn, Self
+
+import numpy as np
+
+from plserve_models.arrays import Booleans, Floats, Integers
+from plserve_models.errors import UnusableInput, listed, quoted
+from plserve_models.options import Label, TargetOptions, Task
+from plserve_models.pipeline import LARGEST_VALUE
+from plserve_models.results import Notice
+
+MOST_RESPONSES = 1000
+
+
+@dataclass(frozen=True)
+class Observed:
+    """`y` as it was sent: text or booleans as codes into `labels`, numbers as they are."""
+
+    numbers: Floats
+    """n x m, NaN where unknown."""
+    labels: list[Label] | None
+    whole: bool = False
+    """The numbers were sent as integers."""
+
+    @classmethod
+    def read(cls, y: Any) -> Self:
+        if not (isinstance(y, np.ndarray) and y.dtype.kind in "iuf"):
+            y = y.tolist() if isinstance(y, np.ndarray) else y
+            if all(isinstance(row, list | tuple) and len(row) == 1 for row in y):
+                y = [row[0] for row in y]
+            kinds = set(map(type, y)) - {type(None)}
+            if any(issubclass(kind, str | bool | np.bool_) for kind in kinds):
+                return cls._from_labels(y)
+            return cls(_as_numbers(y), None, whole=kinds == {int})
+        return cls(_as_numbers(y), None, whole=y.dtype.kind in "iu")
+
+    @classmethod
+    def _from_labels(cls, y: Sequence[Any]) -> Self:
+        index: dict[Label, int] = {}
+        codes = np.full((len(y), 1), np.nan)
+        textual = any(isinstance(label, str) for label in y)
+        for row, label in enumerate(y):
+            if label is None or label != label or (isinstance(label, str) and not label.strip()):
+                continue
+            if not isinstance(label, str if textual else bool | np.bool_):
+                kind = "text" if textual else "true or false"
+                _refuse(f"Row {row + 1} of `y` is not {kind}, as others are. Send one kind.")
+            codes[row] = index.setdefault(str(label) if textual else bool(label), len(index))
+        return cls(codes, list(index))
+
+    @property
+    def known(self) -> Booleans:
+        return np.asarray(~np.isnan(self.numbers).any(axis=1))
+
+    def distinct(self, rows: Booleans) -> tuple[list[Label], Integers]:
+        """The labels among some known rows of one column, and each of those rows' index in them."""
+        values, codes = np.unique(self.numbers[rows, 0], return_inverse=True)
+        if self.labels is not None:
+            return [self.labels[int(value)] for value in values], codes
+        return [int(value) if self.whole else value for value in values.tolist()], codes
+
+    def matching(self, labels: Sequence[Label]) -> tuple[Booleans, list[Label]]:
+        """The rows that carry one of the labels, however spelt, and the unused labels."""
+        matches = np.zeros(len(self.numbers), dtype=np.bool_)
+        if self.numbers.shape[1] > 1:
+            return matches, list(labels)
+        present, codes = self.distinct(self.known)
+        exact = set(labels).intersection(present)
+        loose = {_loosely(label) for label in labels if label not in exact}
+        wanted = [label in exact or _loosely(label) in loose for label in present]
+        matches[self.known] = np.array(wanted, dtype=np.bool_)[codes]
+        carried = {_loosely(label) for label in present}
+        return matches, [label for label in labels if _loosely(label) not in carried]
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What the rows of a fit are to predict."""
+
+    Y: Floats
+    """n x m: the quantities, or 0/1 indicators (one column for two classes)."""
+    classes: list[Label] | None = None
+    codes: Integers | None = None
+    """n: each row's index in `classes`."""
+
+    @classmethod
+    def of_classes(cls, classes: list[Label], codes: Integers) -> Self:
+        columns = np.arange(len(classes)) if len(classes) > 2 else np.array([1])
+        return cls((codes[:, None] == columns).astype(np.float64), classes, codes)
+
+    @property
+    def task(self) -> Task:
+        return "regression" if self.classes is None else "classification"
+
+    def rows(self, rows: Integers | Booleans) -> Self:
+        return type(self)(
+            self.Y[rows], self.classes, None if self.codes is None else self.codes[rows]
+        )
+
+
+def interpret(
+    observed: Observed, rows: Booleans, options: TargetOptions, *, classes_only: bool
+) -> tuple[Targets, list[Notice]]:
+    """Settle the task and the classes from the rows of the fit."""
+    if classes_only and options.task == "regression":
+        _refuse("This engine only classifies. For regression use the `pls` engine.", field="task")
+    implied = classes_only or options.classes is not None or options.class_weight is not None
+    task = options.task or ("classification" if implied else _guess_task(observed, rows))
+    if task == "regression":
+        for field in ("classes", "class_weight"):
+            if getattr(options, field) is not None:
+                _refuse(f"`{field}` does not apply to regression. Remove it.", field=field)
+        return Targets(quantities(observed)[rows]), []
+
+    present, codes = _labels(observed, rows)
+    classes = _ordered_classes(present, options.classes)
+    if len(classes) < 2:
+        _refuse(f"`y` holds only one class, {listed(classes)}. Send at least two.", "one_class")
+    notices = []
+    guessed = not implied and options.task is None and observed.labels is None
+    if guessed and classes not in ([0, 1], [-1, 1]):
+        message = (
+            f"`y` holds only the numbers {listed(classes)}, which were taken as classes. "
+            'If they are quantities, set `task` to "regression".'
+        )
+        notices.append(Notice("numbers_taken_as_classes", message))
+    return Targets.of_classes(
+        classes, np.array([classes.index(c) for c in present])[codes]
+    ), notices
+
+
+def quantities(observed: Observed) -> Floats:
+    if observed.labels is not None:
+        _refuse(f"Regression needs numbers in `y`, but it holds {listed(observed.labels, 3)}.")
+    return observed.numbers
+
+
+def class_codes(observed: Observed, rows: Booleans, classes: Sequence[Label]) -> Integers:
+    """Code the labels of a test set by a model's classes."""
+    present, codes = _labels(observed, rows)
+    places = [_place_among(label, classes) for label in present]
+    if unknown := [label for label, place in zip(present, places, strict=True) if place is None]:
+        _refuse(
+            f"`y` holds {listed(unknown)}, but the model's classes are {listed(classes)}.",
+            "unknown_label",
+        )
+    return np.array(places, dtype=np.intp)[codes]
+
+
+def _as_numbers(y: Any) -> Floats:
+    try:
+        numbers = np.array(y, dtype=np.float64)
+    except (ValueError, TypeError, OverflowError):
+        _refuse("`y` must be n labels, n numbers, or n rows of equally many numbers.")
+    numbers = numbers[:, None] if numbers.ndim == 1 else numbers
+    if numbers.ndim != 2 or not 1 <= numbers.shape[1] <= MOST_RESPONSES:
+        _refuse(f"`y` must have from 1 to {MOST_RESPONSES} columns.")
+    if (huge := np.flatnonzero((np.abs(numbers) > LARGEST_VALUE).any(axis=1))).size:
+        _refuse(f"`y` is infinite or beyond {LARGEST_VALUE:g} in row {huge[0] + 1}.")
+    return numbers
+
+
+def _guess_task(observed: Observed, rows: Booleans) -> Task:
+    if observed.labels is not None:
+        return "classification"
+    if observed.numbers.shape[1] > 1:
+        return "regression"
+    values = np.unique(observed.numbers[rows])
+    if 3 <= len(values) <= 10 and len(values) < rows.sum() and (values == np.rint(values)).all():
+        _refuse(
+            f"`y` holds {len(values)} distinct whole numbers, which could be class codes or "
+            'quantities. Set `task` to "classification" or "regression".',
+            "ambiguous_task",
+            field="task",
+        )
+    return "classification" if len(values) == 2 else "regression"
+
+
+def _labels(observed: Observed, rows: Booleans) -> tuple[list[Label], Integers]:
+    if observed.numbers.shape[1] > 1:
+        _refuse("Classification needs one label per sample, but `y` has several columns.")
+    present, codes = observed.distinct(rows)
+    if len(present) > MOST_RESPONSES:
+        _refuse(f"`y` holds {len(present):,} distinct labels; the most is {MOST_RESPONSES:,}.")
+    return present, codes
+
+
+def _ordered_classes(present: list[Label], wanted: list[Label] | None) -> list[Label]:
+    if wanted is None:
+        spellings = Counter(_loosely(label) for label in present)
+        if alike := sorted((c for c in present if spellings[_loosely(c)] > 1), key=str):
+            _refuse(
+                f"The labels {listed(alike)} differ only in letter case or spaces. "
+                "Make them agree, or list each in `classes` if they are distinct.",
+                "ambiguous_labels",
+            )
+        return sorted(present, key=lambda label: label)
+    places = [_place_among(label, present) for label in wanted]
+    for label, place in zip(wanted, places, strict=True):
+        if place is None:
+            _refuse(f"No sample has the class {quoted(label)} of `classes`.", field="classes")
+    if len(set(places)) < len(places):
+        _refuse("`classes` lists a label twice.", field="classes")
+    if absent := [label for place, label in enumerate(present) if place not in places]:
+        _refuse(
+            f"`y` holds {listed(absent)}, which `classes` lacks. Add it there or to "
+            "`exclude_labels`.",
+            field="classes",
+        )
+    return [present[place] for place in places if place is not None]
+
+
+def _place_among(label: Label, labels: Sequence[Label]) -> int | None:
+    """Tables and form fields lose a label's type and case, so a unique loose match counts too."""
+    if label in labels:
+        return labels.index(label)
+    places = [place for place, other in enumerate(labels) if _loosely(other) == _loosely(label)]
+    return places[0] if len(places) == 1 else None
+
+
+def _loosely(label: Label) -> str:
+    if isinstance(label, float) and math.isfinite(label) and label.is_integer():
+        label = int(label)
+    return str(label).strip().casefold()
+
+
+def _refuse(detail: str, code: str = "invalid_target", field: str = "y") -> NoReturn:
+    raise UnusableInput(detail, code=code, field=field)

@@ -1,0 +1,233 @@
+"""Train a model: choose the rows, validate, fit, calibrate, and say what was found."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from plserve_models import advice, cohort
+from plserve_models.arrays import Booleans, Floats
+from plserve_models.cohort import Cohort
+from plserve_models.dataset import Dataset
+from plserve_models.diagnosis import Diagnosis, diagnose
+from plserve_models.engines import ENGINES
+from plserve_models.errors import CannotSplit, UnusableInput
+from plserve_models.folds import Folds, split
+from plserve_models.learning import Lesson, learn, outer_values
+from plserve_models.metrics import measure
+from plserve_models.model import Model
+from plserve_models.options import PredictorOptions, SupervisedOptions, TrainOptions
+from plserve_models.predictor import Predictor
+from plserve_models.problem import Problem
+from plserve_models.records import FeatureRecord, Observations, Placement
+from plserve_models.results import (
+    Assessment,
+    ExplainedVariance,
+    Notice,
+    PermutationTest,
+    PrincipalComponents,
+    Summary,
+)
+from plserve_models.shuffling import Shuffles
+from plserve_models.subspace import SHOWN_COMPONENTS, Subspace, principal_components
+from plserve_models.work import Work, computing
+
+_TOY_ROWS = 10
+
+
+def train(data: Dataset, options: TrainOptions, work: Work = Work()) -> Model:  # noqa: B008
+    """Fit and validate one model. The same data and options always give the same model."""
+    with computing():
+        samples = cohort.gather(data, options)
+        folds, notices = plan_folds(samples, options)
+        main, nesting, shuffling = _divide(work, options, folds)
+        model = _fit(
+            data, replace(samples, notices=samples.notices + notices), folds, options, main
+        )
+        if folds is not None and isinstance(options, PredictorOptions):
+            if options.nested:
+                model = _with_nested(model, samples.problem, folds, options, nesting)
+            if options.permutations:
+                model = _with_permutations(model, samples.problem, folds, options, shuffling)
+        work.check(1)
+        return model
+
+
+def plan_folds(samples: Cohort, options: TrainOptions) -> tuple[Folds | None, list[Notice]]:
+    """The folds that the options ask for; None where validation is skipped."""
+    needed = isinstance(options, SupervisedOptions) and (options.nested or options.permutations > 0)
+    if options.cv is None:
+        if needed:
+            raise UnusableInput(
+                "`nested` and `permutations` need cross-validation, but `cv` is null.",
+                code="invalid_option",
+                field="cv",
+            )
+        return None, [advice.NOT_VALIDATED]
+    try:
+        return split(samples.problem, options.cv, options.seed, samples.fitted)
+    except CannotSplit:
+        if needed or options.cv.folds != "auto" or len(samples.problem) >= _TOY_ROWS:
+            raise
+        message = f"There are too few samples to hold any out. {advice.NOT_VALIDATED.message}"
+        return None, [replace(advice.NOT_VALIDATED, message=message)]
+
+
+def resolved(options: TrainOptions, problem: Problem, folds: Folds | None) -> dict[str, Any]:
+    """The options as they could be posted again."""
+    update: dict[str, Any] = {"cv": folds and folds.scheme}
+    if isinstance(options, SupervisedOptions):
+        update |= {"task": problem.targets.task, "classes": problem.targets.classes}
+    return {"engine": options.engine, **options.model_copy(update=update).model_dump()}
+
+
+def _divide(work: Work, options: TrainOptions, folds: Folds | None) -> tuple[Work, Work, Work]:
+    """Share the progress bar between the model, its nested folds and its permutations."""
+    if folds is None or not isinstance(options, SupervisedOptions):
+        return work, work, work
+    costs = [1, options.nested * folds.count * folds.repeats / 2, options.permutations / 10]
+    fitted, nested, _ = np.cumsum(costs) / sum(costs)
+    return work.part(0, fitted), work.part(fitted, nested), work.part(nested, 1)
+
+
+def _fit(
+    data: Dataset, samples: Cohort, folds: Folds | None, options: TrainOptions, work: Work
+) -> Model:
+    problem = samples.problem
+    lesson = learn(problem, folds, options, work.part(0, 0.8))
+    learnt = lesson.learnt
+    principal = principal_components(lesson.data, SHOWN_COMPONENTS, centred=options.scale != "none")
+    shown = learnt.subspace or principal
+    predictor = Predictor(
+        stages=list(lesson.chain.stages),
+        scaling=lesson.scaling,
+        fit=learnt.fit,
+        subspace=shown.first(learnt.n_components or len(shown)),
+    )
+    work.check(0.85)
+    Z = _all_rows_scaled(data.X, samples.fitted, lesson, predictor)
+    fitted = _placement(Z, predictor, shown)
+    diagnosis = None
+    if folds is not None:
+        scores = fitted.scores[samples.fitted]
+        diagnosis = diagnose(problem, folds, lesson, predictor.subspace, scores, work.part(0.85, 1))
+    Y, regression = problem.targets.Y, problem.targets.Y.size and problem.targets.classes is None
+    return Model(
+        summary=_summary(data, samples, folds, lesson, fitted, diagnosis),
+        feature_names=data.feature_names,
+        predictor=predictor,
+        calibration=diagnosis and diagnosis.calibration,
+        trained_range=np.array([Y.min(axis=0), Y.max(axis=0)]) if regression else None,
+        shown_variance=shown.explained,
+        pca=PrincipalComponents(principal.scores(Z), principal.loadings.T, principal.explained),
+        observations=Observations.of(samples, data.sample_ids),
+        fitted=fitted,
+        held_out=diagnosis and _held_out_placement(diagnosis, samples.fitted),
+        features=FeatureRecord.of(
+            data.X, samples, lesson, diagnosis and diagnosis.findings.coefficient_se
+        ),
+        permutation_draws=None,
+    )
+
+
+def _all_rows_scaled(X: Floats, fitted: Booleans, lesson: Lesson, predictor: Predictor) -> Floats:
+    """Samples that were left out of the fit are placed as new ones would be, or not at all."""
+    if fitted.all():
+        return lesson.data.Z
+    Z, others = _spread(lesson.data.Z, fitted), predictor.scaled(X[~fitted])
+    Z[~fitted] = np.where(others.rejected[:, None], np.nan, others.X)
+    return Z
+
+
+def _spread(values: Floats, rows: Booleans) -> Floats:
+    spread = np.full((len(rows), *values.shape[1:]), np.nan)
+    spread[rows] = values
+    return spread
+
+
+def _placement(Z: Floats, predictor: Predictor, shown: Subspace) -> Placement:
+    distances = predictor.subspace.distances(Z)
+    return Placement(
+        values=predictor.fit.values(Z),
+        scores=distances.scores if len(shown) == len(predictor.subspace) else shown.scores(Z),
+        t2=distances.t2,
+        q=distances.q if predictor.subspace.leaves_residual else None,
+    )
+
+
+def _held_out_placement(diagnosis: Diagnosis, fitted: Booleans) -> Placement:
+    def averaged(repeated: Floats) -> Floats:
+        mean = repeated.mean(axis=0) if len(repeated) > 1 else repeated[0]
+        return mean if fitted.all() else _spread(mean, fitted)
+
+    values, distances = diagnosis.findings.values, diagnosis.distances
+    return Placement(
+        values=None if values is None else averaged(values),
+        scores=averaged(distances.scores),
+        t2=averaged(distances.t2),
+        q=None if diagnosis.calibration.limits.q is None else averaged(distances.q),
+    )
+
+
+def _summary(
+    data: Dataset,
+    samples: Cohort,
+    folds: Folds | None,
+    lesson: Lesson,
+    fitted: Placement,
+    diagnosis: Diagnosis | None,
+) -> Summary:
+    problem, learnt, options = samples.problem, lesson.learnt, lesson.options
+    estimates, metrics, explained = ENGINES[options.engine].predicts == "estimates", None, None
+    if fitted.values is not None:
+        metrics = measure(problem.targets, fitted.values[samples.fitted], estimates)
+    if learnt.subspace is not None:
+        options = options.model_copy(update={"n_components": learnt.n_components})
+        explained = ExplainedVariance(
+            learnt.subspace.explained[: learnt.n_components], learnt.explained_y
+        )
+
+    notices = [*samples.notices, *advice.on_features(problem, lesson), *learnt.notices]
+    if diagnosis is not None:
+        notices += advice.on_signal(problem, diagnosis.validation)
+        notices += advice.on_replicates(problem, lesson.data) + diagnosis.notices
+    best_metrics = diagnosis.validation.metrics if diagnosis else metrics
+    notices += advice.on_balance(problem, best_metrics, held_out=diagnosis is not None)
+    return Summary(
+        engine=options.engine,
+        task=None if metrics is None else problem.targets.task,
+        n_samples=len(problem),
+        n_features=data.X.shape[1],
+        n_components=learnt.n_components,
+        classes=problem.targets.classes,
+        target_names=samples.target_names,
+        options=resolved(options, problem, folds),
+        warnings=notices,
+        explained_variance=explained,
+        training=Assessment(metrics),
+        validation=diagnosis and diagnosis.validation,
+        nested=None,
+        permutation=None,
+        perceptron=learnt.convergence,
+    )
+
+
+def _with_nested(
+    model: Model, problem: Problem, folds: Folds, options: PredictorOptions, work: Work
+) -> Model:
+    metrics = measure(problem.targets, outer_values(problem, folds, options, work), model.estimates)
+    return replace(model, summary=replace(model.summary, nested=Assessment(metrics)))
+
+
+def _with_permutations(
+    model: Model, problem: Problem, folds: Folds, options: PredictorOptions, work: Work
+) -> Model:
+    engine = ENGINES[options.engine]
+    shuffles, folds = Shuffles.plan(problem, folds, options.permutations, options.seed)
+    statistics = engine.null_statistics(problem, folds, shuffles, options, work)
+    observed, draws = float(statistics[0]), statistics[1:]
+    as_good = int(np.count_nonzero(draws >= observed - 1e-9))
+    test = PermutationTest(len(draws), engine.statistic, observed, (1 + as_good) / (1 + len(draws)))
+    warnings = advice.after_permutations(model.summary.warnings, test)
+    summary = replace(model.summary, permutation=test, warnings=warnings)
+    return replace(model, summary=summary, permutation_draws=draws)
