@@ -74,7 +74,7 @@ def read_flat(text: Body, name: str, limits: ReadLimits) -> Floats:
     limits.claim_cells(count_bytes(text, b",", 0, len(text)) + 1, f"`{name}`", bytes_each=16)
     try:
         pieces = [
-            _numbers(b"[%b]" % text[begin:end], text.count(b",", begin, end) + 1)[0]
+            _numbers(b"[" + text[begin:end] + b"]", text.count(b",", begin, end) + 1)[0]
             for begin, end in _blocks(text, 1, len(text) - 1, b"")
         ]
     except (ValueError, TypeError, struct.error):
@@ -109,7 +109,7 @@ def _numbers(block: Body, width: int) -> Floats:
     # Below, `true`, `false` and "1.5" would pass for numbers. Nothing allowed holds these bytes.
     if b"t" in block or b"f" in block or b'"' in block:
         raise TypeError
-    rows = orjson.loads(b"[%b]" % block)
+    rows = orjson.loads(b"".join((b"[", block, b"]")))
     if b"n" in block:
         numbers = np.array(rows, dtype=np.float64)
     else:

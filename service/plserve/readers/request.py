@@ -2,12 +2,23 @@
 
 from plserve.readers.json_body import read_json
 from plserve.readers.limits import ReadLimits
+from plserve.readers.numpy_files import read_npy
 from plserve.readers.payload import Body, Payload
+from plserve.readers.upload import Upload, read_form
 
 
 def read_request(content_type: str, body: Body | memoryview, limits: ReadLimits) -> Payload:
     """Read a multipart form or an NPY array; any other body is taken for JSON."""
-    return read_json(searchable(body), limits)
+    body, kind = searchable(body), media_type(content_type)
+    if kind == "multipart/form-data":
+        return read_form(content_type, body, limits)
+    if kind == "application/x-npy":
+        return Payload(data=read_npy(memoryview(body), limits), content=[body])
+    return read_json(body, limits)
+
+
+def media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()
 
 
 def searchable(body: Body | memoryview) -> Body:
@@ -16,3 +27,8 @@ def searchable(body: Body | memoryview) -> Body:
         return body
     whole = body.obj
     return whole if isinstance(whole, Body) and len(whole) == len(body) else bytes(body)
+
+
+def warm_up() -> None:
+    """Load the table libraries, which the first upload would otherwise wait for."""
+    Upload(file=memoryview(b"id,a\ns1,1\n"), limits=ReadLimits()).read()

@@ -1,5 +1,15 @@
-"""Turn results into reply bodies: JSON, CSV, and the tensors of other protocols."""
+"""Turn results into reply bodies: JSON, CSV, and the forms of other protocols."""
 
+from plserve.writers.csv_reply import records_csv, to_csv
 from plserve.writers.json_reply import to_builtin, to_json
+from plserve.writers.protocols import infer_reply, invocation_reply, model_tensors
 
-__all__ = ["to_builtin", "to_json"]
+__all__ = [
+    "infer_reply",
+    "invocation_reply",
+    "model_tensors",
+    "records_csv",
+    "to_builtin",
+    "to_csv",
+    "to_json",
+]

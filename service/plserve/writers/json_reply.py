@@ -20,7 +20,7 @@ def _row_per_sample(kind: type) -> list[str]:
     ]
 
 
-_SAMPLE_MATRICES = {
+_SAMPLE_MATRICES: dict[type, list[str]] = {
     kind: names
     for kind in vars(results).values()
     if isinstance(kind, type) and is_dataclass(kind) and (names := _row_per_sample(kind))
@@ -32,7 +32,7 @@ def to_json(result: object, /, **extra: object) -> bytes:
 
     NaN becomes null, and so does the whole row of a sample that has no result.
     """
-    content = _with_null_rows(result)
+    content = _prepared(result)
     if extra:
         content = extra | (content if isinstance(content, dict) else vars(content))
     return orjson.dumps(content, default=_convert, option=orjson.OPT_SERIALIZE_NUMPY)
@@ -43,17 +43,23 @@ def to_builtin(result: object, /, **extra: object) -> Any:
     return orjson.loads(to_json(result, **extra))
 
 
-def _with_null_rows(result: object) -> object:
+def label_text(label: object) -> str:
+    """A label where only text will do, spelled as in JSON."""
+    return str(label).lower() if isinstance(label, bool) else str(label)
+
+
+def _prepared(result: object) -> object:
     matrices = _SAMPLE_MATRICES.get(type(result))
     if not matrices or (isinstance(result, results.Prediction) and "rejected" not in result.status):
         return result
     return {
-        name: _rows(value) if name in matrices and value is not None else _with_null_rows(value)
+        name: with_null_rows(value) if name in matrices and value is not None else _prepared(value)
         for name, value in vars(result).items()
     }
 
 
-def _rows(matrix: Floats) -> object:
+def with_null_rows(matrix: Floats) -> object:
+    """The matrix, with None in place of each row that is all NaN."""
     absent = np.flatnonzero(np.isnan(matrix).all(axis=1))
     if not absent.size or not matrix.size:
         return matrix

@@ -1,0 +1,76 @@
+"""Open gzip and ZIP files within the limit on unpacked size."""
+
+import gzip
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from plserve.errors import Malformed
+from plserve.readers.limits import ReadLimits
+
+CHUNK = 2**20
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError)
+
+
+class _ViewFile(io.RawIOBase):
+    """A file over a part of the request body; `BytesIO` would copy it."""
+
+    def __init__(self, view: memoryview) -> None:
+        self._view, self._at = view, 0
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._at = max(offset + (0, self._at, len(self._view))[whence], 0)
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        piece = self._view[self._at : self._at + len(buffer)]
+        buffer[: len(piece)] = piece
+        self._at += len(piece)
+        return len(piece)
+
+    def read(self, size: int = -1) -> bytes:
+        left = max(len(self._view) - self._at, 0)
+        return super().read(left if size < 0 else min(size, left))
+
+
+@contextmanager
+def unpacking() -> Iterator[None]:
+    """Report whatever the standard library says of a damaged or encrypted archive as one fault."""
+    try:
+        yield
+    except (*_DAMAGE, RuntimeError, OverflowError):
+        raise Malformed(
+            "The file is damaged, cut short or protected by a password. Save and send it again.",
+            field="file",
+        ) from None
+
+
+def gunzip(content: memoryview, limits: ReadLimits) -> bytes:
+    """Unpack a gzip file. Its last four bytes declare its size, but need not be true."""
+    chunks: list[bytes] = []
+    with unpacking(), gzip.GzipFile(fileobj=_ViewFile(content)) as file:
+        declared = int.from_bytes(content[-4:], "little")
+        if declared < 1100 * len(content):  # Deflate packs no tighter; more means a cut file.
+            limits.check_unpacked(declared, "The file")
+        while chunk := file.read(CHUNK):
+            limits.check_unpacked(len(chunks) * CHUNK + len(chunk), "The file")
+            limits.reserve(2 * len(chunk))
+            chunks.append(chunk)
+    return b"".join(chunks)
+
+
+def open_zip(content: memoryview, limits: ReadLimits) -> zipfile.ZipFile:
+    """Open a ZIP file. No member can then be read past the size that was checked here."""
+    with unpacking():
+        archive = zipfile.ZipFile(_ViewFile(content))
+        members = archive.infolist()
+        if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
+            raise zipfile.BadZipFile  # Other methods unpack without a bound on each read.
+    limits.check_unpacked(sum(member.file_size for member in members), "The file")
+    return archive

@@ -1,0 +1,153 @@
+"""Read the targets, groups and weights, from the table itself or from a `samples` file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from plserve.readers.tables.numbers import read_numbers
+from plserve.readers.tables.roles import find_columns
+from plserve.readers.tables.sheet import TEXT
+from plserve.readers.tables.table import Table
+from plserve_models.arrays import Floats, Integers
+from plserve_models.errors import UnusableInput, counted, listed, quoted
+from plserve_models.names import positions
+from plserve_models.options import Label
+from plserve_models.results import Notice
+
+_Value = TypeVar("_Value")
+_BOOLEANS = {"true": True, "false": False}
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of the main table or of the `samples` file."""
+
+    table: Table
+    place: int
+
+    @property
+    def name(self) -> str:
+        return self.table.names[self.place]
+
+    def words(self) -> list[str | None]:
+        """The cells as text, with None for gaps."""
+        words: list[Any] = self.table.text(self.place)
+        for sample in np.flatnonzero(self.table.kinds[:, self.place] > TEXT).tolist():
+            words[sample] = None
+        return words
+
+    def numbers(self, decimal: str | None) -> Floats:
+        return read_numbers(self.table, np.array([self.place]), decimal)[:, 0]
+
+
+def find_annotations(wanted: Sequence[str], tables: Sequence[Table], option: str) -> list[Column]:
+    """Look for each name in the tables, in their order."""
+    names = [name for table in tables for name in table.names]
+    columns = []
+    for place in find_columns(wanted, names, option):
+        table = tables[0] if place < len(tables[0].names) else tables[1]
+        column = Column(table, place if table is tables[0] else place - len(tables[0].names))
+        if table.names.count(column.name) > wanted.count(column.name) > 0 or (
+            column.name not in wanted and table.names.count(column.name) > 1
+        ):
+            raise UnusableInput(
+                f"The table has several columns named {quoted(column.name)}, so `{option}` is "
+                "ambiguous. Rename all but one.",
+                field=option,
+            )
+        columns.append(column)
+    return columns
+
+
+def read_labels(
+    column: Column, decimal: str | None, options: Mapping[str, Any], classes: Sequence[Label]
+) -> Sequence[Label | None]:
+    """One target as numbers, booleans or text, as JSON would have sent it."""
+    table, place = column.table, column.place
+    if classes and all(isinstance(label, str) for label in classes):
+        return column.words()
+    if not table.text_counts[place]:
+        padded = options.get("task") != "regression" and not classes and table.is_padded(place)
+        return column.words() if padded else _whole_if_possible(column.numbers(decimal))
+    words = column.words()
+    distinct = {word for word in set(words) if word is not None}
+    if all(word.lower() in _BOOLEANS for word in distinct):
+        return [None if word is None else _BOOLEANS[word.lower()] for word in words]
+    if not table.number_counts[place] or options.get("task") == "classification":
+        return words
+    return _mixed_labels(column, words, decimal, options.get("exclude_labels"))
+
+
+def _mixed_labels(
+    column: Column, words: list[str | None], decimal: str | None, excluded: object
+) -> Sequence[Label | None]:
+    """Numbers beside text: excluded labels such as QC, a class named 0, or else a fault."""
+    table, place = column.table, column.place
+    worded = table.kinds[:, place] == TEXT
+    for sample in np.flatnonzero(worded).tolist():
+        if isinstance(excluded, list) and words[sample] in excluded:
+            continue
+        if table.is_text[place] and table.is_whole(place):
+            return words
+        raise table.fault(
+            f"Cell {table.describe(sample, place)}, but other targets are numbers. Correct it, "
+            "list it in `missing_values`, or set `task` to classification if it is a class.",
+            "text_in_numbers",
+        )
+    rest = Column(replace(table, rows=table.rows[~worded]), place)
+    numbers = iter(_whole_if_possible(rest.numbers(decimal)))
+    return [word if text else next(numbers) for word, text in zip(words, worded, strict=True)]
+
+
+def _whole_if_possible(values: Floats) -> Sequence[Label | None]:
+    gaps = np.isnan(values)
+    known = np.where(gaps, 0, values)
+    whole = ((known % 1 == 0) & (np.abs(known) < 2**53)).all()
+    labels: list[Label | None] = (known.astype(np.int64) if whole else known).tolist()
+    for sample in np.flatnonzero(gaps).tolist():
+        labels[sample] = None
+    return labels
+
+
+@dataclass(frozen=True)
+class Join:
+    """Where each sample stands in the `samples` file."""
+
+    table: Table
+    rows: Integers
+    """-1 for a sample that the file lacks."""
+    warnings: Sequence[Notice]
+
+    def spread(self, column: Column, values: Sequence[_Value]) -> Sequence[_Value | None]:
+        """A column's values in the order of the main table's samples."""
+        if column.table is not self.table:
+            return values
+        padded = [*values, None]
+        return [padded[row] for row in self.rows.tolist()]
+
+
+def join_samples(samples: Table, key: int, ids: Sequence[str], used: Sequence[Column]) -> Join:
+    """Match IDs as names are matched. An ID may repeat in `samples` only with the same values."""
+    first: dict[str, int] = {}
+    listed_ids = samples.text(key)
+    values = list(zip(listed_ids, *(c.words() for c in used if c.table is samples), strict=True))
+    for row, name in enumerate(listed_ids):
+        if name and values[first.setdefault(name, row)] != values[row]:
+            raise samples.fault(
+                f"The `samples` file lists {quoted(name)} more than once, with different values. "
+                "Keep one row for each sample."
+            )
+    distinct, rows = list(dict.fromkeys(ids)), list(first.values())
+    places = zip(distinct, positions(distinct, list(first)), strict=True)
+    found = {name: -1 if place is None else rows[place] for name, place in places}
+    absent = [name for name, row in found.items() if row < 0]
+    if len(absent) == len(distinct):
+        raise samples.fault(
+            f"No sample of the table, such as {listed(distinct, 3)}, is in the `samples` file, "
+            f"which has {listed(listed_ids, 3)}. Check the IDs, `id_column` and `orientation`."
+        )
+    message = f"The `samples` file lacks {counted(len(absent), 'sample')}: {listed(absent)}."
+    warnings = [Notice("samples_not_listed", message)] if absent else []
+    return Join(samples, np.array([found[name] for name in ids]), warnings)

@@ -1,0 +1,102 @@
+"""Find the row of column names, below any titles."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from plserve.readers.tables.sheet import COMMA, EMPTY, TEXT, Sheet
+from plserve.readers.tables.table import may_name_an_id
+from plserve_models.arrays import Booleans, Integers
+from plserve_models.names import loose_key
+
+_HEAD_ROWS = 1000
+_CANDIDATES = 20
+_HINTS = 50
+
+
+@dataclass(frozen=True)
+class Header:
+    """The table's first row, and what it seems to hold."""
+
+    row: int
+    holds: Literal["names", "data", "either"] = "names"
+
+
+def count_found(wanted: Sequence[str], cells: Sequence[str]) -> int:
+    """How many of some evenly spread names among `wanted` are in `cells`."""
+    sample = wanted[:: len(wanted) // _HINTS + 1]
+    if exact := len(set(sample).intersection(cells)):
+        return exact
+    return len(set(map(loose_key, sample)).intersection(map(loose_key, cells))) if sample else 0
+
+
+def find_header(sheet: Sheet, rows: Integers, hints: Sequence[str]) -> Header:
+    """Choose among the filled `rows`. `hints` are names that the caller expects there."""
+    rows = rows[:_HEAD_ROWS]
+    kinds = sheet.kinds[rows]
+    filled, numbers = kinds < EMPTY, kinds <= COMMA
+    fills = filled.sum(axis=1)
+    # Judged on the fuller rows, so that neither a long preamble nor many gaps mislead.
+    full = 2 * fills > np.quantile(fills, 0.9, method="higher")
+    numeric = numbers[full].sum(axis=0) > (kinds[full] == TEXT).sum(axis=0)
+    data = np.flatnonzero(full & (2 * numbers[:, numeric].sum(axis=1) > numeric.sum()))
+    first = int(data[0]) if data.size else min(int(full.argmax()) + 2, len(rows) - 1)
+
+    corner = int(filled[first:].any(axis=0).argmax())
+    short = (sheet.widths[rows] == sheet.widths[rows[first]] - 1) & (fills > 3)
+    fullness = fills + (~filled[:, corner] | short)
+    above = [
+        at
+        for at in range(max(first - _CANDIDATES, 0), first)
+        if 2 * fullness[at] >= fills[first] and (fills[at] > 1 or fills[first] <= 2)
+    ]
+    # Of equally full rows: one that no empty row parts from the data, and then the earliest.
+    above.sort(key=lambda at: (-fullness[at], rows[first] - rows[at] != first - at))
+    if above and hints:
+        found = [count_found(hints, _cells(sheet, rows[at])[corner + 1 :]) for at in above]
+        if max(found):
+            return Header(int(rows[above[found.index(max(found))]]))
+    row = int(rows[first])
+    if not data.size:
+        complete = above and fullness[above[0]] >= fills[first]
+        return Header(int(rows[above[0]]) if complete else row)
+    if above and fullness[above[0]] >= fills[first]:
+        return Header(int(rows[above[0]]))
+    holds = _numeric_row(sheet, rows[first : first + 2], corner, numeric, hints)
+    return Header(int(rows[above[0]])) if above and holds != "names" else Header(row, holds)
+
+
+def _cells(sheet: Sheet, row: int) -> list[str]:
+    return sheet.text(row, np.arange(sheet.kinds.shape[1])).to_list()
+
+
+def _numeric_row(
+    sheet: Sheet, rows: Integers, corner: int, numeric: Booleans, hints: Sequence[str]
+) -> Literal["names", "data", "either"]:
+    """Tell a header of wavelengths or masses from a first sample."""
+    cells, kinds = _cells(sheet, rows[0]), sheet.kinds[rows[0]]
+    if (
+        (kinds[numeric] == TEXT).any()
+        or (kinds[corner] == EMPTY and sheet.kinds[rows[-1], corner] != EMPTY)
+        or may_name_an_id(cells[corner])
+        or 2 * count_found(hints, cells) > min(len(hints), _HINTS)
+        or (len(rows) > 1 and _is_axis(sheet, rows, numeric))
+    ):
+        return "names"
+    if kinds[corner] <= COMMA:
+        return "data"
+    first, second = (re.sub(r"\d+", "0", name) for name in sheet.text(rows[[0, -1]], corner))
+    return "data" if first == second else "either"
+
+
+def _is_axis(sheet: Sheet, rows: Integers, numeric: Booleans) -> bool:
+    """Whether the first row's numbers are in order, or evenly spaced, and the second's are not."""
+    steps = np.diff(sheet.values[rows][:, numeric] / 4, axis=1)
+    if steps.shape[1] < 2:
+        return False
+    ordered = ((steps > 0).all(axis=1) | (steps < 0).all(axis=1)) & (steps.shape[1] > 8)
+    even = np.isclose(steps, steps[:, :1], rtol=1e-3, atol=0).all(axis=1) & (steps[:, 0] != 0)
+    return bool((even[0] and not even[1]) or (ordered[0] and not ordered[1]))

@@ -1,0 +1,119 @@
+"""Take the numbers of chosen columns, refusing text among them and settling what 1,234 means."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from plserve.readers.tables.sheet import COMMA, EMPTY, POINT, TEXT
+from plserve.readers.tables.table import Table, take
+from plserve_models.arrays import Floats, Integers
+from plserve_models.errors import UnusableInput
+
+_KIND = {".": POINT, ",": COMMA}
+_OTHER = {".": ",", ",": "."}
+_CELLS_AT_ONCE = 2**16
+
+
+def read_numbers(table: Table, columns: Integers, decimal: str | None) -> Floats:
+    """Samples x `columns`, with NaN for missing values."""
+    _refuse_text(table, columns)
+    _refuse_short_rows(table, columns)
+    values = _row_major(take(table.sheet.values, table.rows, table.columns[columns]))
+    for mark in _thousands_marks(table, columns, decimal):
+        for cells in _cells_like(table, columns, mark, _either_way(mark)):
+            values[cells] = np.rint(values[cells] * 1000)
+    return values
+
+
+def _row_major(values: Floats) -> Floats:
+    """Copy in blocks that stay in the cache, which matters where the source lies by columns."""
+    copy = np.empty(values.shape)
+    step = max(_CELLS_AT_ONCE // values.shape[1], 64)
+    for at in range(0, len(values), step):
+        copy[at : at + step] = values[at : at + step]
+    return copy
+
+
+def _refuse_text(table: Table, columns: Integers) -> None:
+    worded = columns[table.text_counts[columns] > 0]
+    if not worded.size:
+        return
+    column = int(worded[0])
+    sample = int((table.kinds[:, column] == TEXT).argmax())
+    fix = "Correct it, list it in `missing_values`, or leave the column out with `ignore`."
+    if len(table.rows) > 1 and 2 * (table.kinds[sample, columns] == TEXT).sum() > len(columns) > 1:
+        fix = (
+            "Its row is mostly text: remove a row of units, or set `orientation` to columns if it "
+            "holds labels. List text that means missing in `missing_values`."
+        )
+    raise table.fault(
+        f"Cell {table.describe(sample, column)}, which is not a number. {fix}", "text_in_numbers"
+    )
+
+
+def _refuse_short_rows(table: Table, columns: Integers) -> None:
+    """A short row may be cut off, or may have lost a cell so that the others slipped left."""
+    sheet, rows, places = table.sheet, table.rows, table.columns[columns]
+    rows, last = (places, rows.max()) if sheet.flipped else (rows, places.max())
+    widths = sheet.widths[rows]
+    ends = sheet.kinds[last, rows] if sheet.flipped else sheet.kinds[rows, last]
+    usual = max(int(np.bincount(widths).argmax()), last + 1)
+    short = np.flatnonzero((widths < usual) & (ends == EMPTY))
+    if short.size:
+        raise table.fault(
+            f"Row {rows[short[0]] + 1} has {widths[short[0]]:,} of the table's {usual:,} cells, so "
+            "the file may be cut short. Give each row a cell for every column, empty where a "
+            "value is missing.",
+            "ragged_rows",
+        )
+
+
+def _either_way(mark: str) -> str:
+    """Numbers such as 1,234 or 1.234, in which the mark may separate thousands."""
+    return f"^[-+\u2212]?[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}$"
+
+
+def _thousands_marks(table: Table, columns: Integers, decimal: str | None) -> list[str]:
+    """The mark that separates thousands, if any does; a 422 where the cells leave it open."""
+    if decimal:
+        return [_OTHER[decimal]]
+    if table.sheet.decimal == "." and not (table.kinds == COMMA).any(axis=0)[columns].any():
+        return []
+
+    def first(mark: str, pattern: str, unless: str | None = None) -> tuple[int, int] | None:
+        cells = next(_cells_like(table, columns, mark, pattern, unless), None)
+        return cells and (int(cells[0][0]), int(columns[cells[1][0]]))
+
+    proven = {mark for mark in ".," if first(mark, f"[{mark}]", unless=_either_way(mark))}
+    thousands = []
+    for mark, other in _OTHER.items():
+        if proven == {mark} or not (doubtful := first(mark, _either_way(mark))):
+            continue
+        # A number such as 1,234.5 or 1,234,567 shows what the mark is for.
+        if mark not in proven and first(other, f"[{mark}][0-9]{{3}}[.,]"):
+            thousands.append(mark)
+        elif proven or mark != table.sheet.decimal:
+            raise UnusableInput(
+                f"Cell {table.describe(*doubtful)}, where '{mark}' could be a decimal mark or a "
+                "thousands separator. Set `decimal` to the file's decimal mark, '.' or ','.",
+                code="ambiguous_number",
+                field="decimal",
+            )
+    return thousands
+
+
+def _cells_like(
+    table: Table, columns: Integers, mark: str, pattern: str, unless: str | None = None
+) -> Iterator[tuple[Integers, Integers]]:
+    """Where numbers read with `mark` match `pattern`, a block of samples at a time."""
+    start, step = 0, 4
+    while start < len(table.rows):
+        samples, places = np.nonzero(table.kinds[start : start + step, columns] == _KIND[mark])
+        samples += start
+        start, step = start + step, min(4 * step, 16 * _CELLS_AT_ONCE // len(columns) + 1)
+        if samples.size:
+            text = table.sheet.text(table.rows[samples], table.columns[columns[places]])
+            matches = text.str.contains(pattern)
+            found = (matches & ~text.str.contains(unless) if unless else matches).to_numpy()
+            if found.any():
+                yield samples[found], places[found]

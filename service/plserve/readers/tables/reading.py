@@ -1,0 +1,203 @@
+"""Put the steps together: from sheets to a `Dataset`, or to a preview of one."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from plserve.fields import TableFields
+from plserve.readers.payload import Expected
+from plserve.readers.schema import Columns, Preview
+from plserve.readers.tables.annotations import (
+    Column,
+    Join,
+    find_annotations,
+    join_samples,
+    read_labels,
+)
+from plserve.readers.tables.header import count_found
+from plserve.readers.tables.layout import find_table
+from plserve.readers.tables.numbers import read_numbers
+from plserve.readers.tables.roles import as_list, assign_roles, find_id
+from plserve.readers.tables.sheet import Sheet, mark_missing
+from plserve.readers.tables.table import Table
+from plserve_models.dataset import Dataset
+from plserve_models.errors import UnusableInput, quoted
+from plserve_models.names import positions
+
+_Value = TypeVar("_Value")
+_MOST_LISTED = 100
+
+
+class Reading:
+    """One table with its `samples` file, understood for training or for a given model."""
+
+    def __init__(
+        self,
+        sheet: Sheet,
+        samples: Sheet | None,
+        fields: TableFields,
+        options: Mapping[str, Any],
+        expected: Expected | None = None,
+    ) -> None:
+        self.fields, self.options, self.expected = fields, options, expected
+        for each in filter(None, (sheet, samples)) if fields.missing_values else ():
+            mark_missing(each, as_list(fields.missing_values))
+        targets = as_list(fields.target)
+        if expected and expected.labelled:
+            targets = targets or list(expected.target_names)
+        named = [*targets, *as_list(fields.group_column), *as_list(fields.weight_column)]
+        self.samples = samples and find_table(
+            samples, TableFields(header=True), named, field="samples"
+        )
+        self.table = self._main_table(sheet, named)
+
+        tables = [self.samples, self.table] if self.samples else [self.table]
+        if expected and not expected.labelled:
+            targets = []
+        self.targets = find_annotations(targets, tables, "target")
+        self.groups = self._for_training(fields.group_column, tables, "group_column")
+        self.weights = self._for_training(fields.weight_column, tables, "weight_column")
+        # By name, so that a target in both files is a feature of neither.
+        taken = positions(list(dict.fromkeys(named)), self.table.names) if named else []
+        places = [place for place in taken if place is not None]
+        self.roles = assign_roles(self.table, self._own_fields(), expected, places)
+
+    def _main_table(self, sheet: Sheet, named: Sequence[str]) -> Table:
+        features = self.expected and self.expected.feature_names
+        listed = self.fields.features if isinstance(self.fields.features, list) else []
+        if not self.samples:
+            return find_table(sheet, self.fields, features or [*named, *listed])
+        key = find_id(self.samples, None, np.ones(len(self.samples.names), dtype=bool))
+        return find_table(sheet, self.fields, features or listed, self.samples.text(key or 0))
+
+    def _for_training(self, name: str | None, tables: Sequence[Table], option: str) -> list[Column]:
+        return [] if self.expected else find_annotations(as_list(name), tables, option)
+
+    def _own_fields(self) -> TableFields:
+        """The table fields without an `id_column` that only the `samples` file has."""
+        name = as_list(self.fields.id_column)
+        if self.samples and name and not count_found(name, self.table.names):
+            return self.fields.model_copy(update={"id_column": None})
+        return self.fields
+
+    @cached_property
+    def sample_ids(self) -> list[str] | None:
+        if self.roles.id is None:
+            return None
+        ids = self.table.text(self.roles.id)
+        if all(ids):
+            return ids
+        unit = "column" if self.table.sheet.flipped else "row"
+        return [name or f"{unit} {at + 1}" for name, at in zip(ids, self.table.rows, strict=True)]
+
+    @cached_property
+    def join(self) -> Join | None:
+        if not (samples := self.samples):
+            return None
+        if (ids := self.sample_ids) is None:
+            raise UnusableInput(
+                "The table has no sample IDs to join the `samples` file on. Set `id_column`.",
+                field="id_column",
+            )
+        candidates = range(min(len(samples.names), _MOST_LISTED))
+        key = max(candidates, key=lambda place: count_found(ids, samples.text(place)))
+        return join_samples(samples, key, ids, [*self.targets, *self.groups, *self.weights])
+
+    def dataset(self) -> Dataset:
+        table, roles = self.table, self.roles
+        if not roles.features.size:
+            raise table.fault(
+                "The table has no columns of numbers to use as features. Check its separator and "
+                "header, and that numbers carry no units."
+            )
+        if roles.feature_names and "" in roles.feature_names and not self.expected:
+            column = int(roles.features[roles.feature_names.index("")])
+            sample = int(table.kinds[:, column].argmin())
+            raise table.fault(
+                f"Cell {table.describe(sample, column)}, but its column has no name. Name or "
+                "remove it, and check that the header and the rows line up."
+            )
+        X = read_numbers(table, roles.features, self.fields.decimal)
+        y = self._y()
+        weights = [self._spread(c, c.numbers(self.fields.decimal).tolist()) for c in self.weights]
+        return Dataset(
+            X=X,
+            y=y,
+            feature_names=roles.feature_names,
+            sample_ids=self.sample_ids,
+            target_names=[column.name for column in self.targets] or None,
+            groups=self._groups(y),
+            sample_weight=np.array(weights[0], dtype=np.float64) if weights else None,
+            warnings=[*table.warnings, *roles.warnings, *(self.join.warnings if self.join else ())],
+        )
+
+    def _spread(self, column: Column, values: Sequence[_Value]) -> Sequence[_Value | None]:
+        return self.join.spread(column, values) if self.join else values
+
+    def _y(self) -> Any:
+        decimal = self.fields.decimal
+        if len(self.targets) != 1:
+            columns = [self._spread(c, c.numbers(decimal).tolist()) for c in self.targets]
+            return np.array(columns, dtype=np.float64).T.copy() if columns else None
+        classes = self.expected.classes if self.expected else self.options.get("classes")
+        known = classes if isinstance(classes, list | tuple) else ()
+        [target] = self.targets
+        return self._spread(target, read_labels(target, decimal, self.options, known))
+
+    def _groups(self, y: Any) -> list[str] | None:
+        """A sample that is not fitted needs no group; one that is must not be given a guess."""
+        if not self.groups:
+            return None
+        [column] = self.groups
+        groups = self._spread(column, column.words())
+        for sample, group in enumerate(groups):
+            if group is None and (y is None or y[sample] is not None):
+                name = self.sample_ids[sample] if self.sample_ids else sample + 1
+                raise UnusableInput(
+                    f"Sample {quoted(name)} has no group in {quoted(column.name)}. Give every "
+                    "sample one, repeating it in each of the group's rows.",
+                    field="group_column",
+                )
+        return [group or "" for group in groups]
+
+    def columns(self) -> Columns:
+        names, roles = self.table.names, self.roles
+        features = roles.feature_names
+        return Columns(
+            id=None if roles.id is None else names[roles.id],
+            target=[column.name for column in self.targets],
+            group=next((column.name for column in self.groups), None),
+            weight=next((column.name for column in self.weights), None),
+            ignored=[names[place] for place in roles.ignored[:_MOST_LISTED]],
+            n_ignored=len(roles.ignored),
+            first_feature=features[0] if features else None,
+            last_feature=features[-1] if features else None,
+        )
+
+    def preview(self) -> Preview:
+        table = self.table
+        tables = [table, self.samples] if self.samples else [table]
+        names = [name for each in tables for name in each.names]
+        is_text = np.concatenate([each.is_text for each in tables])
+        shown = is_text & (np.cumsum(is_text) <= _MOST_LISTED)
+        shown[: 4 * _MOST_LISTED] = shown[-_MOST_LISTED:] = True
+        try:
+            warnings, problem = self.dataset().warnings, None
+        except UnusableInput as error:
+            warnings, problem = [*table.warnings, *self.roles.warnings], error.detail
+        return Preview(
+            orientation="columns" if table.sheet.flipped else "rows",
+            sheets=list(table.sheet.sheets),
+            sheet=table.sheet.name,
+            n_samples=len(table.rows),
+            n_features=len(self.roles.features),
+            n_columns=len(names),
+            column_names=[names[at] for at in np.flatnonzero(shown)],
+            text_columns=[names[at] for at in np.flatnonzero(shown & is_text)],
+            sample_ids=(self.sample_ids or [])[:5],
+            columns=self.columns(),
+            warnings=[notice.message for notice in warnings],
+            problem=problem,
+        )

@@ -1,0 +1,143 @@
+"""A rectangle of cells, each known as a number, a gap or text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from plserve_models.arrays import Floats, Integers
+
+Kinds: TypeAlias = NDArray[np.uint8]
+# In order, so that `kinds <= COMMA` means a number and `kinds < EMPTY` a filled cell.
+POINT = 0
+"""A number that is whole or has a decimal point."""
+EXACT = 1
+"""A number that a workbook stored as one."""
+COMMA = 2
+"""A number with a decimal comma."""
+TEXT = 3
+MISSING = 4
+EMPTY = 5
+
+BYTES_PER_CELL = 48
+"""A cell's text, value and kind, and its copy in `X`."""
+
+_MISSING = ["na", "n/a", "#n/a", "nan"]
+_SPACING = "[ '\u2019\u00a0\u2009\u202f]"
+# The digits of a number with thousands separators, the separator, and the kind that results.
+_GROUPED = (
+    (r"[0-9]{1,3}(,[0-9]{2,3})*,[0-9]{3}(\.[0-9]*)?", ",", POINT),
+    (r"[0-9]{1,3}(\.[0-9]{3})+(,[0-9]*)?", r"\.", COMMA),
+    (rf"[0-9]{{1,3}}({_SPACING}[0-9]{{3}})+(\.[0-9]*)?", _SPACING, POINT),
+    (rf"[0-9]{{1,3}}({_SPACING}[0-9]{{3}})+,[0-9]*", _SPACING, COMMA),
+)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Sheet:
+    """The cells of a file or a worksheet, from its first row and column."""
+
+    values: Floats
+    """NaN where a cell holds no number."""
+    kinds: Kinds
+    lookup: Callable[[Integers, Integers], pl.Series]
+    """The text of the cells at the paired rows and columns."""
+    widths: Integers
+    """How many cells each row of the file has, empty ones included."""
+    decimal: str = "."
+    """The decimal mark that is customary with the file's separator."""
+    name: str | None = None
+    sheets: Sequence[str] = ()
+    flipped: bool = False
+
+    def text(self, rows: Integers | int, columns: Integers | int) -> pl.Series:
+        """The cells' text, trimmed."""
+        rows, columns = np.broadcast_arrays(np.atleast_1d(rows), columns)
+        cells = self.lookup(columns, rows) if self.flipped else self.lookup(rows, columns)
+        return cells.fill_null("").str.strip_chars()
+
+    def transposed(self) -> Self:
+        return replace(self, values=self.values.T, kinds=self.kinds.T, flipped=not self.flipped)
+
+    def address(self, row: int, column: int) -> str:
+        """A cell's place as a spreadsheet shows it, such as C7."""
+        row, column = (column, row) if self.flipped else (row, column)
+        letters, rest = "", column + 1
+        while rest:
+            rest, letter = divmod(rest - 1, 26)
+            letters = chr(ord("A") + letter) + letters
+        return f"{letters}{row + 1}"
+
+
+def from_cells(cells: pl.Series, starts: Integers, widths: Integers) -> Sheet:
+    """Lay out rows that begin at `starts` in one long series, each followed by one spare cell."""
+    values, kinds = classify(cells)
+    width = int(widths.max(initial=0))
+    if (widths == width).all():
+        shape = len(widths), width + 1
+        grid, kind_grid = values.reshape(shape)[:, :-1], kinds.reshape(shape)[:, :-1]
+    else:
+        present = np.arange(width) < widths[:, None]
+        kept = np.ones(len(cells), dtype=bool)
+        kept[starts + widths] = False
+        grid, kind_grid = np.full(present.shape, np.nan), np.full(present.shape, EMPTY, np.uint8)
+        grid[present], kind_grid[present] = values[kept], kinds[kept]
+
+    def lookup(rows: Integers, columns: Integers) -> pl.Series:
+        found = cells.gather(starts[rows] + np.minimum(columns, widths[rows]))
+        beyond = np.flatnonzero(columns >= widths[rows])
+        return found.scatter(beyond, None) if beyond.size else found
+
+    return Sheet(values=grid, kinds=kind_grid, lookup=lookup, widths=widths)
+
+
+def classify(cells: pl.Series) -> tuple[Floats, Kinds]:
+    """Each cell's value and kind. Whether 1,234 is above or below 2 is left to `numbers`."""
+    values = _floats(cells)
+    kinds = np.zeros(len(cells), dtype=np.uint8)
+    odd = np.flatnonzero(~np.isfinite(values))
+    if odd.size:
+        text = cells.gather(odd).fill_null("").str.strip_chars()
+        values[odd], kinds[odd] = np.nan, TEXT
+        numeric = text.str.contains("^[-+\u2212]?[.,]?[0-9]").to_numpy()
+        words, at = text.filter(~numeric), odd[~numeric]
+        kinds[at[words.str.to_lowercase().is_in(_MISSING).to_numpy()]] = MISSING
+        kinds[at[(words == "").to_numpy()]] = EMPTY
+        if numeric.any():
+            values[odd[numeric]], kinds[odd[numeric]] = _local_numbers(text.filter(numeric))
+    return values, kinds
+
+
+def mark_missing(sheet: Sheet, spellings: Sequence[str]) -> None:
+    """Make gaps of the cells that hold one of the user's own spellings, such as <LOD or -999."""
+    wanted = pl.Series(spellings, dtype=pl.String).str.strip_chars().str.to_lowercase()
+    gaps = np.isin(sheet.values, classify(wanted)[0])
+    rows, columns = np.nonzero(sheet.kinds == TEXT)
+    gaps[rows, columns] = sheet.text(rows, columns).str.to_lowercase().is_in(wanted.to_list())
+    sheet.values[gaps], sheet.kinds[gaps] = np.nan, MISSING
+
+
+def _floats(text: pl.Series, decimal_comma: bool = False) -> Floats:
+    cell = pl.first().str.replace(",", ".", literal=True) if decimal_comma else pl.first()
+    query = text.to_frame().lazy().select(cell.cast(pl.Float64, strict=False))
+    return query.collect(engine="streaming").to_series().to_numpy(writable=True)
+
+
+def _local_numbers(text: pl.Series) -> tuple[Floats, Kinds]:
+    """Read decimal commas, thousands separators and the typographic minus."""
+    values = _floats(text, decimal_comma=True)
+    kinds = np.where(text.str.contains(",", literal=True), COMMA, POINT).astype(np.uint8)
+    rest = np.flatnonzero(np.isnan(values))
+    if rest.size:
+        text = text.gather(rest).str.replace_all("\u2212", "-", literal=True)
+        values[rest] = _floats(text, decimal_comma=True)
+        for digits, separator, kind in _GROUPED:
+            grouped = text.str.contains(f"^[-+]?{digits}$").to_numpy() & np.isnan(values[rest])
+            plain = text.filter(grouped).str.replace_all(separator, "")
+            values[rest[grouped]], kinds[rest[grouped]] = _floats(plain, decimal_comma=True), kind
+    unread = ~np.isfinite(values)
+    values[unread], kinds[unread] = np.nan, TEXT
+    return values, kinds

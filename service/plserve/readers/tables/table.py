@@ -1,0 +1,113 @@
+"""A sheet's samples and named columns, whichever way round the file has them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plserve.readers.tables.sheet import COMMA, TEXT, Kinds, Sheet
+from plserve_models.arrays import Booleans, Integers
+from plserve_models.errors import UnusableInput, quoted
+from plserve_models.results import Notice
+
+_SUBJECT = "sample|specimen|patient|subject|animal|mouse|probe|lab|lims|accession|tube|vial|record"
+_ID_NAME = re.compile(
+    rf"(?i:(?:{_SUBJECT})s?[\W_]*(?:id|no|nr|num|number|name|code|#)s?\.?"
+    r"|samples?|specimen|id|identifier|barcode|.*[\W_]id)|.*[a-z]I[Dd]"
+)
+_COUNTER_NAME = re.compile(
+    rf"(?i){_SUBJECT}|n[or]\.?|n[°º]|#|num(?:ber)?|index|rows?(?:.?names?)?|run|obs(?:ervation)?"
+    r"|case|well|name|code|key|serial|unnamed: 0|.*[\W_](?:no\.?|nr\.?|number|code)|.*#"
+)
+
+
+def names_an_id(name: str) -> bool:
+    """Whether a column so named holds IDs, wherever it stands."""
+    return len(name) < 60 and bool(_ID_NAME.fullmatch(name))
+
+
+def may_name_an_id(name: str) -> bool:
+    """Whether a first column of whole numbers so named holds IDs; NO is also a gas."""
+    return names_an_id(name) or (len(name) < 60 and bool(_COUNTER_NAME.fullmatch(name)))
+
+
+def take(matrix: NDArray[Any], rows: Integers, columns: Integers) -> NDArray[Any]:
+    """The given rows and columns; a view where both are unbroken runs."""
+
+    def run(places: Integers) -> Integers | slice:
+        unbroken = len(places) and (np.diff(places) == 1).all()
+        return slice(places[0], places[-1] + 1) if unbroken else places
+
+    return matrix[run(rows)][:, run(columns)]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Table:
+    """Samples as rows. Columns are counted among `names`, and samples among `rows`."""
+
+    sheet: Sheet
+    rows: Integers
+    """Each sample's row in the sheet."""
+    columns: Integers
+    """Each name's column in the sheet."""
+    names: list[str]
+    named: bool = True
+    """Without a header, `names` are the column numbers from "1"."""
+    warnings: Sequence[Notice] = ()
+    field: str = "file"
+
+    @cached_property
+    def kinds(self) -> Kinds:
+        return take(self.sheet.kinds, self.rows, self.columns)
+
+    @cached_property
+    def number_counts(self) -> Integers:
+        counts: Integers = (self.kinds <= COMMA).sum(axis=0, dtype=np.int32)
+        return counts
+
+    @cached_property
+    def text_counts(self) -> Integers:
+        counts: Integers = (self.kinds == TEXT).sum(axis=0, dtype=np.int32)
+        return counts
+
+    @cached_property
+    def is_text(self) -> Booleans:
+        """Columns of words. One of measurements is none, however many of them read <LOD."""
+        worded = self.text_counts > self.number_counts
+        mixed = np.flatnonzero(worded & (self.number_counts > 0))
+        if mixed.size:
+            first = (self.kinds[:, mixed] == TEXT).argmax(axis=0)
+            words = self.sheet.text(self.rows[first], self.columns[mixed])
+            censored = r"(?i)^(?:[<>≤≥#]|(?:n\.?[dq]\.?|b?l[ol]?[dq]|bdl|bql|-+|\?|null)$)"
+            worded[mixed[words.str.contains(censored).to_numpy()]] = False
+        return worded
+
+    def text(self, column: int) -> list[str]:
+        return self.sheet.text(self.rows, int(self.columns[column])).to_list()
+
+    def is_whole(self, column: int) -> bool:
+        """Whether all of a column's numbers are whole."""
+        values = self.sheet.values[self.rows, self.columns[column]]
+        return not (values % 1 > 0).any()
+
+    def is_padded(self, column: int) -> bool:
+        """Whether a column holds codes such as 007, which would not survive as numbers."""
+        if not self.is_whole(column):
+            return False
+        cells = self.sheet.text(self.rows, int(self.columns[column]))
+        return bool(cells.str.contains("^0[0-9]+$").any())
+
+    def describe(self, sample: int, column: int) -> str:
+        """A cell for a message: its place, its column's name and its text."""
+        row, place = int(self.rows[sample]), int(self.columns[column])
+        return (
+            f"{self.sheet.address(row, place)} (row {(place if self.sheet.flipped else row) + 1}, "
+            f"{quoted(self.names[column])}) holds {quoted(self.sheet.text(row, place).item(), 40)}"
+        )
+
+    def fault(self, detail: str, code: str = "invalid_table") -> UnusableInput:
+        return UnusableInput(detail, code=code, field=self.field)

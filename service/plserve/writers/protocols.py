@@ -1,0 +1,93 @@
+"""Write predictions as the Open Inference Protocol and MLflow shape them."""
+
+import struct
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plserve.writers.json_reply import label_text, to_json, with_null_rows
+from plserve_models.errors import UnusableInput, quoted
+from plserve_models.results import Prediction, Summary
+
+if TYPE_CHECKING:
+    from plserve.readers.oip import InferRequest
+
+_NUMERIC = ("probabilities", "values", "lower", "upper", "scores", "t2", "q")
+
+
+def model_tensors(summary: Summary, example: Prediction) -> dict[str, list[dict[str, Any]]]:
+    """The `inputs` and `outputs` of a model's metadata, from any prediction of that model."""
+    return {
+        "inputs": [{"name": "X", "datatype": "FP64", "shape": [-1, summary.n_features]}],
+        "outputs": [
+            _described(name, values) | {"shape": [-1, *np.shape(values)[1:]]}
+            for name, values in _tensors(example).items()
+        ],
+    }
+
+
+def infer_reply(
+    prediction: Prediction, request: "InferRequest", model_name: str, model_version: str
+) -> tuple[bytes, int | None]:
+    """The body and, if binary tensors follow its JSON, the length of that JSON."""
+    tensors = _tensors(prediction)
+    outputs, blobs = [], []
+    for name, binary in (request.outputs or dict.fromkeys(tensors, request.binary)).items():
+        if name not in tensors:
+            raise UnusableInput(
+                f"This model has no output {quoted(name)}. Ask for {', '.join(tensors)}.",
+                field="outputs",
+            )
+        values = tensors[name]
+        output = _described(name, values)
+        if binary:
+            blobs.append(_binary(values))
+            output["parameters"] = {"binary_data_size": len(blobs[-1])}
+        else:
+            output["data"] = values.ravel() if isinstance(values, np.ndarray) else values
+        outputs.append(output)
+    reply: dict[str, Any] = {"model_name": model_name, "model_version": model_version}
+    if request.id is not None:
+        reply["id"] = request.id
+    if prediction.warnings:
+        reply["parameters"] = {"warnings": " ".join(w.message for w in prediction.warnings)}
+    header = to_json(reply | {"outputs": outputs})
+    return b"".join([header, *blobs]), len(header) if blobs else None
+
+
+def invocation_reply(prediction: Prediction) -> bytes:
+    """Labels, or else values, or else a PCA's scores; null for a rejected row."""
+    if prediction.labels is not None:
+        return to_json({"predictions": prediction.labels})
+    values = prediction.values
+    if values is not None and values.shape[1] == 1:
+        return to_json({"predictions": values[:, 0]})
+    rows = prediction.scores if values is None else values
+    return to_json({"predictions": None if rows is None else with_null_rows(rows)})
+
+
+def _tensors(prediction: Prediction) -> dict[str, list[str] | NDArray[Any]]:
+    """Labels are text whatever their type, because a rejected row needs an empty one."""
+    tensors: dict[str, list[str] | NDArray[Any]] = {}
+    if prediction.labels is not None:
+        spelled = {label: label_text(label) for label in set(prediction.labels)} | {None: ""}
+        tensors["labels"] = [spelled[label] for label in prediction.labels]
+    tensors |= {name: v for name in _NUMERIC if (v := getattr(prediction, name)) is not None}
+    tensors["flags"] = list(map(";".join, prediction.flags))
+    tensors["status"] = list(prediction.status)
+    return tensors
+
+
+def _described(name: str, values: list[str] | NDArray[Any]) -> dict[str, Any]:
+    if isinstance(values, list):
+        return {"name": name, "datatype": "BYTES", "shape": [len(values)]}
+    return {"name": name, "datatype": "FP64", "shape": list(values.shape)}
+
+
+def _binary(values: list[str] | NDArray[Any]) -> bytes:
+    if not isinstance(values, list):
+        return values.astype("<f8", copy=False).tobytes()
+    encoded = {text: text.encode() for text in set(values)}
+    framed = {text: struct.pack("<I", len(data)) + data for text, data in encoded.items()}
+    return b"".join(map(framed.__getitem__, values))
