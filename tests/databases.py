@@ -60,6 +60,8 @@ class Relay:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._lines = []
         self._connected = True
+        self._flowing = threading.Event()
+        self._flowing.set()
         relayed = url.set(host="127.0.0.1", port=self._listener.getsockname()[1])
         self.url = relayed.render_as_string(hide_password=False)
 
@@ -79,6 +81,15 @@ class Relay:
         finally:
             self._connected = True
 
+    @contextmanager
+    def stall(self):
+        """Keep the line open and pass nothing on, as a paused server would."""
+        self._flowing.clear()
+        try:
+            yield
+        finally:
+            self._flowing.set()
+
     def _cut(self):
         self._connected = False
         while self._lines:
@@ -94,15 +105,15 @@ class Relay:
                 ends = [client, socket.create_connection(self._server)]
                 self._lines += ends
                 for pair in (ends, ends[::-1]):
-                    threading.Thread(target=_pump, args=pair, daemon=True).start()
+                    threading.Thread(target=self._pump, args=pair, daemon=True).start()
 
-
-def _pump(source, target):
-    with suppress(OSError):
-        target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        while data := source.recv(65536):
-            target.sendall(data)
-    _hang_up(target)
+    def _pump(self, source, target):
+        with suppress(OSError):
+            target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while data := source.recv(65536):
+                self._flowing.wait()
+                target.sendall(data)
+        _hang_up(target)
 
 
 def _hang_up(line):

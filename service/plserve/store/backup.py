@@ -34,6 +34,8 @@ def back_up(database: Database, source: Volume, folder: Path) -> Backup:
         )
     target = Volume(folder)
     with translated():
+        if any(folder.resolve().is_relative_to(part.resolve()) for part in source.folders):
+            raise Conflict(f"{folder} is inside the store. Name a folder outside it.")
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise Conflict(f"{folder} is not an empty folder. Name a new one for the backup.")
         target.create()

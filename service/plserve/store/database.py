@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, TypeAlias
@@ -111,6 +111,12 @@ class Database:
             return None
         finally:
             self._peeking.release()
+
+    def flush_log(self) -> None:
+        """Empty SQLite's write-ahead log, which holds old copies of deleted rows."""
+        if self.embedded:
+            with suppress(sa.exc.DBAPIError), self.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
 
     def close(self) -> None:
         with self._peeking:

@@ -38,10 +38,6 @@ def postgresql_engine(database_url: str) -> sa.Engine:
     url = _postgresql_url(database_url)
     defaults = {
         "connect_timeout": _CONNECT_SECONDS,
-        # These notice a server that vanished without closing its connections.
-        "tcp_user_timeout": 1000 * LOCK_WAIT_SECONDS,
-        "keepalives_idle": _CONNECT_SECONDS,
-        "keepalives_interval": 1,
         "client_encoding": "utf8",
         "application_name": "plserve",
     }
@@ -59,7 +55,7 @@ def postgresql_engine(database_url: str) -> sa.Engine:
             "PostgreSQL needs its driver. Install plserve with the `cluster` extra.",
             field="database_url",
         ) from error
-    sa.event.listen(engine, "connect", _prepare_postgresql)
+    sa.event.listen(engine, "do_connect", _connect_to_postgresql)
     return engine
 
 
@@ -98,11 +94,16 @@ def _switch_to_wal(connection: sqlite3.Connection) -> None:
             time.sleep(0.01)
 
 
-def _prepare_postgresql(connection: Any, _record: object) -> None:
-    """Bound every wait, so that a frozen replica cannot hold the head row for good."""
+def _connect_to_postgresql(
+    _dialect: object, _record: object, arguments: list[Any], options: dict[str, Any]
+) -> object:
+    """Bound every wait, so that neither a frozen server nor a frozen replica stops the rest."""
+    from plserve.store.impatient import ImpatientConnection  # psycopg is optional
+
+    connection = ImpatientConnection.connect(*arguments, **options)
     connection.execute(
         f"SET lock_timeout = '{LOCK_WAIT_SECONDS}s';"
-        f"SET idle_in_transaction_session_timeout = '{LOCK_WAIT_SECONDS}s';"
-        "SET statement_timeout = '30s'"
+        f"SET idle_in_transaction_session_timeout = '{LOCK_WAIT_SECONDS}s'"
     )
     connection.commit()
+    return connection

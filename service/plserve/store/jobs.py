@@ -1,7 +1,9 @@
 """Jobs: a queue in the database, worked off by whichever process holds a job's lease."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import sqlalchemy as sa
@@ -159,19 +161,13 @@ class Jobs:
 
     def input_size(self, lease: Lease) -> int:
         """The length of the body, so that memory can be reserved before `read_input`."""
-        with translated():
-            try:
-                return self._volume.job_file(lease.job_id).stat().st_size
-            except FileNotFoundError:
-                raise _input_gone(lease) from None
+        with self._input(lease) as path:
+            return path.stat().st_size
 
     def read_input(self, lease: Lease) -> bytes:
         """The body that was submitted. Raises `NotFound` if its file is gone."""
-        with translated():
-            try:
-                return self._volume.job_file(lease.job_id).read_bytes()
-            except FileNotFoundError:
-                raise _input_gone(lease) from None
+        with self._input(lease) as path:
+            return path.read_bytes()
 
     def heartbeat(self, lease: Lease, progress: float) -> bool:
         """Renew the lease; call it every second or so. False means stop: the job is not ours."""
@@ -207,6 +203,17 @@ class Jobs:
             rows = self._database.rows(query)
             if rows[0].finished_at if rows else abandoned(path):
                 discard(path)
+
+    @contextmanager
+    def _input(self, lease: Lease) -> Iterator[Path]:
+        with translated():
+            try:
+                yield self._volume.job_file(lease.job_id)
+            except FileNotFoundError:
+                self._volume.require_mounted()
+                raise NotFound(
+                    f"The input of job {lease.job_id} is gone. Submit the job again."
+                ) from None
 
 
 def finish(transaction: Transaction, lease: Lease, **outcome: str) -> None:
@@ -257,10 +264,6 @@ def _count(reader: Reader, state: JobState) -> int:
 def _require_room(reader: Reader, max_queued: int) -> None:
     if _count(reader, "queued") >= max_queued:
         raise Busy(f"The queue is full, with {counted(max_queued, 'job')}. Try again later.")
-
-
-def _input_gone(lease: Lease) -> NotFound:
-    return NotFound(f"The input of job {lease.job_id} is gone. Submit the job again.")
 
 
 def _job(row: Row) -> Job:

@@ -6,7 +6,7 @@ import threading
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from plserve.errors import ModelCorrupt, StoreUnavailable
+from plserve.errors import ModelCorrupt
 from plserve.store import model_files
 from plserve.store.cache import Cache
 from plserve.store.faults import translated
@@ -61,7 +61,7 @@ class Loader:
         self._cache.drop(model_id)
 
     def _read(self, model_id: str, sha256: str) -> Loaded:
-        from plserve_models.model import from_plain
+        from plserve_models.model import from_plain  # slow, and of no use to `plserve keys`
 
         self.forget(model_id)
         path = self._volume.model_file(model_id)
@@ -69,7 +69,7 @@ class Loader:
             try:
                 stamp, content = _stamp(str(path)), path.read_bytes()
             except (FileNotFoundError, IsADirectoryError):
-                require_mounted(self._volume)
+                self._volume.require_mounted()
                 raise _corrupt(model_id, "is missing") from None
         if hashlib.sha256(content).hexdigest() != sha256:
             raise _corrupt(model_id, "has changed since it was stored")
@@ -82,12 +82,6 @@ class Loader:
             raise _corrupt(model_id, "is not a model that this version can read") from error
         self._cache.put(model_id, _Entry(loaded, str(path), stamp), model_files.footprint(plain))
         return loaded
-
-
-def require_mounted(volume: Volume) -> None:
-    with translated():
-        if volume.store_id() is None:
-            raise StoreUnavailable("The data folder is not there. Check that it is mounted.")
 
 
 def _stamp(path: str) -> tuple[int, ...]:

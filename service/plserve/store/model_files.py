@@ -13,7 +13,7 @@ _SCALARS = {str, int, float, bool, type(None)}
 _NUMERIC_KINDS = "biuf"
 _PACK_FROM = 16
 _BYTES_PER_ENTRY = 120  # a short string, and its slots in a list and in an index by name
-_ADMITTED = {
+_ADMITTED: dict[tuple[str, str], type] = {
     ("joblib.numpy_pickle", "NumpyArrayWrapper"): NumpyArrayWrapper,
     ("numpy", "ndarray"): np.ndarray,
     ("numpy", "dtype"): np.dtype,

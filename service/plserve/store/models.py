@@ -62,7 +62,7 @@ class Models:
         export said of its origin. Raises `Conflict` if the alias is taken or the claim lost, and
         `Cancelled` if the lease is lost.
         """
-        from plserve_models.model import to_plain
+        from plserve_models.model import to_plain  # slow, and of no use to `plserve keys`
 
         model_id, content = new_model_id(), model_files.encode(to_plain(model))
         record = {"model_id": model_id} | from_json(to_json(model.summary))
@@ -181,6 +181,7 @@ class Models:
                 transaction.update(table, table.c.model_id == model_id, **{copy: None})
             _note(transaction, actor, "purge", model_id, reason)
         self._erase(model_id)
+        self._database.flush_log()
 
     def sweep(self) -> None:
         """Finish any purge whose process was killed between its commit and its file."""

@@ -15,7 +15,6 @@ from plserve.store.faults import translated
 from plserve.store.idempotency import Idempotency
 from plserve.store.jobs import Jobs
 from plserve.store.keys import Keys
-from plserve.store.loader import require_mounted
 from plserve.store.models import Models
 from plserve.store.opening import open_database
 from plserve.store.volume import Volume
@@ -69,7 +68,7 @@ class Store:
     def check(self) -> None:
         """Raise `StoreUnavailable` unless both the database and the data folder answer."""
         self._database.version()
-        require_mounted(self._volume)
+        self._volume.require_mounted()
 
     def backup(self, folder: Path) -> Backup:
         """Copy the embedded store, while it runs, into a new or empty folder."""

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
+from plserve.errors import StoreUnavailable
 from plserve.store.faults import translated
 
 Bytes: TypeAlias = bytes | bytearray | memoryview
@@ -64,6 +65,12 @@ class Volume:
             return self.marker.read_text("ascii", errors="replace").strip()
         except FileNotFoundError:
             return None
+
+    def require_mounted(self) -> None:
+        """Tells a volume that is away from a file that is lost."""
+        with translated():
+            if self.store_id() is None:
+                raise StoreUnavailable("The data folder is not there. Check that it is mounted.")
 
     def write(self, path: Path, content: Bytes) -> None:
         """Return only once the file would survive a power cut."""
