@@ -1,18 +1,253 @@
 """What each command takes. `run` names the module and function that carry it out."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+from pathlib import Path
 
-from plserve.cli.flags import add_flags
+from plserve import fields
+from plserve.cli.flags import add_flags, merged
+from plserve_models.options import ENGINE_OPTIONS, CompareOptions
+
+_TRAINING_COLUMNS = ("target", "group_column", "weight_column")
+_PAGING = tuple(fields.Paging.model_fields)
+_LISTS = "For a list, repeat the flag or give JSON."
 
 
 def declare_serve(parser: ArgumentParser) -> None:
     from plserve.settings import ENV_PREFIX, Settings
 
-    fields = Settings.model_fields
-    secrets = [ENV_PREFIX + name.upper() for name, field in fields.items() if not field.repr]
+    declared = Settings.model_fields
+    secrets = [ENV_PREFIX + name.upper() for name, field in declared.items() if not field.repr]
     parser.epilog = (
         f"Each setting is also an environment variable, such as {ENV_PREFIX}DATA_DIR. "
         f"Secrets have no flag: {', '.join(secrets)}."
     )
-    add_flags(parser, "settings", fields)
-    parser.set_defaults(run="local.serve")
+    add_flags(parser, "settings", declared)
+    parser.set_defaults(run="serving.serve")
+
+
+def declare_demo(parser: ArgumentParser) -> None:
+    parser.set_defaults(run="demo.run")
+
+
+def declare_train(parser: ArgumentParser) -> None:
+    _learning(parser, "modelling.train")
+    parser.add_argument("--like", metavar="MODEL", help="Start from this model's options.")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="Only show how the table is understood."
+    )
+    parser.add_argument(
+        "--idempotency-key", metavar="TEXT", help="A rerun with this key makes no second model."
+    )
+    add_flags(parser, "naming", fields.Naming.model_fields)
+    add_flags(parser, "options", merged(ENGINE_OPTIONS))
+    parser.epilog = (
+        f"{_LISTS} Example: plserve train colon.csv --target tissue --preprocess log,snv "
+        "--cv 10:repeats=3 --alias colon"
+    )
+
+
+def declare_compare(parser: ArgumentParser) -> None:
+    _learning(parser, "modelling.compare")
+    parser.add_argument(
+        "--test", type=Path, metavar="FILE", help="Judge on this table in place of folds."
+    )
+    add_flags(parser, "options", CompareOptions.model_fields)
+    parser.epilog = (
+        f"{_LISTS} Example: plserve compare colon.csv --target tissue "
+        "--candidates pls,svm:kernel=rbf"
+    )
+
+
+def declare_predict(parser: ArgumentParser) -> None:
+    _on_model(parser, "modelling.predict")
+    _table(parser, without=_TRAINING_COLUMNS)
+    _output(parser)
+    parser.add_argument(
+        "--strict", action="store_true", help="Exit with 4 unless every sample is `ok`."
+    )
+
+
+def declare_components(parser: ArgumentParser) -> None:
+    _on_model(parser, "modelling.components")
+    _table(parser, without=_TRAINING_COLUMNS, optional=True)
+    _output(parser)
+
+
+def declare_evaluate(parser: ArgumentParser) -> None:
+    _on_model(parser, "modelling.evaluate")
+    _table(parser, without=("group_column", "weight_column"))
+    _output(parser, "JSON")
+
+
+def declare_report(parser: ArgumentParser) -> None:
+    _on_model(parser, "models.report", json=False)
+    _output(parser, "HTML; by default MODEL.html")
+
+
+def declare_export(parser: ArgumentParser) -> None:
+    _on_model(parser, "models.export", json=False)
+    _output(parser, "JSON; by default standard output")
+
+
+def declare_import(parser: ArgumentParser) -> None:
+    _remote(parser, "models.import_model")
+    parser.add_argument("file", type=Path, metavar="FILE", help="What `plserve export` wrote.")
+    add_flags(parser, "naming", fields.Naming.model_fields)
+
+
+def declare_models(parser: ArgumentParser) -> None:
+    action = _actions(parser)
+    listing = _listing(action("list", "List the models, newest first."), "models.list_models")
+    add_flags(listing, "filters", fields.ModelFilter.model_fields, without=_PAGING)
+    _on_model(action("show", "Show a model's summary."), "models.show")
+    for name, summary in (
+        ("samples", "Show each training sample's fitted and held-out prediction."),
+        ("features", "Show the features, most important first."),
+    ):
+        _output(_on_model(action(name, summary), f"models.{name}"))
+    for name, summary in (
+        ("retire", "Take a model out of service."),
+        ("restore", "Put a retired model back into service."),
+        ("purge", "Erase a retired model for good."),
+    ):
+        add_flags(
+            _on_model(action(name, summary), f"models.{name}"), "audit", fields.Reason.model_fields
+        )
+
+
+def declare_alias(parser: ArgumentParser) -> None:
+    action = _actions(parser)
+    _remote(action("list", "List the aliases."), "records.list_aliases")
+    move = _remote(action("set", "Create or move an alias."), "records.set_alias")
+    move.add_argument("name", metavar="NAME", help="The alias.")
+    declared = fields.AliasMove.model_fields
+    move.add_argument("model", metavar="MODEL", help=declared["model_id"].description)
+    move.add_argument("--reason", required=True, help=declared["reason"].description)
+    move.add_argument("--expect", metavar="MODEL", help=declared["expected_model_id"].description)
+    delete = _remote(action("delete", "Remove an alias. Its model stays."), "records.delete_alias")
+    delete.add_argument("name", metavar="NAME", help="The alias.")
+    add_flags(delete, "audit", fields.Reason.model_fields)
+
+
+def declare_jobs(parser: ArgumentParser) -> None:
+    action = _actions(parser)
+    listing = _listing(action("list", "List the jobs, newest first."), "records.list_jobs")
+    listing.add_argument("--state", help="Only jobs in this state, such as `running`.")
+    for name, summary in (
+        ("show", "Show where a job stands."),
+        ("wait", "Follow a job and show its result. Ctrl-C leaves it running."),
+        ("cancel", "Cancel a job."),
+    ):
+        _remote(action(name, summary), f"records.{name}_job").add_argument("job", metavar="JOB")
+
+
+def declare_audit(parser: ArgumentParser) -> None:
+    action = _actions(parser)
+    listing = _listing(action("list", "Show who did what, newest first."), "records.list_audit")
+    _output(listing)
+    add_flags(listing, "filters", fields.AuditFilter.model_fields, without=_PAGING)
+    verify = _remote(action("verify", "Recompute the chain of hashes."), "records.verify_audit")
+    add_flags(verify, "check", fields.AuditCheck.model_fields)
+
+
+def declare_keys(parser: ArgumentParser) -> None:
+    action = _actions(parser)
+    create = _on_store(action("create", "Make a key and show it once."), "local.create_key")
+    create.add_argument("name", metavar="NAME", help="Stands for its holder in the audit trail.")
+    create.add_argument(
+        "--role", default="predict", help="`predict` (the default), `train` or `admin`."
+    )
+    _on_store(action("list", "List the keys."), "local.list_keys")
+    revoke = _on_store(action("revoke", "Refuse a key from now on."), "local.revoke_key")
+    revoke.add_argument("name", metavar="NAME")
+
+
+def declare_backup(parser: ArgumentParser) -> None:
+    _on_store(parser, "local.backup")
+    parser.add_argument("folder", type=Path, metavar="FOLDER", help="A new or empty folder.")
+
+
+def _actions(parser: ArgumentParser) -> Callable[[str, str], ArgumentParser]:
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    return lambda name, summary: actions.add_parser(
+        name, help=summary, description=summary, allow_abbrev=False
+    )
+
+
+def _json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="Write JSON, for scripts.")
+
+
+def _remote(parser: ArgumentParser, run: str, json: bool = True) -> ArgumentParser:
+    parser.set_defaults(run=run, output=None, json=False)
+    parser.add_argument("--url", help="The service's address; by default PLSERVE_URL.")
+    if json:
+        _json(parser)
+    return parser
+
+
+def _on_model(parser: ArgumentParser, run: str, json: bool = True) -> ArgumentParser:
+    described = fields.ModelChoice.model_fields["model_id"].description
+    parser.add_argument("model", metavar="MODEL", help=described)
+    return _remote(parser, run, json)
+
+
+def _on_store(parser: ArgumentParser, run: str) -> ArgumentParser:
+    from plserve.settings import Settings
+
+    parser.set_defaults(run=run, output=None)
+    _json(parser)
+    add_flags(parser, "store", {"data_dir": Settings.model_fields["data_dir"]})
+    return parser
+
+
+def _listing(parser: ArgumentParser, run: str) -> ArgumentParser:
+    parser.add_argument(
+        "--limit",
+        type=_count,
+        metavar="N",
+        help="The most to list; by default 50, or all for a script.",
+    )
+    return _remote(parser, run)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 2**31:
+        raise ArgumentTypeError("must be a whole number from 1")
+    return int(text)
+
+
+def _table(parser: ArgumentParser, without: tuple[str, ...] = (), optional: bool = False) -> None:
+    parser.add_argument(
+        "file",
+        type=Path,
+        metavar="FILE",
+        nargs="?" if optional else None,
+        help="CSV or TSV (either may be gzipped), XLSX or NPZ; `-` for standard input.",
+    )
+    if "target" not in without:
+        parser.add_argument(
+            "--samples", type=Path, metavar="FILE", help="A second table with targets and groups."
+        )
+    add_flags(parser, "table", fields.TableFields.model_fields, without)
+
+
+def _learning(parser: ArgumentParser, run: str) -> None:
+    _remote(parser, run)
+    _table(parser)
+    _output(parser, "JSON")
+    parser.add_argument("--detach", action="store_true", help="Start a job, print its ID and end.")
+    parser.add_argument(
+        "--exclude-samples",
+        action="append",
+        metavar="ID",
+        help="Leave this sample out of the fit; repeat for more.",
+    )
+
+
+def _output(parser: ArgumentParser, form: str = "CSV, or JSON to a .json file") -> None:
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help=f"Write {form}. `-` is standard output."
+    )
+    parser.add_argument("--force", action="store_true", help="Replace an existing output file.")

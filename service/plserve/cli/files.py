@@ -1,0 +1,64 @@
+"""Output files: whole or absent, and never in the place of an input."""
+
+import os
+import secrets
+import stat
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from plserve.cli.exits import UsageError
+
+STANDARD_OUTPUT = Path("-")
+_INPUT_ARGUMENTS = ("file", "samples", "test")
+_WORKBOOKS = (".xlsx", ".xls", ".ods", ".npz", ".npy", ".gz", ".tsv", ".pdf")
+
+
+@contextmanager
+def output(args: Namespace) -> Iterator[Callable[[bytes], object]]:
+    """A function that writes to `--output`. Enter before the work, so a bad path fails early."""
+    path: Path = args.output or STANDARD_OUTPUT
+    if path == STANDARD_OUTPUT:
+        yield sys.stdout.buffer.write
+        return
+    if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
+        with path.open("wb") as stream:
+            yield stream.write
+        return
+    _check(path, args)
+    with _replacing(path) as write:
+        yield write
+
+
+def _check(path: Path, args: Namespace) -> None:
+    if path.suffix.lower() in _WORKBOOKS:
+        raise UsageError(f"plserve writes CSV, JSON and HTML, not {path.suffix}. Rename {path}.")
+    if not path.exists():
+        return
+    for source in filter(None, (getattr(args, name, None) for name in _INPUT_ARGUMENTS)):
+        if source.exists() and path.samefile(source):
+            raise UsageError(f"{path} is an input of this command. Write to another file.")
+    if not args.force:
+        raise UsageError(f"{path} exists. Add --force to replace it.")
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Callable[[bytes], object]]:
+    target = path.resolve()
+    draft = target.with_name(f".plserve-{secrets.token_hex(6)}.part")
+    try:
+        file = draft.open("xb")
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
+    try:
+        with file:
+            if target.exists():
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+            yield file.write
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,81 @@
+"""Commands that send a table."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from plserve.cli import result_views, summary_view
+from plserve.cli.exits import CheckFailed
+from plserve.cli.flags import given
+from plserve.cli.terminal import Outlet, note, outlet, progress_bar
+from plserve.client import Client, as_json, to_csv
+from plserve.fields import TableFields
+from plserve_models.errors import UnusableInput
+
+STANDARD_INPUT = Path("-")
+_SIDE_INPUTS = ("samples", "test", "exclude_samples")
+
+
+def train(args: Namespace) -> None:
+    with outlet(args) as out, Client(args.url) as client:
+        if args.dry_run:
+            return _preview(args, client, out)
+        fields = (client.model(args.like).options if args.like else {}) | _fields(args)
+        fields["idempotency_key"] = args.idempotency_key
+        if args.detach:
+            return _started(client.start_train(_table(args), **fields), out)
+        with progress_bar("Training") as progress:
+            record = client.train(_table(args), progress=progress, **fields)
+        return out.give(as_json(record), lambda: summary_view.summary(record))
+
+
+def compare(args: Namespace) -> None:
+    with outlet(args) as out, Client(args.url) as client:
+        if args.detach:
+            return _started(client.start_compare(_table(args), **_fields(args)), out)
+        with progress_bar("Comparing") as progress:
+            result = client.compare(_table(args), progress=progress, **_fields(args))
+        return out.give(as_json(result), lambda: result_views.comparison(result))
+
+
+def predict(args: Namespace) -> None:
+    with outlet(args, has_csv=True) as out, Client(args.url) as client:
+        result = client.predict(args.model, _table(args), **_fields(args))
+        out.give(as_json(result), lambda: result_views.prediction(result), lambda: to_csv(result))
+    if args.strict and set(result.status) != {"ok"}:
+        raise CheckFailed(result_views.verdicts(result))
+    note(result_views.verdicts(result))
+
+
+def components(args: Namespace) -> None:
+    with outlet(args, has_csv=True) as out, Client(args.url) as client:
+        result = client.components(args.model, _table(args), **_fields(args))
+        out.give(as_json(result), lambda: result_views.components(result), lambda: to_csv(result))
+
+
+def evaluate(args: Namespace) -> None:
+    with outlet(args) as out, Client(args.url) as client:
+        result = client.evaluate(args.model, _table(args), **_fields(args))
+        out.give(as_json(result), lambda: result_views.evaluation(result, client.model(result)))
+
+
+def _preview(args: Namespace, client: Client, out: Outlet) -> None:
+    wanted = {*TableFields.model_fields, "samples"}
+    found = client.preview(_table(args), **{n: v for n, v in _fields(args).items() if n in wanted})
+    out.give(as_json(found), lambda: result_views.preview(found))
+    if found.problem:
+        raise UnusableInput(found.problem)
+
+
+def _started(job: Any, out: Outlet) -> None:
+    out.give(as_json(job), lambda: str(job.job_id))
+
+
+def _table(args: Namespace) -> Any:
+    return sys.stdin.buffer if args.file == STANDARD_INPUT else args.file
+
+
+def _fields(args: Namespace) -> dict[str, Any]:
+    beside = {name: value for name in _SIDE_INPUTS if (value := getattr(args, name, None))}
+    return given(args) | beside

@@ -1,0 +1,138 @@
+"""Predictions and other results, for people."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from plserve.cli import summary_view
+from plserve.cli.text import facts, percent, sections, shown, table
+from plserve.readers.schema import Preview
+from plserve.replies import ModelComponents, ModelEvaluation, ModelPrediction
+from plserve_models.arrays import Floats
+from plserve_models.results import Comparison, Features, Samples, Summary
+
+MOST_FEATURES = 25
+MOST_SCORES = 6
+
+
+def prediction(result: ModelPrediction) -> str:
+    columns: list[tuple[str, Any]] = [("Sample", result.sample_ids), ("Label", result.labels)]
+    if result.probabilities is not None:
+        columns.append(("Probability", map(percent, result.probabilities.max(axis=1))))
+    if result.labels is None and result.values is not None:
+        for place, name in enumerate(result.target_names or ()):
+            parts = ((name, result.values), ("Lower", result.lower), ("Upper", result.upper))
+            columns += [(title, part[:, place]) for title, part in parts if part is not None]
+    columns += [("T2", result.t2), ("Q", result.q)]
+    columns += [("Status", result.status), ("Flags", result.flags)]
+    limits = vars(result.limits).items() if result.limits else ()
+    closing = {
+        "Model": result.model_id,
+        "Limits": [f"{name.upper()} {shown(limit)}" for name, limit in limits if limit is not None],
+    }
+    return sections(table(columns, digits=5), facts(closing))
+
+
+def verdicts(result: ModelPrediction) -> str:
+    counts = Counter(result.status)
+    return f"{counts['ok']} ok, {counts['review']} to review, {counts['rejected']} rejected."
+
+
+def components(result: ModelComponents) -> str:
+    scores = _numbered("Score", result.scores)[:MOST_SCORES]
+    return sections(
+        summary_view.variance(result.explained_variance),
+        table([("Sample", result.sample_ids), *scores]),
+        "For loadings, coefficients and VIP, add --json or -o FILE.",
+    )
+
+
+def evaluation(result: ModelEvaluation, model: Summary) -> str:
+    return sections(
+        summary_view.metrics({"Test set": result.metrics}, model.classes, model.target_names),
+        summary_view.confusion("Samples by class", result.metrics, model.classes),
+        facts(
+            {
+                "Model": result.model_id,
+                "Misclassified": None if model.classes is None else result.misclassified or "none",
+                "Rejected": result.n_rejected or None,
+            }
+        ),
+    )
+
+
+def comparison(result: Comparison) -> str:
+    figure = shown if result.statistic == "rmse" else percent
+    found = [candidate.metrics for candidate in result.results]
+    differences = [candidate.difference_from_best for candidate in result.results]
+    if result.classes:
+        figures = [
+            ("Accuracy", [percent(metrics.accuracy) for metrics in found]),
+            ("Balanced", [percent(metrics.balanced_accuracy) for metrics in found]),
+        ]
+    else:
+        figures = [
+            ("RMSE", [shown(_listed(metrics.rmse)) for metrics in found]),
+            ("R2", [shown(_listed(metrics.r2)) for metrics in found]),
+        ]
+    intervals = [
+        f"{figure(gap.lower)} to {figure(gap.upper)}" if gap.lower is not None else None
+        for gap in differences
+    ]
+    return table(
+        [
+            ("Candidate", [candidate.name for candidate in result.results]),
+            *figures,
+            (f"Less the best {result.statistic}", [figure(gap.mean) for gap in differences]),
+            ("95% interval", intervals),
+        ]
+    )
+
+
+def samples(result: Samples) -> str:
+    labelled = result.observed_labels is not None
+    parts = (
+        ("Observed", result.observed_labels, result.observed),
+        ("Fitted", result.fitted_labels, result.fitted),
+        ("Held out", result.held_out_labels, result.held_out),
+    )
+    columns: list[tuple[str, Any]] = [("Sample", result.sample_ids), ("Role", result.roles)]
+    for title, labels, values in parts:
+        columns += [(title, labels)] if labelled else _numbered(title, values)
+    return table([*columns, ("Held-out T2", result.held_out_t2), ("Held-out Q", result.held_out_q)])
+
+
+def features(result: Features) -> str:
+    columns: list[tuple[str, Any]] = [
+        ("Feature", result.feature_names),
+        ("VIP", result.vip),
+        *_numbered("Coefficient", result.coefficients),
+        *_numbered("Standard error", result.coefficient_se),
+        ("Adjusted p", result.p_adjusted),
+    ]
+    first = [(title, values[:MOST_FEATURES]) for title, values in columns if values is not None]
+    count = len(result.feature_names)
+    rest = f"For all {count:,}, add --json or -o FILE." if count > MOST_FEATURES else None
+    return sections(table(first), rest)
+
+
+def preview(found: Preview) -> str:
+    layout = {
+        "Data": f"{found.n_samples:,} samples, {found.n_features:,} features",
+        "Samples in": found.orientation,
+        "Sheet": found.sheet,
+        "First IDs": found.sample_ids,
+    }
+    return sections(facts(layout), summary_view.columns(found.columns))
+
+
+def _numbered(title: str, matrix: Floats | None) -> Sequence[tuple[str, Floats]]:
+    columns = [] if matrix is None else list(matrix.T)
+    return [
+        (f"{title} {number}" if len(columns) > 1 else title, column)
+        for number, column in enumerate(columns, 1)
+    ]
+
+
+def _listed(values: Floats | None) -> list[float] | None:
+    return None if values is None else list(values.tolist())

@@ -1,0 +1,158 @@
+"""A model's summary, and the metrics in it, for people."""
+
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import Any
+
+from plserve.cli.text import facts, percent, sections, shown, table, titled
+from plserve.readers.schema import Columns
+from plserve.replies import ModelRecord
+from plserve_models.options import Label
+from plserve_models.results import ExplainedVariance, Metrics, PermutationTest, Summary
+
+_SHARES = {"accuracy": "Accuracy", "balanced_accuracy": "Balanced accuracy"}
+_PER_RESPONSE = {"rmse": "RMSE", "r2": "R2", "bias": "Bias", "sep": "SEP", "rpd": "RPD"}
+
+
+def summary(record: ModelRecord) -> str:
+    validation = record.validation
+    held_out = validation.metrics if validation else None
+    assessments = {
+        "Fitted (flatters)": record.training.metrics,
+        "Held out": held_out,
+        "Nested": record.nested.metrics if record.nested else None,
+    }
+    closing = {
+        "Permutation test": record.permutation and permutation(record.permutation),
+        "Suspect samples": validation.suspect_samples if validation else None,
+    }
+    return sections(
+        _identity(record),
+        columns(record.columns) if record.columns else None,
+        press(record),
+        variance(record.explained_variance),
+        metrics(assessments, record.classes, record.target_names),
+        confusion("Held-out samples by class", held_out, record.classes),
+        facts(closing),
+    )
+
+
+def columns(used: Columns) -> str:
+    ignored = used.ignored[:20]
+    more = used.n_ignored - len(ignored)
+    span = used.first_feature and f"{used.first_feature} ... {used.last_feature}"
+    parts = facts(
+        {
+            "Sample IDs": "none; rows are numbered" if used.id is None else used.id or "(unnamed)",
+            "Target": used.target,
+            "Groups": used.group,
+            "Weights": used.weight,
+            "Features": span,
+            "Ignored": [*ignored, f"and {more} more"] if more else ignored,
+        }
+    )
+    return titled("Columns used", parts)
+
+
+def press(model: Summary) -> str | None:
+    found = model.validation
+    if found is None or found.press is None:
+        return None
+    counts = range(len(found.press))
+    names = model.target_names or ()
+    several = found.press.shape[1] > 1 and not model.classes
+    per_response = zip(names, found.press.T, strict=False) if several else ()
+    return titled(
+        f"Cross-validation, {found.n_folds} folds",
+        table(
+            [
+                ("Components", counts),
+                *([(f"PRESS {n}", c) for n, c in per_response] or [("PRESS", found.press.sum(1))]),
+                ("Root mean PRESS", found.root_mean_press),
+                ("Q2", found.q2),
+                ("van der Voet p", found.van_der_voet_p),
+                ("Used", ["*" if count == model.n_components else "" for count in counts]),
+            ]
+        ),
+    )
+
+
+def variance(explained: ExplainedVariance | None) -> str | None:
+    if explained is None:
+        return None
+    shares = [
+        (heading, map(percent, values))
+        for name, part in (("X", explained.x), ("Y", explained.y))
+        if part is not None
+        for heading, values in ((name, part), (f"{name} cumulative", accumulate(part)))
+    ]
+    components = range(1, len(explained.x) + 1)
+    return titled("Explained variance", table([("Component", components), *shares]))
+
+
+def metrics(
+    assessments: Mapping[str, Metrics | None],
+    classes: Sequence[Label] | None,
+    target_names: Sequence[str] | None,
+) -> str | None:
+    """A row for each assessment and, in regression, each response."""
+    present = {name: found for name, found in assessments.items() if found}
+    if not present:
+        return None
+    if classes:
+        shares: list[tuple[str, Any]] = [
+            (title, [percent(getattr(found, name)) for found in present.values()])
+            for name, title in _SHARES.items()
+        ]
+        return table(
+            [("Predictions", present), *shares, ("AUC", [m.auc for m in present.values()])]
+        )
+    targets = target_names or ()
+    figures = [
+        (title, [float(value) for found in present.values() for value in getattr(found, name)])
+        for name, title in _PER_RESPONSE.items()
+    ]
+    rows = [name for name in present for _ in targets]
+    return table([("Predictions", rows), ("Target", [*targets] * len(present)), *figures])
+
+
+def confusion(title: str, found: Metrics | None, classes: Sequence[Label] | None) -> str | None:
+    if not classes or found is None or found.confusion is None:
+        return None
+    counts = [
+        (f"As {label}", given) for label, given in zip(classes, found.confusion.T, strict=True)
+    ]
+    rates = [
+        (name, map(percent, values))
+        for name, values in (("Sensitivity", found.sensitivity), ("Specificity", found.specificity))
+        if values is not None
+    ]
+    return titled(title, table([("Class", map(str, classes)), *counts, *rates]))
+
+
+def permutation(test: PermutationTest) -> str:
+    return (
+        f"p = {shown(test.p_value, 3)} over {test.n:,} shuffles "
+        f"({test.statistic} = {shown(test.observed, 3)})"
+    )
+
+
+def _identity(record: ModelRecord) -> str:
+    steps = [step["step"] for step in record.options.get("preprocess", ())]
+    ending = record.perceptron
+    outcome = "converged" if ending and ending.converged else "did not converge"
+    return facts(
+        {
+            "Model": record.model_id,
+            "Aliases": record.aliases,
+            "Description": record.description,
+            "Created": f"{record.created_at} by {record.provenance.created_by}",
+            "Retired": record.retired_at,
+            "Engine": [record.engine, record.task] if record.task else record.engine,
+            "Data": f"{record.n_samples:,} samples, {record.n_features:,} features",
+            "Classes": record.classes,
+            "Preprocessing": [*steps, f"{record.options['scale']} scaling"],
+            "Components": record.n_components,
+            "Perceptron": ending and f"{outcome}; {ending.epochs} epochs, {ending.updates} updates",
+        }
+    )

@@ -1,0 +1,102 @@
+"""Results go to standard output or a file; warnings and progress to standard error."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from plserve.cli.exits import UsageError
+from plserve.cli.files import STANDARD_OUTPUT, output
+from plserve.cli.text import printable
+
+PEOPLES_LIMIT = 50
+
+
+@dataclass(frozen=True)
+class Outlet:
+    """Where a command's result goes, and in which form."""
+
+    args: Namespace
+    write: Callable[[bytes], object]
+
+    @property
+    def for_people(self) -> bool:
+        return not self.args.json and self.args.output is None
+
+    @property
+    def limit(self) -> int | None:
+        """How many items to list. A script gets them all, and never a silent part."""
+        return self.args.limit or (PEOPLES_LIMIT if self.for_people else None)
+
+    def give(
+        self,
+        content: Any,
+        view: Callable[[], str],
+        csv: Callable[[], bytes] | None = None,
+    ) -> None:
+        """Give the result as readable text, CSV or JSON, as the arguments ask."""
+        if self.for_people:
+            say(view())
+        elif csv and not _wants_json(self.args):
+            self.write(csv())
+        else:
+            self.write(orjson.dumps(content, default=str, option=orjson.OPT_APPEND_NEWLINE))
+        if isinstance(content, dict):
+            warn(content.get("warnings") or ())
+
+    def give_list(
+        self, items: list[Any], view: Callable[[], str], csv: Callable[[], bytes] | None = None
+    ) -> None:
+        self.give(items, view if items else lambda: "There are none.", csv)
+        if (
+            len(items) == PEOPLES_LIMIT
+            and self.for_people
+            and vars(self.args).get("limit", 0) is None
+        ):
+            note(f"These are the newest {PEOPLES_LIMIT}. For more, raise --limit.")
+
+
+@contextmanager
+def outlet(args: Namespace, *, has_csv: bool = False) -> Iterator[Outlet]:
+    if args.output and args.output.suffix.lower() == ".csv" and (args.json or not has_csv):
+        raise UsageError(f"This result is JSON, not CSV. Rename {args.output}.")
+    with output(args) as write:
+        yield Outlet(args, write)
+    if args.output not in (None, STANDARD_OUTPUT):
+        note(f"Wrote {args.output}.")
+
+
+def say(text: str) -> None:
+    encoding = sys.stdout.encoding
+    print(text.encode(encoding, errors="backslashreplace").decode(encoding), flush=True)
+
+
+def note(line: str) -> None:
+    print(printable(line), file=sys.stderr)
+
+
+def warn(warnings: Iterable[Any]) -> None:
+    for warning in warnings:
+        note(f"Warning: {warning['message'] if isinstance(warning, dict) else warning}")
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[float], None] | None]:
+    """A function that moves a bar, or None where nobody watches."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=1)
+        yield lambda fraction: bar.update(task, completed=fraction)
+
+
+def _wants_json(args: Namespace) -> bool:
+    return bool(args.json or args.output.suffix.lower() == ".json")

@@ -1,0 +1,162 @@
+"""Choose the form in which data travel: a file as it is, JSON, NPY or NPZ."""
+
+import io
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from plserve.client.connection import Body
+from plserve.client.samples import gather
+from plserve.fields import Naming, TableFields
+from plserve.readers.schema import DataFields
+from plserve_models.errors import UnusableInput
+
+MOST_JSON_CELLS = 20_000
+"""Up to here JSON is as quick as an upload."""
+
+# For these fields None means "not given"; for an option such as `cv` it is a value.
+_ABSENT_IF_NONE = {*TableFields.model_fields, *Naming.model_fields, *DataFields.model_fields}
+_ABSENT_IF_NONE |= {"samples", "test"}
+
+
+@contextmanager
+def data_body(X: Any, fields: Mapping[str, Any], *, learning: bool = False) -> Iterator[Body]:
+    """The body for `X`, a path or data in memory. Files stay open while the block runs."""
+    fields = {n: v for n, v in fields.items() if v is not None or n not in _ABSENT_IF_NONE}
+    test = fields.pop("test", None)
+    with ExitStack() as stack:
+        files = {
+            name: _upload(source, stack)
+            for name, source in (("file", X), ("samples", fields.pop("samples", None)))
+            if source is not None and (name == "samples" or is_file(source))
+        }
+        parts = {}
+        if is_file(test):
+            files["test"] = _upload(test, stack)
+        elif test is not None:
+            parts["test"] = _test_data(test, fields)
+        if "file" not in files:
+            parts["file"], fields = gather(X, fields, learning=learning)
+        yield _encode(parts, files, fields)
+
+
+def json_body(fields: Mapping[str, Any], data: Mapping[str, Any] | None = None) -> Body:
+    checked = {name: orjson.Fragment(_json(name, value)) for name, value in fields.items()}
+    try:
+        content = orjson.dumps({**checked, **(data or {})}, option=orjson.OPT_SERIALIZE_NUMPY)
+    except TypeError as error:
+        raise UnusableInput(f"The data cannot be written as JSON: {error}.") from None
+    return Body(content=content, content_type="application/json")
+
+
+def is_file(source: object) -> bool:
+    return isinstance(source, str | os.PathLike) or hasattr(source, "read")
+
+
+def _test_data(test: Any, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A comparison's test set: a pair (X, y), or a frame laid out like the training one."""
+    X, y = test if isinstance(test, tuple) else (test, None)
+    roles = {name: fields[name] for name in ("id_column", "features") if name in fields}
+    source = {"y": y} if y is not None else {"target": fields.get("target", [])}
+    return gather(X, roles | source, learning=False)[0]
+
+
+def _upload(source: Any, stack: ExitStack) -> tuple[str, IO[bytes] | bytes]:
+    if not is_file(source):
+        raise UnusableInput("`samples` must be the path of a table.", field="samples")
+    # The service tells a table's kind by its content. The name only labels it in messages.
+    if hasattr(source, "read"):
+        content = source.read()
+        return "table", content.encode() if isinstance(content, str) else content
+    path = Path(source)
+    name = path.name.encode(errors="replace").decode()
+    # A pipe can be read only once, and a retry needs the content again.
+    return name, stack.enter_context(path.open("rb")) if path.is_file() else path.read_bytes()
+
+
+def _encode(
+    parts: Mapping[str, dict[str, Any]], files: dict[str, Any], fields: Mapping[str, Any]
+) -> Body:
+    if not files and list(parts) == ["file"] and _is_bare_matrix(parts["file"], fields):
+        return Body(_npy(parts["file"]["X"]), "application/x-npy", query=fields)
+    # JSON would turn an infinity into a missing value.
+    infinite = any(_has_infinity(values) for data in parts.values() for values in data.values())
+    large = sum(data["X"].size for data in parts.values()) > MOST_JSON_CELLS
+    if files or infinite or large:
+        archives = {name: _npz(data) for name, data in parts.items()}
+        if None not in archives.values():
+            files |= {name: (f"{name}.npz", archive) for name, archive in archives.items()}
+            return Body(form=_form(fields), files=files)
+    if files or infinite:
+        raise UnusableInput(
+            "The data hold an infinite number. Use NaN where a value is missing."
+            if infinite
+            else "Labels of mixed types or with gaps cannot go beside a file. Send both as files."
+        )
+    test = {"test": parts["test"]} if "test" in parts else {}
+    return json_body(fields, parts["file"] | test)
+
+
+def _is_bare_matrix(data: Mapping[str, Any], fields: Mapping[str, Any]) -> bool:
+    return list(data) == ["X"] and list(fields) == ["model_id"]
+
+
+def _has_infinity(values: Any) -> bool:
+    if isinstance(values, np.ndarray):
+        return values.dtype.kind == "f" and bool(np.isinf(values).any())
+    if values and isinstance(values[0], list):
+        return any(isinstance(row, list) and _has_infinity(row) for row in values)
+    return not set(map(type, values)) <= {str, int} and (np.inf in values or -np.inf in values)
+
+
+def _npy(array: NDArray[Any]) -> bytes:
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(array))
+    return b"".join([header.getvalue(), array.reshape(-1).data])
+
+
+def _npz(data: Mapping[str, Any]) -> bytes | None:
+    """None if some field has no array that keeps its values and their types."""
+    arrays: dict[str, Any] = {name: _array(values) for name, values in data.items()}
+    if any(array is None for array in arrays.values()):
+        return None
+    archive = io.BytesIO()
+    np.savez(archive, allow_pickle=False, **arrays)
+    return archive.getvalue()
+
+
+def _array(values: Any) -> NDArray[Any] | None:
+    if isinstance(values, np.ndarray):
+        return values
+    cells = np.array(values, dtype=object)
+    kinds = set(map(type, cells.flat))
+    if kinds <= {int, float, type(None)} and (float in kinds or cells.ndim > 1):
+        return cells.astype(np.float64)
+    array = np.array(values) if kinds in ({str}, {int}, {bool}) else cells
+    return None if array.dtype.kind == "O" else array
+
+
+def _form(fields: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        name: value if isinstance(value, str) else _json(name, value)
+        for name, value in fields.items()
+    }
+
+
+def _json(name: str, value: Any) -> str:
+    """Unlike orjson, the standard encoder refuses NaN where it would become null."""
+    try:
+        return json.dumps(value, allow_nan=False, default=lambda other: other.tolist())
+    except (ValueError, TypeError, AttributeError):
+        raise UnusableInput(
+            f"`{name}` must be made of text, finite numbers, lists and dictionaries.",
+            code="invalid_option",
+            field=name,
+        ) from None

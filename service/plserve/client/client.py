@@ -1,0 +1,180 @@
+"""The client, and its calls that send data."""
+
+import ssl
+import string
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import quote
+
+import httpx
+
+from plserve import replies
+from plserve.client.bodies import data_body, json_body
+from plserve.client.connection import Body, Connection, parsed
+from plserve.client.decoding import decode, row
+from plserve.client.errors import is_passing
+from plserve.client.registry import Model, Progress, Registry, reference, result_of
+from plserve.client.values import is_frame
+from plserve.readers.schema import Preview
+from plserve_models.errors import PlserveError
+from plserve_models.results import Comparison
+
+if TYPE_CHECKING:
+    from plserve.store import Job
+
+# A header cannot hold all that text can, so the rest of an idempotency key is percent-encoded.
+_KEY_PUNCTUATION = string.punctuation.replace("%", "")
+
+
+class Client(Registry):
+    """A connection to a plserve service.
+
+    `url` and `api_key` default to PLSERVE_URL (or else this machine's port 8000) and
+    PLSERVE_API_KEY. `timeout` is the longest silence in seconds, and `retries` how often a call is
+    sent again where that is safe.
+
+    Wherever a method takes `X`, that is an array, a list of rows, a pandas or Polars data frame,
+    or a table's path. Further keywords are the API's fields.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        timeout: float | None = 3600,
+        retries: int = 3,
+        verify: ssl.SSLContext | bool = True,
+    ) -> None:
+        self._connection = Connection(url, api_key, timeout, retries, verify)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def train(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        progress: Progress | None = None,
+        idempotency_key: str | None = None,
+        **fields: Any,
+    ) -> replies.ModelRecord:
+        """Train, validate and store a model.
+
+        With `progress`, `permutations` or `nested`, the work runs as a job, which Ctrl-C cancels.
+        """
+        as_job = bool(progress or fields.get("permutations") or fields.get("nested"))
+        answer = self._learn("/train", X, {"y": y} | fields, idempotency_key, as_job)
+        return decode(replies.ModelRecord, self._result(answer, progress))
+
+    def compare(
+        self, X: Any, y: Any = None, *, progress: Progress | None = None, **fields: Any
+    ) -> Comparison:
+        """Compare `candidates` on the same folds, or on `test`. It runs as a job.
+
+        `test` is a path, a data frame laid out like `X`, or a pair `(X, y)`.
+        """
+        answer = self._learn("/compare", X, {"y": y} | fields, None, as_job=True)
+        return decode(Comparison, self._result(answer, progress))
+
+    def start_train(
+        self, X: Any, y: Any = None, *, idempotency_key: str | None = None, **fields: Any
+    ) -> "Job":
+        """Submit a training as a job, and return at once."""
+        job: Job = row(self._learn("/train", X, {"y": y} | fields, idempotency_key, as_job=True))
+        return job
+
+    def start_compare(self, X: Any, y: Any = None, **fields: Any) -> "Job":
+        """Submit a comparison as a job, and return at once."""
+        job: Job = row(self._learn("/compare", X, {"y": y} | fields, None, as_job=True))
+        return job
+
+    def predict(self, model: Model, X: Any, **fields: Any) -> replies.ModelPrediction:
+        """A result and a verdict for each sample."""
+        answer = self._send("/predict", X, {"model_id": reference(model)} | fields)
+        return decode(replies.ModelPrediction, answer)
+
+    def components(self, model: Model, X: Any = None, **fields: Any) -> replies.ModelComponents:
+        """Loadings and coefficients, with the scores of `X` or else of the training samples."""
+        fields = {"model_id": reference(model)} | fields
+        if X is None:
+            return decode(replies.ModelComponents, self._get("/components", **fields))
+        return decode(replies.ModelComponents, self._send("/components", X, fields))
+
+    def evaluate(
+        self, model: Model, X: Any, y: Any = None, **fields: Any
+    ) -> replies.ModelEvaluation:
+        """Test a model. Without `y`, a table or frame holds the targets under the model's names."""
+        if is_frame(X) and y is None and fields.get("target") is None:
+            fields["target"] = self.model(model).target_names
+        fields = {"model_id": reference(model), "y": y} | fields
+        # Each evaluation is an entry in the audit trail.
+        return decode(replies.ModelEvaluation, self._send("/evaluate", X, fields, repeatable=False))
+
+    def preview(self, table: Any, **fields: Any) -> Preview:
+        """How the service understands a table's file."""
+        return decode(Preview, self._send("/preview", table, fields))
+
+    def health(self) -> bool:
+        """Whether the service answers."""
+        return self._answers("/health")
+
+    def ready(self) -> bool:
+        """Whether the service answers and can reach its store."""
+        return self._answers("/ready")
+
+    def metrics(self) -> str:
+        """The service's counts, as Prometheus reads them."""
+        return self._connection.call("GET", "/metrics").text
+
+    def request(
+        self, method: str, path: str, json: Mapping[str, Any] | None = None
+    ) -> httpx.Response:
+        """Call any route, such as those of the Open Inference Protocol and MLflow."""
+        body = Body() if json is None else json_body({}, json)
+        return self._connection.call(method.upper(), f"/{path.removeprefix('/')}", body)
+
+    def _answers(self, path: str) -> bool:
+        try:
+            self._get(path)
+        except PlserveError as error:
+            if is_passing(error):
+                return False
+            raise
+        return True
+
+    def _send(self, path: str, X: Any, fields: Mapping[str, Any], repeatable: bool = True) -> Any:
+        with data_body(X, fields) as body:
+            return parsed(self._connection.call("POST", path, body, repeatable=repeatable))
+
+    def _learn(
+        self, path: str, X: Any, fields: Mapping[str, Any], key: str | None, as_job: bool
+    ) -> Any:
+        key = quote(key, safe=_KEY_PUNCTUATION, errors="replace") if key else uuid.uuid4().hex
+        headers = {"Idempotency-Key": key} | ({"Prefer": "respond-async"} if as_job else {})
+        with data_body(X, fields, learning=True) as body:
+            reply = self._connection.call("POST", path, body, headers=headers, repeatable=True)
+        return parsed(reply)
+
+    def _result(self, answer: dict[str, Any], progress: Progress | None) -> dict[str, Any]:
+        """The result itself, or that of the job. A replayed answer may be of either kind."""
+        if "job_id" not in answer:
+            return answer
+        try:
+            job = self.wait(answer["job_id"], progress)
+        except BaseException as error:
+            # Ctrl-C, or a fault in `progress`: nobody is left to take the result.
+            if not isinstance(error, PlserveError):
+                with suppress(PlserveError):
+                    self.cancel(answer["job_id"])
+            raise
+        return result_of(job)

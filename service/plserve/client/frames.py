@@ -1,0 +1,149 @@
+"""Split a pandas or Polars data frame into the data fields of a request."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from plserve.client.values import NUMERIC_KINDS, entries, is_number, is_pandas, matrix
+from plserve.readers.tables.table import may_name_an_id, names_an_id
+from plserve_models.arrays import Floats
+from plserve_models.errors import UnusableInput, listed, quoted
+from plserve_models.names import positions
+
+_SINGLE_COLUMNS = {
+    "id_column": "sample_ids",
+    "group_column": "groups",
+    "weight_column": "sample_weight",
+}
+COLUMN_FIELDS = (*_SINGLE_COLUMNS, "target", "features", "ignore")
+_NUMBER = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?")
+
+
+class Frame:
+    """Either kind of data frame, with columns taken by position, since names may repeat."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+        self._pandas = is_pandas(frame)
+        self.names = list(map(str, frame.columns.tolist() if self._pandas else frame.columns))
+
+    @property
+    def has_names(self) -> bool:
+        """Without a header, pandas numbers the columns from 0."""
+        columns = self._frame.columns
+        return not hasattr(columns, "step") or (columns.start, columns.step) != (0, 1)
+
+    @property
+    def index(self) -> Any:
+        return self._frame.index if self._pandas else None
+
+    def column(self, place: int) -> Any:
+        return self._frame.iloc[:, place] if self._pandas else self._frame.to_series(place)
+
+    def columns(self, places: Sequence[int]) -> Any:
+        if list(places) == list(range(len(self.names))):
+            return self._frame
+        return self._frame.iloc[:, places] if self._pandas else self._frame[:, places]
+
+    def numbers(self, places: Sequence[int]) -> Floats:
+        part = self.columns(places)
+        if not self._pandas:
+            return matrix(part.to_numpy())
+        if all(dtype.kind in NUMERIC_KINDS for dtype in set(part.dtypes)):
+            return matrix(part.to_numpy(dtype=np.float64, na_value=np.nan))
+        return matrix(part.to_numpy(dtype=object, na_value=None))
+
+    def non_features(self) -> set[int]:
+        """The columns that hold text, and the whole numbers that are named like IDs."""
+        dtypes = list(self._frame.dtypes)
+        kinds = {dtype: self._kind(dtype) for dtype in set(dtypes)}
+        if set(kinds.values()) == {"f"}:
+            return set()
+        return {at for at, dtype in enumerate(dtypes) if not self._measures(at, kinds[dtype])}
+
+    def find(self, names: Any, field: str) -> list[int]:
+        wanted = [str(name) for name in (names if np.ndim(names) else [names])]
+        places = positions(wanted, self.names)
+        if absent := [name for name, place in zip(wanted, places, strict=True) if place is None]:
+            raise UnusableInput(
+                f"`{field}` names {listed(absent)}, which the data frame lacks.", field=field
+            )
+        return [place for place in places if place is not None]
+
+    def _kind(self, dtype: Any) -> str:
+        """NumPy's letter for the kind of a column's values."""
+        if self._pandas:
+            return str(dtype.kind)
+        return "i" if dtype.is_integer() else "f" if dtype.is_numeric() else "O"
+
+    def _measures(self, place: int, kind: str) -> bool:
+        if kind in "iu":
+            return not (names_an_id if place else may_name_an_id)(self.names[place])
+        return kind in NUMERIC_KINDS or all(map(is_number, entries(self.column(place), "X")))
+
+
+def split(data_frame: Any, roles: Mapping[str, Any], *, learning: bool) -> dict[str, Any]:
+    """The data fields in a frame, where `roles` names columns as it would in a table.
+
+    Text columns without a role are dropped on the way to a model, which knows the features that it
+    needs. For `learning` they are refused, since one stray word makes text of a whole feature.
+    """
+    frame = Frame(data_frame)
+    chosen = {role: frame.find(names, role) for role, names in roles.items() if role != "features"}
+    named = _named_features(frame, roles["features"]) if "features" in roles else []
+    used = {place for places in chosen.values() for place in places}
+    spare = frame.non_features().difference(used, named)
+    if "id_column" not in chosen:
+        chosen["id_column"] = _id_column(frame, spare)
+    if learning and not named and (stray := sorted(spare.difference(chosen["id_column"]))):
+        raise UnusableInput(
+            f"The data frame has text or IDs in {listed([frame.names[at] for at in stray])}. Name "
+            "them in `target`, `id_column`, `group_column` or `ignore`, or make them floats.",
+            field="X",
+        )
+    left_out = used | spare
+    features = [at for at in named or range(len(frame.names)) if at not in left_out]
+    return {
+        "X": frame.numbers(features),
+        "feature_names": [frame.names[at] for at in features] if frame.has_names else None,
+        "sample_ids": frame.index,
+    } | _annotations(frame, chosen)
+
+
+def _annotations(frame: Frame, chosen: Mapping[str, list[int]]) -> dict[str, Any]:
+    fields = {}
+    for role, field in _SINGLE_COLUMNS.items():
+        if len(chosen.get(role, ())) > 1:
+            raise UnusableInput(f"`{role}` must name one column.", field=role)
+        if chosen.get(role):
+            fields[field] = frame.column(chosen[role][0])
+    if chosen.get("target"):
+        fields["y"] = frame.columns(chosen["target"])
+    return fields
+
+
+def _id_column(frame: Frame, spare: set[int]) -> list[int]:
+    """A column of IDs serves where the index only counts the rows."""
+    index = frame.index
+    if index is not None and (index.name or index.dtype.kind not in "iu"):
+        return []
+    if by_name := [at for at in sorted(spare) if names_an_id(frame.names[at])]:
+        return by_name[:1]
+    if 0 not in spare:
+        return []
+    cells = [str(cell) for cell in entries(frame.column(0), "X")]
+    spoilt_feature = 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > len(cells)
+    return [0] if may_name_an_id(frame.names[0]) or not spoilt_feature else []
+
+
+def _named_features(frame: Frame, choice: Any) -> list[int]:
+    if isinstance(choice, str) and ":" in choice and choice not in frame.names:
+        first, last = sorted(frame.find(choice.split(":", 1), "features"))
+        places = list(range(first, last + 1))
+    else:
+        places = frame.find(choice, "features")
+    if not places:
+        raise UnusableInput(f"`features` leaves no column: {quoted(choice)}.", field="features")
+    return places
