@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.routing import Route, compile_path
 
+from plserve import web
 from plserve.api import openapi
 from plserve.api.guard import Guard, SubPath
 from plserve.api.observer import Observer
@@ -32,6 +33,7 @@ def create_app(settings: Settings) -> FastAPI:
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
+    app.include_router(web.router)
     app.state.service = service
     app.openapi = cache(partial(openapi.document, ENDPOINTS, settings.public_url))  # type: ignore[method-assign]
 

@@ -1,9 +1,9 @@
 """Training and comparison: at once or as a job, and only once for an idempotency key."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from plserve.errors import TooLarge
 from plserve.fields import Naming
@@ -11,8 +11,15 @@ from plserve.operations.context import Context
 from plserve.operations.payloads import refuse_unused, required_data
 from plserve.readers import Payload, read_request
 from plserve.store import Claim, Job, Lease, Record
-from plserve_models import comparison, training
-from plserve_models.options import CompareOptions, TrainOptions, parse, train_options
+from plserve_models import comparison, resources, training
+from plserve_models.candidates import candidate_options
+from plserve_models.options import (
+    CompareOptions,
+    SupervisedOptions,
+    TrainOptions,
+    parse,
+    train_options,
+)
 from plserve_models.results import Comparison
 
 Kind: TypeAlias = Literal["train", "compare"]
@@ -54,7 +61,7 @@ def train(context: Context, submission: Submission) -> Record | Job | Replayed:
 
 def compare(context: Context, submission: Submission) -> Comparison | Record | Job | Replayed:
     payload = submission.payload(context)
-    options = _compare_options(context, payload)
+    options = _compare_options(payload)
     if submission.as_job:
         submit = partial(_submit, context, "compare", submission)
         return _once(context, submission.idempotency_key, "compare", payload, submit)
@@ -68,7 +75,7 @@ def run_job(context: Context, lease: Lease) -> None:
     context.memory.claim(jobs.input_size(lease))
     payload = Submission(lease.request["content_type"], jobs.read_input(lease)).payload(context)
     if lease.kind == "compare":
-        jobs.succeed(lease, _compare(context, payload, _compare_options(context, payload)))
+        jobs.succeed(lease, _compare(context, payload, _compare_options(payload)))
     else:
         options, naming = _train_fields(context, payload)
         _check_alias(context, naming)
@@ -85,7 +92,7 @@ def _train(
     lease: Lease | None = None,
 ) -> Record:
     data, columns = required_data(payload)
-    context.memory.claim(training.memory_needed(data, options))
+    context.memory.claim(resources.memory_needed(data, options))
     digest = context.service.threads.submit(data.sha256)
     work = context.work()
     model = context.service.cluster.run(partial(training.train, data, options), work)
@@ -106,7 +113,7 @@ def _train(
 def _compare(context: Context, payload: Payload, options: CompareOptions) -> Comparison:
     data, _ = required_data(payload)
     test = required_data(payload.test)[0] if payload.test else None
-    context.memory.claim(training.memory_needed(data, options))
+    context.memory.claim(resources.memory_needed(data, options))
     compute = partial(comparison.compare, data, options, test)
     return context.service.cluster.run(compute, context.work())
 
@@ -116,24 +123,23 @@ def _train_fields(context: Context, payload: Payload) -> tuple[TrainOptions, Nam
     fields = dict(payload.fields)
     names = {name: fields.pop(name) for name in Naming.model_fields if name in fields}
     options = train_options(fields)
-    _check_permutations(context, fields, "permutations")
+    _check_permutations(context, options)
     return options, parse(Naming, names)
 
 
-def _compare_options(context: Context, payload: Payload) -> CompareOptions:
+def _compare_options(payload: Payload) -> CompareOptions:
     options = parse(CompareOptions, payload.fields)
-    for candidate in options.candidates or ():
-        _check_permutations(context, candidate, "candidates")
+    candidate_options(options)  # checks them, so that a job with a bad one is never queued
     return options
 
 
-def _check_permutations(context: Context, fields: Mapping[str, Any], field: str) -> None:
-    most, asked = context.service.settings.max_permutations, fields.get("permutations")
-    if isinstance(asked, int) and asked > most:
+def _check_permutations(context: Context, options: TrainOptions) -> None:
+    most = context.service.settings.max_permutations
+    if isinstance(options, SupervisedOptions) and options.permutations > most:
         raise TooLarge(
             f"`permutations` is over the limit of {most:,}. Ask for fewer.",
             code="too_many_permutations",
-            field=field,
+            field="permutations",
         )
 
 

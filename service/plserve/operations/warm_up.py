@@ -3,10 +3,10 @@
 from importlib import import_module
 
 from plserve import readers
-from plserve_models import training
+from plserve_models import resources
 
 
 def warm_up() -> None:
-    training.warm_up()
+    resources.warm_up()
     readers.warm_up()
     import_module("plserve.report")

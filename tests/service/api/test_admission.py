@@ -1,0 +1,81 @@
+"""Limits on sizes, memory and concurrent training."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from plserve.admission import MemoryBudget, Reservation, machine_memory
+from plserve.settings import MEGABYTE, Settings
+from tests.servers import wait_for
+from tests.service.api.helpers import ASYNC, classes, model_ids, ok, predict, refused, train
+
+
+def test_the_body_limit_holds_for_declared_and_streamed_sizes(make_client):
+    client = make_client(max_body_mb=0.01)
+    declared = client.post("/train", content=b"{}", headers={"Content-Length": str(2**40)})
+    refused(declared, 413, "body_too_large")
+    refused(client.post("/train", content=iter([b" " * 4000] * 3)), 413, "body_too_large")
+    text = json.dumps(classes()).encode()
+    ok(client.post("/train", content=iter([text[:100], text[100:]])), 201)
+
+
+def test_a_route_without_data_takes_only_a_small_body(client):
+    refused(client.put("/aliases/x", content=b" " * MEGABYTE), 413, "body_too_large")
+
+
+@pytest.mark.parametrize("headers", [{}, ASYNC])
+def test_limits_on_cells_and_permutations(make_client, headers):
+    client = make_client(max_cells=64, max_permutations=5)
+    refused(client.post("/train", json=classes(18), headers=headers), 413, "too_many_cells")
+    too_many = client.post("/train", json=classes() | {"permutations": 6}, headers=headers)
+    refused(too_many, 413, "too_many_permutations")
+    assert train(client, classes(16), permutations=5)["permutation"]["n"] == 5
+
+
+def test_a_need_that_could_never_fit_is_413(make_client):
+    client = make_client(memory_mb=0.25)
+    refused(client.post("/train", json=classes(100, 100)), 413, "memory_limit")
+    assert client.app.state.service.memory.reserved == 0
+
+
+def test_memory_held_by_others_is_503_but_small_predictions_pass(client, service):
+    model_id, large = train(client)["model_id"], classes(200, 400)
+    with Reservation(service.memory) as others:
+        others.claim(service.memory.total)
+        reply = client.post("/train", json=large)
+        refused(reply, 503, "busy")
+        assert int(reply.headers["Retry-After"]) > 0
+        predict(client, model_id)
+    train(client, large, cv=None)
+    assert service.memory.reserved == 0
+
+
+def test_the_budget_respects_a_container_and_is_shared_between_workers(tmp_path):
+    limit = tmp_path / "memory.max"
+    limit.write_text("1000000\n")
+    assert machine_memory((limit, tmp_path / "absent")) == 1_000_000
+    limit.write_text("max\n")
+    assert machine_memory((limit,)) == machine_memory(())
+    assert MemoryBudget(Settings(memory_mb=100, workers=4)).total == 25 * MEGABYTE
+
+
+def test_one_trains_one_waits_and_the_third_is_turned_away(make_client, gate):
+    client = make_client(max_training=1, max_queue=1)
+    with ThreadPoolExecutor(3) as pool:
+        calls = [pool.submit(client.post, "/train", json=classes()) for _ in range(3)]
+        first_done = wait_for(lambda: next((call for call in calls if call.done()), None))
+        wait_for(lambda: gate.entered)
+        bad_option = client.post("/train", json=classes() | {"scale": "x"})
+        entered = gate.entered
+        gate.opened.set()
+    refused(first_done.result(), 503, "busy")
+    refused(bad_option, 422, "invalid_option")
+    assert entered == 1
+    assert sorted(call.result().status_code for call in calls) == [201, 201, 503]
+
+
+def test_the_defaults_take_twenty_calls_at_once(client):
+    with ThreadPoolExecutor(20) as pool:
+        made = list(pool.map(lambda _: train(client)["model_id"], range(20)))
+    assert sorted(made) == sorted(model_ids(client))
