@@ -17,11 +17,9 @@ from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from plserve import logs
-from plserve.api import create_app
 from plserve.errors import Conflict
 from plserve.metrics import FOLDER_VARIABLE
 from plserve.operations.access import first_key
-from plserve.operations.warm_up import warm_up
 from plserve.settings import Settings
 
 # A small prediction gives up the interpreter lock some dozens of times. Beside a busy thread,
@@ -100,7 +98,9 @@ def _shared_metrics(settings: Settings, port: int) -> Iterator[None]:
 
 
 def _worker_app(settings: Settings) -> ASGIApp:
-    """Tune this process for serving, and make its app."""
+    """Tune this process for serving, and make its app. A parent of workers loads none of this."""
+    from plserve.api import create_app
+
     logs.configure(settings.log_level)
     sys.setswitchinterval(_SWITCH_SECONDS)
     if parent := multiprocessing.parent_process():
@@ -111,7 +111,12 @@ def _worker_app(settings: Settings) -> ASGIApp:
 
 
 def _warm_up() -> None:
-    warm_up()
+    """Load, behind the first requests, what they would otherwise wait for."""
+    from plserve import readers
+    from plserve_models import resources
+
+    readers.warm_up()
+    resources.warm_up()
     # What is loaded by now stays for good; a collection need not pause to look at it.
     gc.freeze()
 

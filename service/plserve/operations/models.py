@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Annotated, Any
 
-from plserve_models.model import from_plain, to_plain
 from pydantic import ConfigDict, Field
 
 from plserve.admission import BYTES_PER_WRITTEN_NUMBER
@@ -13,10 +12,12 @@ from plserve.fields import Naming
 from plserve.operations.context import Context
 from plserve.readers import Columns
 from plserve.replies import Described, Origin, Provenance
+from plserve.report import render
 from plserve.store import Loaded, Record
 from plserve.store.model_files import footprint
 from plserve.writers import to_json
 from plserve_models import inspection
+from plserve_models.model import from_plain, to_plain
 from plserve_models.options import parse
 from plserve_models.results import Features, Samples
 
@@ -46,8 +47,6 @@ def features(context: Context, ref: str) -> tuple[str, Features]:
 
 
 def report(context: Context, ref: str) -> str:
-    from plserve.report import render
-
     loaded = _viewed(context, ref)
     return render(loaded.model, context.store.models.record(loaded.model_id))
 

@@ -1,5 +1,7 @@
 """Put new samples through a stored model."""
 
+import numpy as np
+
 from plserve.admission import BYTES_PER_WRITTEN_NUMBER
 from plserve.fields import ModelChoice
 from plserve.operations.context import Context, NotQuick
@@ -31,6 +33,12 @@ def predict_data(context: Context, loaded: Loaded, data: Dataset) -> Prediction:
     result = prediction.predict(loaded.model, data)
     context.service.metrics.count_samples(result.status)
     return result
+
+
+def blank_prediction(loaded: Loaded) -> Prediction:
+    """The answer for a sample without values, which shows the shape of every answer."""
+    blank = np.full((1, loaded.model.summary.n_features), np.nan)
+    return prediction.predict(loaded.model, Dataset(X=blank))
 
 
 def components(context: Context, payload: Payload) -> tuple[str, Components]:

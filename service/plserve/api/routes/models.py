@@ -8,6 +8,7 @@ from plserve.api.endpoint import CSV, JSON, Routes
 from plserve.api.pages import page_of
 from plserve.fields import ModelFilter, Naming, Reason, Retirement
 from plserve.operations import models
+from plserve.report import CONTENT_SECURITY_POLICY
 
 routes = Routes("Models", role="predict")
 _RECORD = {JSON: replies.ModelRecord}
@@ -52,8 +53,6 @@ def features(call: Call) -> Response:
 @routes.add("GET", "/models/{ref}/report", replies={200: {"text/html": None}}, errors=(413,))
 def report(call: Call) -> Response:
     """Get the model's report, as one HTML file that opens offline."""
-    from plserve.report import CONTENT_SECURITY_POLICY
-
     page = models.report(call.context, call.path("ref"))
     return HTMLResponse(page, headers={"Content-Security-Policy": CONTENT_SECURITY_POLICY})
 
