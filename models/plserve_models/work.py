@@ -87,8 +87,10 @@ def cores() -> int:
 
 
 @cache
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
+def _blas() -> tuple[Any, int]:
+    """The BLAS libraries, and the threads that they began with, which the user may have capped."""
+    libraries = ThreadpoolController().select(user_api="blas")
+    return libraries, min((library["num_threads"] for library in libraries.info()), default=1)
 
 
 _lock = Lock()
@@ -112,4 +114,5 @@ def _add_busy_threads(count: int) -> None:
     global _busy_threads
     with _lock:
         _busy_threads += count
-        _blas().limit(limits=max(1, cores() // max(1, _busy_threads)))
+        libraries, most = _blas()
+        libraries.limit(limits=min(most, max(1, cores() // max(1, _busy_threads))))
