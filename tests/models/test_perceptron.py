@@ -60,8 +60,8 @@ def test_ties_in_decimal_data_fall_as_in_exact_arithmetic(shape, sweep):
     random = np.random.default_rng(0)
     for _ in range(150):
         tenths, signs = random.integers(-9, 10, shape), random.choice([-1, 1], shape[0])
-        found = rule.train(tenths / 10, signs[:, None] * 1.0, 12, sweep=sweep)
-        assert_array_equal(found.updates[:, 0], exact_updates(tenths, signs, sweep, 12))
+        found = rule.train(tenths / 10, signs[None], 12, sweep=sweep)
+        assert_array_equal(found.progress.updates[0], exact_updates(tenths, signs, sweep, 12))
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -72,7 +72,7 @@ def test_last_weights_equal_scikit_learn(n, p, classes, weighted):
     X, codes = blobs(n, p, classes, gap=0.2)
     weights = np.random.default_rng(1).uniform(0.2, 3, n) if weighted else np.ones(n)
     peer = Perceptron(shuffle=False, tol=None, max_iter=20).fit(X, codes, sample_weight=weights)
-    steps = (2 * pose(X, codes)[0].targets.Y - 1) * weights[:, None]
+    steps = (2 * pose(X, codes)[0].targets.Y.T - 1) * weights
     coefficients, intercept = rule.train(X, steps, 20).hyperplanes(averaged=False)
     assert_allclose(coefficients, peer.coef_.T, atol=1e-9)
     assert_allclose(intercept, peer.intercept_, atol=1e-9)
@@ -211,7 +211,7 @@ def batching(request, monkeypatch):
     if request.param == "in_blocks":
         monkeypatch.setattr(refitting, "BATCH_ENTRIES", 200)
         monkeypatch.setattr(refitting, "_SECONDS_PER_BLOCK", 1e-9)
-        monkeypatch.setattr(rule, "_CACHED_ENTRIES", 700)
+        monkeypatch.setattr(rule, "_STATE_ENTRIES", 700)
 
 
 @pytest.mark.parametrize("seed", range(24))

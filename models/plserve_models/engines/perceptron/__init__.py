@@ -8,7 +8,7 @@ import numpy as np
 from plserve_models.arrays import Axes, Floats, Integers
 from plserve_models.engines import refitting
 from plserve_models.engines.base import Engine, Findings, Fit, Hyperplane, Learnt, Tuning
-from plserve_models.engines.perceptron import rule
+from plserve_models.engines.perceptron import epochs, rule
 from plserve_models.errors import UnusableInput, counted, listed
 from plserve_models.folds import Folds
 from plserve_models.options import PerceptronOptions
@@ -58,17 +58,19 @@ class Perceptron(Engine[PerceptronOptions]):
         return Tuning(options, findings)
 
     def fit(self, data: Scaled, targets: Targets, options: PerceptronOptions, work: Work) -> Learnt:
-        steps = (2 * targets.Y - 1) * data.weights[:, None]
-        start = _start(options, data.Z, data.weights, steps.shape[1])
+        steps = (2 * targets.Y.T - 1) * data.weights
+        start = _start(options, data.Z, data.weights, len(steps))
         training = _train(data.Z, steps, start, options, work)
         weights, biases = training.hyperplanes()
         rate = options.learning_rate
         fit = PerceptronFit(
             hyperplane=Hyperplane(np.ascontiguousarray(rate * weights), rate * biases),
-            dual_coefficients=rate * training.updates * data.weights[:, None],
+            dual_coefficients=np.ascontiguousarray(
+                (rate * training.progress.updates * data.weights).T
+            ),
             mistakes_per_epoch=training.mistakes_per_epoch,
         )
-        converged = bool(training.converged.all())
+        converged = bool(training.progress.converged.all())
         margin, bound = _guarantees(training, weights, biases) if converged else (None, None)
         mistakes = training.mistakes_per_epoch
         return Learnt(
@@ -96,7 +98,8 @@ class Perceptron(Engine[PerceptronOptions]):
         return 8 * (cores() * at_once + 2 * repeats * n * m)
 
     def warm_up(self) -> None:
-        rule.train(np.eye(2), np.ones((2, 1)), 1)
+        rule.train(np.eye(2), np.ones((1, 2)), 1)
+        epochs.sketch_of(np.eye(2))
         refitting.has_constant(np.eye(2), np.arange(2))
 
 
@@ -110,15 +113,15 @@ class _Refitter(refitting.Refitter):
         return self.options.initial is None
 
     def seconds(self, n: int, p: int) -> float:
-        epochs = min(self.options.max_epochs, 10 if n <= p else 1000)
-        return epochs * n * (min(n, p) + 50) * 1e-10
+        passes = min(self.options.max_epochs, 10 if n <= p else 1000)
+        return passes * n * (min(n, p) + 50) * 1e-10
 
     def held_out(self, batch: refitting.Batch, work: Work) -> Floats:
-        steps = np.einsum("fdn,dnm->nfdm", batch.weights, batch.signs, order="C")
-        start = _start(self.options, batch.Z, batch.weights[0, 0], steps.shape[3])
-        training = _train(batch.Z, steps.reshape(len(steps), -1), start, self.options, work)
+        steps = np.einsum("fdn,dnm->fdmn", batch.weights, batch.signs, order="C")
+        start = _start(self.options, batch.Z, batch.weights[0, 0], steps.shape[2])
+        training = _train(batch.Z, steps.reshape(-1, len(batch.Z)), start, self.options, work)
         folds, rows = np.nonzero(~batch.training)
-        values = training.values().reshape(steps.shape)[rows, folds]
+        values = training.values().reshape(steps.shape)[folds, :, :, rows]
         return self.options.learning_rate * values.swapaxes(0, 1)[None]
 
 
@@ -164,11 +167,11 @@ def _guarantees(
     Novikoff's argument: each update brings the weights nearer to a fixed multiple of a separating
     vector. From a start at 0 and with equal sample weights, that gives (R / gamma)^2.
     """
-    X, sizes = training.X, np.abs(training.steps)
+    X, sizes = training.X, np.abs(training.progress.steps.T)
     planes = np.vstack([weights, biases])
     with np.errstate(all="ignore"):
         planes /= np.hypot.reduce(planes, axis=0)
-        gamma = ((X @ planes[:-1] + planes[-1]) * np.sign(training.steps)).min(axis=0)
+        gamma = ((X @ planes[:-1] + planes[-1]) * np.sign(training.progress.steps.T)).min(axis=0)
         margin = (gamma / np.hypot.reduce(planes[:-1], axis=0, initial=0.0)).min()
         radius = np.sqrt(np.vecdot(X, X).max() + 1)
         gaps = planes * radius / gamma - training.start[:, None] / (sizes.max() * radius)
@@ -181,8 +184,8 @@ def _guarantees(
 
 def _not_converged(training: rule.Training, targets: Targets, options: PerceptronOptions) -> Notice:
     which = "the classes"
-    if targets.classes is not None and len(training.converged) > 1:
-        stuck = [targets.classes[code] for code in np.flatnonzero(~training.converged)]
+    if targets.classes is not None and len(training.progress.converged) > 1:
+        stuck = [targets.classes[code] for code in np.flatnonzero(~training.progress.converged)]
         which = f"{listed(stuck)} from the other classes"
     scaling = '`scale: "standard"`, ' if options.scale == "none" else ""
     return Notice(

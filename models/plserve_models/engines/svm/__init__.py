@@ -94,11 +94,11 @@ class Svm(Engine[SvmOptions]):
     def fit(self, data: Scaled, targets: Targets, options: SvmOptions, work: Work) -> Learnt:
         n = len(data.Z)
         _check_size(n, options)
-        assert options.C != "auto"
+        assert options.C != "auto" and options.gamma != "auto"
         origin = search.origin(data.Z, np.arange(n), options)
         rows = data.Z - origin if origin.any() else data.Z
-        gamma = 1.0 if options.gamma == "auto" else options.gamma
-        kernel, primal = Kernel(options.kernel, gamma, options.degree), search.is_primal(n, options)
+        kernel = Kernel(options.kernel, options.gamma, options.degree)
+        primal = search.is_primal(n, options)
         solver = PrimalSolver(rows) if primal else KernelSolver(_kernel_matrix(kernel, rows))
         solution = solver.solve(2 * targets.Y - 1, options.C * data.weights, True, work)
 

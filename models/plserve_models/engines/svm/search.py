@@ -71,10 +71,9 @@ class Grid(refitting.Refitter):
         return self.costs.size
 
     def settled(self, candidate: int) -> SvmOptions:
-        """The options with one candidate's numbers. The linear kernel has no gamma."""
-        numbers = {"C": float(self.costs.flat[candidate])}
-        if self.options.kernel != "linear":
-            numbers["gamma"] = self.kernels[candidate // self.costs.shape[1]].gamma
+        """The options with one candidate's numbers."""
+        kernel, rung = divmod(candidate, self.costs.shape[1])
+        numbers = {"C": float(self.costs[kernel, rung]), "gamma": self.kernels[kernel].gamma}
         return self.options.model_copy(update=numbers)
 
     def seconds(self, n: int, p: int) -> float:

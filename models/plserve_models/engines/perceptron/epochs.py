@@ -1,0 +1,149 @@
+"""The perceptron's compiled loops. The primal and dual forms differ only in their `rows`.
+
+With the rows of X, a perceptron's state is its weights. With those of the Gram matrix, it is each
+sample's product with the weights.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plserve_models.arrays import Booleans, Floats, Integers
+from plserve_models.compiled import compiled
+
+_TIE = 1e-13
+"""A margin this small beside an update is the rounding of a 0, as in 0.1 + 0.2 - 0.3."""
+
+_BLOCK_CELLS = 2**15
+_LARGEST_DIGIT = 32767
+
+
+class Rule(NamedTuple):
+    """What all perceptrons of a group share."""
+
+    rows: Floats
+    dual: bool
+    sweep: bool
+    squared_length: float
+    """Of a typical row of X."""
+
+
+class Progress(NamedTuple):
+    """A row or an entry for each of R perceptrons."""
+
+    steps: Floats
+    states: Floats
+    biases: Floats
+    updates: Floats
+    delays: Floats
+    """Per sample, the sum of the visits that came before its updates: all that averaging needs."""
+    visits: Integers
+    converged: Booleans
+
+
+class Sketch(NamedTuple):
+    """X in 16 bits a value: each row is its `digits` times its unit, to within one unit.
+
+    Reading a large X from memory takes longer than the arithmetic. The sketch proves most rows
+    right from a quarter of the bytes, and the rest are read in full, so no result changes.
+    """
+
+    digits: NDArray[np.int16]
+    units: Floats
+
+
+NO_SKETCH = Sketch(np.empty((0, 0), dtype=np.int16), np.empty(0))
+
+
+def sketch_of(X: Floats) -> Sketch:
+    sketch = Sketch(np.empty(X.shape, dtype=np.int16), np.empty(len(X)))
+    _fill(X, X.view(np.int64), *sketch)
+    return sketch
+
+
+@compiled
+def _fill(X: Floats, bits: NDArray[np.int64], digits: NDArray[np.int16], units: Floats) -> None:
+    for i in range(len(X)):
+        # Magnitudes are ordered as their bits are, and a maximum of integers is vectorised.
+        largest = 0
+        for j in range(X.shape[1]):
+            largest = max(largest, bits[i, j] & (2**63 - 1))
+        units[i] = np.int64(largest).view(np.float64) / _LARGEST_DIGIT + 1e-300
+        per_unit = 1 / units[i]
+        for j in range(X.shape[1]):
+            digits[i, j] = np.int32(X[i, j] * per_unit)
+
+
+@compiled
+def run(
+    rule: Rule, sketch: Sketch, orders: Integers, progress: Progress, mistakes: Integers
+) -> int:
+    """Add each epoch's mistakes to `mistakes` until that ends or all converge; count the epochs.
+
+    The perceptrons take turns on a block of rows, so that it is read from memory only once.
+    """
+    n, width = rule.rows.shape
+    block = n if rule.dual else max(4, _BLOCK_CELLS // width)
+    for epoch in range(len(mistakes)):
+        active = np.flatnonzero(~progress.converged)
+        if len(active) == 0:
+            return epoch
+        progress.converged[:] = True
+        seen = progress.states.copy() if rule.sweep else progress.states
+        for first in range(0, n, block):
+            order = orders[epoch % len(orders), first : first + block]
+            for r in active:
+                made = _visit(rule, sketch, order, progress, r, seen[r])
+                if made > 0:
+                    progress.converged[r] = False
+                    mistakes[epoch] += made
+    return len(mistakes)
+
+
+@compiled
+def _visit(
+    rule: Rule, sketch: Sketch, order: Integers, progress: Progress, r: int, seen: Floats
+) -> int:
+    """Show some rows to perceptron `r`, which judges them by the state `seen`."""
+    rows, (digits, units), state, steps = rule.rows, sketch, progress.states[r], progress.steps[r]
+    bias, visits, made = progress.biases[r], progress.visits[r], 0
+    sketched, reach = len(units) > 0, -1.0
+    for row in order:
+        i = np.uintp(row)  # unsigned, so that no index is checked for wrapping around
+        step = steps[i]
+        if step == 0:
+            continue
+        visits += 1
+        sign, tie = np.copysign(1.0, step), _TIE * (abs(step) * rule.squared_length + abs(bias))
+        if sketched:
+            if reach < 0:
+                reach = _total_size(seen)
+            if sign * (units[i] * _dot(digits, i, seen) + bias) > tie + 1.01 * units[i] * reach:
+                continue
+        product = seen[i] if rule.dual else _dot(rows, i, seen)
+        if sign * (product + bias) <= tie:
+            for j in range(len(state)):
+                state[j] += step * rows[i, j]
+            bias, reach = bias + step, -1.0
+            progress.updates[r, i] += 1
+            progress.delays[r, i] += visits - 1
+            made += 1
+    progress.biases[r], progress.visits[r] = bias, visits
+    return made
+
+
+@compiled
+def _dot(rows: Floats | NDArray[np.int16], i: np.uintp, weights: Floats) -> float:
+    total = 0.0
+    for j in range(len(weights)):
+        total += rows[i, j] * weights[j]
+    return total
+
+
+@compiled
+def _total_size(weights: Floats) -> float:
+    total = 0.0
+    for j in range(len(weights)):
+        total += abs(weights[j])
+    return total
