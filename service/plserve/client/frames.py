@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from plserve.client.values import NUMERIC_KINDS, entries, is_number, is_pandas, matrix
-from plserve.readers.tables.table import may_name_an_id, names_an_id
+from plserve.readers.id_names import may_name_an_id, names_an_id
 from plserve_models.arrays import Floats
 from plserve_models.errors import UnusableInput, listed, quoted
 from plserve_models.names import positions

@@ -45,9 +45,10 @@ class _Parts:
         self.count += 1
         if self.count > _MAX_PARTS:
             raise TooLarge(f"The form has over {_MAX_PARTS:,} parts. Send long lists as JSON text.")
-        name = parse_options_header(self._disposition)[1].get(b"name", b"").decode(errors="replace")
+        declared = parse_options_header(self._disposition)[1]
+        name = declared.get(b"name", b"").decode(errors="replace")
         view = memoryview(self.body)[self._start : self._start + self._length]
-        if view:  # A browser sends its empty inputs too.
+        if view or declared.get(b"filename"):  # A browser sends its empty inputs too.
             self.by_name.setdefault(name, []).append(view)
         self._disposition, self._start, self._length = b"", 0, 0
 

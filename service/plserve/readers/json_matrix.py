@@ -18,6 +18,7 @@ import orjson
 from plserve.errors import Malformed
 from plserve.readers.limits import ReadLimits
 from plserve.readers.payload import Body
+from plserve.readers.scanning import count_bytes
 from plserve_models.arrays import Floats
 from plserve_models.errors import UnusableInput, counted
 
@@ -30,16 +31,6 @@ _CELL = re.compile(rb"(null|-?(?:0|[1-9]\d*+)(?:\.\d++)?(?:[eE][-+]?\d++)?)" + _
 _NOT_A_NUMBER = re.compile(rb'["\[{]|true|false')
 _NOT_FINITE = re.compile(rb"NaN|-?Infinity")
 _KINDS = {b'"': "text", b"[": "a list", b"{": "an object"}
-
-
-def count_bytes(text: Body, wanted: bytes, start: int, end: int) -> int:
-    """How often any of the `wanted` bytes occurs, without holding up other threads."""
-    codes = np.frombuffer(text, np.uint8)[start:end]
-    return sum(
-        int(np.count_nonzero(codes[at : at + 4 * _BLOCK] == byte))
-        for at in range(0, len(codes), 4 * _BLOCK)
-        for byte in wanted
-    )
 
 
 def read_matrix(text: Body, start: int, name: str, limits: ReadLimits) -> tuple[Floats, int]:
@@ -71,7 +62,7 @@ def read_matrix(text: Body, start: int, name: str, limits: ReadLimits) -> tuple[
 
 def read_flat(text: Body, name: str, limits: ReadLimits) -> Floats:
     """Read a well-formed JSON list of numbers."""
-    limits.claim_cells(count_bytes(text, b",", 0, len(text)) + 1, f"`{name}`", bytes_each=16)
+    limits.claim_cells(count_bytes(text, b",") + 1, f"`{name}`", bytes_each=16)
     try:
         pieces = [
             _numbers(b"[" + text[begin:end] + b"]", text.count(b",", begin, end) + 1)[0]

@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 
 from plserve.errors import Malformed, TooLarge
-from plserve.readers.json_matrix import count_bytes
 from plserve.readers.limits import ReadLimits
 from plserve.readers.payload import Body
+from plserve.readers.scanning import count_bytes
 from plserve.readers.schema import DataFields
 from plserve_models.errors import UnusableInput, quoted
 
@@ -31,7 +31,7 @@ _BYTES_PER_VALUE = 100
 def claim_values(text: Body, limits: ReadLimits) -> None:
     """Reserve what `text` would take as Python objects."""
     if len(text) > 2**16:
-        values = count_bytes(text, b",[{", 0, len(text))
+        values = count_bytes(text, b",[{")
         limits.claim_cells(values, "The JSON", _BYTES_PER_VALUE)
         limits.reserve(4 * len(text))
 

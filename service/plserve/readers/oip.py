@@ -10,11 +10,12 @@ import numpy as np
 
 from plserve.errors import Malformed
 from plserve.readers import json_values
-from plserve.readers.json_matrix import count_bytes, read_flat, read_matrix
+from plserve.readers.json_matrix import read_flat, read_matrix
 from plserve.readers.limits import ReadLimits
 from plserve.readers.numpy_files import as_floats
 from plserve.readers.payload import Body
 from plserve.readers.request import searchable
+from plserve.readers.scanning import count_bytes
 from plserve_models.arrays import Floats
 from plserve_models.dataset import Dataset
 from plserve_models.errors import UnusableInput, counted, quoted

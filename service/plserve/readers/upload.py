@@ -18,7 +18,7 @@ from plserve.readers.numpy_files import read_npy, read_npz
 from plserve.readers.payload import Body, Expected, Payload
 from plserve.readers.schema import Columns, Preview
 from plserve_models.dataset import Dataset
-from plserve_models.errors import PlserveError, UnusableInput
+from plserve_models.errors import PlserveError, UnusableInput, listed, quoted
 from plserve_models.options import parse
 
 if TYPE_CHECKING:
@@ -115,7 +115,15 @@ class Upload(Payload):
         if self.samples:
             with _blaming("samples"):
                 samples = self._sheet(self.samples, _archive(self.samples, self.limits), None)
-        return Reading(sheet, samples, self.table, (self.training or self).fields, expected)
+        try:
+            return Reading(sheet, samples, self.table, (self.training or self).fields, expected)
+        except UnusableInput as error:
+            if len(sheet.sheets) < 2 or self.table.sheet:
+                raise
+            other = f"That is in sheet {quoted(sheet.name)}; `sheet` may be {listed(sheet.sheets)}."
+            raise UnusableInput(
+                f"{error.detail} {other}", code=error.code, field=error.field
+            ) from None
 
     def _arrays(self, data: Dataset) -> Dataset:
         for name in sorted(self.table.model_fields_set) + ["samples"] * bool(self.samples):

@@ -1,30 +1,15 @@
 """Write results as JSON, straight from their arrays."""
 
 from dataclasses import is_dataclass
+from functools import cache
 from typing import Any, get_type_hints
 
 import numpy as np
 import orjson
 from pydantic import BaseModel
 
-from plserve_models import results
 from plserve_models.arrays import Axes, Floats
-
-
-def _row_per_sample(kind: type) -> list[str]:
-    return [
-        name
-        for name, hint in get_type_hints(kind, include_extras=True).items()
-        for axes in getattr(hint, "__metadata__", ())
-        if isinstance(axes, Axes) and axes.names.startswith("n ")
-    ]
-
-
-_SAMPLE_MATRICES: dict[type, list[str]] = {
-    kind: names
-    for kind in vars(results).values()
-    if isinstance(kind, type) and is_dataclass(kind) and (names := _row_per_sample(kind))
-}
+from plserve_models.results import Prediction
 
 
 def to_json(result: object, /, **extra: object) -> bytes:
@@ -49,13 +34,26 @@ def label_text(label: object) -> str:
 
 
 def _prepared(result: object) -> object:
-    matrices = _SAMPLE_MATRICES.get(type(result))
-    if not matrices or (isinstance(result, results.Prediction) and "rejected" not in result.status):
+    kind: type = type(result)
+    matrices = _row_per_sample(kind)
+    if not matrices or (isinstance(result, Prediction) and "rejected" not in result.status):
         return result
     return {
         name: with_null_rows(value) if name in matrices and value is not None else _prepared(value)
         for name, value in vars(result).items()
     }
+
+
+@cache
+def _row_per_sample(kind: type) -> list[str]:
+    """The fields of a result that are matrices with a row for each sample."""
+    hints = get_type_hints(kind, include_extras=True) if is_dataclass(kind) else {}
+    return [
+        name
+        for name, hint in hints.items()
+        for axes in getattr(hint, "__metadata__", ())
+        if isinstance(axes, Axes) and axes.names.startswith("n ")
+    ]
 
 
 def with_null_rows(matrix: Floats) -> object:

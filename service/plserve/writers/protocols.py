@@ -16,14 +16,21 @@ if TYPE_CHECKING:
 _NUMERIC = ("probabilities", "values", "lower", "upper", "scores", "t2", "q")
 
 
-def model_tensors(summary: Summary, example: Prediction) -> dict[str, list[dict[str, Any]]]:
-    """The `inputs` and `outputs` of a model's metadata, from any prediction of that model."""
+def model_tensors(summary: Summary) -> dict[str, list[dict[str, Any]]]:
+    """The `inputs` and `outputs` of a model's metadata; -1 stands for any length."""
+    shapes: dict[str, list[int]] = {}
+    if summary.classes:
+        shapes["labels"] = []
+        if summary.validation:
+            shapes["probabilities"] = [len(summary.classes)]
+        shapes["values"] = [len(summary.classes) if len(summary.classes) > 2 else 1]
+    elif summary.target_names:
+        bounds = ["lower", "upper"] if summary.validation else []
+        shapes |= {name: [len(summary.target_names)] for name in ["values", *bounds]}
+    shapes |= {"scores": [summary.n_components or -1], "t2": [], "q": [], "flags": [], "status": []}
     return {
         "inputs": [{"name": "X", "datatype": "FP64", "shape": [-1, summary.n_features]}],
-        "outputs": [
-            _described(name, values) | {"shape": [-1, *np.shape(values)[1:]]}
-            for name, values in _tensors(example).items()
-        ],
+        "outputs": [_described(name, [-1, *shape]) for name, shape in shapes.items()],
     }
 
 
@@ -40,7 +47,7 @@ def infer_reply(
                 field="outputs",
             )
         values = tensors[name]
-        output = _described(name, values)
+        output = _described(name, [len(values)] if isinstance(values, list) else [*values.shape])
         if binary:
             blobs.append(_binary(values))
             output["parameters"] = {"binary_data_size": len(blobs[-1])}
@@ -74,15 +81,15 @@ def _tensors(prediction: Prediction) -> dict[str, list[str] | NDArray[Any]]:
         spelled = {label: label_text(label) for label in set(prediction.labels)} | {None: ""}
         tensors["labels"] = [spelled[label] for label in prediction.labels]
     tensors |= {name: v for name in _NUMERIC if (v := getattr(prediction, name)) is not None}
+    # The metadata promise `q`, although a model at full rank has none.
+    tensors.setdefault("q", np.full(len(prediction.status), np.nan))
     tensors["flags"] = list(map(";".join, prediction.flags))
     tensors["status"] = list(prediction.status)
     return tensors
 
 
-def _described(name: str, values: list[str] | NDArray[Any]) -> dict[str, Any]:
-    if isinstance(values, list):
-        return {"name": name, "datatype": "BYTES", "shape": [len(values)]}
-    return {"name": name, "datatype": "FP64", "shape": list(values.shape)}
+def _described(name: str, shape: list[int]) -> dict[str, Any]:
+    return {"name": name, "datatype": "FP64" if name in _NUMERIC else "BYTES", "shape": shape}
 
 
 def _binary(values: list[str] | NDArray[Any]) -> bytes:

@@ -33,7 +33,9 @@ class Column:
 
     def words(self) -> list[str | None]:
         """The cells as text, with None for gaps."""
-        words: list[Any] = self.table.text(self.place)
+        cells = self.table.sheet.text(self.table.rows, int(self.table.columns[self.place]))
+        # An accent typed on macOS must not make another class.
+        words: list[str | None] = cells.str.normalize("NFC").to_list()
         for sample in np.flatnonzero(self.table.kinds[:, self.place] > TEXT).tolist():
             words[sample] = None
         return words
@@ -49,9 +51,7 @@ def find_annotations(wanted: Sequence[str], tables: Sequence[Table], option: str
     for place in find_columns(wanted, names, option):
         table = tables[0] if place < len(tables[0].names) else tables[1]
         column = Column(table, place if table is tables[0] else place - len(tables[0].names))
-        if table.names.count(column.name) > wanted.count(column.name) > 0 or (
-            column.name not in wanted and table.names.count(column.name) > 1
-        ):
+        if table.names.count(column.name) > max(wanted.count(column.name), 1):
             raise UnusableInput(
                 f"The table has several columns named {quoted(column.name)}, so `{option}` is "
                 "ambiguous. Rename all but one.",

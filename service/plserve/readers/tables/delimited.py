@@ -15,8 +15,8 @@ import numpy as np
 import polars as pl
 
 from plserve.errors import Malformed
-from plserve.readers.json_matrix import count_bytes
 from plserve.readers.limits import ReadLimits
+from plserve.readers.scanning import count_bytes
 from plserve.readers.tables import dialect
 from plserve.readers.tables.sheet import (
     BYTES_PER_CELL,
@@ -39,8 +39,8 @@ def read_delimited(content: bytes, encoding: str | None, limits: ReadLimits) -> 
     """Read a text table, whatever its separator."""
     text = dialect.as_utf8(content, encoding, limits)
     separator = dialect.find_separator(text)
-    lines = count_bytes(text, b"\n", 0, len(text))
-    separators = count_bytes(text, separator.encode(), 0, len(text))
+    lines = count_bytes(text, b"\n")
+    separators = count_bytes(text, separator.encode())
     limits.claim_cells(lines + separators, "The table", BYTES_PER_CELL)
     limits.reserve(2 * len(text))
     regular = dialect.with_regular_quotes(text, separator, limits)

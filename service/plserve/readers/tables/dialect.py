@@ -10,7 +10,7 @@ import numpy as np
 
 from plserve.errors import UnsupportedFormat
 from plserve.readers.limits import ReadLimits
-from plserve_models.arrays import Integers
+from plserve.readers.scanning import count_bytes, find_bytes
 from plserve_models.errors import UnusableInput, quoted
 
 _MARKS = (
@@ -20,10 +20,9 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)?\s*")
+_NUMBER = re.compile(r"\s*[-+<>\u2212]?[.,]?\d[\d.,'\u2019\s]*(?:[eE][-+]?\d+\s*)?")
 _SAMPLE_LINES = 40
 _SAMPLE_WIDTH = 500
-_WINDOW = 2**20
 
 
 def as_utf8(content: bytes, encoding: str | None, limits: ReadLimits) -> bytes:
@@ -34,12 +33,13 @@ def as_utf8(content: bytes, encoding: str | None, limits: ReadLimits) -> bytes:
         content = _recode(content, encoding or "utf-8")
     if any(byte in content for byte in b"\x00\x1e\x1f"):
         raise UnsupportedFormat(
-            "The file is not a CSV, TSV, XLSX or NPZ file. If it is text in UTF-16 without a "
-            "byte-order mark, set `encoding` to utf-16-le.",
+            "The file holds NUL or other control bytes, and is no XLSX or NPZ file. Save it as CSV; "
+            "if it is UTF-16 without a byte-order mark, set `encoding` to utf-16-le.",
             field="file",
         )
     if b"\r" in content:
-        after = np.frombuffer(content, np.uint8).take(_places(content, b"\r") + 1, mode="clip")
+        limits.reserve(24 * count_bytes(content, b"\r"))
+        after = np.frombuffer(content, np.uint8).take(find_bytes(content, b"\r") + 1, mode="clip")
         if (after != ord("\n")).any():
             return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return content
@@ -112,14 +112,8 @@ def with_regular_quotes(text: bytes, separator: str, limits: ReadLimits) -> byte
 
 def _quotes_are_regular(text: bytes, separator: str, limits: ReadLimits) -> bool:
     """Whether quotes come in pairs, each of which opens at a cell's start and closes at its end."""
-    limits.reserve(2 * len(text))
-    codes, quotes = np.frombuffer(text, np.uint8), _places(text, b'"')
+    limits.reserve(32 * count_bytes(text, b'"'))
+    codes, quotes = np.frombuffer(text, np.uint8), find_bytes(text, b'"')
     edges = list(f'{separator}\r\n"'.encode())
-    beside = quotes + np.resize([-1, 1], len(quotes))
+    beside = quotes + (np.arange(len(quotes)) % 2 * 2 - 1)
     return len(quotes) % 2 == 0 and bool(np.isin(codes.take(beside, mode="clip"), edges).all())
-
-
-def _places(text: bytes, byte: bytes) -> Integers:
-    codes = np.frombuffer(text, np.uint8)
-    windows = range(0, len(codes), _WINDOW)
-    return np.concatenate([np.flatnonzero(codes[i : i + _WINDOW] == byte[0]) + i for i in windows])

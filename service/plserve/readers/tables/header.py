@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
+from plserve.readers.id_names import may_name_an_id
 from plserve.readers.tables.sheet import COMMA, EMPTY, TEXT, Sheet
-from plserve.readers.tables.table import may_name_an_id
 from plserve_models.arrays import Booleans, Integers
 from plserve_models.names import loose_key
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from plserve.fields import TableFields
+from plserve.readers.id_names import names_an_id
 from plserve.readers.tables.header import Header, count_found, find_header
 from plserve.readers.tables.sheet import COMMA, EMPTY, TEXT, Sheet
-from plserve.readers.tables.table import Table, names_an_id, take
+from plserve.readers.tables.table import Table, take
 from plserve_models.arrays import Integers
 from plserve_models.errors import UnusableInput, counted, listed
 from plserve_models.results import Notice

@@ -19,12 +19,11 @@ from plserve.readers.tables.annotations import (
 from plserve.readers.tables.header import count_found
 from plserve.readers.tables.layout import find_table
 from plserve.readers.tables.numbers import read_numbers
-from plserve.readers.tables.roles import as_list, assign_roles, find_id
+from plserve.readers.tables.roles import as_list, assign_roles, find_id, locate
 from plserve.readers.tables.sheet import Sheet, mark_missing
 from plserve.readers.tables.table import Table
 from plserve_models.dataset import Dataset
 from plserve_models.errors import UnusableInput, quoted
-from plserve_models.names import positions
 
 _Value = TypeVar("_Value")
 _MOST_LISTED = 100
@@ -60,7 +59,7 @@ class Reading:
         self.groups = self._for_training(fields.group_column, tables, "group_column")
         self.weights = self._for_training(fields.weight_column, tables, "weight_column")
         # By name, so that a target in both files is a feature of neither.
-        taken = positions(list(dict.fromkeys(named)), self.table.names) if named else []
+        taken = locate(list(dict.fromkeys(named)), self.table.names)
         places = [place for place in taken if place is not None]
         self.roles = assign_roles(self.table, self._own_fields(), expected, places)
 

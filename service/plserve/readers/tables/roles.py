@@ -1,5 +1,6 @@
 """Decide which columns of a table are the IDs, the targets and the features."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -7,12 +8,15 @@ from difflib import get_close_matches
 import numpy as np
 
 from plserve.fields import TableFields
+from plserve.readers.id_names import may_name_an_id, names_an_id
 from plserve.readers.payload import Expected
-from plserve.readers.tables.table import Table, may_name_an_id, names_an_id
+from plserve.readers.tables.table import Table
 from plserve_models.arrays import Booleans, Integers
 from plserve_models.errors import UnusableInput, listed, quoted
 from plserve_models.names import positions
 from plserve_models.results import Notice
+
+_FIRST_DAY_COUNT = 10_000
 
 
 @dataclass(kw_only=True)
@@ -30,9 +34,16 @@ def as_list(names: str | list[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else names or []
 
 
+def locate(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
+    """As `positions`, but quick for a few names among very many."""
+    if len(wanted) == len(set(wanted)) < 20 and all(name in names for name in wanted):
+        return [names.index(name) for name in wanted]
+    return positions(wanted, names)
+
+
 def find_columns(wanted: Sequence[str], names: Sequence[str], option: str) -> list[int]:
     """Where the columns that `option` names stand; a 422 for one that is absent."""
-    found = positions(wanted, names) if wanted else []
+    found = locate(wanted, names)
     for name, place in zip(wanted, found, strict=True):
         if place is None:
             close = get_close_matches(name[:60], [name[:60] for name in names[:2000]], 3, 0.7)
@@ -55,7 +66,7 @@ def assign_roles(
     wanted = expected.feature_names if expected and table.named else None
     chosen = _chosen(table, fields) if wanted is None else _matched(table, wanted)
     if expected is not None and table.named:
-        known = positions(expected.target_names, table.names)
+        known = locate(expected.target_names, table.names)
         free[[place for place in known if place is not None]] = False
     unclaimed = free.copy()
     if chosen is not None:
@@ -95,7 +106,7 @@ def find_id(
     if named is not None:
         return find_columns([named], table.names, "id_column")[0]
     if expected and expected.id_column:
-        [place] = positions([expected.id_column], table.names)
+        [place] = locate([expected.id_column], table.names)
         if place is not None and free[place]:
             return place
     if table.sheet.flipped:
@@ -124,13 +135,24 @@ def _id_like(table: Table) -> list[int]:
     ]
 
 
+def _dates(table: Table) -> list[int]:
+    """Columns of dates that a spreadsheet left as day counts, or that read 20240201."""
+    named = [at for at, name in enumerate(table.names) if "dat" in name.lower()]
+    return [
+        at
+        for at in named
+        if re.search(r"(?i)(?<![a-z])(?:date|datum|datetime)(?![a-z])", table.names[at])
+        and not (table.sheet.values[table.rows, table.columns[at]] < _FIRST_DAY_COUNT).any()
+    ]
+
+
 def _ignored(table: Table, fields: TableFields, lenient: bool) -> list[int]:
     """Every column of each name; new samples need not have those that training ignored."""
     wanted = as_list(fields.ignore)
     if not wanted:
         return []
     if lenient:
-        found = [place for place in positions(wanted, table.names) if place is not None]
+        found = [place for place in locate(wanted, table.names) if place is not None]
     else:
         found = find_columns(wanted, table.names, "ignore")
     names = {table.names[place] for place in found}
@@ -141,7 +163,7 @@ def _matched(table: Table, wanted: Sequence[str]) -> Integers:
     start = table.names.index(wanted[0]) if wanted[0] in table.names else 0
     if table.names[start : start + len(wanted)] == list(wanted):
         return np.arange(start, start + len(wanted))
-    return np.array([at for at in positions(wanted, table.names) if at is not None], dtype=np.intp)
+    return np.array([at for at in locate(wanted, table.names) if at is not None], dtype=np.intp)
 
 
 def _chosen(table: Table, fields: TableFields) -> Integers | None:
@@ -154,7 +176,7 @@ def _chosen(table: Table, fields: TableFields) -> Integers | None:
     # A name may hold a colon itself, as the lipid PC 34:1 does.
     cuts = [at for at, mark in enumerate(wanted[:500]) if mark == ":"][:10] or [wanted.index(":")]
     spans = [[wanted[:at], wanted[at + 1 :]] for at in cuts]
-    ends = next((span for span in spans if None not in positions(span, table.names)), spans[0])
+    ends = next((span for span in spans if None not in locate(span, table.names)), spans[0])
     first, last = sorted(find_columns([end], table.names, "features")[0] for end in ends)
     return np.arange(first, last + 1)
 
@@ -181,12 +203,13 @@ def _numeric(
     ids = np.zeros_like(free)
     ids[_id_like(table)] = True
     ids[0] |= not table.names[0] or (may_name_an_id(table.names[0]) and table.is_whole(0))
+    ids[_dates(table)] = True
     ids &= free & ~table.is_text
     # Where columns go by position, an empty one must keep its place.
     empty = free & (table.number_counts + table.text_counts == 0) & (expected is None)
     if expected is None:
         _warn(warnings, table, free & table.is_text, "text_columns_ignored", "Columns of text")
-    _warn(warnings, table, ids & ~empty, "id_columns_ignored", "Columns named like IDs")
+    _warn(warnings, table, ids & ~empty, "id_columns_ignored", "Columns of IDs or dates")
     _warn(warnings, table, empty, "empty_columns_ignored", "Columns with no values")
     return np.flatnonzero(free & ~table.is_text & ~ids & ~empty)
 

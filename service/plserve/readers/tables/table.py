@@ -1,6 +1,5 @@
 """A sheet's samples and named columns, whichever way round the file has them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,26 +12,6 @@ from plserve.readers.tables.sheet import COMMA, TEXT, Kinds, Sheet
 from plserve_models.arrays import Booleans, Integers
 from plserve_models.errors import UnusableInput, quoted
 from plserve_models.results import Notice
-
-_SUBJECT = "sample|specimen|patient|subject|animal|mouse|probe|lab|lims|accession|tube|vial|record"
-_ID_NAME = re.compile(
-    rf"(?i:(?:{_SUBJECT})s?[\W_]*(?:id|no|nr|num|number|name|code|#)s?\.?"
-    r"|samples?|specimen|id|identifier|barcode|.*[\W_]id)|.*[a-z]I[Dd]"
-)
-_COUNTER_NAME = re.compile(
-    rf"(?i){_SUBJECT}|n[or]\.?|n[°º]|#|num(?:ber)?|index|rows?(?:.?names?)?|run|obs(?:ervation)?"
-    r"|case|well|name|code|key|serial|unnamed: 0|.*[\W_](?:no\.?|nr\.?|number|code)|.*#"
-)
-
-
-def names_an_id(name: str) -> bool:
-    """Whether a column so named holds IDs, wherever it stands."""
-    return len(name) < 60 and bool(_ID_NAME.fullmatch(name))
-
-
-def may_name_an_id(name: str) -> bool:
-    """Whether a first column of whole numbers so named holds IDs; NO is also a gas."""
-    return names_an_id(name) or (len(name) < 60 and bool(_COUNTER_NAME.fullmatch(name)))
 
 
 def take(matrix: NDArray[Any], rows: Integers, columns: Integers) -> NDArray[Any]:
