@@ -13,8 +13,9 @@ class ImpatientConnection(psycopg.Connection[Any]):
     """No setting of libpq covers this: a paused server's kernel still acknowledges packets."""
 
     def wait(self, *args: Any, **options: Any) -> Any:
+        options.setdefault("timeout", ANSWER_SECONDS)
         try:
-            return super().wait(*args, **{"timeout": ANSWER_SECONDS} | options)
+            return super().wait(*args, **options)
         except psycopg.Error as error:
             if self.pgconn.transaction_status != psycopg.pq.TransactionStatus.ACTIVE:
                 raise

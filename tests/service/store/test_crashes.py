@@ -59,8 +59,12 @@ def received(receiver):
 
 
 def test_killed_writers_lose_and_double_nothing(data_dir, database_url, open_store, model):
-    context, moments, acknowledged = multiprocessing.get_context("spawn"), random.Random(0), {}
-    for turn in range(4):
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(
+        ["plserve.store", "plserve_models.model", "tests.servers", "pytest"]
+    )
+    moments, acknowledged = random.Random(0), {}
+    for turn in range(10):
         names, delay = [f"a{turn}", f"b{turn}"], moments.uniform(0, 0.1)
         acknowledged |= run_and_kill(context, names, delay, data_dir, database_url, model)
     store, expected = open_store(), []
