@@ -70,8 +70,7 @@ class Axes:
 
 def divide(numerator: Floats | float, denominator: Floats | float) -> Floats:
     """Divide, with 0 wherever the denominator is not positive."""
-    result = np.zeros(np.broadcast_shapes(np.shape(numerator), np.shape(denominator)))
-    return np.divide(numerator, denominator, out=result, where=np.greater(denominator, 0))
+    return np.asarray(numerator / np.where(np.greater(denominator, 0), denominator, np.inf))
 
 
 def blocks(length: int, size: int) -> list[slice]:

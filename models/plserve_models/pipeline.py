@@ -75,6 +75,8 @@ class Chain:
     sample_ids: Sequence[str]
     pending: Sequence[Step]
     stages: tuple[Stage, ...] = ()
+    complete: bool = False
+    """X is known to have no missing value, which saves passes over it."""
 
     def advance(self, weights: Floats, *, shared_only: bool = False) -> Self:
         """Learn the pending steps from the rows with a weight, and apply them to all rows.
@@ -83,10 +85,17 @@ class Chain:
         """
         chain = self
         while chain.pending:
-            if shared_only and steps.differs_by_fold(chain.pending[0], chain.X):
+            step = chain.pending[0]
+            learnt = (
+                chain.has_gaps(step) if isinstance(step, Impute) else steps.needs_reference(step)
+            )
+            if shared_only and learnt:
                 break
             chain = chain._take_step(weights)
         return chain
+
+    def has_gaps(self, step: Impute) -> bool:
+        return (step.zeros or not self.complete) and steps.has_gaps(self.X, step)
 
     def rows(self, rows: Integers) -> Self:
         return replace(self, X=self.X[rows], sample_ids=picked(self.sample_ids, rows))
@@ -99,21 +108,23 @@ class Chain:
                 f"but gets {len(self.names)}.",
                 field="preprocess",
             )
-        stage = steps.learn(step, self.X, weights, self.names)
+        stage = steps.learn(step, self.X, weights, self.names, complete=self.complete)
         chain = replace(self, X=stage.narrow(self.X), pending=pending, stages=(*self.stages, stage))
         if stage.columns is not None:
             names = picked(self.names, stage.columns)
             chain = replace(chain, names=names, columns=self.columns[stage.columns])
-        if isinstance(step, Impute) and not steps.has_gaps(chain.X, step):
+        if isinstance(step, Impute) and not chain.has_gaps(step):
             return chain
         with np.errstate(all="ignore"):
             chain = replace(chain, X=stage.transform(chain.X))
-        chain.refuse_unusable_values(step)
-        return chain
+        return chain.checked(step)
 
-    def refuse_unusable_values(self, step: Step | None = None) -> None:
-        if _is_clean(self.X) or not (unusable := np.abs(self.X) > LARGEST_VALUE).any():
-            return
+    def checked(self, step: Step | None = None) -> Self:
+        """Refuse values that were sent, or that `step` has made, and that no model can take."""
+        if (complete := _is_clean(self.X)) or not (
+            unusable := np.abs(self.X) > LARGEST_VALUE
+        ).any():
+            return replace(self, complete=complete)
         row, column = divmod(int(unusable.argmax()), len(self.names))
         sample = f"sample {quoted(self.sample_ids[row])}"
         cell = f"{sample}, feature {quoted(self.names[column])} (column {self.columns[column] + 1})"
@@ -136,8 +147,7 @@ def start(
     X: Floats, names: Sequence[str], sample_ids: Sequence[str], preprocess: Sequence[Step]
 ) -> tuple[Chain, list[Notice]]:
     """Begin a chain. It always holds an `impute` step, so that new samples may have gaps."""
-    chain = Chain(X, names, np.arange(len(names)), sample_ids, preprocess)
-    chain.refuse_unusable_values()
+    chain = Chain(X, names, np.arange(len(names)), sample_ids, preprocess).checked()
     if any(isinstance(step, Impute) for step in preprocess):
         return chain, []
 
@@ -148,7 +158,7 @@ def start(
     chain = replace(chain, pending=preprocess[:selections]).advance(np.ones(len(X)))
     fill = Impute(step="impute")
     chain = replace(chain, pending=[fill, *preprocess[selections:]])
-    return chain, _check_stray_gaps(chain) if steps.has_gaps(chain.X, fill) else []
+    return chain, _check_stray_gaps(chain) if chain.has_gaps(fill) else []
 
 
 def _check_stray_gaps(chain: Chain) -> list[Notice]:

@@ -60,8 +60,10 @@ class Stage:
                 assert_never(self.step)
 
 
-def learn(step: Step, X: Floats, weights: Floats, names: Sequence[str]) -> Stage:
-    """Learn a step from the rows of X whose weight is not 0."""
+def learn(
+    step: Step, X: Floats, weights: Floats, names: Sequence[str], *, complete: bool = False
+) -> Stage:
+    """Learn a step from the rows of X whose weight is not 0. A `complete` X has no NaN."""
     match step:
         case Select():
             return Stage(step, columns=_selected(step, names))
@@ -70,13 +72,8 @@ def learn(step: Step, X: Floats, weights: Floats, names: Sequence[str]) -> Stage
         case Pqn():
             return Stage(step, reference=_column_medians(X, weights))
         case Impute():
-            return _learn_fill(step, X, weights)
+            return _learn_fill(step, X, weights, complete)
     return Stage(step)
-
-
-def differs_by_fold(step: Step, X: Floats) -> bool:
-    """Whether what the step makes of X depends on which rows it learns from."""
-    return has_gaps(X, step) if isinstance(step, Impute) else needs_reference(step)
 
 
 def needs_reference(step: Step) -> bool:
@@ -181,9 +178,9 @@ def _column_medians(X: Floats, weights: Floats) -> Floats:
     return np.asarray(np.nan_to_num((ordered[rows, lower] + ordered[rows, upper]) / 2))
 
 
-def _learn_fill(step: Impute, X: Floats, weights: Floats) -> Stage:
+def _learn_fill(step: Impute, X: Floats, weights: Floats, complete: bool) -> Stage:
     columns = None
-    if has_gaps(X, step):
+    if step.zeros or not complete:
         missing = gaps(X, step)
         lacking = weights @ missing / weights.sum()
         kept = (lacking <= step.max_missing + 1e-12) & ~missing[weights > 0].all(axis=0)

@@ -8,6 +8,7 @@ from threading import Lock
 from typing import Any, TypeVar
 
 import joblib
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from plserve_models.errors import Cancelled
@@ -93,6 +94,15 @@ def _blas() -> tuple[Any, int]:
     return libraries, min((library["num_threads"] for library in libraries.info()), default=1)
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """Spare small fits a page fault for every temporary array, which can double their time.
+
+    glibc hands freed memory straight back to the system until it has seen a block this large go.
+    """
+    np.empty(30 * 2**20, dtype=np.uint8)
+
+
 _lock = Lock()
 _busy_threads = 0
 
@@ -103,6 +113,7 @@ def computing(threads: int = 1) -> Iterator[None]:
 
     BLAS threads collapse under contention and their limit is process-wide, so only this sets it.
     """
+    _keep_freed_memory()
     _add_busy_threads(threads)
     try:
         yield

@@ -8,12 +8,13 @@ F folds x any axes x L coordinates.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from plserve_models.arrays import Floats, blocks
 
-_CACHED_CELLS = 2**17
+_SLAB = 2048
 
 
 def per_fold(values: Floats, like: Floats) -> Floats:
@@ -76,9 +77,8 @@ class RowSpace(FeatureSpace):
 
     def kernel(self, duals: Floats) -> Floats:
         balanced, scores = self._balanced(duals), np.zeros(duals.shape)
-        vectors = duals.size // duals.shape[-1]
         # A slab of features at a time, so that what lies between the two products stays in cache.
-        for slab in blocks(self.X.shape[1], max(1024, _CACHED_CELLS // max(vectors, 64))):
+        for slab in blocks(self.X.shape[1], _SLAB):
             between = _times(balanced, self.X[:, slab])
             between *= per_fold(self.precisions[:, slab], between)
             scores += _times(between, self.X[:, slab].T)
@@ -94,15 +94,16 @@ class RowSpace(FeatureSpace):
     def _scaled(self, features: Floats) -> Floats:
         return features * per_fold(np.sqrt(self.precisions), features)
 
-    def _shares(self, like: Floats) -> Floats:
-        return per_fold(self.weights / self.weights.sum(axis=1, keepdims=True), like)
+    @cached_property
+    def _shares(self) -> Floats:
+        return np.asarray(self.weights / self.weights.sum(axis=1, keepdims=True))
 
     def _balanced(self, duals: Floats) -> Floats:
         """Make duals sum to exactly 0: then X acts on them as if it were centred in each fold."""
-        return np.asarray(duals - duals.sum(axis=-1, keepdims=True) * self._shares(duals))
+        return np.asarray(duals - duals.sum(axis=-1, keepdims=True) * per_fold(self._shares, duals))
 
     def _centred(self, scores: Floats) -> Floats:
-        scores -= np.vecdot(scores, self._shares(scores))[..., None]
+        scores -= np.vecdot(scores, per_fold(self._shares, scores))[..., None]
         return scores
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import islice
 
 import numpy as np
 
@@ -94,7 +95,7 @@ class CrossValidated:
         return scores, y_loadings, self.folds.assignment + offsets
 
     def estimates_at(self, count: int) -> Floats:
-        return next(values for a, values in enumerate(self.estimates()) if a == count)
+        return next(islice(self.estimates(), count, None))
 
     def distances(self, count: int, directions: Floats) -> Distances:
         """T2 and Q at `count`. Scores take the signs under which their Y loadings agree with the
