@@ -1,0 +1,71 @@
+"""Cross-validated PLS by ikpls, scikit-learn and R. Each call gives PRESS by count from 1."""
+
+import contextlib
+import io
+from functools import partial
+
+import numpy as np
+from ikpls.fast_cross_validation.numpy import PLS as FastCrossValidation
+from ikpls.numpy import PLS
+from sklearn.cross_decomposition import PLSRegression
+from threadpoolctl import ThreadpoolController
+
+from benchmarks.race import Call
+from plserve_models.arrays import Floats
+
+_BLAS = ThreadpoolController().select(user_api="blas")
+
+
+def ikpls_settings(X: Floats, Y: Floats, folds: list[int], count: int) -> dict[str, Call]:
+    """The settings of ikpls that can be fastest on this shape."""
+    n, p = X.shape
+    settings: dict[str, Call] = {}
+    for algorithm in [1] if p > 2 * n else [2] if n > 10 * p else [1, 2]:
+        name, work = f"ikpls, algorithm {algorithm}", (X, Y, folds, count, algorithm)
+        settings[f"{name}, loop"] = partial(_ikpls_loop, *work)
+        settings[f"{name}, fast CV"] = partial(_ikpls_fast, *work, 1)
+        settings[f"{name}, fast CV, all cores"] = partial(_ikpls_fast, *work, -1)
+        if X.size < 1e6:
+            settings[f"{name}, fast CV, 1 thread"] = partial(
+                _one_thread, settings[f"{name}, fast CV"]
+            )
+    return settings
+
+
+def _one_thread(call: Call) -> Floats:
+    with _BLAS.limit(limits=1):
+        return call()
+
+
+def _squared_errors(observed: Floats, predicted: Floats) -> Floats:
+    return ((predicted - observed) ** 2).sum(axis=1)
+
+
+def _ikpls_fast(
+    X: Floats, Y: Floats, folds: list[int], count: int, algorithm: int, jobs: int
+) -> Floats:
+    peer = FastCrossValidation(algorithm=algorithm, ddof=1, copy=False)
+    with contextlib.redirect_stdout(io.StringIO()):
+        by_fold = peer.cross_validate(X, Y, count, folds, _squared_errors, n_jobs=jobs, verbose=0)
+    return sum(by_fold.values())
+
+
+def _ikpls_loop(X: Floats, Y: Floats, folds: list[int], count: int, algorithm: int) -> Floats:
+    press, ids = 0, np.array(folds)
+    for fold in np.unique(ids):
+        peer = PLS(algorithm=algorithm, ddof=1, copy=False)
+        peer.fit(X[ids != fold], Y[ids != fold], count)
+        press += _squared_errors(Y[ids == fold], peer.predict(X[ids == fold]))
+    return press
+
+
+def sklearn_press(X: Floats, Y: Floats, folds: list[int], count: int) -> Floats:
+    """One fit per fold, from whose scores every smaller count follows."""
+    press, ids = 0, np.array(folds)
+    for fold in np.unique(ids):
+        training = Y[ids != fold]
+        peer = PLSRegression(count, copy=False).fit(X[ids != fold], training.copy())
+        steps = peer.transform(X[ids == fold]).T[:, :, None] * peer.y_loadings_.T[:, None]
+        predicted = training.mean(axis=0) + steps.cumsum(axis=0) * training.std(axis=0, ddof=1)
+        press += _squared_errors(Y[ids == fold], predicted)
+    return press
