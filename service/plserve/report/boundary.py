@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from plserve.report.clouds import MOST_LEGEND_ENTRIES, cloud
+from plserve.report.clouds import box_around, cloud
 from plserve.report.parts import INK, Figure, Json, Part, View, axes, guide, whole_ticks
-from plserve.report.subject import Subject
-from plserve.report.thinning import thin_curve, thinned_note
-from plserve.report.wording import number, short
+from plserve.report.subject import MOST_RESPONSES, Subject
+from plserve.report.thinning import points_each, thin_curve, thinned_note
+from plserve.report.wording import first_of, number, short
 from plserve_models.arrays import Floats
 from plserve_models.errors import counted
 from plserve_models.results import Convergence
@@ -48,23 +48,25 @@ def _mistakes(mistakes: Floats, ending: Convergence) -> Figure:
 
 def _separation(subject: Subject) -> Figure | None:
     plane = subject.plot_data.plane
-    if plane is not None and plane.shape[1] == 2:
+    if plane is not None:
         return _in_own_plane(subject, plane)
     values, scores = subject.samples.fitted, subject.plot_data.scores
-    if values is None or scores is None:
+    if values is None:
         return None
-    views = []
-    for j, name in enumerate(subject.response_names[:4]):
+    views, names = [], subject.response_names[:MOST_RESPONSES]
+    for j, name in enumerate(names):
         points = np.column_stack([values[:, j], scores[:, 0]])
-        view = cloud(subject, points, axes(f"Decision value for {name}", "PC 1"))
-        line = _line([0, 0], _padded(points)[:, 1])
+        layout = axes(f"Decision value for {name}", "PC 1")
+        view = cloud(subject, points, layout, most=points_each(len(names)))
+        line = _line([0, 0], box_around(points)[:, 1])
         views.append(replace(view, name=name, data=[*view.data, line]))
     caption = "The boundary seen edge-on. With many features, even noise separates in training."
+    caption += first_of(len(names), len(subject.response_names), "classes")
     return Figure("Training samples and the separating line", caption, views)
 
 
 def _in_own_plane(subject: Subject, plane: Floats) -> Figure:
-    components, box = subject.components, _padded(plane)
+    components, box = subject.components, box_around(plane)
     x_title, y_title = map(short, components.feature_names or ["Feature 1", "Feature 2"])
     view = cloud(
         subject, plane, axes(x_title, y_title, x={"range": box[:, 0]}, y={"range": box[:, 1]})
@@ -74,11 +76,12 @@ def _in_own_plane(subject: Subject, plane: Floats) -> Figure:
     lines = [
         _line(*crossing(weights, bias, box).T)
         for weights, bias in zip(components.coefficients.T, components.intercept, strict=True)
-    ][:MOST_LEGEND_ENTRIES]
+    ][:MOST_RESPONSES]
     caption = "The data's own plane; the model changes its answer at the line."
     if len(lines) > 1:
         lines = [line | {"series": k, "line": {"width": 1.5}} for k, line in enumerate(lines)]
         caption = "The data's own plane; each line sets the class of its colour against the rest."
+        caption += first_of(len(lines), len(subject.response_names), "lines")
     return Figure(
         "Training samples and the separating line", caption, [replace(view, data=view.data + lines)]
     )
@@ -93,13 +96,6 @@ def crossing(weights: Floats, bias: float, box: Floats) -> Floats:
     ends = box.copy()
     ends[:, solved] = -(bias + weights[1 - solved] * box[:, 1 - solved]) / weights[solved]
     return ends
-
-
-def _padded(points: Floats) -> Floats:
-    """The lower and upper corner of a box a little larger than the points."""
-    low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
-    margin = np.where(high > low, 0.1 * (high - low), 1.0)
-    return np.array([low - margin, high + margin])
 
 
 def _line(x: object, y: object) -> Json:

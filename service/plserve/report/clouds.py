@@ -10,7 +10,6 @@ from plserve.report.thinning import MOST_POINTS, thin_cloud, thinned_note
 from plserve_models.arrays import Floats, Integers
 
 MOST_LEGEND_ENTRIES = 12
-_MOST_LABELS = 6
 
 
 def cloud(
@@ -36,10 +35,11 @@ def cloud(
                 trace["marker"] |= _shading(shade[rows], subject.response_names[0])
                 trace["showlegend"] = False
             traces.append(trace)
+    legend = {"title": {"text": "Class" if subject.class_names else ""}}
     drawable = int(np.isfinite(points).all(axis=1).sum())
     return View(
         traces,
-        {"showlegend": 1 < len(traces) <= MOST_LEGEND_ENTRIES} | layout,
+        {"showlegend": 1 < len(traces) <= MOST_LEGEND_ENTRIES, "legend": legend} | layout,
         note=thinned_note(int(shown.sum()), drawable, "samples"),
     )
 
@@ -49,30 +49,49 @@ def by_sample(values: Floats) -> Floats:
     return np.column_stack([np.arange(1.0, len(values) + 1), values])
 
 
-def labelled(view: View, subject: Subject, points: Floats, rows: Integers) -> View:
-    """Write the IDs of the first few `rows` beside their points, where they have room."""
-    rows = rows[np.isfinite(points[rows]).all(axis=1)][:_MOST_LABELS]
-    if not len(rows):
-        return view
+def box_around(points: Floats) -> Floats:
+    """The lower and the upper corner of a box a little larger than the points."""
     low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
-    labels, taken = [], list[Floats]()
-    for point, name in zip(points[rows], subject.sample_names(rows), strict=True):
-        if any((np.abs(point - other) <= (high - low) * [0.12, 0.05]).all() for other in taken):
-            continue
-        taken.append(point)
-        leftward = point[0] > (low[0] + high[0]) / 2
-        labels.append(
-            {
-                "x": point[0],
-                "y": point[1],
-                "text": name,
-                "showarrow": False,
-                "xanchor": "right" if leftward else "left",
-                "xshift": -5 if leftward else 5,
-                "font": {"size": 11, "color": INK},
-            }
-        )
+    margin = np.where(high > low, 0.07 * (high - low), 1.0)
+    return np.array([low - margin, high + margin])
+
+
+def labelled(view: View, subject: Subject, points: Floats, rows: Integers, most: int = 6) -> View:
+    """Write the IDs of the first few `rows` beside their points, on the emptier side."""
+    rows = rows[np.isfinite(points[rows]).all(axis=1)][:most]
+    low, high = box_around(points)
+    places = (points - low) / (high - low)
+    labels, taken = [], np.empty((0, 2))
+    for row, name in zip(rows, subject.sample_names(rows), strict=True):
+        reach = np.array([0.01 * (len(name) + 1), 0.045])
+        options = [
+            (_count_near(centre, reach, places), side, centre)
+            for side in (1, -1)
+            for centre in [places[row] + [side * 1.01 * reach[0], 0]]
+            if reach[0] < centre[0] < 1 - reach[0]
+            and not _count_near(centre, reach * [2, 1], taken)
+        ]
+        if options:
+            _, side, centre = min(options, key=lambda option: option[0])
+            taken = np.vstack([taken, centre])
+            labels.append(_label(name, points[row], side))
     return replace(view, layout=view.layout | {"annotations": labels})
+
+
+def _count_near(centre: Floats, reach: Floats, places: Floats) -> int:
+    return int((np.abs(places - centre) < reach).all(axis=1).sum())
+
+
+def _label(name: str, point: Floats, side: int) -> Json:
+    return {
+        "x": point[0],
+        "y": point[1],
+        "text": name,
+        "showarrow": False,
+        "xanchor": "left" if side > 0 else "right",
+        "xshift": 5 * side,
+        "font": {"size": 12, "color": INK},
+    }
 
 
 def _markers(subject: Subject, group: Group, rows: Integers, points: Floats, size: float) -> Json:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from plserve.report.clouds import by_sample, cloud, labelled
-from plserve.report.parts import Figure, Part, Table, axes, rule
+from plserve.report.parts import Figure, Json, Part, Table, axes, rule
 from plserve.report.subject import Subject
 from plserve.report.wording import first_of, number
+from plserve_models.arrays import Floats
 from plserve_models.results import Limits
 
 _MOST_LISTED = 10
@@ -16,16 +17,16 @@ def parts(subject: Subject) -> list[Part]:
     if t2 is None:
         return []
     limits = subject.samples.limits or Limits(None, None)
-    t2_title, from_zero = f"{subject.basis} T²", {"rangemode": "tozero"}
+    t2_title, t2_axis = f"{subject.basis} T²", _reaching(t2, limits.t2)
     if q is None:
         title, points = "T² for each sample", by_sample(t2)
         caption = "High samples are extreme. At full rank nothing is left over, so there is no Q."
-        layout = axes("Sample, in the order sent", t2_title, y=from_zero)
+        layout = axes("Sample, in the order sent", t2_title, y=t2_axis)
         layout["shapes"] = [rule("y", limits.t2, "T² limit")] if limits.t2 else []
     else:
         title, points = "T² against Q", np.column_stack([t2, q])
         caption = "Right: extreme, but of a kind the model knows. Top: unlike the other samples."
-        layout = axes(t2_title, f"{subject.basis} Q residual", x=from_zero, y=from_zero)
+        layout = axes(t2_title, f"{subject.basis} Q residual", x=t2_axis, y=_reaching(q, limits.q))
         layout["shapes"] = [rule("x", limits.t2, "T² limit")] if limits.t2 else []
         layout["shapes"] += [rule("y", limits.q, "Q limit")] if limits.q else []
     if not layout["shapes"]:
@@ -34,6 +35,12 @@ def parts(subject: Subject) -> list[Part]:
     if not len(subject.over_limits):
         return [Figure(title, caption, [view], width="full")]
     return [Figure(title, caption, [view]), _over_limits(subject, limits)]
+
+
+def _reaching(values: Floats, limit: float | None) -> Json:
+    """An axis from zero to past the values and their limit, with room for its label."""
+    top = max(np.nanmax(values), limit or 0) or 1
+    return {"range": [-0.025 * top, 1.18 * top]}
 
 
 def _over_limits(subject: Subject, limits: Limits) -> Table:
@@ -46,7 +53,7 @@ def _over_limits(subject: Subject, limits: Limits) -> Table:
     alpha = subject.summary.options["alpha"]
     return Table(
         "Samples over a limit",
-        f"Farthest first. About {100 * alpha:g}% of good samples pass each limit by chance."
+        f"Farthest first. About {100 * alpha:g}% of good samples exceed each limit by chance."
         + first_of(len(rows), len(subject.over_limits), "samples"),
         ["Sample", *columns],
         list(zip(subject.sample_names(rows), *columns.values(), strict=True)),

@@ -1,7 +1,7 @@
 """Put a report together."""
 
+import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -18,7 +18,7 @@ from plserve.report import (
     scripts,
     validation,
 )
-from plserve.report.parts import Figure, Part
+from plserve.report.parts import Figure
 from plserve.report.subject import Subject
 from plserve.report.verdict import judge, things_to_check
 from plserve.report.wording import short
@@ -27,8 +27,8 @@ from plserve_models.model import Model
 from plserve_models.results import Summary
 
 _SECTIONS = {
-    "Scores": scores,
     "Decision boundary": boundary,
+    "Scores": scores,
     "Predicted classes": classification,
     "Predicted values": regression,
     "Components and chance": validation,
@@ -42,12 +42,13 @@ _ENGINES = {
 }
 _IDENTITY = ("model_id", "aliases", "created_at", "retired_at", "columns")
 _LONGEST_VALUE = 400
+_OPTION_NAME = re.compile(r"`([a-z_]+(?:: [^`]+)?)`")
 
 
 def render(model: Model, record: Mapping[str, Any]) -> str:
     """The report as HTML. `record` is the model's /train reply, which has its names and origin."""
     subject, summary = Subject(model), model.summary
-    sections = {title: _fitted(module.parts(subject)) for title, module in _SECTIONS.items()}
+    sections = {title: module.parts(subject) for title, module in _SECTIONS.items()}
     provenance = record.get("provenance", {})
     return _template().render(
         name=next(iter(record.get("aliases") or []), record["model_id"]),
@@ -55,7 +56,7 @@ def render(model: Model, record: Mapping[str, Any]) -> str:
         outline=_outline(summary),
         verdict=judge(subject),
         checks=things_to_check(subject),
-        warnings=summary.warnings,
+        warnings=[_OPTION_NAME.split(warning.message) for warning in summary.warnings],
         sections={title: parts for title, parts in sections.items() if parts},
         options=[(name, _spelt(value)) for name, value in summary.options.items()],
         imported=bool(provenance.get("imported_from")),
@@ -85,11 +86,6 @@ def _template() -> Template:
 
 def _json(value: object) -> str:
     return orjson.dumps(value, default=lambda array: array.tolist()).decode()
-
-
-def _fitted(parts: list[Part]) -> list[Part]:
-    """A part that has its section to itself takes the full width."""
-    return [replace(parts[0], width="full")] if len(parts) == 1 else parts
 
 
 def _outline(summary: Summary) -> list[str]:

@@ -7,9 +7,16 @@ import numpy as np
 
 from plserve.report.parts import GREY, Figure, Json, Part, View, axes, named_ticks, rule
 from plserve.report.subject import MOST_RESPONSES, Subject
-from plserve.report.thinning import MOST_POINTS, largest, thin_curve, thinned_note
+from plserve.report.thinning import (
+    MOST_POINTS,
+    largest,
+    points_each,
+    thin_cloud,
+    thin_curve,
+    thinned_note,
+)
 from plserve.report.wording import first_of, short
-from plserve_models.arrays import Floats
+from plserve_models.arrays import Floats, Integers
 from plserve_models.names import numeric_value
 
 _TOP = 15
@@ -38,11 +45,12 @@ class _FeatureAxis:
         return self.spectrum is None and len(self.names) <= _MOST_BARS
 
     def view(self, title: str, curves: dict[str, Floats], most: int = MOST_POINTS) -> View:
+        kept = {name: self._thinned(values, most) for name, values in curves.items()}
         data = [
-            self._trace(values, most) | {"name": name, "series": series, "hovertemplate": _HOVER}
-            for series, (name, values) in enumerate(curves.items())
+            self._trace(values, kept[name]) | {"name": name, "series": k, "hovertemplate": _HOVER}
+            for k, (name, values) in enumerate(curves.items())
         ]
-        shown = min(len(thin_curve(values, most)) for values in curves.values())
+        shown = min(map(len, kept.values()))
         layout = axes("Feature", title, x=self._axis(), y={"zeroline": True})
         note = thinned_note(shown, len(self.names), "features")
         return View(data, layout | {"showlegend": len(data) > 1}, note=note)
@@ -57,11 +65,17 @@ class _FeatureAxis:
             "title": {
                 "text": f"Position in the spectrum ({unit})" if unit else "Spectral position"
             },
+            "separatethousands": False,
             "range": [self.spectrum[0], self.spectrum[-1]],
         }
 
-    def _trace(self, values: Floats, most: int) -> Json:
-        kept = thin_curve(values, most)
+    def _thinned(self, values: Floats, most: int) -> Integers:
+        if self.spectrum is not None:
+            return thin_curve(values, most)
+        # As points, the highs and lows of each stretch would look like two separate bands.
+        return thin_cloud(values[:, None], [np.arange(len(values))], np.arange(0), most)
+
+    def _trace(self, values: Floats, kept: Integers) -> Json:
         trace: Json = {"y": values[kept], "text": [short(self.names[j]) for j in kept.tolist()]}
         if self.bars:
             return trace | {"type": "bar", "x": kept, "textposition": "none"}
@@ -109,6 +123,7 @@ def _top_vip(names: list[str], vip: Floats) -> Figure:
         "text": [short(names[j]) for j in top],
         "textposition": "none",
         "series": 0,
+        "opacity": 0.45,
         "hovertemplate": "<b>%{text}</b><br>VIP %{x:.3f}<extra></extra>",
     }
     ticks = named_ticks([short(names[j], 24) for j in top]) | {"autorange": "reversed"}
@@ -127,8 +142,10 @@ def _top_vip(names: list[str], vip: Floats) -> Figure:
 
 def _coefficients(subject: Subject, axis: _FeatureAxis, coefficients: Floats) -> Figure:
     names, errors = subject.response_names[:MOST_RESPONSES], subject.components.coefficient_se
-    most = MOST_POINTS // min(len(names), 4)
-    caption = "The change in the prediction per unit of each feature, after preprocessing."
+    most = points_each(len(names))
+    caption = (
+        "Change in the prediction per preprocessed unit; features that vary little look large."
+    )
     views = []
     for j, name in enumerate(names):
         view = axis.view(f"Coefficient for {name}", {"Coefficient": coefficients[:, j]}, most)

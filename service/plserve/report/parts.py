@@ -71,6 +71,10 @@ def whole_ticks(highest: float) -> Json:
 def rule(axis: Literal["x", "y"], value: float, label: str = "") -> Json:
     """A dashed line across the plot where `axis` has that value."""
     other = "y" if axis == "x" else "x"
+    # The labels of two crossing lines stay apart: one at the foot, one at the far end.
+    corner = (
+        {"textposition": "start", "xanchor": "left"} if axis == "x" else {"textposition": "end"}
+    )
     return {
         "type": "line",
         f"{axis}0": value,
@@ -79,7 +83,7 @@ def rule(axis: Literal["x", "y"], value: float, label: str = "") -> Json:
         f"{other}0": 0,
         f"{other}1": 1,
         "line": {"color": GREY, "width": 1.2, "dash": "dash"},
-        "label": {"text": label, "textposition": "end", "font": {"size": 11, "color": GREY}},
+        "label": {"text": label, "textangle": 0, "font": {"size": 12, "color": GREY}} | corner,
     }
 
 

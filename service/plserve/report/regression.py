@@ -7,7 +7,7 @@ import numpy as np
 from plserve.report.clouds import by_sample, cloud, labelled
 from plserve.report.parts import Figure, Part, Table, View, axes, guide, named_ticks
 from plserve.report.subject import MOST_RESPONSES, Subject
-from plserve.report.thinning import MOST_POINTS
+from plserve.report.thinning import largest, points_each
 from plserve.report.verdict import assessments
 from plserve.report.wording import first_of, fraction, number, short
 from plserve_models.arrays import Floats
@@ -29,7 +29,7 @@ def parts(subject: Subject) -> list[Part]:
     if subject.summary.task != "regression" or observed is None or predicted is None:
         return []
     names = subject.response_names[:MOST_RESPONSES]
-    most = MOST_POINTS // min(len(names), 4)
+    most = points_each(len(names))
     agreement = [
         _agreement(subject, name, np.column_stack([observed[:, j], predicted[:, j]]), most)
         for j, name in enumerate(names)
@@ -52,6 +52,11 @@ def _metrics(subject: Subject, names: list[str]) -> Table:
     rows = []
     for j, name in enumerate(names):
         for basis, metrics in assessments(subject.summary).items():
+            if metrics.bias is not None and metrics.rmse is not None:
+                # A fit has no bias, and what is left of it is rounding.
+                metrics = replace(
+                    metrics, bias=metrics.bias * (abs(metrics.bias) > 1e-9 * metrics.rmse)
+                )
             columns = [(getattr(metrics, field), spell) for field, spell in _METRICS.values()]
             cells = [spell(None if values is None else values[j]) for values, spell in columns]
             rows.append([f"{name}, {basis.lower()}", *cells])
@@ -66,7 +71,10 @@ def _metrics(subject: Subject, names: list[str]) -> Table:
 
 def _agreement(subject: Subject, name: str, points: Floats, most: int) -> Figure:
     layout = axes(f"Observed {name}", f"{subject.basis} prediction")
-    view = labelled(cloud(subject, points, layout, most=most), subject, points, subject.suspects)
+    errors = np.abs(points[:, 1] - points[:, 0])
+    suspects = subject.suspects[errors[subject.suspects] > 2 * np.nanmean(errors)]
+    worst_first = suspects[largest(errors[suspects], len(suspects))]
+    view = labelled(cloud(subject, points, layout, most=most), subject, points, worst_first)
     ends = [np.nanmin(points), np.nanmax(points)]
     return Figure(
         f"Predicted against observed: {name}",

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from plserve.report.clouds import MOST_LEGEND_ENTRIES, by_sample, cloud
+from plserve.report.clouds import MOST_LEGEND_ENTRIES, box_around, by_sample, cloud, labelled
 from plserve.report.parts import Figure, Json, Part, View, axes, guide
 from plserve.report.subject import Subject
 from plserve.report.wording import percent
@@ -13,6 +13,9 @@ from plserve_models.arrays import Floats
 
 _ELLIPSE_COVERAGE = 0.95
 _LEAST_FOR_ELLIPSE = 6
+_MOST_NAMED = 20
+_SUPERVISED = "Training scores separate even noise; trust the held-out ones."
+_UNSUPERVISED = "The main variation in the data, found without the target."
 _HELD_OUT = "Each sample is placed by a model that never saw it."
 
 
@@ -27,12 +30,12 @@ class _Space:
     variance: Floats | None
     n_used: int | None = None
 
-    def title(self, index: int, separator: str = " ") -> str:
+    def title(self, index: int) -> str:
         notes = [] if self.variance is None else [f"{percent(self.variance[index])} of X"]
         if self.n_used is not None and index >= self.n_used:
             notes.append("not used")
         name = f"{'PLS' if self.kind == 'PLS' else 'PC'} {index + 1}"
-        return f"{name}{separator}({', '.join(notes)})" if notes else name
+        return f"{name} ({', '.join(notes)})" if notes else name
 
 
 def parts(subject: Subject) -> list[Part]:
@@ -41,31 +44,24 @@ def parts(subject: Subject) -> list[Part]:
     figures = [_plane(subject, space, (0, 1)) for space in spaces]
     figures += [_solid(subject, space) for space in deep]
     figures += [replace(_plane(subject, space, (0, 2)), medium="flat") for space in deep]
-    if spaces and spaces[0].kind == "PLS":
-        # Paper has no switch, and the training plot alone would flatter.
-        figures += [
-            Figure(f"Held-out {figure.title}", _HELD_OUT, figure.views[1:], medium="print")
-            for figure in figures
-            if len(figure.views) > 1 and figure.medium != "webgl" and "PLS" in figure.title
-        ]
-    return list(figures)
+    # Paper has no switch, and the training plots alone would flatter.
+    on_paper = [
+        Figure(f"Held-out {figure.title}", _HELD_OUT, figure.views[1:], medium="print")
+        for figure in figures
+        if figure.title.startswith("PLS") and figure.medium != "webgl" and figure.views[1:]
+    ]
+    return [*figures, *on_paper]
 
 
 def _spaces(subject: Subject) -> list[_Space]:
     plot, pca, engine = subject.plot_data, subject.components.pca, subject.summary.engine
-    unsupervised = "The main variation in the data, found without the target."
-    spaces = []
-    if plot.scores is not None:
-        kind, caption = "PCA", unsupervised
-        if engine == "pls":
-            kind, caption = "PLS", "Training scores separate even noise; trust the held-out ones."
-        used = plot.n_used if engine in ("pls", "pca") else None
-        spaces.append(
-            _Space(kind, caption, plot.scores, plot.held_out_scores, plot.explained_variance, used)
-        )
-    if pca is not None and (engine == "pls" or not spaces):
-        spaces.append(_Space("PCA", unsupervised, pca.scores, None, pca.explained_variance))
-    return spaces
+    own = (plot.scores, plot.held_out_scores, plot.explained_variance)
+    if engine != "pls":
+        return [_Space("PCA", _UNSUPERVISED, *own, plot.n_used if engine == "pca" else None)]
+    return [
+        _Space("PLS", _SUPERVISED, *own, plot.n_used),
+        _Space("PCA", _UNSUPERVISED, plot.pca_scores, None, pca and pca.explained_variance),
+    ]
 
 
 def _plane(subject: Subject, space: _Space, pair: tuple[int, int]) -> Figure:
@@ -77,16 +73,25 @@ def _plane(subject: Subject, space: _Space, pair: tuple[int, int]) -> Figure:
         ]
         return Figure(f"{space.kind} scores", f"{space.caption} The data have rank 1.", views)
 
-    zero = {"zeroline": True}
-    layout = axes(space.title(pair[0]), space.title(pair[1]), x=zero, y=zero)
-    views, caption = [], space.caption
-    for name, scores in _versions(space):
-        points = scores[:, pair]
-        view, outlines = _cloud(subject, points, layout), _ellipses(subject, points)
-        views.append(replace(view, name=name, data=outlines + view.data))
-        if outlines:
-            whose = "each class" if subject.class_names else "the samples"
-            caption = f"{space.caption} Ellipses should hold {_ELLIPSE_COVERAGE:.0%} of {whose}."
+    planes = {name: scores[:, pair] for name, scores in _versions(space)}
+    outlines = {name: _ellipses(subject, points) for name, points in planes.items()}
+    curves = [np.c_[line["x"], line["y"]] for lines in outlines.values() for line in lines]
+    # One frame for both views shows how far the samples move once they are held out.
+    x, y = (
+        {"zeroline": True, "range": ends}
+        for ends in box_around(np.vstack([*planes.values(), *curves])).T
+    )
+    layout = axes(space.title(pair[0]), space.title(pair[1]), x=x, y=y)
+    views = []
+    for name, points in planes.items():
+        view = _cloud(subject, points, layout)
+        if len(points) <= _MOST_NAMED:
+            view = labelled(view, subject, points, np.arange(len(points)), _MOST_NAMED)
+        views.append(replace(view, name=name, data=outlines[name] + view.data))
+    caption = space.caption
+    if curves:
+        whose = "its class" if subject.class_names else "the samples"
+        caption += f" An ellipse should hold {_ELLIPSE_COVERAGE:.0%} of {whose}."
     return Figure(f"{space.kind} scores, {pair[0] + 1} and {pair[1] + 1}", caption, views)
 
 

@@ -9,6 +9,11 @@ from plserve_models.arrays import Floats, Integers, divide
 MOST_POINTS = 2500
 
 
+def points_each(n_figures: int) -> int:
+    """Fewer points apiece where a figure is repeated for many responses."""
+    return min(MOST_POINTS, 4 * MOST_POINTS // n_figures)
+
+
 def largest(values: Floats, count: int) -> Integers:
     """Where the largest values are, largest first; NaN never counts."""
     known = np.flatnonzero(~np.isnan(values))
@@ -30,7 +35,7 @@ def thin_cloud(
 
     Rows with a missing coordinate cannot be drawn, and are never among them.
     """
-    drawable = np.isfinite(points).all(axis=1)
+    drawable = np.asarray(np.isfinite(points).all(axis=1))
     rows = np.flatnonzero(drawable)
     if len(rows) <= most:
         return rows

@@ -132,7 +132,9 @@ def _permutations(test: PermutationTest, draws: Floats) -> Figure:
         "cliponaxis": False,
         "hovertemplate": "%{x:.3f}<extra></extra>",
     }
-    layout = axes(f"Cross-validated {STATISTICS[test.statistic]}", "Shuffles")
+    layout = axes(
+        f"Cross-validated {STATISTICS[test.statistic]}", "Shuffles", y={"rangemode": "nonnegative"}
+    )
     return Figure(
         "Permutation test",
         "What chance alone achieves; a real effect stands clear to the right of the bars.",

@@ -14,6 +14,11 @@ from plserve_models.results import Metrics, PermutationTest, Summary
 _SIGNIFICANCE = 0.05
 _USEFUL_Q2 = 0.5
 _Z_95 = 1.959964
+# Warnings that undermine the figures themselves, and the headline that each calls for.
+_DOUBTS = {
+    "no_signal": "Not clearly better than guessing: it may have fitted only noise",
+    "replicates": "Looks better than guessing, but near-identical samples may flatter it",
+}
 
 
 @dataclass(frozen=True)
@@ -65,10 +70,11 @@ def judge(subject: Subject) -> Verdict:
         return Verdict("poor", result.failure, findings, figures)
     if test and _can_tell(test) and test.p_value > _SIGNIFICANCE:
         return Verdict("poor", "No better than chance", findings, figures)
-    if result.doubt:
-        return Verdict("caution", result.doubt, findings, figures)
+    warned = (_DOUBTS[notice.code] for notice in summary.warnings if notice.code in _DOUBTS)
+    if doubt := result.doubt or next(warned, None):
+        return Verdict("caution", doubt, findings, figures)
     if not test or not _can_tell(test):
-        headline = "Better than guessing on held-out samples, but chance is not ruled out"
+        headline = "Better than guessing on held-out samples, but not tested against chance"
         return Verdict("caution", headline, findings, figures)
     return Verdict("good", "Better than chance on held-out samples", findings, figures)
 

@@ -36,6 +36,7 @@ def short(name: Label, most: int = 40) -> str:
 
 
 def some(names: Sequence[Label], most: int = 5) -> str:
+    most += len(names) == most + 1  # "and 1 more" takes as much room as the name
     shown = ", ".join(short(name) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 

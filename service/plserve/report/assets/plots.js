@@ -18,19 +18,21 @@ const AXIS = {
   ticklen: 4,
   tickcolor: INK,
   exponentformat: "power",
-  title: { standoff: 10 },
+  minexponent: 5,
+  separatethousands: true,
+  title: { standoff: 10, font: { size: 15 } },
 };
 const SCENE_AXIS = {
   gridcolor: "#d5dae0",
   zeroline: false,
   showspikes: false,
   nticks: 5,
-  tickfont: { size: 10 },
-  title: { font: { size: 11 } },
+  tickfont: { size: 11 },
+  title: { font: { size: 13 } },
 };
 const TEMPLATE = {
   layout: {
-    font: { family: "Helvetica, Arial, sans-serif", size: 13, color: INK },
+    font: { family: "Helvetica, Arial, sans-serif", size: 14, color: INK },
     margin: { l: 60, r: 16, t: 30, b: 48 },
     legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", itemsizing: "constant" },
     hovermode: "closest",
@@ -59,7 +61,7 @@ const CONFIG = {
 /** Plotly reads tags, entities and %{templates} in labels; character references defuse all three. */
 function literal(text) {
   return text
-    .replace(/[&<>%$]/g, (character) => `&#${character.charCodeAt(0)};`)
+    .replace(/[&<>]|%(?={)/g, (character) => `&#${character.charCodeAt(0)};`)
     .replaceAll("\n", "<br>")
     .replace(/\p{Cc}/gu, " ");
 }

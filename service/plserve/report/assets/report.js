@@ -57,5 +57,6 @@ const flat = document.querySelectorAll("figure:has(.plot):not(.webgl)");
 const solid = document.querySelectorAll(".has-webgl figure.webgl");
 for (const figure of [...flat, ...solid]) {
   await start(figure);
+  await globalThis.scheduler?.yield?.();
 }
 document.body.classList.add("drawn");

@@ -3,7 +3,7 @@
 import { fieldsFor } from "./controls.js";
 import { button, byId, dataTable, fill, h, warningList } from "./dom.js";
 import { arrange, field, fileChoice, valuesOf } from "./field.js";
-import { number, percent, some } from "./format.js";
+import { largestClass, number, percent, some } from "./format.js";
 import { runJob } from "./jobs.js";
 import { showingProblems } from "./problems.js";
 import schemas from "./schemas.js";
@@ -35,7 +35,11 @@ function columnsFor({ statistic, classes }) {
     if (mean === 0) return "";
     return lower === null ? gap(mean) : `${gap(mean)} (${gap(lower)} to ${gap(upper)})`;
   }
-  const each = (values) => some(values.map((value) => number(value, 3)), 3);
+  const each = (values) =>
+    some(
+      values.map((value) => number(value, 3)),
+      3,
+    );
   const metrics = classes
     ? [
         ["Accuracy", ({ metrics }) => percent(metrics.accuracy)],
@@ -63,7 +67,9 @@ function show(comparison, tested) {
   const distance = (result) => Math.abs(result.difference_from_best.mean);
   const ranked = comparison.results.toSorted((a, b) => distance(a) - distance(b));
   const title = h("h2", { tabindex: -1 }, tested ? "On the test set" : "On held-out samples");
+  const baseline = comparison.classes && largestClass(ranked[0].metrics);
   const reading =
+    (baseline ? `Always answering the largest class scores ${baseline}. ` : "") +
     `Ranked by ${comparison.statistic.replace("_", " ").replace("rmse", "RMSE")}. ` +
     "Where the 95% interval in brackets spans 0, these data cannot tell a candidate from the best. " +
     "The winner's own figure is a little optimistic, because it was picked for winning.";
@@ -92,6 +98,7 @@ form.addEventListener("submit", (event) => {
 });
 
 // A comparison says nothing about another table, or another target.
-tableCard.addEventListener("change", () => fill(byId("comparison")));
-tableCard.addEventListener("drop", () => fill(byId("comparison")));
+for (const type of ["change", "newtable"]) {
+  tableCard.addEventListener(type, () => fill(byId("comparison")));
+}
 arrange(fields, ["candidates", "preprocess"], byId("compare-main"), byId("compare-more"));

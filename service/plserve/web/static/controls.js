@@ -42,7 +42,8 @@ function typed(schema, kinds, words) {
   function get() {
     const typedIn = input.get();
     if (typedIn === undefined) return undefined;
-    if (list && (!single || !numeric || typedIn.includes(","))) return readList(typedIn, list.items);
+    if (list && (!single || !numeric || typedIn.includes(",")))
+      return readList(typedIn, list.items);
     return numeric ? readNumber(typedIn) : typedIn;
   }
   return {
@@ -84,7 +85,11 @@ function group(schema, properties) {
     { ...property, default: declared[name] ?? property.default },
   ]);
   const fields = fieldsFor(Object.fromEntries(withDefaults), true);
-  const inner = h("div", { class: "fields" }, Object.values(fields).map(({ element }) => element));
+  const inner = h(
+    "div",
+    { class: "fields" },
+    Object.values(fields).map(({ element }) => element),
+  );
   const used = h("input", { type: "checkbox", onchange: () => (inner.hidden = !used.checked) });
   function set(value = schema.default && {}) {
     used.checked = value !== null;
@@ -122,7 +127,11 @@ function taggedList({ items, description }) {
       h("strong", {}, value[tag]),
       h("span", { class: "help" }, kind.description),
       button("Remove", remove, { class: "quiet", "aria-label": `Remove ${value[tag]}` }),
-      h("div", { class: "fields" }, Object.values(fields).map(({ element }) => element)),
+      h(
+        "div",
+        { class: "fields" },
+        Object.values(fields).map(({ element }) => element),
+      ),
     );
     values.set(item, () => ({ [tag]: value[tag], ...valuesOf(fields) }));
     list.append(item);
@@ -142,7 +151,9 @@ function taggedList({ items, description }) {
       given.forEach(add);
     },
     // The rest of the description explains the JSON, which nobody types here.
-    help: description.match(/By default.*/)?.[0] ?? "Applied in this order, and again to every new sample.",
+    help:
+      description.match(/By default.*/)?.[0] ??
+      "Applied in this order, and again to every new sample.",
     wide: true,
   };
 }

@@ -1,5 +1,7 @@
 // Builds elements. Strings always become text nodes, so users' words are never read as markup.
 
+import { prose } from "./format.js";
+
 export const byId = (id) => document.getElementById(id);
 
 /** `h("a", { href, onclick }, "text", child)`; null, undefined and false are left out. */
@@ -28,13 +30,29 @@ export function dataTable(rows, columns) {
   return h(
     "table",
     {},
-    h("thead", {}, h("tr", {}, [...columns].map(([name]) => h("th", { scope: "col" }, name)))),
-    h("tbody", {}, rows.map((row) => h("tr", {}, cells(row)))),
+    h(
+      "thead",
+      {},
+      h(
+        "tr",
+        {},
+        [...columns].map(([name]) => h("th", { scope: "col" }, name)),
+      ),
+    ),
+    h(
+      "tbody",
+      {},
+      rows.map((row) => h("tr", {}, cells(row))),
+    ),
   );
 }
 
 export const warningList = (warnings) =>
-  h("ul", { class: "notes caution" }, warnings.map(({ message }) => h("li", {}, message)));
+  h(
+    "ul",
+    { class: "notes caution" },
+    warnings.map(({ message }) => h("li", {}, prose(message))),
+  );
 
 export function download(blob, name) {
   const href = URL.createObjectURL(blob);

@@ -3,6 +3,7 @@
 // A control is { element, get(), set(value) }. `get` gives undefined for "leave it to the service".
 
 import { fill, h } from "./dom.js";
+import { prose } from "./format.js";
 
 // Where an option's name would puzzle someone who has not read the API.
 const LABELS = {
@@ -20,7 +21,8 @@ const LABELS = {
 };
 let made = 0;
 
-const labelFor = (name) => LABELS[name] ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+const labelFor = (name) =>
+  LABELS[name] ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 
 /** Wraps a control. A `nested` field leaves problems to the field that holds it. */
 export function field(name, control, { help = "", label = labelFor(name), nested = false } = {}) {
@@ -32,7 +34,7 @@ export function field(name, control, { help = "", label = labelFor(name), nested
     control.element.setAttribute("role", "group");
     control.element.setAttribute("aria-labelledby", `${id}-label`);
   }
-  const helpLine = h("p", { id: `${id}-help`, class: "help" }, help.replaceAll("`", ""));
+  const helpLine = h("p", { id: `${id}-help`, class: "help" }, prose(help));
   const element = h(
     "div",
     { class: control.wide ? "field wide" : "field", "data-field": nested ? null : name },
@@ -54,7 +56,10 @@ export function choice(choices = []) {
     const lost = chosen !== undefined && !offered.some(([value]) => value === chosen);
     const all = lost ? [...offered, [chosen, String(chosen)]] : offered;
     values = all.map(([value]) => value);
-    fill(element, all.map(([, text]) => h("option", {}, text)));
+    fill(
+      element,
+      all.map(([, text]) => h("option", {}, text)),
+    );
     set(chosen);
   }
   offer(choices);
@@ -70,7 +75,10 @@ export function text({ placeholder = null, type = "text" } = {}) {
     get: () => element.value.trim() || undefined,
     set: (value) => (element.value = value ?? ""),
     suggest(values) {
-      fill(list, values.map((value) => h("option", { value })));
+      fill(
+        list,
+        values.map((value) => h("option", { value })),
+      );
       // A suggestion list must be in the document, and goes when its input goes.
       element.append(list);
       element.setAttribute("list", list.id);
@@ -98,6 +106,12 @@ export function setValues(fields, values) {
 /** Puts the fields named in `first` in one place, in that order, and the others in another. */
 export function arrange(fields, first, main, more) {
   const others = Object.keys(fields).filter((name) => !first.includes(name));
-  fill(main, first.map((name) => fields[name]?.element));
-  fill(more, others.map((name) => fields[name].element));
+  fill(
+    main,
+    first.map((name) => fields[name]?.element),
+  );
+  fill(
+    more,
+    others.map((name) => fields[name].element),
+  );
 }

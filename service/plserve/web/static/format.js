@@ -17,6 +17,16 @@ export function percent(share) {
   return share >= 0.9995 && share < 1 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;
 }
 
+/** The accuracy of always answering the largest class, against which any accuracy is read. */
+export function largestClass({ confusion }) {
+  const sum = (values) => values.reduce((total, value) => total + value);
+  const sizes = confusion.map(sum);
+  return percent(Math.max(...sizes) / sum(sizes));
+}
+
+/** The service sets the names of options in backticks. */
+export const prose = (message) => message.replace(/`([^`]+)`/g, "“$1”");
+
 export const modelName = (model) => model.aliases[0] ?? model.model_id;
 
 export const moment = (text) =>

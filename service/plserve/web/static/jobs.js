@@ -16,11 +16,11 @@ export async function runJob(form, path, fields) {
     watch.cancelled = true;
     state.textContent = "Cancelling…";
   });
-  const panel = h("div", { class: "job" }, bar, state, cancel);
+  const panel = h("div", { class: "job", tabindex: -1 }, bar, state, cancel);
   form.querySelector(".job")?.remove();
   start.after(panel);
   start.disabled = true;
-  cancel.focus();
+  panel.focus(); // not Cancel itself, which a second Enter would press
   let job;
   try {
     // The upload is never cut short: the job might exist already, and nobody would know its ID.
@@ -28,8 +28,9 @@ export async function runJob(form, path, fields) {
     job = await follow(job, watch);
   } finally {
     start.disabled = false;
-    if (document.activeElement === cancel) start.focus();
-    if (job?.state === "cancelled") panel.replaceChildren(h("span", { role: "status" }, "Cancelled."));
+    if (panel.contains(document.activeElement)) start.focus();
+    if (job?.state === "cancelled")
+      panel.replaceChildren(h("span", { role: "status" }, "Cancelled."));
     else panel.remove();
   }
   if (job.state === "failed") throw new Problem(job.error);

@@ -1,13 +1,12 @@
 // Shows the view that the address names: #train, #compare, #predict/ID, #models or #report/ID.
 
-import { usePreprocessing } from "./compare.js";
+import "./compare.js";
+import "./train.js";
 import { byId } from "./dom.js";
+import { loadExample } from "./example.js";
 import { openModels } from "./models.js";
 import { openPredict } from "./predict.js";
-import { showingProblems } from "./problems.js";
 import { closeReport, openReport } from "./reading.js";
-import { tableCard } from "./table.js";
-import { loadExample } from "./train.js";
 
 const OPENERS = new Map([
   ["train", null],
@@ -39,11 +38,5 @@ window.addEventListener("hashchange", () => {
   window.scrollTo(0, 0);
 });
 
-byId("example").addEventListener("click", () =>
-  showingProblems([tableCard], async () => {
-    usePreprocessing((await loadExample()).preprocess);
-    tableCard.querySelector("select").focus();
-  }),
-);
-
+byId("example").addEventListener("click", loadExample);
 showView();

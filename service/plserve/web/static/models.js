@@ -3,7 +3,7 @@
 import { json } from "./api.js";
 import { byId, dataTable, fill, h, latestOnly } from "./dom.js";
 import { choice, field, text, valuesOf } from "./field.js";
-import { count, modelName, moment, number, percent, some } from "./format.js";
+import { count, largestClass, modelName, moment, number, percent, some } from "./format.js";
 import { showingProblems } from "./problems.js";
 import schemas from "./schemas.js";
 
@@ -11,26 +11,44 @@ const TYPING_PAUSE_MS = 200;
 const view = byId("models");
 const anyOr = (names) => choice([[undefined, "any"], ...names.map((name) => [name, name])]);
 const filters = {
-  text: field("text", text({ type: "search", placeholder: "Name, description or ID" }), { label: "Search" }),
+  text: field("text", text({ type: "search", placeholder: "Name, description or ID" }), {
+    label: "Search",
+  }),
   engine: field("engine", anyOr(Object.keys(schemas.engines))),
   task: field("task", anyOr(schemas.compare.task.anyOf[0].enum)),
 };
 let listed = { items: [], next: null };
 
-const link = (task, model, label) => h("a", { href: `#${task}/${encodeURIComponent(model.model_id)}` }, label);
+const link = (task, model, label) =>
+  h("a", { href: `#${task}/${encodeURIComponent(model.model_id)}` }, label);
 
 function heldOut({ task, nested, validation }) {
   const metrics = (nested ?? validation)?.metrics;
   if (!metrics) return task ? "not validated" : "";
-  if (task === "classification") return `${percent(metrics.accuracy)} correct`;
-  return `Q² ${some(metrics.r2.map((value) => number(value, 3)), 2)}`;
+  if (task === "classification") {
+    const baseline = h("div", { class: "help" }, `largest class ${largestClass(metrics)}`);
+    return [`${percent(metrics.accuracy)} correct`, baseline];
+  }
+  return `Q² ${some(
+    metrics.r2.map((value) => number(value, 3)),
+    2,
+  )}`;
 }
 
 const COLUMNS = [
-  ["Model", (model) => [link("report", model, modelName(model)), h("div", { class: "help" }, model.description)]],
+  [
+    "Model",
+    (model) => [
+      link("report", model, modelName(model)),
+      h("div", { class: "help" }, model.description),
+    ],
+  ],
   ["Engine", (model) => model.engine],
   ["Predicts", (model) => some(model.target_names ?? [], 2)],
-  ["Samples × features", (model) => `${model.n_samples.toLocaleString("en")} × ${model.n_features.toLocaleString("en")}`],
+  [
+    "Samples × features",
+    (model) => `${model.n_samples.toLocaleString("en")} × ${model.n_features.toLocaleString("en")}`,
+  ],
   ["Held-out", heldOut],
   ["Trained", (model) => moment(model.created_at)],
   ["Use", (model) => link("predict", model, "Predict")],
@@ -42,10 +60,15 @@ const list = latestOnly((signal, earlier = [], cursor = null) =>
     const query = new URLSearchParams({ ...wanted, ...(cursor && { cursor }) });
     const { items, next } = await json(`models?${query}`, { signal });
     listed = { items: [...earlier, ...items], next };
-    const none = Object.keys(wanted).length ? "No model matches." : "No models yet. Train one, and it will be here.";
+    const none = Object.keys(wanted).length
+      ? "No model matches."
+      : "No models yet. Train one, and it will be here.";
     const total = listed.items.length;
     fill(byId("model-list"), total > 0 && dataTable(listed.items, COLUMNS));
-    fill(byId("model-count"), total ? `${count(total, "model")}${next ? " so far" : ""}, newest first.` : none);
+    fill(
+      byId("model-count"),
+      total ? `${count(total, "model")}${next ? " so far" : ""}, newest first.` : none,
+    );
     byId("more-models").hidden = !next;
   }),
 );
@@ -53,7 +76,10 @@ const list = latestOnly((signal, earlier = [], cursor = null) =>
 export const openModels = () => list();
 
 let typing;
-fill(byId("search"), Object.values(filters).map(({ element }) => element));
+fill(
+  byId("search"),
+  Object.values(filters).map(({ element }) => element),
+);
 byId("search").addEventListener("submit", (event) => event.preventDefault());
 byId("search").addEventListener("input", () => {
   clearTimeout(typing);

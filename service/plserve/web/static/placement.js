@@ -28,7 +28,8 @@ async function trainingSamples(id, signal) {
   return remembered.samples;
 }
 
-const evenly = (rows, most) => rows.filter((_, place) => place % Math.ceil(rows.length / most) === 0);
+const evenly = (rows, most) =>
+  rows.filter((_, place) => place % Math.ceil(rows.length / most) === 0);
 
 /** With one component there is no plane of scores, so Q takes the second axis. */
 function trace({ scores, q, sample_ids }, rows, style) {
@@ -85,8 +86,18 @@ export async function drawPlacement(card, prediction, signal) {
     "A new sample can lie inside the cloud and still differ in other ways, which the verdict counts. ",
     thinned && "Large groups are thinned evenly.",
   ];
-  const plot = h("div", { class: "plot", role: "img", "aria-label": "Scores of new and training samples" });
-  const save = (format) => button(format.toUpperCase(), () => saveImage(plot, format, "new samples"));
-  fill(card, h("div", { class: "actions" }, title, save("svg"), save("png")), plot, h("p", { class: "aside" }, caption));
+  const plot = h("div", {
+    class: "plot",
+    role: "img",
+    "aria-label": "Scores of new and training samples",
+  });
+  const save = (format) =>
+    button(format.toUpperCase(), () => saveImage(plot, format, "new samples"));
+  fill(
+    card,
+    h("div", { class: "actions" }, title, save("svg"), save("png")),
+    plot,
+    h("p", { class: "aside" }, caption),
+  );
   await draw(plot, { data, layout });
 }

@@ -12,7 +12,15 @@ import schemas from "./schemas.js";
 
 const MOST_ROWS = 500;
 const MOST_TARGETS = 12;
-const READING = ["id_column", "orientation", "sheet", "encoding", "decimal", "header", "missing_values"];
+const READING = [
+  "id_column",
+  "orientation",
+  "sheet",
+  "encoding",
+  "decimal",
+  "header",
+  "missing_values",
+];
 const TONES = { rejected: "poor", review: "caution", ok: "good" };
 const REASONS = {
   t2: "extreme for this model (T²)",
@@ -34,13 +42,20 @@ let file = null;
 export const openPredict = latestOnly((signal, ref) =>
   showingProblems([view], async () => {
     const before = model.get();
-    const { items } = await json("models", { signal });
+    const { items, next } = await json("models", { signal });
     if (ref && !items.some(({ model_id }) => model_id === ref)) {
       items.unshift(await json(modelPath(ref), { signal }));
     }
     const about = (item) => `${modelName(item)} · ${item.engine} · ${moment(item.created_at)}`;
-    model.offer(items.map((item) => [item.model_id, about(item)]), ref || before);
-    model.explain(items.length ? "Older models are under Models." : "There is none yet: train one first.");
+    model.offer(
+      items.map((item) => [item.model_id, about(item)]),
+      ref || before,
+    );
+    model.explain(
+      next
+        ? "Older models are under Models."
+        : !items.length && "There is none yet: train one first.",
+    );
     if (model.get() !== before) predict();
   }),
 );
@@ -54,7 +69,9 @@ const predict = latestOnly(async (signal) => {
     const sent = { file, ...valuesOf(fields) };
     const waiting = h("p", { class: "aside", role: "status" }, "Predicting…");
     fill(results, waiting);
-    const prediction = await json("predict", upload(sent, { signal })).finally(() => waiting.remove());
+    const prediction = await json("predict", upload(sent, { signal })).finally(() =>
+      waiting.remove(),
+    );
     const plot = h("section", { class: "card" });
     fill(results, resultsCard(prediction, { ...sent, model_id: prediction.model_id }), plot);
     await drawPlacement(plot, prediction, signal);
@@ -65,9 +82,13 @@ function resultsCard(prediction, sent) {
   const saveCsv = () =>
     showingProblems([view], async () => {
       const reply = await call("predict", upload(sent, { headers: { Accept: "text/csv" } }));
-      download(await reply.blob(), `${sent.file.name.replace(/(\.\w+)?(\.gz)?$/i, "")}-predictions.csv`);
+      download(
+        await reply.blob(),
+        `${sent.file.name.replace(/(\.\w+)?(\.gz)?$/i, "")}-predictions.csv`,
+      );
     });
-  const rowsWith = (status) => [...prediction.status.keys()].filter((i) => prediction.status[i] === status);
+  const rowsWith = (status) =>
+    [...prediction.status.keys()].filter((i) => prediction.status[i] === status);
   const byUrgency = Object.keys(TONES).flatMap(rowsWith);
   const cut = byUrgency.length > MOST_ROWS;
   const rows = cut ? byUrgency.slice(0, MOST_ROWS) : [...prediction.status.keys()];
@@ -91,19 +112,28 @@ function resultsCard(prediction, sent) {
       { class: "scrolling tall", tabindex: 0, role: "region", "aria-label": "Predictions" },
       dataTable(rows, columnsFor(prediction)),
     ),
-    cut && h("p", { class: "aside" }, `Showing ${MOST_ROWS}, those that need attention first. The CSV has all.`),
+    cut &&
+      h(
+        "p",
+        { class: "aside" },
+        `Showing ${MOST_ROWS}, those that need attention first. The CSV has all.`,
+      ),
   );
 }
 
 /** Without limits a sample cannot fail, so it must not look as if it had passed. */
 function badge({ limits }, status, prefix = "") {
-  const [tone, word] = status === "ok" && !limits ? ["neutral", "not checked"] : [TONES[status], status];
+  const [tone, word] =
+    status === "ok" && !limits ? ["neutral", "not checked"] : [TONES[status], status];
   return h("span", { class: `badge ${tone}` }, prefix + word);
 }
 
 function columnsFor(prediction) {
   const { sample_ids, status, flags, limits } = prediction;
-  const distances = [["T²", "t2"], ["Q", "q"]]
+  const distances = [
+    ["T²", "t2"],
+    ["Q", "q"],
+  ]
     .filter(([, name]) => prediction[name])
     .map(([title, name]) => [
       limits?.[name] ? `${title} (limit ${number(limits[name], 3)})` : title,
@@ -136,4 +166,5 @@ dropZone(byId("predict-drop"), "Drop new samples here", (chosen) => {
   predict();
 });
 arrange(fields, ["model_id"], byId("predict-model"), byId("predict-more"));
-for (const { element } of Object.values(fields)) element.addEventListener("change", () => predict());
+for (const { element } of Object.values(fields))
+  element.addEventListener("change", () => predict());

@@ -1,6 +1,7 @@
 // Shows a refusal beside the field at fault.
 
 import { Problem } from "./api.js";
+import { prose } from "./format.js";
 
 // The service names the parts of the data; on the page they are a table and its columns.
 const CONTROLS = {
@@ -33,8 +34,7 @@ function show(problem, places, focus) {
     .flatMap((place) => [...place.querySelectorAll("[data-field]")])
     .find((each) => each.dataset.field === name && !each.closest("[hidden]"));
   const line = field?.querySelector(":scope > .problem") ?? places[0].querySelector(".general");
-  // The service sets names in backticks.
-  line.textContent = problem.message.replace(/`([^`]+)`/g, "“$1”");
+  line.textContent = prose(problem.message);
   field?.closest("details")?.setAttribute("open", "");
   const control = field?.querySelector("input, select, button");
   control?.setAttribute("aria-invalid", "true");

@@ -11,11 +11,17 @@ export const openReport = latestOnly((signal, ref) =>
     saving.hidden = predicting.hidden = true;
     const waiting = h("p", { class: "aside", role: "status" }, "Building the report…");
     fill(place, waiting);
-    const reply = await call(`${modelPath(ref)}/report`, { signal }).finally(() => waiting.remove());
+    const reply = await call(`${modelPath(ref)}/report`, { signal }).finally(() =>
+      waiting.remove(),
+    );
     const srcdoc = await reply.text();
     // The sandbox keeps the report away from the page and its key.
-    fill(place, h("iframe", { title: "Model report", sandbox: "allow-scripts allow-downloads", srcdoc }));
-    saving.onclick = () => download(new Blob([srcdoc], { type: "text/html" }), `report-${ref}.html`);
+    fill(
+      place,
+      h("iframe", { title: "Model report", sandbox: "allow-scripts allow-downloads", srcdoc }),
+    );
+    saving.onclick = () =>
+      download(new Blob([srcdoc], { type: "text/html" }), `report-${ref}.html`);
     predicting.href = `#predict/${encodeURIComponent(ref)}`;
     saving.hidden = predicting.hidden = false;
   }),

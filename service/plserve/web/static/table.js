@@ -5,22 +5,30 @@ import { fieldsFor } from "./controls.js";
 import { button, byId, fill, h, latestOnly } from "./dom.js";
 import { dropZone } from "./drop.js";
 import { arrange, choice, field, fileChoice, setValues, text, valuesOf } from "./field.js";
-import { count, some } from "./format.js";
+import { count, prose, some } from "./format.js";
 import { showingProblems } from "./problems.js";
 import schemas from "./schemas.js";
 
 export const tableCard = byId("table");
 const ROLES = ["target", "id_column", "features", "last_feature", "orientation", "sheet"];
+const COLUMN_CHOICES = [
+  "target",
+  "id_column",
+  "features",
+  "last_feature",
+  "group_column",
+  "weight_column",
+];
 const declared = (name, control) => field(name, control, { help: schemas.table[name].description });
 
 const fields = {
-  group_column: null,
   samples: field("samples", fileChoice(), {
     label: "Sample sheet",
     help: "A second file with the targets and groups, joined on the sample IDs.",
   }),
   ...fieldsFor(schemas.table),
-  ...Object.fromEntries(["group_column", "weight_column"].map((n) => [n, declared(n, choice())])),
+  group_column: declared("group_column", choice()),
+  weight_column: declared("weight_column", choice()),
   target: declared("target", targetList()),
   id_column: field("id_column", choice()),
   features: field("features", text(), { label: "First feature" }),
@@ -29,20 +37,19 @@ const fields = {
   sheet: field("sheet", choice()),
 };
 let file = null;
-let understood = null;
+let ends = {}; // the first and the last feature where none are chosen
 
 /** The table and the fields that say how to read it. */
 export function tableFields() {
   if (!file) throw new Problem({ field: "file", detail: "Choose a table first." });
   const { features: first, last_feature: last, ...rest } = valuesOf(fields);
-  const { first_feature, last_feature } = understood?.columns ?? {};
-  const features = first || last ? `${first ?? first_feature}:${last ?? last_feature}` : undefined;
-  return { file, ...rest, features };
+  const span = `${first ?? ends.first_feature}:${last ?? ends.last_feature}`;
+  return { file, ...rest, features: first || last ? span : undefined };
 }
 
 export function useTable(chosen, target) {
   file = chosen;
-  understood = null;
+  tableCard.dispatchEvent(new Event("newtable"));
   showName(file.name);
   setValues(fields, {});
   offerChoices(null);
@@ -66,7 +73,7 @@ async function read(signal, suggestTarget) {
   } finally {
     if (!signal.aborted) fill(byId("table-shape"));
   }
-  understood = found;
+  if (!sent.features) ends = found.columns;
   offerChoices(found);
   // A lone column of text beside the IDs is nearly always the classes.
   const labels = found.text_columns.filter((name) => name !== found.columns.id);
@@ -94,19 +101,26 @@ function offerChoices(found) {
   for (const name of ["target", "group_column", "weight_column"]) {
     fields[name].offer([[undefined, "none"], ...columns]);
   }
-  for (const [name, end] of [["features", "first_feature"], ["last_feature", "last_feature"]]) {
+  for (const [name, end] of [
+    ["features", "first_feature"],
+    ["last_feature", "last_feature"],
+  ]) {
     fields[name].suggest(found?.column_names ?? []);
-    fields[name].element.querySelector("input").placeholder = found?.columns[end] ?? "";
+    fields[name].element.querySelector("input").placeholder = (found && ends[end]) ?? "";
   }
   fields.id_column.explain(found ? `${found.sample_ids.join(", ")}…` : "");
 }
 
 function describe({ n_samples, n_features, columns, warnings }) {
   const shape = `${count(n_samples, "sample")} × ${count(n_features, "feature")}`;
-  const range = columns.first_feature && `, from ${columns.first_feature} to ${columns.last_feature}`;
+  const range =
+    columns.first_feature && `, from ${columns.first_feature} to ${columns.last_feature}`;
   const ignored = columns.n_ignored > 0 && `. Left out: ${some(columns.ignored)}`;
   fill(byId("table-shape"), h("strong", {}, shape), range, ignored, ".");
-  fill(byId("table-notes"), warnings.map((warning) => h("li", {}, warning)));
+  fill(
+    byId("table-notes"),
+    warnings.map((warning) => h("li", {}, prose(warning))),
+  );
 }
 
 /** A list to choose from for each target, since a regression may have several. */
@@ -141,4 +155,9 @@ function targetList() {
 
 const showName = dropZone(byId("table-drop"), "Drop a table here", useTable);
 arrange(fields, ROLES, byId("table-roles"), byId("table-more"));
-byId("understood").addEventListener("change", () => preview());
+byId("understood").addEventListener("change", ({ target }) => {
+  const changed = target.closest("[data-field]").dataset.field;
+  const otherColumns = ["orientation", "sheet", "header"].includes(changed);
+  if (otherColumns) COLUMN_CHOICES.forEach((name) => fields[name].set());
+  preview({ suggestTarget: otherColumns || (changed === "samples" && !fields.target.get()) });
+});

@@ -1,20 +1,23 @@
 // The options of a new model, and training it.
 
-import { call } from "./api.js";
 import { fieldsFor } from "./controls.js";
-import { byId } from "./dom.js";
+import { byId, h } from "./dom.js";
 import { arrange, choice, field, setValues, valuesOf } from "./field.js";
 import { runJob } from "./jobs.js";
 import { showingProblems } from "./problems.js";
 import schemas from "./schemas.js";
-import { tableCard, tableFields, useTable } from "./table.js";
+import { tableCard, tableFields } from "./table.js";
 
-const FIRST = ["engine", "n_components", "kernel", "scale", "permutations", "preprocess", "alias", "description"];
-const COLON = {
-  name: "colon.csv.gz",
-  target: ["tissue"],
-  options: { engine: "pls", preprocess: [{ step: "log" }, { step: "snv" }], permutations: 1000 },
-};
+const FIRST = [
+  "engine",
+  "n_components",
+  "kernel",
+  "scale",
+  "permutations",
+  "preprocess",
+  "alias",
+  "description",
+];
 
 const form = byId("train");
 const engine = field("engine", choice(Object.keys(schemas.engines).map((name) => [name, name])));
@@ -44,16 +47,14 @@ form.addEventListener("submit", (event) => {
     if (!model) return;
     // The alias is taken now, so the next model cannot have it.
     naming.alias.set();
-    location.hash = `report/${encodeURIComponent(model.model_id)}`;
+    const href = `#report/${model.model_id}`;
+    // Someone who has moved on to another task is not pulled away from it.
+    if (!form.hidden) location.hash = href;
+    else
+      form
+        .querySelector(".actions")
+        .append(h("a", { class: "job", href }, "Done: read the report"));
   });
 });
-
-/** Loads the Colon table, and returns the options that suit it. */
-export async function loadExample() {
-  const content = await (await call(`static/${COLON.name}`)).blob();
-  useOptions(COLON.options);
-  useTable(new File([content], COLON.name), COLON.target);
-  return COLON.options;
-}
 
 useOptions({});

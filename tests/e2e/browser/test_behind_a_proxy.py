@@ -1,0 +1,66 @@
+"""The page and /docs with keys on, under a sub-path."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.e2e.browser.steps import choose_table, drawn_report, plate, predict, saved, table, train
+from tests.servers import Server
+
+pytestmark = pytest.mark.slow
+KEY = "a-key-made-up-for-the-browser-tests"
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("proxied")
+    with Server(folder, api_key=KEY, public_url="http://127.0.0.1/lab/pls") as server:
+        yield f"{server.url.rstrip('/')}/lab/pls/"
+
+
+@pytest.fixture
+def page(make_page, base):
+    """A page that must stay under the sub-path, and never put the key in an address."""
+    page, addresses = make_page(refusals=[401]), []
+    page.context.on("request", lambda request: addresses.append(request.url))
+    yield page
+    sent = [address for address in addresses if address.startswith("http")]
+    assert sent
+    assert all(address.startswith(base) and KEY not in address for address in sent)
+
+
+def give_key(page, key):
+    page.get_by_label("Key", exact=True).fill(key)
+    page.keyboard.press("Enter")
+
+
+def test_the_key_is_asked_for_once_and_kept_for_the_tab_only(page, base):
+    page.goto(base)
+    page.get_by_label("Drop a table here").set_input_files(table(plate()))
+    give_key(page, "wrong")
+    expect(page.locator("#key-problem")).not_to_be_empty()
+    give_key(page, KEY)
+    choose_table(page, plate())
+    train(page)
+    page.reload()
+    drawn_report(page)
+    predict(page, plate()[:3])
+    assert saved(page, "Download CSV").startswith("sample_id")
+
+    assert page.context.storage_state() == {"cookies": [], "origins": []}
+    other_tab = page.context.new_page()
+    other_tab.goto(f"{base}#models")
+    expect(other_tab.get_by_role("dialog")).to_be_visible()
+
+
+def test_docs_can_try_a_call_with_a_key(page, base):
+    page.goto(f"{base}docs")
+    page.get_by_role("button", name="Authorize", exact=True).click()
+    page.locator(".auth-container input").fill(KEY)
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Close", exact=True).last.click()
+    train_call = page.locator(".opblock", has=page.locator('[data-path="/train"]'))
+    train_call.locator(".opblock-summary-control").click()
+    train_call.get_by_role("button", name="Execute").click()
+    expect(train_call.locator(".live-responses-table tbody .response-col_status")).to_have_text(
+        "201"
+    )

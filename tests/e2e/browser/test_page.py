@@ -1,0 +1,203 @@
+"""The page, on a real server."""
+
+import csv
+import io
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.e2e.browser.steps import choose_table, drawn_report, plate, predict, saved, table, train
+from tests.servers import Server, wait_for
+from tests.service.report.cases import MARKUP, classes, quantities, with_markup
+
+
+@pytest.fixture(scope="module")
+def own_server(tmp_path_factory):
+    """Not the session's, whose models and jobs other tests count."""
+    with Server(tmp_path_factory.mktemp("page")) as running:
+        yield running
+
+
+@pytest.fixture
+def home(make_page, own_server):
+    page = make_page(refusals=[409, 422])
+    page.goto(own_server.url)
+    return page
+
+
+def newest(server):
+    return server.http.get("/models").json()["items"][0]
+
+
+def test_upload_train_report_predict_download(page, own_server):
+    header, *rows = plate()
+    page.goto(own_server.url)
+    choose_table(page, [header, *rows])
+    expect(page.locator("#table-shape")).to_contain_text("6 features, from gene0 to gene5")
+    report = train(page)
+    expect(report.locator(".verdict")).to_contain_text("100.0% of held-out samples")
+
+    strange = ["strange", "", *[90, -90] * 3]
+    results = predict(page, [header, rows[0], rows[1], strange, ["empty", "", 1, *[""] * 5]])
+    expect(results.locator(".badge")).to_have_text(["ok", "ok", "review", "rejected"])
+    expect(page.locator("#predictions .scatterlayer .point")).to_have_count(30 + 3)
+    lines = list(csv.DictReader(io.StringIO(saved(page, "Download CSV"))))
+    assert [line["label"] for line in lines[:2]] == ["class 0", "class 1"]
+    assert {line["model_id"] for line in lines} == {newest(own_server)["model_id"]}
+
+
+@pytest.mark.slow
+def test_the_colon_example_by_keyboard_alone(home):
+    def tab_to(control):
+        for _ in range(60):
+            if control.evaluate("element => element === document.activeElement"):
+                return
+            home.keyboard.press("Tab")
+        pytest.fail(f"Tab does not reach {control}")
+
+    tab_to(home.get_by_label("Drop a table here"))
+    tab_to(home.get_by_role("button", name="Load the Colon example"))
+    home.keyboard.press("Enter")
+    expect(home.locator("#table-shape")).to_contain_text("2,000 features")
+    tab_to(home.get_by_role("button", name="Train", exact=True))
+    home.keyboard.press("Enter")
+    verdict = drawn_report(home).locator(".verdict h2")
+    expect(verdict).to_have_text("Better than chance on held-out samples")
+    assert "Content-Security-Policy" in saved(home, "Download report")
+
+
+@pytest.mark.slow
+def test_the_examples_steps_do_not_pass_to_a_table_with_samples_in_columns(home):
+    home.get_by_role("button", name="Load the Colon example").click()
+    expect(home.locator("#train .tagged li")).to_have_count(2)
+    home.get_by_label("Drop a table here").set_input_files(table(zip(*plate(), strict=True)))
+    expect(home.locator(".tagged li")).to_have_count(0)
+    home.get_by_label("Samples are in").select_option("columns")
+    expect(home.locator("#table-shape")).to_contain_text("6 features, from gene0 to gene5")
+    expect(home.get_by_role("combobox", name="Target", exact=True)).to_have_value("kind")
+
+
+@pytest.mark.slow
+def test_a_dropped_table_can_be_corrected_and_options_reach_the_model(home, own_server):
+    content = table(plate(quantities()))["buffer"].decode()
+    dropped = home.evaluate_handle(
+        "t => { const d = new DataTransfer(); d.items.add(new File([t], 'a.csv')); return d }",
+        content,
+    )
+    home.locator("#table .drop").dispatch_event("drop", {"dataTransfer": dropped})
+    shape = home.locator("#table-shape")
+    expect(shape).to_contain_text("7 features, from kind to gene5")
+    home.get_by_role("combobox", name="Target", exact=True).select_option("kind")
+    home.get_by_role("button", name="Add another").click()
+    home.get_by_label("Target 2").select_option("gene0")
+    expect(shape).to_contain_text("5 features, from gene1 to gene5")
+    home.get_by_label("Last feature").fill("gene4")
+    home.keyboard.press("Tab")
+    expect(shape).to_contain_text("4 features, from gene1 to gene4")
+
+    form = home.locator("#train")
+    form.get_by_role("button", name="Add impute").click()
+    form.get_by_label("By", exact=True).select_option("median")
+    form.get_by_label("Components", exact=True).fill("2")
+    form.get_by_label("Description").fill("123")
+    form.get_by_text("More options").click()
+    form.get_by_label("Folds").fill("5")
+    train(home)
+    model = newest(own_server)
+    assert (model["target_names"], model["n_features"]) == (["kind", "gene0"], 4)
+    assert (model["n_components"], model["validation"]["n_folds"]) == (2, 5)
+    assert (model["options"]["preprocess"][0]["by"], model["description"]) == ("median", "123")
+
+
+@pytest.mark.slow
+def test_errors_stand_beside_their_field(home):
+    def refused(place, name):
+        home.get_by_role("button", name="Train", exact=True).click()
+        problem = home.locator(f"{place} [data-field={name}] > .problem")
+        expect(problem).to_be_visible()
+        expect(home.locator(".problem:visible")).to_have_count(1)
+        expect(home.locator(f"{place} [data-field={name}] [aria-invalid]")).to_be_focused()
+        return problem
+
+    expect(refused("#table", "file")).to_have_text("Choose a table first.")
+    choose_table(home, plate(quantities()))
+    refused("#table", "target")
+    home.get_by_role("combobox", name="Target", exact=True).select_option("kind")
+    more = home.get_by_text("More options", exact=True)
+    more.click()
+    home.get_by_label("Alpha").fill("7")
+    more.click()
+    expect(refused("#train", "alpha")).to_contain_text("0.5")
+
+
+@pytest.mark.slow
+def test_a_long_job_shows_progress_and_can_be_cancelled(home, own_server):
+    before = own_server.http.get("/models").json()
+    choose_table(home, plate(classes(n=150, p=200)))
+    home.get_by_label("Permutations").fill("100000")
+    home.get_by_role("button", name="Train", exact=True).click()
+    home.wait_for_function("() => document.querySelector('progress')?.value > 0")
+    home.get_by_role("button", name="Cancel").click()
+    expect(home.locator(".job")).to_have_text("Cancelled.")
+    expect(home.get_by_role("button", name="Train", exact=True)).to_be_enabled()
+    wait_for(lambda: own_server.http.get("/jobs").json()["items"][0]["state"] == "cancelled")
+    assert own_server.http.get("/models").json() == before
+
+
+@pytest.mark.slow
+def test_engines_are_compared_and_a_candidate_can_be_trained(home, own_server):
+    home.get_by_role("link", name="Compare").click()
+    choose_table(home, plate(classes(shift=0.7)))
+    for engine in ("pls", "svm"):
+        home.get_by_role("button", name=f"Add {engine}").click()
+    home.locator("#compare").get_by_label("Kernel").select_option("rbf")
+    home.get_by_role("button", name="Compare").click()
+    rows = home.locator("#comparison tbody tr")
+    expect(rows).to_have_count(2)
+    expect(rows.first).to_contain_text("best")
+    rows.filter(has_text="rbf").get_by_role("button", name="Train this").click()
+    train(home)
+    assert newest(own_server)["options"]["kernel"] == "rbf"
+
+
+@pytest.mark.slow
+def test_models_are_searched_and_markup_stays_text(home):
+    rows = plate(with_markup(classes()))
+    choose_table(home, rows)
+    expect(home.locator("#table-shape")).to_contain_text(f"from {MARKUP}0 to")
+    home.get_by_label("Description").fill(f"needle {MARKUP}")
+    train(home)
+    expect(predict(home, rows[:2]).locator("td").first).to_have_text(f"{MARKUP}0")
+    expect(home.locator("#predictions .legendtext").first).to_have_text(f"{MARKUP}0")
+
+    home.get_by_role("link", name="Models").click()
+    home.get_by_role("searchbox").fill("no such model")
+    expect(home.locator("#model-count")).to_have_text("No model matches.")
+    home.get_by_role("searchbox").fill("NEEDLE")
+    expect(home.locator("#model-list tbody tr")).to_contain_text([f"needle {MARKUP}"])
+    expect(home.locator("main b")).to_have_count(0)
+    home.locator("#model-list a").first.click()
+    expect(drawn_report(home).locator(".description")).to_have_text(f"needle {MARKUP}")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("data", "engine", "validated", "verdict"),
+    [
+        (quantities(p=1), "pls", True, "ok"),
+        (classes(), "pca", True, "ok"),
+        (classes(), "perceptron", False, "not checked"),
+    ],
+    ids=["one feature", "pca", "no validation"],
+)
+def test_other_kinds_of_model_predict_and_are_placed(home, data, engine, validated, verdict):
+    rows = plate(data)
+    choose_table(home, rows)
+    home.get_by_role("combobox", name="Target", exact=True).select_option("kind")
+    form = home.locator("#train")
+    form.get_by_label("Engine").select_option(engine)
+    form.get_by_text("More options").click()
+    form.get_by_role("group", name="Cross-validation").get_by_label("Use").set_checked(validated)
+    train(home)
+    expect(predict(home, rows[:2]).locator(".badge")).to_have_text(verdict)
+    expect(home.locator("#predictions .scatterlayer .point")).to_have_count(31)

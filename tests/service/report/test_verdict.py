@@ -1,0 +1,105 @@
+"""The verdict never flatters."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+from plserve.report.verdict import wilson_interval
+from plserve.report.wording import number, percent
+from plserve_models.dataset import Dataset
+from tests.service.report.cases import Report, classes, fit, model_of, quantities, report_of
+
+
+def test_a_real_effect_is_called_better_than_chance_with_its_held_out_figure():
+    report, summary = report_of("colon"), model_of("colon").summary
+    assert report.headline == "Better than chance on held-out samples"
+    assert f"classifies {summary.validation.metrics.accuracy:.1%} of held-out" in report.text
+    assert "always answering “tumour” scores 64.5%" in report.text
+    assert "0 of 99 shuffles" in report.text
+    assert f"contradicts the label of {summary.validation.suspect_samples[0]}" in report.text
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_is_called_no_better_though_it_fits_perfectly(seed):
+    model = fit(classes(n=20, p=300, shift=0, seed=seed), permutations=99)
+    assert model.summary.training.metrics.accuracy == 1
+    assert Report(model).headline.startswith(("No better than chance", "No more accurate than"))
+
+
+def test_replicates_of_noise_get_no_good_verdict_though_they_pass_the_permutation_test():
+    noise = classes(n=20, p=300, shift=0)
+    jitter = np.random.default_rng(1).normal(scale=0.01, size=(60, 300))
+    model = fit(Dataset(X=np.tile(noise.X, (3, 1)) + jitter, y=noise.y * 3), permutations=99)
+    assert model.summary.permutation.p_value <= 0.05
+    assert Report(model).headline.endswith("near-identical samples may flatter it")
+
+
+def test_a_high_accuracy_that_the_largest_class_gives_is_no_achievement():
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    model = fit(Dataset(X=X, y=["pass"] * 90 + ["fail"] * 10))
+    assert model.summary.validation.metrics.accuracy == pytest.approx(0.9)
+    assert Report(model).headline == "No more accurate than always answering “pass”"
+
+
+def test_a_regression_on_noise_is_no_better_than_the_mean():
+    model = fit(quantities(noise=1000.0))
+    assert model.summary.validation.metrics.r2[0] < 0
+    assert Report(model).headline == "No better than always guessing the mean"
+
+
+def test_one_good_response_does_not_cover_for_a_bad_one():
+    data = quantities(n=60, m=2)
+    y = np.c_[data.y[:, 0], np.random.default_rng(1).normal(size=60)]
+    report = Report(fit(replace(data, y=y, target_names=["fat", "salt"]), permutations=99))
+    assert report.headline == "Weak: it predicts under half of the variation in salt"
+
+
+@pytest.mark.parametrize(
+    ("permutations", "words"), [(0, "Chance was not tested"), (10, "With only 10 shuffles")]
+)
+def test_without_enough_permutations_chance_is_not_ruled_out(permutations, words):
+    report = Report(fit(classes(), permutations=permutations))
+    assert report.headline.endswith("not tested against chance")
+    assert words in report.text
+
+
+@pytest.mark.parametrize("case", ["classes, no cv", "quantities, no cv", "perceptron, no cv"])
+def test_without_validation_nothing_is_claimed(case):
+    report = report_of(case)
+    assert report.headline.startswith("Not validated")
+    assert "Held-out" not in " ".join(report.figures)
+
+
+def test_the_figure_is_called_optimistic_unless_it_is_nested():
+    assert "also used to choose the settings" in report_of("colon").text
+    model = fit(classes(shift=0.4), nested=True)
+    nested, plain = model.summary.nested.metrics, model.summary.validation.metrics
+    assert nested.accuracy != plain.accuracy
+    text = Report(model).text
+    assert "also used to choose the settings" not in text
+    assert f"classifies {nested.accuracy:.1%} of held-out" in text
+
+
+def test_warnings_come_before_the_figures():
+    text, warnings = report_of("left out").text, model_of("left out").summary.warnings
+    assert warnings
+    assert all(
+        text.index(warning.message.split("`")[0]) < text.index("PLS scores") for warning in warnings
+    )
+
+
+@pytest.mark.parametrize(("right", "n"), [(0, 5), (26, 31), (62, 62)])
+def test_the_interval_is_wilsons(right, n):
+    expected = binomtest(right, n).proportion_ci(method="wilson")
+    assert wilson_interval(right / n, n) == pytest.approx(tuple(expected), abs=1e-6)
+
+
+def test_rounding_never_makes_a_result_perfect():
+    assert [percent(share) for share in (0.99999, 1.0, 0.5)] == [">99.9%", "100.0%", "50.0%"]
+
+
+def test_numbers_keep_three_digits_at_any_size():
+    spelt = [number(value) for value in (0.2, 123.4, 999.6, 12345.6, 1.5e-12, 0.0)]
+    assert spelt == ["0.200", "123", "1,000", "12,346", "1.50e-12", "0"]
