@@ -3,6 +3,7 @@
 import logging
 import sys
 import traceback
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import orjson
@@ -15,7 +16,9 @@ def log(level: int, event: str, **fields: object) -> None:
     """Write one line. It bypasses `logging`'s records, which cost a tenth of a small request."""
     if _logger.isEnabledFor(level):
         head = {"time": datetime.now(UTC), "level": logging.getLevelName(level).lower()}
-        sys.stderr.write(orjson.dumps({**head, "event": event, **fields}, option=_FORMAT).decode())
+        line = orjson.dumps({**head, "event": event, **fields}, option=_FORMAT)
+        with suppress(OSError):  # A log on a full disk must not stop predictions.
+            sys.stderr.write(line.decode())
 
 
 def fault(error: BaseException) -> dict[str, object]:

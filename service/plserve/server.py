@@ -3,13 +3,13 @@
 import gc
 import multiprocessing
 import os
-import shutil
 import signal
 import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from tempfile import TemporaryDirectory
 from threading import Thread
 
 import uvicorn
@@ -25,6 +25,7 @@ from plserve.settings import Settings
 # A small prediction gives up the interpreter lock some dozens of times. Beside a busy thread,
 # Python's default would make it wait 5 ms for each.
 _SWITCH_SECONDS = 0.0002
+_MEMORY_FOLDER = "/dev/shm"
 
 
 def serve(settings: Settings) -> None:
@@ -42,7 +43,7 @@ def serve(settings: Settings) -> None:
         if settings.workers == 1:
             uvicorn.Server(config).run([listener])
         else:
-            with _shared_metrics(settings, port):
+            with _shared_metrics():
                 Multiprocess(config, [listener]).run()
 
 
@@ -85,16 +86,12 @@ def _config(settings: Settings) -> uvicorn.Config:
 
 
 @contextmanager
-def _shared_metrics(settings: Settings, port: int) -> Iterator[None]:
-    """Give the workers an empty folder for their counts, apart from any other replica's."""
-    folder = settings.data_dir / "metrics" / f"{socket.gethostname()}-{port}"
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    os.environ[FOLDER_VARIABLE] = str(folder)
-    try:
+def _shared_metrics() -> Iterator[None]:
+    """Give the workers a folder for their counts: in memory, which no full disk can fail."""
+    in_memory = _MEMORY_FOLDER if os.access(_MEMORY_FOLDER, os.W_OK) else None
+    with TemporaryDirectory(prefix="plserve-metrics-", dir=in_memory) as folder:
+        os.environ[FOLDER_VARIABLE] = folder
         yield
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _worker_app(settings: Settings) -> ASGIApp:

@@ -18,7 +18,7 @@ from plserve.errors import Malformed, TooLarge
 from plserve.operations.context import Context
 from plserve.readers import Payload, json_values, read_request
 from plserve.settings import MEGABYTE
-from plserve.store import Record, Store
+from plserve.store import Loaded, Record, Store
 from plserve_models.errors import Cancelled, UnusableInput, quoted
 from plserve_models.options import parse
 
@@ -80,15 +80,16 @@ class Call:
             raise Malformed("The body must be a JSON object.")
         return fields
 
-    def json(self, model_id: str, result: object) -> Response:
-        self.note(model_id=model_id)
-        return json_response(result, model_id=model_id)
+    def json(self, loaded: Loaded, result: object) -> Response:
+        self.note(model_id=loaded.model_id)
+        return json_response(result, model_id=loaded.model_id)
 
-    def table_or_json(self, model_id: str, result: Any) -> Response:
+    def table_or_json(self, loaded: Loaded, result: Any) -> Response:
         if not self.wants_csv:
-            return self.json(model_id, result)
-        self.note(model_id=model_id)
-        return csv_response(writers.to_csv(result, model_id))
+            return self.json(loaded, result)
+        self.note(model_id=loaded.model_id)
+        names = loaded.model.summary.target_names
+        return csv_response(writers.to_csv(result, loaded.model_id, names))
 
     def created(self, record: Record) -> Response:
         self.note(model_id=record["model_id"])

@@ -1,8 +1,9 @@
 """Look inside a stored model, retired or not, and carry it to another service."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import ConfigDict, Field
 
@@ -17,6 +18,7 @@ from plserve.store import Loaded, Record
 from plserve.store.model_files import footprint
 from plserve.writers import to_json
 from plserve_models import inspection
+from plserve_models.errors import UnusableInput
 from plserve_models.model import from_plain, to_plain
 from plserve_models.options import parse
 from plserve_models.results import Features, Samples
@@ -33,17 +35,17 @@ class ModelImport(Naming):
     model_id: str = Field(description="The ID that it had; it gets a new one.")
     created_at: str = Field(description="When it was made there.")
     provenance: Provenance = Field(description="Where it came from.")
-    columns: Annotated[Columns | None, Field(description="As exported.")] = None
+    columns: Columns | None = Field(default=None, description="As exported.")
 
 
-def samples(context: Context, ref: str) -> tuple[str, Samples]:
+def samples(context: Context, ref: str) -> tuple[Loaded, Samples]:
     loaded = _viewed(context, ref)
-    return loaded.model_id, inspection.samples(loaded.model)
+    return loaded, inspection.samples(loaded.model)
 
 
-def features(context: Context, ref: str) -> tuple[str, Features]:
+def features(context: Context, ref: str) -> tuple[Loaded, Features]:
     loaded = _viewed(context, ref)
-    return loaded.model_id, inspection.features(loaded.model)
+    return loaded, inspection.features(loaded.model)
 
 
 def report(context: Context, ref: str) -> str:
@@ -71,6 +73,8 @@ def import_model(context: Context, exported: Mapping[str, Any]) -> Record:
     )
     if len(to_json([origin, provenance.data_sha256, given.columns])) > _MOST_DESCRIPTION_BYTES:
         raise TooLarge("`provenance` and `columns` are longer than in any export.")
+    if not re.fullmatch("([0-9a-f]{64})?", provenance.data_sha256 or ""):
+        raise UnusableInput("`provenance.data_sha256` is not a SHA-256.", field="provenance")
     model = from_plain(given.model)
     context.work().check()
     return context.store.models.save(

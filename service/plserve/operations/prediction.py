@@ -1,7 +1,5 @@
 """Put new samples through a stored model."""
 
-import numpy as np
-
 from plserve.admission import BYTES_PER_WRITTEN_NUMBER
 from plserve.fields import ModelChoice
 from plserve.operations.context import Context, NotQuick
@@ -23,9 +21,9 @@ _QUICK_BYTES = 2 * MEGABYTE
 _BYTES_PER_SAMPLE = 400
 
 
-def predict(context: Context, payload: Payload) -> tuple[str, Prediction]:
+def predict(context: Context, payload: Payload) -> tuple[Loaded, Prediction]:
     loaded, expected = _chosen_model(context, payload)
-    return loaded.model_id, predict_data(context, loaded, required_data(payload, expected)[0])
+    return loaded, predict_data(context, loaded, required_data(payload, expected)[0])
 
 
 def predict_data(context: Context, loaded: Loaded, data: Dataset) -> Prediction:
@@ -35,22 +33,16 @@ def predict_data(context: Context, loaded: Loaded, data: Dataset) -> Prediction:
     return result
 
 
-def blank_prediction(loaded: Loaded) -> Prediction:
-    """The answer for a sample without values, which shows the shape of every answer."""
-    blank = np.full((1, loaded.model.summary.n_features), np.nan)
-    return prediction.predict(loaded.model, Dataset(X=blank))
-
-
-def components(context: Context, payload: Payload) -> tuple[str, Components]:
+def components(context: Context, payload: Payload) -> tuple[Loaded, Components]:
     loaded, expected = _chosen_model(context, payload)
     data, _ = payload.read(expected)
     claim_view(context, loaded)
     if data is not None:
         _claim(context, loaded, data)
-    return loaded.model_id, inspection.components(loaded.model, data)
+    return loaded, inspection.components(loaded.model, data)
 
 
-def evaluate(context: Context, payload: Payload) -> tuple[str, Evaluation]:
+def evaluate(context: Context, payload: Payload) -> tuple[Loaded, Evaluation]:
     """Test a model, and record the figures, though no sample's name, in the audit trail."""
     loaded, expected = _chosen_model(context, payload, labelled=True)
     data, _ = required_data(payload, expected)
@@ -65,7 +57,7 @@ def evaluate(context: Context, payload: Payload) -> tuple[str, Evaluation]:
     }
     context.work().check()
     context.store.audit.record(context.actor, "model.evaluate", loaded.model_id, new=noted)
-    return loaded.model_id, result
+    return loaded, result
 
 
 def _chosen_model(

@@ -145,4 +145,6 @@ def test_a_damaged_export_is_refused(client):
             damaged = copy.deepcopy(export)
             damaged[part][name] = [["x"]]
             assert client.post("/models/import", json=damaged).status_code == 422, name
+    export["provenance"]["data_sha256"] = "free text, which would enter the audit trail"
+    assert ok(client.post("/models/import", json=export), 422)["field"] == "provenance"
     assert model_ids(client) == [model_id]

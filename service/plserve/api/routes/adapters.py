@@ -11,7 +11,7 @@ from plserve.api import examples, protocols
 from plserve.api.call import Call, json_response
 from plserve.api.endpoint import BINARY, CSV, JSON, Handler, Routes
 from plserve.errors import NotFound
-from plserve.operations.prediction import blank_prediction, predict_data
+from plserve.operations.prediction import predict_data
 from plserve.store import Loaded
 
 routes = Routes("Other protocols", role="predict")
@@ -54,7 +54,7 @@ def infer(call: Call) -> Response:
 def model_metadata(call: Call) -> Response:
     """Get a model's input and output tensors."""
     loaded = _model(call)
-    tensors = writers.model_tensors(loaded.model.summary, blank_prediction(loaded))
+    tensors = writers.model_tensors(loaded.model.summary)
     return json_response(
         tensors, name=call.path("ref"), versions=[loaded.model_id], platform="plserve"
     )
