@@ -31,8 +31,11 @@ def declare_demo(parser: ArgumentParser) -> None:
 
 
 def declare_train(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s FILE --target COLUMN [options]"
     _learning(parser, "modelling.train")
-    parser.add_argument("--like", metavar="MODEL", help="Start from this model's options.")
+    parser.add_argument(
+        "--like", metavar="MODEL", help="Start from this model's options and column roles."
+    )
     parser.add_argument(
         "--dry-run", action="store_true", help="Only show how the table is understood."
     )
@@ -40,7 +43,7 @@ def declare_train(parser: ArgumentParser) -> None:
         "--idempotency-key", metavar="TEXT", help="A rerun with this key makes no second model."
     )
     add_flags(parser, "naming", fields.Naming.model_fields)
-    add_flags(parser, "options", merged(ENGINE_OPTIONS))
+    add_flags(parser, "modelling", merged(ENGINE_OPTIONS))
     parser.epilog = (
         f"{_LISTS} Example: plserve train colon.csv --target tissue --preprocess log,snv "
         "--cv 10:repeats=3 --alias colon"
@@ -52,7 +55,7 @@ def declare_compare(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--test", type=Path, metavar="FILE", help="Judge on this table in place of folds."
     )
-    add_flags(parser, "options", CompareOptions.model_fields)
+    add_flags(parser, "modelling", CompareOptions.model_fields)
     parser.epilog = (
         f"{_LISTS} Example: plserve compare colon.csv --target tissue "
         "--candidates pls,svm:kernel=rbf"

@@ -48,25 +48,35 @@ def given(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def merged(classes: Mapping[str, type[BaseModel]]) -> dict[str, FieldInfo]:
-    """The fields of several engines as one set; each description names the engines it suits."""
+    """The fields of several engines as one set. Each description names the engines it suits."""
     fields = {}
     for name in dict.fromkeys(name for kind in classes.values() for name in kind.model_fields):
         owned = {o: k.model_fields[name] for o, k in classes.items() if name in k.model_fields}
-        owners_by_help: dict[str, list[str]] = {}
+        alike: dict[str | None, dict[str, FieldInfo]] = {}
         for owner, field in owned.items():
-            owners_by_help.setdefault(_help(field), []).append(owner)
-        description = " ".join(
-            text if len(owners) == len(classes) else f"[{', '.join(owners)}] {text}"
-            for text, owners in owners_by_help.items()
-        )
+            alike.setdefault(field.description, {})[owner] = field
+        description = " ".join(_shared_help(group, len(classes)) for group in alike.values())
         annotation: Any = Union[tuple(field.annotation for field in owned.values())]  # noqa: UP007
         fields[name] = FieldInfo(annotation=annotation, description=description)
     return fields
 
 
-def _help(field: FieldInfo) -> str:
-    shown = isinstance(field.default, str | int | float | Path)
-    return f"{field.description} (default: {field.default})" if shown else str(field.description)
+def _shared_help(fields: Mapping[str, FieldInfo], n_engines: int) -> str:
+    first, *_ = fields.values()
+    suits = "" if len(fields) == n_engines else f"[{', '.join(fields)}] "
+    # The option that picks the engine has each engine's own name as a default.
+    exceptions = [
+        f"; {owner}: {field.default}"
+        for owner, field in fields.items()
+        if field.default not in (first.default, owner)
+    ]
+    return suits + _help(first, "".join(exceptions))
+
+
+def _help(field: FieldInfo, exceptions: str = "") -> str:
+    if not isinstance(field.default, str | int | float | Path) or field.default is False:
+        return str(field.description)
+    return f"{field.description} (default: {field.default}{exceptions})"
 
 
 def _members(annotation: Any) -> Iterator[Any]:

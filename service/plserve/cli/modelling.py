@@ -11,6 +11,7 @@ from plserve.cli.flags import given
 from plserve.cli.terminal import Outlet, note, outlet, progress_bar
 from plserve.client import Client, as_json, to_csv
 from plserve.fields import TableFields
+from plserve.replies import ModelRecord
 from plserve_models.errors import UnusableInput
 
 STANDARD_INPUT = Path("-")
@@ -19,9 +20,9 @@ _SIDE_INPUTS = ("samples", "test", "exclude_samples")
 
 def train(args: Namespace) -> None:
     with outlet(args) as out, Client(args.url) as client:
+        fields = (_like(client.model(args.like), args.file) if args.like else {}) | _fields(args)
         if args.dry_run:
-            return _preview(args, client, out)
-        fields = (client.model(args.like).options if args.like else {}) | _fields(args)
+            return _preview(_table(args), fields, client, out)
         fields["idempotency_key"] = args.idempotency_key
         if args.detach:
             return _started(client.start_train(_table(args), **fields), out)
@@ -60,9 +61,25 @@ def evaluate(args: Namespace) -> None:
         out.give(as_json(result), lambda: result_views.evaluation(result, client.model(result)))
 
 
-def _preview(args: Namespace, client: Client, out: Outlet) -> None:
+def _like(model: ModelRecord, file: Path) -> dict[str, Any]:
+    """A model's options and its columns' roles: without those, groups would silently split."""
+    used = model.columns
+    if used is None or file.suffix.lower() == ".npz":
+        return model.options
+    all_listed = used.n_ignored == len(used.ignored)
+    return model.options | {
+        "target": used.target or None,
+        "id_column": used.id or None,
+        "group_column": used.group,
+        "weight_column": used.weight,
+        "ignore": used.ignored or None,
+        "features": None if all_listed else f"{used.first_feature}:{used.last_feature}",
+    }
+
+
+def _preview(table: Any, fields: dict[str, Any], client: Client, out: Outlet) -> None:
     wanted = {*TableFields.model_fields, "samples"}
-    found = client.preview(_table(args), **{n: v for n, v in _fields(args).items() if n in wanted})
+    found = client.preview(table, **{name: fields[name] for name in wanted.intersection(fields)})
     out.give(as_json(found), lambda: result_views.preview(found))
     if found.problem:
         raise UnusableInput(found.problem)

@@ -37,7 +37,10 @@ class Frame:
 
     @property
     def index(self) -> Any:
-        return self._frame.index if self._pandas else None
+        index = self._frame.index if self._pandas else None
+        if index is not None and index.nlevels > 1:
+            return index.map(lambda levels: "/".join(map(str, levels)))
+        return index
 
     def column(self, place: int) -> Any:
         return self._frame.iloc[:, place] if self._pandas else self._frame.to_series(place)

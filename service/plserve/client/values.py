@@ -63,7 +63,9 @@ def entries(values: Any, field: str) -> Any:
         if values.dtype.kind in NUMERIC_KINDS:
             exact = np.float64 if values.dtype.kind == "f" else values.dtype.newbyteorder("=")
             return np.asarray(values, dtype=exact, order="C")
-        values = values.tolist()
+        values = (
+            np.datetime_as_string(values, "auto") if values.dtype.kind == "M" else values
+        ).tolist()
     kinds = set(map(type, values))
     return list(values) if kinds <= {str, int, bool} else [_plain(value) for value in values]
 
