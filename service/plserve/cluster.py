@@ -3,13 +3,17 @@
 Results do not depend on the place, so a cluster that fails costs time and nothing else.
 """
 
+import asyncio
 import logging
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from dataclasses import replace
 from importlib.util import find_spec
-from threading import Lock
+from threading import Event, Lock, Thread
 from typing import Any, TypeVar
+
+import joblib
 
 from plserve.logs import fault, log
 from plserve_models.errors import PlserveError, UnusableInput
@@ -18,6 +22,17 @@ from plserve_models.work import Work
 _Result = TypeVar("_Result")
 _CONNECT_SECONDS = 5
 _REST_SECONDS = 30
+_WATCH_SECONDS = 0.5
+_BACKEND = "cluster"
+
+
+def _dask_backend(**_: object) -> Any:
+    """`Parallel(backend="dask")` passes its `nesting_level` on to every task, which then fails."""
+    with joblib.parallel_config(backend="dask"):
+        return joblib.parallel.get_active_backend()[0]
+
+
+joblib.register_parallel_backend(_BACKEND, _dask_backend)
 
 
 class Cluster:
@@ -34,11 +49,11 @@ class Cluster:
     def run(self, compute: Callable[[Work], _Result], work: Work) -> _Result:
         if self._scheduler and self._has_workers():
             try:
-                return compute(replace(work, backend="dask"))
+                return self._watched(compute, work)
             except PlserveError:
                 raise
             # Dask fails in many ways. A fault of our own shows again below.
-            except Exception as error:
+            except (Exception, asyncio.CancelledError) as error:
                 log(logging.WARNING, "cluster_failed", **fault(error))
         return compute(work)
 
@@ -46,6 +61,26 @@ class Cluster:
         if self._client is not None:
             self._client.close(timeout=_CONNECT_SECONDS)
             self._client = None
+
+    def _watched(self, compute: Callable[[Work], _Result], work: Work) -> _Result:
+        """joblib waits for lost workers without end, so it waits on a thread that can be left."""
+        left, outcome = Event(), Future[_Result]()
+
+        def run() -> None:
+            try:
+                outcome.set_result(compute(replace(work, backend=_BACKEND, cancelled=left.is_set)))
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        Thread(target=run, name="cluster", daemon=True).start()
+        try:
+            while not wait([outcome], _WATCH_SECONDS).done:
+                work.check()
+                if not self._has_workers():
+                    raise ConnectionError
+            return outcome.result()
+        finally:
+            left.set()
 
     def _has_workers(self) -> bool:
         from distributed import Client

@@ -1,12 +1,13 @@
 """Every setting of the service, declared once. The command line derives from it: no NumPy here."""
 
-import ipaddress
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from plserve.addresses import is_loopback
 
 ENV_PREFIX = "PLSERVE_"
 MEGABYTE = 2**20
@@ -108,11 +109,3 @@ class Settings(BaseSettings):
     @property
     def max_body_bytes(self) -> int:
         return int(self.max_body_mb * MEGABYTE)
-
-
-def is_loopback(host: str) -> bool:
-    """Whether a host name or address, without port or brackets, always means this machine."""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"

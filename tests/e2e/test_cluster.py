@@ -1,5 +1,6 @@
 """Work on a Dask cluster gives what local threads give, whatever happens to the cluster."""
 
+import psutil
 import pytest
 
 from tests.e2e.test_lifecycle import LONG
@@ -22,17 +23,25 @@ def cluster(tmp_path):
         yield running
 
 
-def test_losing_a_worker_or_the_cluster_leaves_the_result_unchanged(cluster, make_server, server):
+def test_losing_a_worker_or_all_of_them_leaves_the_result_unchanged(cluster, make_server, server):
     expected = train(server.http, LONG)["permutation"]
     served = make_server(dask_scheduler=cluster.scheduler_address)
-    job = ok(served.http.post("/train", json=LONG, headers=ASYNC), 202)
 
     def busy_worker():
         workers = list(cluster.scheduler.workers.values())
         return next((worker for worker in workers if worker.processing), None)
 
-    cluster.workers[wait_for(busy_worker).name].process.process._process.kill()
+    job = ok(served.http.post("/train", json=LONG, headers=ASYNC), 202)
+    psutil.Process(cluster.workers[wait_for(busy_worker).name].pid).kill()
     assert job_in(served.http, job, "succeeded")["result"]["permutation"] == expected
+    assert not served.events("cluster_failed")
+
+    job = ok(served.http.post("/train", json=LONG, headers=ASYNC), 202)
+    wait_for(busy_worker)
+    cluster.scale(0)
+    assert job_in(served.http, job, "succeeded")["result"]["permutation"] == expected
+    assert served.events("cluster_failed")
 
     cluster.close()
     assert train(served.http, LONG)["permutation"] == expected
+    assert served.stop() == 0

@@ -24,7 +24,7 @@ from tests.service.api.helpers import (
 # Random labels never separate, so a perceptron runs all its epochs in every permutation.
 NOISE = classes(200) | {"y": np.random.default_rng(0).choice(["a", "b"], 200).tolist()}
 ENDLESS = NOISE | {"engine": "perceptron", "permutations": 100_000}
-LONG = NOISE | {"engine": "perceptron", "permutations": 200, "cv": {"folds": 5}}
+LONG = NOISE | {"engine": "perceptron", "permutations": 100, "cv": {"folds": 5}}
 
 
 def test_kill_9_loses_no_acknowledged_model_and_a_changed_file_is_refused(make_server):

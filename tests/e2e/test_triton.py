@@ -25,6 +25,6 @@ def test_tritonclient_reads_metadata_and_predicts(server):
         with pytest.raises(InferenceServerException, match="No model has"):
             client.infer("absent", [tensor])
 
-    assert result.as_numpy("labels").ravel()[:3].tolist() == [b"a", b"b", b"a"]
+    assert [label.decode() for label in result.as_numpy("labels")[:3]] == plain["labels"][:3]
     assert result.as_numpy("status").ravel()[3] == b"rejected"
     np.testing.assert_allclose(result.as_numpy("probabilities")[:3], plain["probabilities"][:3])

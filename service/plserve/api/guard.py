@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from plserve.addresses import is_loopback
 from plserve.errors import Forbidden
 from plserve.operations import access
 from plserve.operations.context import Service
-from plserve.settings import is_loopback
 
 _FORWARDING = frozenset(
     [b"forwarded", b"via", b"x-real-ip"]

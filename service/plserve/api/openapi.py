@@ -49,7 +49,8 @@ class _Generator(GenerateJsonSchema):
     def dataclass_schema(self, schema: Any) -> Schema:
         """pydantic reads only a class's own attribute docstrings, and not those of its bases."""
         result = super().dataclass_schema(schema)
-        for kind in filter(is_dataclass, reversed(schema["cls"].__mro__)):
+        kinds: list[Any] = list(filter(is_dataclass, schema["cls"].__mro__))
+        for kind in reversed(kinds):
             for name, description in _own_descriptions(kind).items():
                 result["properties"][name]["description"] = description
         return result

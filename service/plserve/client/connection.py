@@ -14,9 +14,9 @@ from urllib.parse import quote
 import httpx
 import orjson
 
+from plserve.addresses import is_loopback
 from plserve.client.errors import ServiceError, Unreachable, is_passing
 from plserve.errors import Busy, NotFound
-from plserve.settings import is_loopback
 from plserve_models.errors import UnusableInput, quoted
 
 DEFAULT_URL = "http://127.0.0.1:8000"
