@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Perceptron, SGDClassifier
 
 from plserve_models.engines import refitting
-from plserve_models.engines.perceptron import rule
+from plserve_models.engines.perceptron import epochs, rule
 from plserve_models.errors import Cancelled, UnusableInput
 from tests.datasets import reference
 from tests.models import classifiers
@@ -166,6 +166,29 @@ def test_shuffling_follows_the_seed_however_epochs_are_batched(monkeypatch):
     assert not np.allclose(first, shuffled(2))
     monkeypatch.setattr(rule, "_PRODUCTS_BETWEEN_CHECKS", 1)
     assert_allclose(shuffled(1), first, rtol=1e-12)
+
+
+@pytest.mark.parametrize("sweep", [False, True])
+@pytest.mark.parametrize("seed", [None, 3])
+def test_the_sketch_changes_no_update(sweep, seed, monkeypatch):
+    X, codes = blobs(1000, 400, gap=0.08)
+    X[:, :300] *= np.logspace(-3, 1, 300)
+    X[5], X[6, 7], X[7:20] = 0, 1e3, X[7:20] * 1e-9
+    steps = (2 * codes - 1) * np.array([np.ones(len(X)), np.arange(len(X)) % 3])
+    expected = rule.train(X, steps, 12, sweep=sweep, seed=seed).progress
+    sketch, run = epochs.sketch_of(X), epochs.run
+    assert (np.abs(sketch.digits * sketch.units[:, None] - X) <= sketch.units[:, None]).all()
+    monkeypatch.setattr(epochs, "run", lambda shared, _, *rest: run(shared, sketch, *rest))
+    found = rule.train(X, steps, 12, sweep=sweep, seed=seed).progress
+    assert_array_equal(found.updates, expected.updates)
+    assert_array_equal(found.delays, expected.delays)
+
+
+def test_a_large_matrix_equals_scikit_learn():
+    X, codes = blobs(2000, 1100, gap=0.03)
+    peer = Perceptron(shuffle=False, tol=None, max_iter=20).fit(X, codes)
+    coefficients, _ = rule.train(X, 2 * codes[None] - 1, 20).hyperplanes(averaged=False)
+    assert_allclose(coefficients, peer.coef_.T, atol=1e-9)
 
 
 def test_class_weights_find_the_small_class():

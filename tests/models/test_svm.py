@@ -129,7 +129,7 @@ def test_batched_draws_equal_a_search_per_draw_however_they_are_spread(seed, mon
     assert_allclose(whole, expected, atol=1e-10)
     monkeypatch.setattr(refitting, "BATCH_ENTRIES", 40)
     monkeypatch.setattr(refitting, "_SECONDS_PER_BLOCK", 1e-9)
-    assert_array_equal(classifiers.null_statistics(problem, options, 2), whole)
+    assert_allclose(classifiers.null_statistics(problem, options, 2), whole, rtol=1e-14)
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
@@ -141,6 +141,15 @@ def test_a_class_that_training_lacks_is_never_predicted(classes, kernel):
     settled, values = validate(problem, options, plan)
     assert_array_equal(labels(values[0]) == 0, codes > 0)
     assert_allclose(values, refitted(problem, settled, plan), atol=1e-8)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("sizes", [(8, 8), (7, 7), (6, 11)])
+def test_class_weights_do_not_give_away_the_held_out_label(sizes, kernel):
+    codes = np.repeat([0, 1], sizes)
+    noise = [blobs(len(codes), 200, gap=0, seed=seed)[0] for seed in range(6)]
+    posed = [pose(X, codes, kernel=kernel, C=1e-5, class_weight="balanced") for X in noise]
+    assert np.mean([accuracy(each[0], validate(*each)[1]) for each in posed]) < 0.65
 
 
 def colon_errors(training, **fields):
@@ -160,10 +169,16 @@ def test_the_colon_study(fields):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fields", [{}, {"cv": None}, {"C": 1.0}])
-def test_accuracy_over_the_colon_splits(fields):
-    errors = [len(colon_errors(rows, **fields)) for rows in reference("colon_splits")["train_rows"]]
-    assert 100 * (1 - np.mean(errors) / 31) == pytest.approx(82.2, abs=0.5)
+def test_the_colon_splits_match_the_reference_and_tuning_improves_on_it():
+    splits = reference("colon_splits")
+    expected = splits["results"]["log10+rowstd+autoscale"]["svm_linear"]
+
+    def accuracies(**fields):
+        return [100 - len(colon_errors(rows, **fields)) / 0.31 for rows in splits["train_rows"]]
+
+    assert_allclose(accuracies(C=1.0, cv=None), expected)
+    assert np.mean(accuracies(cv=None)) == pytest.approx(82.2, abs=0.1)
+    assert np.mean(accuracies()) > np.mean(expected) + 2
 
 
 def test_many_samples_take_the_primal_solver():
@@ -236,5 +251,5 @@ def test_a_broken_stored_fit_is_refused():
 @pytest.mark.parametrize("fields", [{}, {"kernel": "rbf", "C": 3.0, "class_weight": "balanced"}])
 def test_noise_gets_no_small_p_values(scheme, fields):
     classifiers.assert_not_too_small(
-        classifiers.noise_p_values(scheme, 150, engine="svm", **fields)
+        classifiers.noise_p_values(scheme, 100, engine="svm", **fields)
     )

@@ -87,7 +87,9 @@ def cross_validate(
     """The first candidate with the best balanced accuracy, and its repeats x n x m values."""
     jobs = [(slice(0, 1), part) for part in _fold_blocks(refitter, problem, folds, 1, _MOST_BLOCKS)]
     outcomes = list(work.map(partial(_run, refitter, problem, folds, None), jobs))
-    best = int(_rounded(np.sum([outcome.accuracy for outcome in outcomes], axis=0)).argmax())
+    accuracy = np.sum([outcome.accuracy for outcome in outcomes], axis=0)
+    # Equal accuracies must tie, in whatever order their parts were added.
+    best = int(np.argmax(accuracy >= accuracy.max() - 1e-12))
     values = np.empty((folds.repeats, *problem.targets.Y.shape))
     for outcome in outcomes:
         for places, found in outcome.values:
@@ -110,12 +112,7 @@ def best_accuracies(
     outcomes = work.map(partial(_run, refitter, problem, folds, shuffles), jobs)
     for outcome, (draws, _) in zip(outcomes, jobs, strict=True):
         accuracy[:, draws] += outcome.accuracy
-    return _rounded(accuracy.max(axis=0))
-
-
-def _rounded(accuracy: Floats) -> Floats:
-    """Equal accuracies must tie, in whatever order their parts were added."""
-    return np.round(accuracy * 2.0**36) / 2.0**36
+    return np.asarray(accuracy.max(axis=0))
 
 
 def _fold_blocks(

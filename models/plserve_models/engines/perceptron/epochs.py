@@ -34,6 +34,7 @@ class Progress(NamedTuple):
 
     steps: Floats
     states: Floats
+    """Padded, so that each row starts a line of the processor's cache."""
     biases: Floats
     updates: Floats
     delays: Floats
@@ -54,6 +55,14 @@ class Sketch(NamedTuple):
 
 
 NO_SKETCH = Sketch(np.empty((0, 0), dtype=np.int16), np.empty(0))
+
+
+def states_from(first: Floats, count: int) -> Floats:
+    width = -(-len(first) // 8) * 8
+    space = np.zeros(count * width + 8)
+    states = space[-space.ctypes.data % 64 // 8 :][: count * width].reshape(count, width)
+    states[:, : len(first)] = first
+    return states
 
 
 def sketch_of(X: Floats) -> Sketch:
@@ -81,7 +90,8 @@ def run(
 ) -> int:
     """Add each epoch's mistakes to `mistakes` until that ends or all converge; count the epochs.
 
-    The perceptrons take turns on a block of rows, so that it is read from memory only once.
+    `orders` has a row for each epoch, and no columns if the samples are visited in turn. The
+    perceptrons take turns on a block of rows, so that it is read from memory only once.
     """
     n, width = rule.rows.shape
     block = n if rule.dual else max(4, _BLOCK_CELLS // width)
@@ -92,9 +102,11 @@ def run(
         progress.converged[:] = True
         seen = progress.states.copy() if rule.sweep else progress.states
         for first in range(0, n, block):
-            order = orders[epoch % len(orders), first : first + block]
+            places = first, min(first + block, n)
             for r in active:
-                made = _visit(rule, sketch, order, progress, r, seen[r])
+                made = _visit(
+                    rule, sketch, orders[epoch], places, progress, int(r), seen[r, :width]
+                )
                 if made > 0:
                     progress.converged[r] = False
                     mistakes[epoch] += made
@@ -103,34 +115,59 @@ def run(
 
 @compiled
 def _visit(
-    rule: Rule, sketch: Sketch, order: Integers, progress: Progress, r: int, seen: Floats
+    rule: Rule,
+    sketch: Sketch,
+    order: Integers,
+    places: tuple[int, int],
+    progress: Progress,
+    r: int,
+    seen: Floats,
 ) -> int:
     """Show some rows to perceptron `r`, which judges them by the state `seen`."""
     rows, (digits, units), state, steps = rule.rows, sketch, progress.states[r], progress.steps[r]
     bias, visits, made = progress.biases[r], progress.visits[r], 0
-    sketched, reach = len(units) > 0, -1.0
-    for row in order:
-        i = np.uintp(row)  # unsigned, so that no index is checked for wrapping around
+    reach, ahead, overlap, foreseen = -1.0, 0.0, 0.0, -1
+    for place in range(places[0], places[1]):
+        i = _row(order, place)
         step = steps[i]
         if step == 0:
             continue
         visits += 1
         sign, tie = np.copysign(1.0, step), _TIE * (abs(step) * rule.squared_length + abs(bias))
-        if sketched:
+        if rule.dual:
+            product = seen[i]
+        elif len(units) > 0:
             if reach < 0:
                 reach = _total_size(seen)
             if sign * (units[i] * _dot(digits, i, seen) + bias) > tie + 1.01 * units[i] * reach:
                 continue
-        product = seen[i] if rule.dual else _dot(rows, i, seen)
+            product = _dot(rows, i, seen)
+        else:
+            # The next row's product is under way while the processor guesses at this row's fate.
+            product = ahead if place == foreseen else _dot(rows, i, seen)
+            foreseen, ahead, overlap = min(place + 1, places[1] - 1), 0.0, 0.0
+            k = _row(order, foreseen)
+            for j in range(len(seen)):
+                ahead += rows[k, j] * seen[j]
+                overlap += rows[k, j] * rows[i, j]
         if sign * (product + bias) <= tie:
-            for j in range(len(state)):
+            for j in range(len(seen)):
                 state[j] += step * rows[i, j]
+            ahead += 0.0 if rule.sweep else step * overlap
             bias, reach = bias + step, -1.0
             progress.updates[r, i] += 1
             progress.delays[r, i] += visits - 1
             made += 1
     progress.biases[r], progress.visits[r] = bias, visits
     return made
+
+
+@compiled
+def _row(order: Integers, place: int) -> np.uintp:
+    """Unsigned, so that no index made of it is checked for wrapping around."""
+    if len(order) > 0:
+        return np.uintp(order[place])
+    return np.uintp(place)
 
 
 @compiled

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from plserve_models.arrays import Floats, Integers, blocks, divide
+from plserve_models.arrays import Floats, Integers, blocks
 from plserve_models.engines.perceptron import epochs
 from plserve_models.work import Work
 
@@ -34,7 +34,7 @@ class Training:
     def hyperplanes(self, *, averaged: bool = True) -> tuple[Floats, Floats]:
         """p x R weights and R biases; averaged, if so asked, for those that did not converge."""
         if self.gram is None and (not averaged or self.progress.converged.all()):
-            return self.progress.states.T, self.progress.biases
+            return self.progress.states[:, : self.X.shape[1]].T, self.progress.biases
         dual = self._dual(averaged)
         return (dual @ self.X + self.start[:-1]).T, dual.sum(axis=1) + self.start[-1]
 
@@ -50,8 +50,10 @@ class Training:
     def _dual(self, averaged: bool) -> Floats:
         """R x n: each row's part in the weights. In their average, late updates count for less."""
         progress = self.progress
-        per_visit = divide(1.0 * (averaged & ~progress.converged), 1.0 * progress.visits)
-        return progress.steps * (progress.updates - progress.delays * per_visit[:, None])
+        per_visit = (averaged & ~progress.converged) / np.maximum(progress.visits, 1)
+        return np.asarray(
+            progress.steps * (progress.updates - progress.delays * per_visit[:, None])
+        )
 
 
 def train(
@@ -78,7 +80,7 @@ def train(
     trainer = _Trainer(epochs.Rule(rows, gram is not None, sweep, _typical_square(X)), seed)
     progress = epochs.Progress(
         steps=np.ascontiguousarray(steps, dtype=np.float64),
-        states=np.tile(first, (count, 1)),
+        states=epochs.states_from(first, count),
         biases=np.full(count, start[-1]),
         updates=np.zeros((count, n)),
         delays=np.zeros((count, n)),
@@ -113,18 +115,18 @@ class _Trainer:
         """Add each epoch's mistakes to `mistakes` until it is full, and count the epochs."""
         n, width = self.rule.rows.shape
         random = None if self.seed is None else np.random.default_rng([self.seed, 2])
-        in_turn, large = np.arange(n)[None], not self.rule.dual and n * width > _CACHED_CELLS
+        large = not self.rule.dual and n * width > _CACHED_CELLS
         most = max(1, _PRODUCTS_BETWEEN_CHECKS // (group.steps.size * (width + 100)))
         done, sketch = 0, epochs.NO_SKETCH
         while done < len(mistakes) and not group.converged.all():
             work.check(done / len(mistakes))
             stretch = mistakes[done : done + min(most, 8 * done + (1 if large else 32))]
-            orders, before = in_turn, stretch[-1]
+            orders, before = np.empty((len(stretch), 0), dtype=np.intp), stretch[-1]
             if random is not None:
-                orders = random.permuted(in_turn.repeat(len(stretch), axis=0), axis=1)
+                orders = random.permuted(np.tile(np.arange(n), (len(stretch), 1)), axis=1)
             done += epochs.run(self.rule, sketch, orders, group, stretch)
-            # Each mistake waits for its full row, as long as reading some 1500 values takes.
-            rare = stretch[-1] - before < n * width / (width + 1500)
+            # With the sketch, each mistake waits for its full row, which only long rows repay.
+            rare = stretch[-1] - before < n * (width - 250) / 3000
             sketch = self._sketch if large and rare else epochs.NO_SKETCH
         return done
 

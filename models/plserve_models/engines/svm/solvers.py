@@ -4,6 +4,7 @@ They are called below `SVC` and `LinearSVC`, whose checks cost several times a s
 warnings cannot be caught by one thread alone. The tests hold them equal to those classes.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from plserve_models.arrays import Floats
+from plserve_models.arrays import Booleans, Floats
 from plserve_models.engines.svm.kernels import LARGEST_KERNEL_VALUE
 from plserve_models.errors import UnusableInput
 from plserve_models.work import Work
@@ -32,7 +33,7 @@ class Solution:
     """No sample is at its bound, so every larger C has this solution too."""
 
 
-class Solver:
+class Solver(ABC):
     """Fits each column of `signs` on the rows of one matrix."""
 
     def __init__(self, matrix: Floats) -> None:
@@ -59,8 +60,9 @@ class Solver:
             _refuse_overflow()
         return Solution(coefficients, intercept, converged, hard_margin)
 
+    @abstractmethod
     def _separate(self, positive: Floats, costs: Floats, patient: bool, work: Work) -> Solution:
-        raise NotImplementedError
+        """Fit the rows that are 1 in `positive` against those that are 0."""
 
 
 class KernelSolver(Solver):
@@ -76,7 +78,7 @@ class KernelSolver(Solver):
 
     def _separate(self, positive: Floats, costs: Floats, patient: bool, work: Work) -> Solution:
         n = len(positive)
-        iterations = min(10_000_000, 2_000_000_000 // n) if patient else 5000 + 5 * n
+        iterations = min(100_000 + 2000 * n, 2_000_000_000 // n) if patient else 5000 + 5 * n
         bounds = np.maximum(costs * self.unit, 1e-300)
         fit = partial(
             _libsvm().fit,
@@ -95,8 +97,27 @@ class KernelSolver(Solver):
         support, _, _, dual, intercept, _, _, stopped, _ = result
         coefficients = np.zeros(n)
         coefficients[support] = dual[0] / -self.unit
-        hard_margin = not stopped and bool((np.abs(dual[0]) < bounds[support]).all())
-        return Solution(coefficients, -intercept, not stopped, hard_margin)
+        sizes, limits = np.abs(dual[0]), bounds[support]
+        slack = np.minimum(sizes, limits - sizes)
+        if 0 < slack.max(initial=0) < 1e-10 * sizes.max():
+            at_bound = np.abs(coefficients) * self.unit > bounds / 2
+            intercept = -self._middle_intercept(coefficients, positive, at_bound)
+        return Solution(
+            coefficients, -intercept, not stopped, not stopped and bool((sizes < limits).all())
+        )
+
+    def _middle_intercept(
+        self, coefficients: Floats, positive: Floats, at_bound: Booleans
+    ) -> Floats:
+        """The middle of the range of intercepts that are optimal when no sample is on the margin.
+
+        LIBSVM takes an end of that range if rounding leaves one coefficient just off its bound.
+        With balanced classes the end depends on their counts, so under leave-one-out it would
+        give away the held-out label.
+        """
+        on_margin = 2 * positive - 1 - self.matrix @ coefficients * self.unit
+        ceilings = at_bound == (positive > 0)
+        return np.array([(on_margin[ceilings].min() + on_margin[~ceilings].max()) / 2])
 
 
 class PrimalSolver(Solver):
