@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -44,7 +45,7 @@ def unpacking() -> Iterator[None]:
     """Report whatever the standard library says of a damaged or encrypted archive as one fault."""
     try:
         yield
-    except (*_DAMAGE, RuntimeError, OverflowError):
+    except (*_DAMAGE, RuntimeError, OverflowError, struct.error):
         raise Malformed(
             "The file is damaged, cut short or protected by a password. Save and send it again.",
             field="file",

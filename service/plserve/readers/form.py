@@ -1,11 +1,10 @@
 """Split a multipart body into its parts, and decode form fields by their declared types."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from python_multipart import MultipartParser
-from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
 from plserve.errors import Malformed, TooLarge
@@ -18,59 +17,54 @@ from plserve_models.errors import UnusableInput, quoted
 from plserve_models.options import ENGINE_OPTIONS, CompareOptions
 
 _MAX_PARTS = 5000
-
-
-class _Parts:
-    """Collects the parser's events as views of the body."""
-
-    def __init__(self, body: Body) -> None:
-        self.body = body
-        self.by_name: dict[str, list[memoryview]] = {}
-        self.count, self.ended = 0, False
-        self._header = self._disposition = b""
-        self._start = self._length = 0
-
-    def on_header_field(self, data: bytes, start: int, end: int) -> None:
-        self._header = bytes(data[start:end]).lower()
-
-    def on_header_value(self, data: bytes, start: int, end: int) -> None:
-        if self._header == b"content-disposition":
-            self._disposition = bytes(data[start:end])
-
-    def on_part_data(self, data: bytes, start: int, end: int) -> None:
-        self._start = self._start or start
-        self._length += end - start
-
-    def on_part_end(self) -> None:
-        self.count += 1
-        if self.count > _MAX_PARTS:
-            raise TooLarge(f"The form has over {_MAX_PARTS:,} parts. Send long lists as JSON text.")
-        declared = parse_options_header(self._disposition)[1]
-        name = declared.get(b"name", b"").decode(errors="replace")
-        view = memoryview(self.body)[self._start : self._start + self._length]
-        if view or declared.get(b"filename"):  # A browser sends its empty inputs too.
-            self.by_name.setdefault(name, []).append(view)
-        self._disposition, self._start, self._length = b"", 0, 0
-
-    def on_end(self) -> None:
-        self.ended = True
+_MAX_HEADERS = 2**13
+_WINDOW = 2**22
+_DISPOSITION = re.compile(rb"(?i)\r\ncontent-disposition:([^\r\n]*)")
 
 
 def split_form(content_type: str, body: Body) -> dict[str, list[memoryview]]:
-    """The parts that are not empty, by name."""
-    parts = _Parts(body)
-    callbacks: Any = {name: getattr(parts, name) for name in dir(parts) if name.startswith("on_")}
+    """The parts by name, as views of the body; a streaming parser would hand over copies."""
+    parts: dict[str, list[memoryview]] = {}
+    for count, (start, end) in enumerate(_spans(_parameters(content_type).get(b"boundary"), body)):
+        if count == _MAX_PARTS:
+            raise TooLarge(f"The form has over {_MAX_PARTS:,} parts. Send long lists as JSON text.")
+        blank_line = body.find(b"\r\n\r\n", start, min(end + 2, start + _MAX_HEADERS))
+        disposition = _DISPOSITION.search(body, start, max(blank_line, 0))
+        declared = _parameters(disposition[1].decode("latin-1")) if disposition else {}
+        if b"name" not in declared:
+            raise Malformed(f"Part {count + 1} of the form has no name in Content-Disposition.")
+        content = memoryview(body)[blank_line + 4 : end]
+        if content or declared.get(b"filename"):  # A browser sends its empty inputs too.
+            parts.setdefault(declared[b"name"].decode(errors="replace"), []).append(content)
+    return parts
+
+
+def _parameters(header: str) -> dict[bytes, bytes]:
     try:
-        if boundary := parse_options_header(content_type)[1].get(b"boundary"):
-            MultipartParser(boundary, callbacks).write(body)  # type: ignore[arg-type]
-    except (FormParserError, ValueError):
-        parts.ended = False
-    if not parts.ended:
-        raise Malformed(
-            "The multipart body is cut short, or does not match the boundary in Content-Type. "
-            "Let your HTTP client set that header."
+        return parse_options_header(header)[1]
+    except (ValueError, TypeError):
+        return {}
+
+
+def _spans(boundary: bytes | None, body: Body) -> Iterator[tuple[int, int]]:
+    """Each part, from the line break after its boundary to the one before the next."""
+    delimiter = b"\r\n--" + (boundary or b"")
+    at = body.find(delimiter[2:]) - 2 if boundary else -3
+    while at >= -2:
+        start = at + len(delimiter)
+        if body[start : start + 2] == b"--":
+            return
+        # A window at a time, so that other threads run during the search.
+        ends = (
+            body.find(delimiter, window, window + _WINDOW + len(delimiter))
+            for window in range(start, len(body), _WINDOW)
         )
-    return parts.by_name
+        if (at := next((end for end in ends if end >= 0), -3)) >= 0:
+            yield start, at
+    raise Malformed(
+        "The multipart body is cut short, or does not match the boundary in Content-Type. "
+        "Let your HTTP client set that header."
+    )
 
 
 def decode_field(name: str, parts: Sequence[memoryview], limits: ReadLimits) -> Any:

@@ -95,7 +95,12 @@ class Upload(Payload):
 
     def preview(self) -> Preview:
         source = self._open(None)
-        return super().preview() if isinstance(source, Dataset) else source.preview()
+        if isinstance(source, Dataset):
+            return super().preview()
+        if source.may_lie_in_columns():
+            turned = self.table.model_copy(update={"orientation": "columns"})
+            return replace(self, table=turned).preview()
+        return source.preview()
 
     def _expected_of_test(self) -> Expected | None:
         if self._wanted_of_test is None:

@@ -70,7 +70,7 @@ def _by_cells(text: bytes, separator: str, limits: ReadLimits) -> Sheet:
     widths = ends - starts
     if (widths != widths[0]).any():
         limits.claim_cells(len(widths) * int(widths.max()), "The table", bytes_each=12)
-    sheet = from_cells(cells, starts, widths)
+    sheet = from_cells(cells, starts, widths, commas=separator != "," and b"," in text)
 
     def lookup(rows: Integers, columns: Integers) -> pl.Series:
         """Show a line break inside quotes as a space."""

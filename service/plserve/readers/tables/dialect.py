@@ -22,7 +22,7 @@ _MARKS = (
 )
 _NUMBER = re.compile(r"\s*[-+<>\u2212]?[.,]?\d[\d.,'\u2019\s]*(?:[eE][-+]?\d+\s*)?")
 _SAMPLE_LINES = 40
-_SAMPLE_WIDTH = 500
+_SAMPLE_WIDTH = 300
 
 
 def as_utf8(content: bytes, encoding: str | None, limits: ReadLimits) -> bytes:
@@ -33,8 +33,8 @@ def as_utf8(content: bytes, encoding: str | None, limits: ReadLimits) -> bytes:
         content = _recode(content, encoding or "utf-8")
     if any(byte in content for byte in b"\x00\x1e\x1f"):
         raise UnsupportedFormat(
-            "The file holds NUL or other control bytes, and is no XLSX or NPZ file. Save it as CSV; "
-            "if it is UTF-16 without a byte-order mark, set `encoding` to utf-16-le.",
+            "The file holds NUL or other control bytes, and is no XLSX or NPZ file. Save it as "
+            "CSV; if it is UTF-16 without a byte-order mark, set `encoding` to utf-16-le.",
             field="file",
         )
     if b"\r" in content:
@@ -66,7 +66,9 @@ def find_separator(text: bytes) -> str:
     lines = _lines(text, 0) + _lines(text, len(text) // 2)[1:]
 
     def score(separator: str) -> tuple[int, int]:
-        rows = [next(csv.reader([line], delimiter=separator)) for line in lines]
+        rows = [
+            next(csv.reader([line], delimiter=separator)) for line in lines if separator in line
+        ]
         rows = [row for row in rows if len(row) > 1]
         return sum(bool(_NUMBER.fullmatch(cell)) for row in rows for cell in row), len(rows)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from plserve.fields import TableFields
 from plserve.readers.id_names import names_an_id
@@ -74,9 +75,12 @@ def _lacks_first_name(sheet: Sheet, header: int, rows: Integers, names: list[str
     """R's `write.table` gives the row names no header cell."""
     width = sheet.widths[header]
     wider = rows[sheet.widths[rows] == width + 1]
-    last = max((at for at, name in enumerate(names) if name), default=0) + 1
-    if 2 * len(wider) <= len(rows) or (sheet.kinds[wider, last] == EMPTY).any():
+    last = next((at for at in range(len(names), 0, -1) if names[at - 1]), 1)
+    if 2 * len(wider) <= len(rows):
         return False
+    ends = sheet.kinds[wider, last]
+    if (ends == EMPTY).any() and 2 * (ends <= COMMA).sum() <= len(ends):
+        return False  # A trailing separator, or remarks beside the table.
     first, second = sheet.text(wider, 0), sheet.text(wider, 1)
     counter = first.str.contains("^[0-9]+$").all()
     if width == 1 and counter and second.str.contains("^[0-9]+$").all():
@@ -162,15 +166,15 @@ def _footer_start(table: Table) -> int:
     totals = labels.str.contains(_SUMMARY).to_numpy()
     # Words or a colon make a note, unless the samples' own IDs look like that.
     sentence = r"\S\s+\S|[:=*]|^-+$|^(?i:end|eof)$"
-    plain_ids = not table.sheet.text(table.rows[:1], int(table.columns[0])).str.contains(sentence)[
-        0
-    ]
-    worded = labels.str.contains(sentence).to_numpy() & plain_ids
+    first_id = table.sheet.text(table.rows[:1], int(table.columns[0]))
+    worded = labels.str.contains(sentence).to_numpy() & (not first_id.str.contains(sentence)[0])
     worded |= (kinds[:, 0] == TEXT) & (table.kinds[0, 0] <= COMMA)
+    shapes = pl.concat([first_id, labels]).str.replace_all("[0-9]+", "0")
+    alike = (shapes[1:] == shapes[0]).to_numpy()
     parted = np.cumsum(np.diff(table.rows[first - 1 :]) > 1) > 0
     parted &= np.count_nonzero(np.diff(table.rows) > 1) <= 2
     fills, numbers = (kinds < EMPTY).sum(axis=1), (kinds <= COMMA).sum(axis=1)
-    sparse = (2 * fills <= len(table.names)) & (numbers <= worded)
+    sparse = (2 * fills <= len(table.names)) & (numbers <= (worded | parted)) & ~alike
     bare = (widths[rows] < widths[table.rows[0]]) & (fills == 1)
     for at in reversed(range(len(rows))):
         if not (totals[at] or (sparse[at] and (worded[at] or parted[at] or bare[at]))):

@@ -19,14 +19,15 @@ from plserve.readers.tables.annotations import (
 from plserve.readers.tables.header import count_found
 from plserve.readers.tables.layout import find_table
 from plserve.readers.tables.numbers import read_numbers
-from plserve.readers.tables.roles import as_list, assign_roles, find_id, locate
-from plserve.readers.tables.sheet import Sheet, mark_missing
+from plserve.readers.tables.roles import as_list, assign_roles, locate
+from plserve.readers.tables.sheet import TEXT, Sheet, mark_missing
 from plserve.readers.tables.table import Table
 from plserve_models.dataset import Dataset
 from plserve_models.errors import UnusableInput, quoted
 
 _Value = TypeVar("_Value")
 _MOST_LISTED = 100
+_ID_CANDIDATES = 30
 
 
 class Reading:
@@ -68,8 +69,18 @@ class Reading:
         listed = self.fields.features if isinstance(self.fields.features, list) else []
         if not self.samples:
             return find_table(sheet, self.fields, features or [*named, *listed])
-        key = find_id(self.samples, None, np.ones(len(self.samples.names), dtype=bool))
-        return find_table(sheet, self.fields, features or listed, self.samples.text(key or 0))
+        distinct = [list(dict.fromkeys(cells)) for cells in self._samples_columns]
+        most = max(map(len, distinct))
+        ids = [cell for cells in distinct if len(cells) == most for cell in cells]
+        return find_table(sheet, self.fields, features or listed, ids)
+
+    @cached_property
+    def _samples_columns(self) -> list[list[str]]:
+        """The first columns of the `samples` file, one of which holds the IDs."""
+        if not (samples := self.samples):
+            return []
+        places = range(min(len(samples.names), _ID_CANDIDATES))
+        return [samples.text(place) for place in places]
 
     def _for_training(self, name: str | None, tables: Sequence[Table], option: str) -> list[Column]:
         return [] if self.expected else find_annotations(as_list(name), tables, option)
@@ -100,8 +111,9 @@ class Reading:
                 "The table has no sample IDs to join the `samples` file on. Set `id_column`.",
                 field="id_column",
             )
-        candidates = range(min(len(samples.names), _MOST_LISTED))
-        key = max(candidates, key=lambda place: count_found(ids, samples.text(place)))
+        matches = [count_found(ids, cells) for cells in self._samples_columns]
+        named = locate(as_list(self.fields.id_column), samples.names)
+        key = named[0] if named and named[0] is not None else matches.index(max(matches))
         return join_samples(samples, key, ids, [*self.targets, *self.groups, *self.weights])
 
     def dataset(self) -> Dataset:
@@ -174,6 +186,13 @@ class Reading:
             first_feature=features[0] if features else None,
             last_feature=features[-1] if features else None,
         )
+
+    def may_lie_in_columns(self) -> bool:
+        """Whether a named row of labels lies above the numbers, and no field says otherwise."""
+        kinds, fields = self.table.kinds, self.fields
+        if fields.orientation or fields.target or self.samples or min(kinds.shape) < 3:
+            return False
+        return bool((kinds[0] == TEXT).all() and (kinds[-1, 1:] != TEXT).all())
 
     def preview(self) -> Preview:
         table = self.table

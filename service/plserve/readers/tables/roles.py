@@ -71,7 +71,7 @@ def assign_roles(
     unclaimed = free.copy()
     if chosen is not None:
         unclaimed[chosen] = False
-    id_column = find_id(table, fields.id_column, unclaimed, expected)
+    id_column = _find_id(table, fields.id_column, unclaimed, expected)
     if id_column is not None:
         free[id_column] = False
     spare = free.copy()
@@ -99,8 +99,8 @@ def assign_roles(
     )
 
 
-def find_id(
-    table: Table, named: str | None, free: Booleans, expected: Expected | None = None
+def _find_id(
+    table: Table, named: str | None, free: Booleans, expected: Expected | None
 ) -> int | None:
     """The column of sample IDs, among the `free` ones unless the caller names it."""
     if named is not None:

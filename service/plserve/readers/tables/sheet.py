@@ -25,7 +25,8 @@ EMPTY = 5
 BYTES_PER_CELL = 48
 """A cell's text, value and kind, and its copy in `X`."""
 
-_MISSING = ["na", "n/a", "#n/a", "nan"]
+# Empty, missing, or starting as a number does.
+_NO_WORD = "^\\s*(?:(?i:na|#?n/a|nan)?\\s*$|[-+\u2212]?[.,]?[0-9])"
 _SPACING = "[ '\u2019\u00a0\u2009\u202f]"
 # The digits of a number with thousands separators, the separator, and the kind that results.
 _GROUPED = (
@@ -72,9 +73,9 @@ class Sheet:
         return f"{letters}{row + 1}"
 
 
-def from_cells(cells: pl.Series, starts: Integers, widths: Integers) -> Sheet:
+def from_cells(cells: pl.Series, starts: Integers, widths: Integers, commas: bool = False) -> Sheet:
     """Lay out rows that begin at `starts` in one long series, each followed by one spare cell."""
-    values, kinds = classify(cells)
+    values, kinds = classify(cells, commas)
     width = int(widths.max(initial=0))
     if (widths == width).all():
         shape = len(widths), width + 1
@@ -94,18 +95,20 @@ def from_cells(cells: pl.Series, starts: Integers, widths: Integers) -> Sheet:
     return Sheet(values=grid, kinds=kind_grid, lookup=lookup, widths=widths)
 
 
-def classify(cells: pl.Series) -> tuple[Floats, Kinds]:
-    """Each cell's value and kind. Whether 1,234 is above or below 2 is left to `numbers`."""
-    values = _floats(cells)
-    kinds = np.zeros(len(cells), dtype=np.uint8)
+def classify(cells: pl.Series, commas: bool = False) -> tuple[Floats, Kinds]:
+    """Each cell's value and kind. Whether 1,234 is above or below 2 is left to `numbers`.
+
+    `commas` says that decimal commas are likely, which changes the speed and not the result.
+    """
+    values, kinds = _plain_numbers(cells, commas)
     odd = np.flatnonzero(~np.isfinite(values))
-    if odd.size:
-        text = cells.gather(odd).fill_null("").str.strip_chars()
-        values[odd], kinds[odd] = np.nan, TEXT
-        numeric = text.str.contains("^[-+\u2212]?[.,]?[0-9]").to_numpy()
-        words, at = text.filter(~numeric), odd[~numeric]
-        kinds[at[words.str.to_lowercase().is_in(_MISSING).to_numpy()]] = MISSING
-        kinds[at[(words == "").to_numpy()]] = EMPTY
+    values[odd], kinds[odd] = np.nan, TEXT
+    text = cells.gather(odd) if len(odd) < len(cells) else cells
+    no_word = text.str.contains(_NO_WORD).fill_null(True)
+    if no_word.any():
+        text, odd = text.filter(no_word).fill_null("").str.strip_chars(), odd[no_word.to_numpy()]
+        numeric = text.str.contains("[0-9]").to_numpy()
+        kinds[odd] = np.where(text == "", EMPTY, MISSING)
         if numeric.any():
             values[odd[numeric]], kinds[odd[numeric]] = _local_numbers(text.filter(numeric))
     return values, kinds
@@ -126,10 +129,16 @@ def _floats(text: pl.Series, decimal_comma: bool = False) -> Floats:
     return query.collect(engine="streaming").to_series().to_numpy(writable=True)
 
 
+def _plain_numbers(text: pl.Series, commas: bool) -> tuple[Floats, Kinds]:
+    kinds = np.full(len(text), POINT, dtype=np.uint8)
+    if commas:
+        kinds[text.str.contains(",", literal=True).fill_null(False).to_numpy()] = COMMA
+    return _floats(text, commas), kinds
+
+
 def _local_numbers(text: pl.Series) -> tuple[Floats, Kinds]:
     """Read decimal commas, thousands separators and the typographic minus."""
-    values = _floats(text, decimal_comma=True)
-    kinds = np.where(text.str.contains(",", literal=True), COMMA, POINT).astype(np.uint8)
+    values, kinds = _plain_numbers(text, commas=True)
     rest = np.flatnonzero(np.isnan(values))
     if rest.size:
         text = text.gather(rest).str.replace_all("\u2212", "-", literal=True)

@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -35,7 +36,7 @@ def read_workbook(
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for name in _candidates(workbook, sheet):
-            rows = workbook.get_sheet_by_name(name).to_python(False, preserve_errors=True)
+            rows = _rows(workbook, name)
             if rows:
                 return replace(_sheet(rows), name=name, sheets=workbook.sheet_names)
     except BaseException as error:
@@ -66,6 +67,19 @@ def _candidates(workbook: CalamineWorkbook, wanted: str | None) -> list[str]:
             field="sheet",
         )
     return [workbook.sheet_names[place]]
+
+
+def _rows(workbook: CalamineWorkbook, name: str) -> list[list[Any]]:
+    """The cells. A label merged down over its replicates is stored once, and belongs to each."""
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+    rows = sheet.to_python(False, preserve_errors=True)
+    filled_to: dict[int, int] = {}
+    for (top, left), (bottom, right) in sorted(sheet.merged_cell_ranges or ()):
+        if left == right and filled_to.get(left, -1) < top < len(rows) and left < len(rows[0]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+            filled_to[left] = bottom
+    return rows
 
 
 def _sheet(rows: Sequence[Sequence[object]]) -> Sheet:
