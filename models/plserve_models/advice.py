@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plserve_models.arrays import Integers, picked
+from plserve_models.arrays import Floats, Integers, picked
 from plserve_models.errors import listed, quoted
 from plserve_models.learning import Lesson
 from plserve_models.problem import Problem
@@ -17,6 +17,8 @@ NOT_VALIDATED = Notice(
 
 _UNBALANCED_RATIO = 3
 _NEIGHBOURS = 8
+_LUCKY_DEVIANCE = 8
+"""What -n log(1 - Q2) seldom exceeds on noise, even as the best of many component counts."""
 
 
 def on_features(problem: Problem, lesson: Lesson) -> list[Notice]:
@@ -38,17 +40,17 @@ def on_features(problem: Problem, lesson: Lesson) -> list[Notice]:
 
 def on_signal(problem: Problem, validation: Validation) -> list[Notice]:
     """Warn unless the held-out predictions clearly beat guessing."""
-    metrics = validation.metrics
+    accuracy = validation.metrics.balanced_accuracy if validation.metrics else None
     if validation.q2 is not None and validation.q2[1:].max() <= 0:
         message = "On held-out samples no number of components predicts better than the mean"
-    elif metrics is not None and metrics.balanced_accuracy is not None:
-        if _beats_guessing(problem, metrics.balanced_accuracy):
-            return []
+    elif validation.press is not None and _beats_the_mean(problem, validation.press):
+        return []
+    elif accuracy is not None and not _beats_guessing(problem, accuracy):
         message = (
-            f"The held-out balanced accuracy of {metrics.balanced_accuracy:.0%} is not clearly "
-            "above what guessing gives on this many samples"
+            f"The held-out balanced accuracy of {accuracy:.0%} is not clearly above what guessing "
+            "gives on this many samples"
         )
-    elif validation.van_der_voet_p is not None and validation.van_der_voet_p[0] > 0.05:
+    elif accuracy is None and validation.press is not None:
         message = "On held-out samples the model is not clearly better than the mean"
     else:
         return []
@@ -64,6 +66,19 @@ def after_permutations(notices: list[Notice], test: PermutationTest) -> list[Not
         "model may have fitted only noise."
     )
     return [*(n for n in notices if n.code != "no_signal"), Notice("no_signal", message)]
+
+
+def _beats_the_mean(problem: Problem, press: Floats) -> bool:
+    """Whether the least PRESS is too small for luck, given how many independent values it sums."""
+    Y, weights = problem.targets.Y, problem.weights()
+    centred = np.sqrt(weights)[:, None] * (Y - weights @ Y / weights.sum())
+    totals = np.einsum("nm,nm->m", centred, centred)
+    centred /= np.sqrt(totals)
+    responses = len(totals) ** 2 / ((centred.T @ centred) ** 2).sum()
+    masses = np.bincount(problem.groups, weights / weights.sum())
+    samples = 1 / (masses @ masses)
+    unexplained = (press[1:] / totals).mean(axis=1).min()
+    return bool(unexplained < np.exp(-_LUCKY_DEVIANCE / (samples * responses)))
 
 
 def _beats_guessing(problem: Problem, balanced_accuracy: float) -> bool:
@@ -132,4 +147,7 @@ def _twins(data: Scaled) -> Integers:
         dimension = min(np.log(2) / max(float(np.median(np.log(far / near))), 1e-3), p)
         ratios = np.minimum(closest / near, 1)
         twins |= (ratios < 0.4) & (k * len(probes) * ratios**dimension < 0.01)
+        # Where most rows have a twin, each pair may be less striking.
+        if (usual := np.median(ratios)) < 0.7 and k * usual**dimension < 0.02:
+            twins |= ratios <= usual
     return np.column_stack([probes[twins], nearest[twins]])

@@ -3,6 +3,7 @@
 On wide data a model's own training rows look far better than new ones, so they are never used.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Annotated, final
 
@@ -17,6 +18,9 @@ MAD_TO_DEVIATION = 1.4826
 _POWERS = np.array([1e-3, 1 / 6, 1 / 3])
 _ENOUGH_IN_THE_TAIL = 10
 _LEAST_PROBABILITY = 1e-6
+_MOST_LEVERAGE = 1e100
+_WIDEST = 1e200
+"""With the leverage capped, no interval of at most this half width can overflow."""
 
 
 @final
@@ -35,8 +39,8 @@ class Calibration:
         sizes = [self.limits.t2 or 0.0, self.limits.q or 0.0]
         if self.half_widths is not None:
             sizes += self.half_widths.tolist()
-        if min(positive) <= 0 or min(sizes) < 0:
-            raise ValueError("limits, widths and sharpness must be positive")
+        if min(positive) <= 0 or min(sizes) < 0 or max(sizes[2:], default=0) > _WIDEST:
+            raise ValueError("limits, widths and sharpness must be positive and of a usable size")
 
     def margins(self, t2: Floats) -> Floats | None:
         """n x m half widths of the prediction intervals."""
@@ -50,13 +54,13 @@ class Calibration:
         """n x K from class scores: never 0 or 1, and in the order of the scores."""
         if self.sharpness is None:
             return None
-        shares = _softmax(self.sharpness * scores)
+        shares = _softmax(scores, self.sharpness)
         return shares * (1 - _LEAST_PROBABILITY * scores.shape[1]) + _LEAST_PROBABILITY
 
 
 def widening(t2: Floats, dof: float) -> Floats:
     """How much a sample's leverage widens its interval, with a last axis to broadcast over m."""
-    return np.sqrt(1 + t2 / dof)[..., None]
+    return np.sqrt(1 + np.minimum(t2, _MOST_LEVERAGE * dof) / dof)[..., None]
 
 
 def gross_outliers(distances: Floats) -> Booleans:
@@ -81,7 +85,7 @@ def limit(distances: Floats, alpha: float, n_independent: int) -> float:
     powered = np.exp(_POWERS[:, None] * logs)
     spreads = powered.std(axis=1, ddof=1)
     best = np.argmax(_POWERS * logs.mean() - np.log(spreads / _POWERS + 1e-300))
-    reach = stdtrit(max(n_independent - 1, 1), 1 - alpha) * np.sqrt(1 + 1 / n_independent)
+    reach = _reach(1 - alpha, n_independent)
     log_limit = np.log(powered[best].mean() + reach * spreads[best]) / _POWERS[best]
     # The margin keeps rounding from flagging samples that all lie at one distance.
     return float(size * np.exp(min(log_limit, 100)) * (1 + 1e-9))
@@ -91,8 +95,17 @@ def half_widths(errors: Floats, confidence: float, n_independent: int) -> Floats
     """m half widths from rows x m held-out errors, each already divided by its `widening`."""
     if min(confidence, 1 - confidence) * n_independent >= _ENOUGH_IN_THE_TAIL:
         return np.asarray(np.quantile(np.abs(errors.T), confidence, axis=1, method="weibull"))
-    reach = stdtrit(max(n_independent - 1, 1), (1 + confidence) / 2)
+    reach = _reach((1 + confidence) / 2, n_independent)
     return np.asarray(reach * np.sqrt((errors**2).mean(axis=0)))
+
+
+def _reach(level: float, n_independent: int) -> float:
+    """Student's prediction limit, in standard deviations, from held-out values.
+
+    They count as half as many, since they share training rows and helped to choose the model.
+    """
+    count = max(n_independent / 2, 1)
+    return float(stdtrit(count, level) * np.sqrt(1 + 1 / count))
 
 
 def sharpness(scores: Floats, codes: Integers, weights: Floats) -> float:
@@ -113,7 +126,7 @@ def sharpness(scores: Floats, codes: Integers, weights: Floats) -> float:
     aim = weights @ ((1 - doubt) * own + doubt * others)
 
     def slope(log_sharpness: float) -> float:
-        return float(weights @ np.vecdot(_softmax(np.exp(log_sharpness) * scores), scores) - aim)
+        return float(weights @ np.vecdot(_softmax(scores, math.exp(log_sharpness)), scores) - aim)
 
     low, high = np.log(1e-3), np.log(1e3)
     if slope(low) >= 0 or slope(high) <= 0:
@@ -121,6 +134,7 @@ def sharpness(scores: Floats, codes: Integers, weights: Floats) -> float:
     return float(np.exp(brentq(slope, low, high, xtol=1e-12)) / unit)
 
 
-def _softmax(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+def _softmax(scores: Floats, sharpness: float) -> Floats:
+    shortfalls = np.maximum(scores - scores.max(axis=1, keepdims=True), -700 / sharpness)
+    odds = np.exp(sharpness * shortfalls)
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))

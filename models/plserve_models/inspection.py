@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from plserve_models.arrays import Floats, Integers, divide, picked
+from plserve_models.arrays import Floats, Integers, picked
 from plserve_models.cohort import ROLES
 from plserve_models.dataset import Dataset, numbered
 from plserve_models.matching import match_columns
@@ -38,7 +38,7 @@ def components(model: Model, data: Dataset | None = None) -> Components:
         Z = predictor.scaled(X).X - (0 if subspace.center is None else subspace.center)
         pca_scores = np.where(applied.rejected[:, None], np.nan, Z @ model.pca.loadings)
         notices += rejection_notices(ids, applied.rejected)
-    coefficients, intercept = _in_original_units(model)
+    coefficients, intercept = model.in_original_units()
     own: dict[str, Any] = {"scores": values} | predictor.fit.component_fields(subspace, scores, Y)
     return Components(
         sample_ids=ids,
@@ -96,7 +96,7 @@ def features(model: Model) -> Features:
         feature_names=picked(names, order),
         classes=model.summary.classes,
         vip=_take(vip, order),
-        coefficients=_take(_in_original_units(model)[0], order),
+        coefficients=_take(model.in_original_units()[0], order),
         coefficient_se=_take(record.coefficient_se, order),
         missing_fraction=record.missing_fraction[order],
         class_means=_take(record.class_means, order),
@@ -124,31 +124,16 @@ class PlotData:
 
 
 def plot_data(model: Model) -> PlotData:
-    subspace, scaling, plane = model.predictor.subspace, model.predictor.scaling, None
-    if len(scaling.center) == 2:
-        # Two principal components span the whole plane, so they give the samples back.
-        Z = model.pca.scores @ model.pca.loadings.T + (
-            0 if subspace.center is None else subspace.center
-        )
-        plane = scaling.center + divide(Z, scaling.multiplier)
     return PlotData(
         scores=model.fitted.scores[:, :SHOWN_COMPONENTS],
         held_out_scores=model.held_out and model.held_out.scores[:, :SHOWN_COMPONENTS],
         explained_variance=model.shown_variance[:SHOWN_COMPONENTS],
-        n_used=min(len(subspace), SHOWN_COMPONENTS),
+        n_used=min(len(model.predictor.subspace), SHOWN_COMPONENTS),
         pca_scores=model.pca.scores,
-        plane=plane,
+        plane=model.plane(),
         permutation_draws=model.permutation_draws,
         **model.predictor.fit.plot_fields(),
     )
-
-
-def _in_original_units(model: Model) -> tuple[Floats | None, Floats | None]:
-    scaling, hyperplane = model.predictor.scaling, model.predictor.fit.hyperplane
-    if hyperplane is None:
-        return None, None
-    coefficients = hyperplane.coefficients * scaling.multiplier[:, None] + 0.0  # never -0.0
-    return coefficients, hyperplane.intercept - scaling.center @ coefficients
 
 
 def _sample_ids(model: Model) -> list[str]:

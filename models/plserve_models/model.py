@@ -1,6 +1,6 @@
 """A trained model, and its plain form of arrays and built-in values for files and exports."""
 
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cache
 from types import GenericAlias
 from typing import Annotated, Any, Generic, cast
@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from plserve_models import pipeline
-from plserve_models.arrays import Axes, Floats
+from plserve_models.arrays import Axes, Floats, divide
 from plserve_models.calibration import Calibration
 from plserve_models.engines import ENGINES
 from plserve_models.errors import UnusableInput, quoted
@@ -45,6 +45,23 @@ class Model(Generic[EngineFit]):
     def estimates(self) -> bool:
         """Whether its values estimate quantities or indicators, rather than being decisions."""
         return ENGINES[self.summary.engine].predicts == "estimates"
+
+    def in_original_units(self) -> tuple[Floats | None, Floats | None]:
+        """The p x m coefficients and m intercepts of a linear model, for X after `preprocess`."""
+        scaling, hyperplane = self.predictor.scaling, self.predictor.fit.hyperplane
+        if hyperplane is None:
+            return None, None
+        coefficients = hyperplane.coefficients * scaling.multiplier[:, None] + 0.0  # never -0.0
+        return coefficients, hyperplane.intercept - scaling.center @ coefficients
+
+    def plane(self) -> Floats | None:
+        """n x 2: the samples after `preprocess`, where that leaves exactly two features."""
+        scaling, center = self.predictor.scaling, self.predictor.subspace.center
+        if len(scaling.center) != 2:
+            return None
+        # Two principal components span the whole plane, so they give the samples back.
+        Z = self.pca.scores @ self.pca.loadings.T + (0 if center is None else center)
+        return scaling.center + divide(Z, scaling.multiplier)
 
 
 def to_plain(model: Model) -> dict[str, Any]:
@@ -82,13 +99,15 @@ def from_plain(plain: Any) -> Model:
     try:
         (model,) = _reader(engine).validate_python([body], context=lengths)
         _check_parts_agree(model, lengths)
+        _check_sizes(model)
+        options = model.summary.options | train_options(model.summary.options).model_dump()
     except ValidationError as error:
         fault = error.errors(include_input=False)[0]
         place = quoted(".".join(map(str, fault["loc"][1:])), 100)
         raise _invalid(f"at {place}: {fault['msg'].removeprefix('Value error, ')[:200]}") from None
     except (ValueError, UnusableInput) as error:
         raise _invalid(str(error).removesuffix(".")) from None
-    return model
+    return replace(model, summary=replace(model.summary, options=options))
 
 
 @cache
@@ -145,6 +164,25 @@ def _check_parts_agree(model: Model, lengths: dict[str, int]) -> None:
     for rule, holds in rules.items():
         if not holds:
             raise ValueError(rule)
+
+
+def _check_sizes(model: Model) -> None:
+    """Work out once what is derived from the stored numbers, since finite ones can overflow."""
+    subspace, rows, Y = (
+        model.predictor.subspace,
+        model.observations.fitted,
+        model.observations.values,
+    )
+    scores = model.fitted.scores[rows, : len(subspace)]
+    try:
+        with np.errstate(all="raise", under="ignore"):
+            model.predictor.fit.component_fields(subspace, scores, None if Y is None else Y[rows])
+            model.in_original_units()
+            model.plane()
+            np.dot(subspace.explained, subspace.loadings**2)
+            np.square(model.pca.loadings)
+    except FloatingPointError:
+        raise ValueError("its numbers are too large or too small to compute with") from None
 
 
 def _invalid(cause: str) -> UnusableInput:
