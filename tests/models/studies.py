@@ -1,0 +1,179 @@
+"""The simulations of docs/trust.md. benchmarks/trust.py prints them, and slow tests hold them."""
+
+from functools import cache, partial
+
+import numpy as np
+
+from plserve_models import calibration, inspection
+from plserve_models.comparison import compare
+from plserve_models.options import CompareOptions
+from tests.datasets import LOG_SNV, load, reference
+from tests.models.helpers import classes_of, latent, noise, predict, rows_of, train, warnings_of
+
+SIZES = {
+    "wide": (15, 31, 100),
+    "tall": (20, 50, 200, 2000),
+    "gasoline": (20, 30, 45),
+    "colon": (20, 31, 50),
+    "srbct": (40, 60),
+}
+SHARES = ("over_q", "flagged", "covered", "caught")
+UNSUPERVISED = (("colon", 31), ("gasoline", 30), ("tall", 50))
+SCHEMES = ("loo", "stratified", "groups")
+CLASSIFIED = (("wide", 31), ("tall", 50), ("colon", 31), ("srbct", 40))
+ENGINES = {
+    "pls": {},
+    "sparse pls": {"keep": "auto", "max_components": 5},
+    "perceptron": {"engine": "perceptron"},
+    "svm": {"engine": "svm"},
+}
+
+
+def draw(name, n, seed, labelled=False):
+    """Training X and y of n samples, and new ones from the same source."""
+    if name in ("wide", "tall"):
+        X, y = latent(n + 200, 2000 if name == "wide" else 8, seed=seed, noise=1)
+        y = classes_of(y) if labelled else y
+    else:
+        X, y = load(name).X, np.array(load(name).y)
+        if name == "colon":
+            X = np.log10(X)
+            X = (X - X.mean(axis=1, keepdims=True)) / X.std(axis=1, ddof=1, keepdims=True)
+    order = np.random.default_rng([seed, n]).permutation(len(X))
+    while y.ndim == 1 and min((y[order[:n]] == label).sum() for label in set(y)) < 3:
+        order = np.roll(order, 1)
+    return X[order[:n]], y[order[:n]], X[order[n:]], y[order[n:]]
+
+
+def contaminated(X, deviations, seed):
+    """A tenth of each row's features, and at least one, raised by 15 standard deviations."""
+    ranks = noise(*X.shape, seed).argsort(axis=1)
+    return X + 15 * deviations * (ranks < max(1, X.shape[1] // 10))
+
+
+def verdicts(name, n, trials, **given):
+    """Shares of new samples. Each is a pair: calibrated on held-out rows, and on training rows."""
+    found = {key: [] for key in SHARES}
+    for seed in range(trials):
+        X, y, new, truth = draw(name, n, seed)
+        model = train(X, y, **given)
+        seen, good = inspection.samples(model), predict(model, new)
+        bad = predict(model, contaminated(new, X.std(axis=0, ddof=1), seed))
+        if good.q is not None:
+            limits = train(X, y, alpha=0.05, **given).calibration.limits.q, _limit(seen.q, 0.05)
+            found["over_q"].append([np.mean(good.q > limit) for limit in limits])
+        found["flagged"].append(_flagged(good, seen))
+        found["caught"].append(_flagged(bad, seen))
+        if good.lower is not None:
+            dof = model.calibration.dof
+            errors = (seen.fitted - y) / calibration.widening(seen.t2, dof)
+            widths = calibration.half_widths(errors, 0.95, n) * calibration.widening(good.t2, dof)
+            pair = good.upper - good.values, widths
+            found["covered"].append([np.mean(np.abs(good.values - truth) <= w) for w in pair])
+    return {key: np.mean(shares, axis=0) for key, shares in found.items() if shares}
+
+
+def _limit(distances, alpha):
+    return calibration.limit(distances, alpha, len(distances))
+
+
+def _flagged(result, seen):
+    naive = (result.t2 > _limit(seen.t2, 0.01)) | ["range" in flags for flags in result.flags]
+    if result.q is not None:
+        naive |= result.q > _limit(seen.q, 0.01)
+    return np.mean([status != "ok" for status in result.status]), naive.mean()
+
+
+def pure_noise(scheme, seed, n=20, p=60):
+    """Fields of /train for labels that have nothing to do with X."""
+    if scheme == "groups":
+        groups = np.arange(n) // 2
+        X = noise(n, p, seed)[groups] + 0.2 * noise(n, p, seed + 10**6)
+        return {"X": X, "y": groups % 2, "groups": groups.tolist(), "seed": seed}
+    cv = {"folds": 5 if scheme == "stratified" else "loo"}
+    return {"X": noise(n, p, seed), "y": np.arange(n) % 2, "cv": cv, "seed": seed}
+
+
+def p_values(engine, scheme, trials):
+    given = ENGINES[engine] | {"permutations": 19}
+    models = (train(**pure_noise(scheme, seed), **given) for seed in range(trials))
+    return np.array([model.summary.permutation.p_value for model in models])
+
+
+def accuracies_on_noise(engine, trials):
+    """trials x 3: training, validated and nested accuracy."""
+    given = ENGINES[engine] | {"nested": True}
+    found = (train(**pure_noise("stratified", s, 30, 300), **given).summary for s in range(trials))
+    return np.array(
+        [[part.metrics.accuracy for part in (s.training, s.validation, s.nested)] for s in found]
+    )
+
+
+@cache
+def colon_splits():
+    """Each candidate's test accuracy in the 200 half-splits, tuned on the training half alone."""
+    candidates = [
+        {},
+        {"keep": "auto"},
+        {"engine": "svm"},
+        {"name": "svm at C = 1", "engine": "svm", "C": 1.0},
+    ]
+    options = CompareOptions.model_validate({"preprocess": LOG_SNV, "candidates": candidates})
+    data, found = load("colon"), {}
+    for rows in reference("colon_splits")["train_rows"]:
+        test = rows_of(data, np.setdiff1d(np.arange(62), rows))
+        for result in compare(rows_of(data, rows), options, test).results:
+            found.setdefault(result.name, []).append(result.metrics.accuracy)
+    return {name: np.array(accuracies) for name, accuracies in found.items()}
+
+
+def replicated(seed, spread, p):
+    groups = np.arange(36) // 3
+    return {"X": noise(12, p, seed)[groups] + spread * noise(36, p, seed + 10**6), "y": groups % 2}
+
+
+def _drawn(name, n):
+    return lambda seed: dict(zip("Xy", draw(name, n, seed), strict=False))
+
+
+def _labelled_noise(n, p, **given):
+    return lambda seed: pure_noise("loo", seed, n, p) | given
+
+
+def _numeric_noise(n, p, m):
+    return lambda seed: {"X": noise(n, p, seed), "y": noise(n, m, seed + 10**6)}
+
+
+NOISE = {
+    "noise 20 x 1000, classes": _labelled_noise(20, 1000),
+    "noise 20 x 20, classes": _labelled_noise(20, 20),
+    "noise 20 x 20, a quantity": _numeric_noise(20, 20, 1),
+    "noise 16 x 5, six quantities": _numeric_noise(16, 5, 6),
+    "noise 60 x 5, a quantity": _numeric_noise(60, 5, 1),
+    **{f"noise 20 x 200, {e}": _labelled_noise(20, 200, **ENGINES[e]) for e in list(ENGINES)[1:]},
+}
+SIGNAL = {
+    f"{name}, {n} samples": _drawn(name, n)
+    for name, n in [("wide", 31), ("tall", 50), ("gasoline", 20), ("colon", 50)]
+}
+REPLICATES = {
+    f"triplicates 36 x {p}, spread {spread}": partial(replicated, spread=spread, p=p)
+    for spread, p in [(0.1, 300), (0.7, 300), (0.02, 5)]
+}
+
+
+def shares_warned(make, trials):
+    """How often `no_signal` and `replicates` fire."""
+    found = [warnings_of(train(**make(seed))) for seed in range(trials)]
+    return np.mean([["no_signal" in codes, "replicates" in codes] for codes in found], axis=0)
+
+
+def reliability(name, n, trials, **given):
+    """For each new sample, the probability of its predicted class, and whether that is right."""
+    claimed, right = [], []
+    for seed in range(trials):
+        X, y, new, truth = draw(name, n, seed, labelled=True)
+        result = predict(train(X, y, **given), new)
+        claimed.extend(result.probabilities.max(axis=1))
+        right.extend(result.labels == truth)
+    return np.array(claimed), np.array(right)
