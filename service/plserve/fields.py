@@ -61,8 +61,8 @@ class AliasMove(Options):
     """Point an alias at a model."""
 
     model_id: str = Field(description="The model, by ID or alias.")
-    reason: Annotated[FreeText, Field(min_length=1)] = Field(
-        description="Why, for the audit trail."
+    reason: str = Field(
+        max_length=2000, pattern=r"^\s*[^\s\x00][^\x00]*$", description="Why, for the audit trail."
     )
     expected_model_id: str | None = Field(
         default=None, description="Refuse the move unless the alias now points at this model."

@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 import pytest
 
-from tests.servers import wait_for
+from tests.servers import Server, wait_for
 from tests.service.api.helpers import (
     ASYNC,
     classes,
@@ -70,6 +70,12 @@ def test_a_call_whose_client_has_gone_stops_and_stores_nothing(server):
     [line] = wait_for(lambda: [e for e in server.events("request") if e["request_id"] == "gone"])
     assert line["code"] == "cancelled"
     assert model_ids(server.http) == before
+
+
+def test_a_port_in_use_is_named_and_no_store_is_made(server, tmp_path):
+    with pytest.raises(AssertionError, match="Choose another --host or --port"):
+        Server(tmp_path, port=server.settings["port"]).start()
+    assert not (tmp_path / "data").exists()
 
 
 @pytest.mark.slow

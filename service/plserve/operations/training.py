@@ -10,6 +10,7 @@ from plserve.fields import Naming
 from plserve.operations.context import Context
 from plserve.operations.payloads import refuse_unused, required_data
 from plserve.readers import Payload, read_request
+from plserve.settings import MEGABYTE
 from plserve.store import Claim, Job, Lease, Record
 from plserve_models import comparison, resources, training
 from plserve_models.candidates import candidate_options
@@ -52,7 +53,7 @@ def train(context: Context, submission: Submission) -> Record | Job | Replayed:
     def first_call(claim: Claim | None) -> Record | Job:
         _check_alias(context, naming)
         if submission.as_job:
-            return _submit(context, "train", submission, claim)
+            return _submit(context, "train", submission, payload, claim)
         with context.service.training.turn(context.work()):
             return _train(context, payload, options, naming, claim=claim)
 
@@ -63,7 +64,7 @@ def compare(context: Context, submission: Submission) -> Comparison | Record | J
     payload = submission.payload(context)
     options = _compare_options(payload)
     if submission.as_job:
-        submit = partial(_submit, context, "compare", submission)
+        submit = partial(_submit, context, "compare", submission, payload)
         return _once(context, submission.idempotency_key, "compare", payload, submit)
     with context.service.training.turn(context.work()):
         return _compare(context, payload, options)
@@ -149,7 +150,11 @@ def _check_alias(context: Context, naming: Naming) -> None:
         context.store.aliases.check_free(naming.alias)
 
 
-def _submit(context: Context, kind: Kind, submission: Submission, claim: Claim | None) -> Job:
+def _submit(
+    context: Context, kind: Kind, submission: Submission, payload: Payload, claim: Claim | None
+) -> Job:
+    if len(submission.body) <= MEGABYTE:
+        required_data(payload)  # cheap to read twice, and a misspelt `target` shows at once
     settings = context.service.settings
     job = context.store.jobs.submit(
         kind,

@@ -1,11 +1,14 @@
 """Limits on sizes, memory and concurrent training."""
 
+import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from plserve.admission import MemoryBudget, Reservation, machine_memory
+from plserve.api import call
+from plserve.errors import Malformed
 from plserve.settings import MEGABYTE, Settings
 from tests.servers import wait_for
 from tests.service.api.helpers import ASYNC, classes, model_ids, ok, predict, refused, train
@@ -18,6 +21,14 @@ def test_the_body_limit_holds_for_declared_and_streamed_sizes(make_client):
     refused(client.post("/train", content=iter([b" " * 4000] * 3)), 413, "body_too_large")
     text = json.dumps(classes()).encode()
     ok(client.post("/train", content=iter([text[:100], text[100:]])), 201)
+
+
+def test_a_stalled_upload_is_refused(monkeypatch):
+    monkeypatch.setattr(call, "_STALL_SECONDS", 0.01)
+    memory = Reservation(MemoryBudget(Settings()))
+    headers = {b"content-length": b"%d" % (2 * MEGABYTE)}
+    with pytest.raises(Malformed, match="stopped arriving"):
+        asyncio.run(call.receive_body(headers, asyncio.Queue().get, 4 * MEGABYTE, memory))
 
 
 def test_a_route_without_data_takes_only_a_small_body(client):
@@ -64,7 +75,7 @@ def test_one_trains_one_waits_and_the_third_is_turned_away(make_client, gate):
     client = make_client(max_training=1, max_queue=1)
     with ThreadPoolExecutor(3) as pool:
         calls = [pool.submit(client.post, "/train", json=classes()) for _ in range(3)]
-        first_done = wait_for(lambda: next((call for call in calls if call.done()), None))
+        first_done = wait_for(lambda: next((each for each in calls if each.done()), None))
         wait_for(lambda: gate.entered)
         bad_option = client.post("/train", json=classes() | {"scale": "x"})
         entered = gate.entered
@@ -72,7 +83,7 @@ def test_one_trains_one_waits_and_the_third_is_turned_away(make_client, gate):
     refused(first_done.result(), 503, "busy")
     refused(bad_option, 422, "invalid_option")
     assert entered == 1
-    assert sorted(call.result().status_code for call in calls) == [201, 201, 503]
+    assert sorted(each.result().status_code for each in calls) == [201, 201, 503]
 
 
 def test_the_defaults_take_twenty_calls_at_once(client):

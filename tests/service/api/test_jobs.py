@@ -43,9 +43,11 @@ def test_bad_options_are_refused_at_once_and_bad_data_fail_the_job(client):
     for path, fields in [
         ("/train", {"scale": "x"}),
         ("/train", {"alias": "a b"}),
+        ("/train", {"X": None, "y": None}),
         ("/compare", {"candidates": [{"engine": "svm", "kernel": "x"}]}),
     ]:
         ok(client.post(path, json=classes() | fields, headers=ASYNC), 422)
+    ok(client.post("/train", files=table(classes()), data={"target": "typo"}, headers=ASYNC), 422)
     assert ok(client.get("/jobs"))["items"] == []
 
     one_class = classes() | {"y": ["a"] * 16}

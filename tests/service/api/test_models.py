@@ -47,6 +47,7 @@ def test_an_alias_moves_at_once_and_refuses_a_late_move(client):
     refused(client.post("/train", json=classes() | {"alias": "live"}), 409, "alias_taken")
     assert predict(client, "live")["model_id"] == old
 
+    refused(move(client, new, reason=" "), 422, "invalid_option")
     assert ok(move(client, new, expected_model_id=old))["previous_model_id"] == old
     assert predict(client, "live")["model_id"] == new
     refused(move(client, other, expected_model_id=old), 409, "alias_moved")

@@ -1,0 +1,36 @@
+"""On PostgreSQL, keys and models cannot be checked on the event loop, and the line can fail."""
+
+from tests.databases import Relay, postgresql_url  # noqa: F401
+from tests.servers import wait_for
+from tests.service.api.helpers import (
+    ASYNC,
+    bearer,
+    classes,
+    job_in,
+    model_ids,
+    ok,
+    predict,
+    refused,
+    train,
+)
+
+
+def test_a_job_and_predictions_outlast_an_outage(postgresql_url, make_client, gate):  # noqa: F811
+    with Relay(postgresql_url) as relay:
+        client = make_client(database_url=relay.url)
+        client.headers.update(bearer(client.app.state.service.store, "admin"))
+        job = ok(client.post("/train", json=classes() | {"alias": "m"}, headers=ASYNC), 202)
+        wait_for(lambda: gate.entered)
+
+        with relay.outage():
+            gate.opened.set()
+            wait_for(lambda: not client.app.state.service.memory.reserved)
+            refused(client.get("/models"), 503, "store_unavailable")
+            refused(client.get("/ready"), 503, "store_unavailable")
+            ok(client.get("/health"))
+
+        model_id = job_in(client, job, "succeeded")["result"]["model_id"]
+        assert model_ids(client) == [model_id]
+        assert (
+            predict(client, "m")["labels"] == predict(client, train(client)["model_id"])["labels"]
+        )
