@@ -30,7 +30,7 @@ class _Attempt:
 class JobRunner:
     """One thread takes jobs and renews their leases; each job computes on its own."""
 
-    def __init__(self, service: Service, describe: Callable[[Exception], Problem]) -> None:
+    def __init__(self, service: Service, describe: Callable[[BaseException], Problem]) -> None:
         self._service, self._jobs, self._describe = service, service.store.jobs, describe
         self._running: dict[Thread, _Attempt] = {}
         self._stopping = False
@@ -87,7 +87,7 @@ class JobRunner:
             outcome = "succeeded"
         except Cancelled:
             outcome = "stopped"
-        except Exception as error:
+        except BaseException as error:  # a panic in a Rust library is no Exception
             outcome, problem = "failed", self._describe(error)
             details = {"code": problem.code} | (fault(error) if problem.status == 500 else {})
             with suppress(StoreUnavailable, DiskFull):  # then the lease lapses

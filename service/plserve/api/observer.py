@@ -9,7 +9,6 @@ from time import perf_counter
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from plserve.api.problems import problem, problem_response
-from plserve.errors import Busy
 from plserve.logs import fault, log
 from plserve.metrics import Metrics
 
@@ -67,9 +66,6 @@ class Observer:
 
 
 async def _answer(error: BaseException, scope: Scope, receive: Receive, send: Send) -> None:
-    if not isinstance(error, Exception):
-        # The server cancels the requests that outlast its time for shutting down.
-        error = Busy("The service is stopping. Send the request again.", code="stopping")
     found = problem(error)
     scope["noted"] |= {"code": found.code} | (fault(error) if found.status == 500 else {})
     await problem_response(found, scope["path"])(scope, receive, send)

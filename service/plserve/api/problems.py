@@ -1,5 +1,6 @@
 """The one table from exceptions to statuses, and errors as RFC 9457 problems."""
 
+import asyncio
 from http.client import responses
 
 import orjson
@@ -33,10 +34,13 @@ STATUSES: dict[type[Exception], int] = {
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": str(RETRY_SECONDS)}}
 
 
-def problem(error: Exception) -> Problem:
+def problem(error: BaseException) -> Problem:
     """Describe any exception. Only our own speak for themselves: others may quote the input."""
     if isinstance(error, MemoryError):
         error = errors.Busy("The machine ran out of memory. Try again shortly, or send less.")
+    if isinstance(error, asyncio.CancelledError):
+        # The server cancels the requests that outlast its time for shutting down.
+        error = errors.Busy("The service is stopping. Send the request again.", code="stopping")
     if not isinstance(error, PlserveError):
         detail = "The service has a fault. Its log has the place, under this request's ID."
         error = PlserveError(detail, code="internal_error")

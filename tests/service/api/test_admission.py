@@ -1,7 +1,9 @@
 """Limits on sizes, memory and concurrent training."""
 
 import asyncio
+import gc
 import json
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,6 +12,7 @@ from plserve.admission import MemoryBudget, Reservation, machine_memory
 from plserve.api import call
 from plserve.errors import Malformed
 from plserve.settings import MEGABYTE, Settings
+from plserve_models import training
 from tests.servers import wait_for
 from tests.service.api.helpers import ASYNC, classes, model_ids, ok, predict, refused, train
 
@@ -60,6 +63,25 @@ def test_memory_held_by_others_is_503_but_small_predictions_pass(client, service
         predict(client, model_id)
     train(client, large, cv=None)
     assert service.memory.reserved == 0
+
+
+@pytest.mark.parametrize("headers", [{}, ASYNC])
+@pytest.mark.parametrize("y", [["a", "b"] * 8, ["a"] * 16])
+def test_data_are_freed_with_their_reservation(client, monkeypatch, headers, y):
+    """A cycle, as through a traceback, would keep them until some later garbage collection."""
+    matrices, real_train = [], training.train
+
+    def watched(data, *rest):
+        matrices.append(weakref.ref(data.X))
+        return real_train(data, *rest)
+
+    monkeypatch.setattr(training, "train", watched)
+    gc.disable()
+    try:
+        client.post("/train", json=classes() | {"y": y}, headers=headers)
+        wait_for(lambda: matrices and matrices[0]() is None, seconds=10)
+    finally:
+        gc.enable()
 
 
 def test_the_budget_respects_a_container_and_is_shared_between_workers(tmp_path):
