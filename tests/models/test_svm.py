@@ -9,7 +9,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC, LinearSVC
 
 from plserve_models.engines import refitting
-from plserve_models.engines.svm import search, solvers
+from plserve_models.engines.svm import kernels, search, solvers
 from plserve_models.errors import Cancelled, UnusableInput
 from plserve_models.options import train_options
 from tests.datasets import LOG_SNV, load, reference
@@ -50,7 +50,9 @@ def test_values_equal_svc(n, p, kernel, degree, weighted):
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
-def test_several_classes_equal_one_against_the_rest(kernel):
+def test_several_classes_equal_one_against_the_rest(kernel, monkeypatch):
+    monkeypatch.setattr(kernels, "CACHED_ENTRIES", 1000)
+    monkeypatch.setattr(kernels, "_PRODUCTS_BETWEEN_CHECKS", 500_000)
     X, codes = blobs(80, 6, classes=4)
     problem, options = pose(X, codes, kernel=kernel, C=2.0, gamma=0.1)
     Z = standardised(problem)

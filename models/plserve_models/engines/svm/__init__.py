@@ -10,7 +10,7 @@ from plserve_models.arrays import Axes, Floats, blocks
 from plserve_models.engines import refitting
 from plserve_models.engines.base import Engine, Findings, Fit, Hyperplane, Learnt, Tuning
 from plserve_models.engines.svm import search
-from plserve_models.engines.svm.kernels import Kernel
+from plserve_models.engines.svm.kernels import CACHED_ENTRIES, Kernel, inner_products
 from plserve_models.engines.svm.search import Grid
 from plserve_models.engines.svm.solvers import KernelSolver, PrimalSolver
 from plserve_models.errors import UnusableInput
@@ -25,8 +25,6 @@ from plserve_models.work import Work, cores
 
 MOST_ROWS_FOR_KERNEL = 10_000
 
-_PREDICTION_ENTRIES = 2**18
-
 
 @dataclass(frozen=True)
 class Expansion:
@@ -40,9 +38,10 @@ class Expansion:
 
     def values(self, Z: Floats) -> Floats:
         values = np.empty((len(Z), len(self.intercept)))
-        for some in blocks(len(Z), max(_PREDICTION_ENTRIES // max(self.vectors.shape), 64)):
+        for some in blocks(len(Z), max(CACHED_ENTRIES // max(self.vectors.shape), 64)):
             rows = Z[some] - self.origin
-            kernel = self.kernel.of(rows @ self.vectors.T, np.vecdot(rows, rows), self._lengths)
+            products, lengths = rows @ self.vectors.T, np.vecdot(rows, rows)
+            kernel = self.kernel.of(products, lengths, self._lengths, Work())
             values[some] = kernel @ self.coefficients + self.intercept
         return values
 
@@ -99,7 +98,7 @@ class Svm(Engine[SvmOptions]):
         rows = data.Z - origin if origin.any() else data.Z
         kernel = Kernel(options.kernel, options.gamma, options.degree)
         primal = search.is_primal(n, options)
-        solver = PrimalSolver(rows) if primal else KernelSolver(_kernel_matrix(kernel, rows))
+        solver = PrimalSolver(rows) if primal else KernelSolver(_matrix(kernel, rows, work))
         solution = solver.solve(2 * targets.Y - 1, options.C * data.weights, True, work)
 
         coefficients, intercept = solution.coefficients, solution.intercept
@@ -143,9 +142,9 @@ def _grid(problem: Problem, options: SvmOptions) -> Grid:
     return Grid.around(Z, weights, options, search=True)
 
 
-def _kernel_matrix(kernel: Kernel, rows: Floats) -> Floats:
-    gram = rows @ rows.T
-    return kernel.of(gram, gram.diagonal(), gram.diagonal())
+def _matrix(kernel: Kernel, rows: Floats, work: Work) -> Floats:
+    gram = inner_products(rows, rows, work)
+    return kernel.of(gram, gram.diagonal(), gram.diagonal(), work)
 
 
 def _check_size(n: int, options: SvmOptions) -> None:

@@ -5,9 +5,22 @@ from typing import Literal
 
 import numpy as np
 
-from plserve_models.arrays import Floats
+from plserve_models.arrays import Floats, blocks
+from plserve_models.work import Work
 
 LARGEST_KERNEL_VALUE = 1e100
+CACHED_ENTRIES = 2**18
+
+_PRODUCTS_BETWEEN_CHECKS = 4_000_000_000
+
+
+def inner_products(left: Floats, right: Floats, work: Work) -> Floats:
+    """Of every pair of rows, in blocks between which the work can be cancelled."""
+    products = np.empty((len(left), len(right)))
+    for some in blocks(len(left), _PRODUCTS_BETWEEN_CHECKS // (right.size + 400 * len(right))):
+        work.check()
+        np.matmul(left[some], right.T, out=products[some])
+    return products
 
 
 @dataclass(frozen=True)
@@ -18,29 +31,35 @@ class Kernel:
     gamma: float
     degree: int
 
-    def of(self, products: Floats, left: Floats, right: Floats) -> Floats:
+    @np.errstate(over="ignore")
+    def of(self, products: Floats, left: Floats, right: Floats, work: Work) -> Floats:
         """The kernel of two sets of rows, from their products and their squared lengths."""
         if self.name == "linear":
             return products
-        with np.errstate(over="ignore"):
+        kernel = np.empty(products.shape)
+        for some in blocks(len(left), CACHED_ENTRIES // max(len(right), 1)):
+            work.check()
             if self.name == "poly":
-                return self._polynomial(products)
-            exponents = products - left[:, None] / 2
-            exponents -= right / 2
-            exponents *= 2 * self.gamma
-        # Below -700 the result is as good as 0, and far slower to compute.
-        return np.exp(exponents.clip(-700, 0, out=exponents), out=exponents)
+                self._polynomial(products[some], kernel[some])
+            else:
+                self._radial(products[some], left[some], right, kernel[some])
+        return kernel
 
-    def _polynomial(self, products: Floats) -> Floats:
+    def _radial(self, products: Floats, left: Floats, right: Floats, out: Floats) -> None:
+        np.subtract(products, left[:, None] / 2, out=out)
+        out -= right / 2
+        out *= 2 * self.gamma
+        # Below -700 the result is as good as 0, and far slower to compute.
+        np.exp(out.clip(-700, 0, out=out), out=out)
+
+    def _polynomial(self, products: Floats, out: Floats) -> None:
         base = products * self.gamma
         base += 1
         # A wild sample gets a huge value, never an infinite one.
         largest = (2 * LARGEST_KERNEL_VALUE) ** (1 / self.degree)
-        base.clip(-largest, largest, out=base)
-        power = base.copy() if self.degree > 2 else base
+        out[:] = base.clip(-largest, largest, out=base)
         for _ in range(self.degree - 1):
-            power *= base
-        return power
+            out *= base
 
     def spread(self, size: float) -> float:
         """How far a row's kernel with itself exceeds that with an unrelated row.

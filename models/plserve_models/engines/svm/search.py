@@ -7,7 +7,7 @@ import numpy as np
 
 from plserve_models.arrays import Floats, Integers
 from plserve_models.engines import refitting
-from plserve_models.engines.svm.kernels import Kernel
+from plserve_models.engines.svm.kernels import Kernel, inner_products
 from plserve_models.engines.svm.solvers import KernelSolver, PrimalSolver, Solver
 from plserve_models.options import SvmOptions
 from plserve_models.scaling import origin_of
@@ -90,15 +90,15 @@ class Grid(refitting.Refitter):
         values = np.zeros((*self.costs.shape, len(signs), len(held), signs.shape[2]))
         withdrawn = np.reshape(batch.withdrawn, values.shape[:3], copy=False)
         if not self.primal:
-            gram, products = known @ known.T, held @ known.T
+            gram, products = inner_products(known, known, work), inner_products(held, known, work)
             lengths, held_lengths = gram.diagonal(), np.vecdot(held, held)
         for k, kernel in enumerate(self.kernels):
             if self.primal:
                 solver: Solver = PrimalSolver(known)
                 basis = held
             else:
-                solver = KernelSolver(kernel.of(gram, lengths, lengths))
-                basis = kernel.of(products, held_lengths, lengths)
+                solver = KernelSolver(kernel.of(gram, lengths, lengths, work))
+                basis = kernel.of(products, held_lengths, lengths, work)
             for d in range(len(signs)):
                 work.check((k + d / len(signs)) / len(self.kernels))
                 ladder = self.costs[k, ~withdrawn[k, :, d], None] * weights[d]
