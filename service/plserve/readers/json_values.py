@@ -67,6 +67,8 @@ def _reason(message: str, text: Body) -> str:
     at = int(byte.rstrip(")"))
     if re.match(rb"NaN|-?Infinity", text[at : at + 9]):
         reason = "it has NaN or Infinity, where a missing value must be null"
+    elif "surrogate" in reason or "hex escape" in reason:
+        reason = "a \\u escape is incomplete or a lone surrogate"
     key_end = text.rfind(b'":', 0, at)
     key = text[text.rfind(b'"', 0, max(key_end, 0)) + 1 : key_end][:80].decode(errors="replace")
     return f"{reason}, after the name {quoted(key)}" if key_end > 0 else f"{reason}, near its start"

@@ -13,6 +13,7 @@ from plserve.readers.json_matrix import read_flat, read_matrix
 from plserve.readers.limits import ReadLimits
 from plserve.readers.payload import Body, Expected
 from plserve.readers.request import media_type, searchable
+from plserve.readers.scanning import count_bytes
 from plserve.readers.upload import Upload
 from plserve_models.dataset import Dataset
 from plserve_models.errors import UnusableInput, quoted
@@ -41,6 +42,7 @@ def read_invocation(
     body = searchable(body)
     if media_type(content_type) == "text/csv":
         return Upload(file=memoryview(body), limits=limits).read(expected)[0]
+    limits.reserve(100 * count_bytes(body, b":"))
     texts = json_values.decode(json_values.OBJECT, body)
     found = [name for name in _FORMATS if name in texts]
     if len(found) != 1:

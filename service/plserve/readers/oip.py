@@ -33,21 +33,23 @@ class _Parameters(msgspec.Struct):
     binary_data_output: bool = False
 
 
-class _Input(msgspec.Struct):
+class _Input(msgspec.Struct, forbid_unknown_fields=True):
     shape: Annotated[list[Annotated[int, msgspec.Meta(ge=1)]], msgspec.Meta(max_length=8)]
     datatype: str
+    name: str = "X"
     parameters: _Parameters | None = None
     data: msgspec.Raw = msgspec.Raw(b"null")
 
 
-class _Output(msgspec.Struct):
+class _Output(msgspec.Struct, forbid_unknown_fields=True):
     name: str
     parameters: _Parameters | None = None
 
 
-class _Request(msgspec.Struct):
+class _Request(msgspec.Struct, forbid_unknown_fields=True):
     inputs: list[_Input]
     id: str | None = None
+    model_name: str | None = None  # Some clients repeat it from the path.
     outputs: list[_Output] | None = None
     parameters: _Parameters | None = None
 

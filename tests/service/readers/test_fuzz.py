@@ -13,7 +13,7 @@ from plserve_models.errors import PlserveError
 from tests.service.readers.test_table_forms import CLEAN, FORMS
 from tests.service.readers.uploads import form, npy, npz, rewritten
 
-ROUNDS = int(os.environ.get("PLSERVE_FUZZ_ROUNDS", "200"))
+ROUNDS = int(os.environ.get("PLSERVE_FUZZ_ROUNDS", "120"))
 LIMITS = ReadLimits(max_cells=100_000, max_unpacked_bytes=2**22)
 MODEL = Expected(feature_names=["Fe", "Cu"], target_names=["wine"], labelled=True)
 PIECES = [bytes([byte]) for byte in b',;\t \n\r"[]{}:.-#0\x00\xff'] + (

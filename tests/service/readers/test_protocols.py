@@ -45,6 +45,7 @@ def test_nested_data_and_one_flat_sample():
         ({"shape": [10**6, 10**6]}, TooLarge, "cells"),
         ({"datatype": "BYTES"}, UnusableInput, "FP64"),
         ({"data": [1, 2, "3", 4]}, UnusableInput, "column 3"),
+        ({"dtype": "FP64"}, UnusableInput, "unknown field dtype"),
         ({"data": []}, UnusableInput, "no numbers"),
         ({"parameters": {"binary_data_size": 32}}, Malformed, "need 32 bytes"),
         ({"length": "9999"}, Malformed, "Content-Length"),

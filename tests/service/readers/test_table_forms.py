@@ -159,6 +159,23 @@ def test_numbers_follow_the_evidence_or_the_fields(file, fields, values):
     assert_array_equal(read(file, **fields).X[:, 0], values)
 
 
+def test_a_last_sample_or_gene_named_max_is_no_summary():
+    assert read(CLEAN + "Max,red,1,2,3\n", target="wine").sample_ids == [*IDS, "Max"]
+    assert read(CLEAN + "Max,,1,2,3\n", target="wine").sample_ids == IDS
+    assert read(text(COLUMNS) + "MAX,1,2,3,4\n", target="wine").feature_names == [*NAMES, "MAX"]
+
+
+def test_the_features_settle_the_decimal_mark_of_the_target():
+    assert read("id;y;a\ns1;1.125;0.5\n", target="y").y == [1.125]
+
+
+def test_with_samples_in_columns_ignore_takes_rows_and_columns():
+    data = read(
+        "gene,Length,s1\ng1,900,1\ng2,80,2\n", orientation="columns", ignore=["length", "g1"]
+    )
+    assert (data.sample_ids, data.X.tolist()) == (["s1"], [[2]])
+
+
 def test_a_last_sample_without_values_is_no_footer():
     data = read(CLEAN + "s5,,,,\nChecked by AB,,,,\n", target="wine")
     assert (data.sample_ids, codes(data)) == ([*IDS, "s5"], ["rows_skipped"])

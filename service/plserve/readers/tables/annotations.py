@@ -1,5 +1,6 @@
 """Read the targets, groups and weights, from the table itself or from a `samples` file."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -47,11 +48,12 @@ class Column:
 def find_annotations(wanted: Sequence[str], tables: Sequence[Table], option: str) -> list[Column]:
     """Look for each name in the tables, in their order."""
     names = [name for table in tables for name in table.names]
-    columns = []
+    columns, asked = [], Counter(wanted)
+    counts = {table: Counter(table.names) for table in tables if wanted}
     for place in find_columns(wanted, names, option):
         table = tables[0] if place < len(tables[0].names) else tables[1]
         column = Column(table, place if table is tables[0] else place - len(tables[0].names))
-        if table.names.count(column.name) > max(wanted.count(column.name), 1):
+        if counts[table][column.name] > max(asked[column.name], 1):
             raise UnusableInput(
                 f"The table has several columns named {quoted(column.name)}, so `{option}` is "
                 "ambiguous. Rename all but one.",

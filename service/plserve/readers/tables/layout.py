@@ -9,6 +9,7 @@ import polars as pl
 from plserve.fields import TableFields
 from plserve.readers.id_names import names_an_id
 from plserve.readers.tables.header import Header, count_found, find_header
+from plserve.readers.tables.roles import as_list, locate
 from plserve.readers.tables.sheet import COMMA, EMPTY, TEXT, Sheet
 from plserve.readers.tables.table import Table, take
 from plserve_models.arrays import Integers
@@ -16,10 +17,9 @@ from plserve_models.errors import UnusableInput, counted, listed
 from plserve_models.results import Notice
 
 _FOOTER_ROWS = 50
-_SUMMARY = (
-    r"(?i)^(?:(?:grand )?totals?|sum|mean|average|avg|median|min(?:imum)?|max(?:imum)?|count"
-    r"|sd|std\.? ?dev|st\.? ?dev|standard deviation|%? ?rsd ?%?|cv ?%?)\W*$"
-)
+_SUMMARY = r"(?i)^(?:(?:grand )?totals?|sum|mean|average|avg|median|st(?:andar)?d?\W*dev\w*)\W*$"
+# These are also a name, a gene or initials, and need more to show that they are no sample.
+_MAYBE_SUMMARY = r"(?i)^\W*(?:min(?:imum)?|max(?:imum)?|count|r?sd|cv)\W*$"
 
 
 def find_table(
@@ -38,7 +38,9 @@ def find_table(
     if fields.orientation == "columns" or (
         fields.orientation is None and _lies_in_columns(table, column_hints, sample_hints)
     ):
-        table = _transposed(_checked(_without_notes(table), header.row), header.row)
+        table = _transposed(
+            _checked(_without_notes(table), header.row), header.row, as_list(fields.ignore)
+        )
     elif _has_names(header, fields, table):
         table = _checked(_without_notes(table), header.row)
     else:
@@ -173,6 +175,9 @@ def _footer_start(table: Table) -> int:
     alike = (shapes[1:] == shapes[0]).to_numpy()
     parted = np.cumsum(np.diff(table.rows[first - 1 :]) > 1) > 0
     parted &= np.count_nonzero(np.diff(table.rows) > 1) <= 2
+    unlabelled = ((kinds[:, 1:] == EMPTY) & (table.kinds[0, 1:] == TEXT)).any(axis=1)
+    backed = parted | unlabelled | totals.any()
+    totals = totals | (labels.str.contains(_MAYBE_SUMMARY).to_numpy() & backed)
     fills, numbers = (kinds < EMPTY).sum(axis=1), (kinds <= COMMA).sum(axis=1)
     sparse = (2 * fills <= len(table.names)) & (numbers <= (worded | parted)) & ~alike
     bare = (widths[rows] < widths[table.rows[0]]) & (fills == 1)
@@ -198,10 +203,14 @@ def _checked(table: Table, header: int) -> Table:
     return table
 
 
-def _transposed(table: Table, header: int) -> Table:
+def _transposed(table: Table, header: int, ignore: Sequence[str]) -> Table:
     """Make samples of the columns; those that only describe the features are left out."""
-    described = (table.number_counts == 0) & (table.text_counts > 0)
-    samples = np.flatnonzero(~described[1:]) + 1
+    described = (table.number_counts == 0) & (2 * table.text_counts > len(table.rows))
+    places = zip(ignore, locate(ignore, table.names), strict=True)
+    ignored = {name: place for name, place in places if place}
+    kept = ~described
+    kept[[0, *ignored.values()]] = False
+    samples = np.flatnonzero(kept)
     warnings = list(table.warnings)
     if left_out := [table.names[at + 1] for at in np.flatnonzero(described[1:])]:
         message = f"Columns of text are no samples and were ignored: {listed(left_out)}."
@@ -213,4 +222,5 @@ def _transposed(table: Table, header: int) -> Table:
         columns=np.concatenate([[header], table.rows]),
         names=[table.names[0], *table.text(0)],
         warnings=warnings,
+        left_out=list(ignored),
     )

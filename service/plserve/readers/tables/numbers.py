@@ -80,17 +80,14 @@ def _thousands_marks(table: Table, columns: Integers, decimal: str | None) -> li
     if table.sheet.decimal == "." and not (table.kinds == COMMA).any(axis=0)[columns].any():
         return []
 
-    def first(mark: str, pattern: str, unless: str | None = None) -> tuple[int, int] | None:
-        cells = next(_cells_like(table, columns, mark, pattern, unless), None)
-        return cells and (int(cells[0][0]), int(columns[cells[1][0]]))
-
-    proven = {mark for mark in ".," if first(mark, f"[{mark}]", unless=_either_way(mark))}
+    everywhere = np.union1d(columns, np.flatnonzero(~table.is_text))
+    proven = _proven_marks(table, columns) or _proven_marks(table, everywhere)
     thousands = []
     for mark, other in _OTHER.items():
-        if proven == {mark} or not (doubtful := first(mark, _either_way(mark))):
+        if proven == {mark} or not (doubtful := _first(table, columns, mark, _either_way(mark))):
             continue
         # A number such as 1,234.5 or 1,234,567 shows what the mark is for.
-        if mark not in proven and first(other, f"[{mark}][0-9]{{3}}[.,]"):
+        if mark not in proven and _first(table, everywhere, other, f"[{mark}][0-9]{{3}}[.,]"):
             thousands.append(mark)
         elif proven or mark != table.sheet.decimal:
             raise UnusableInput(
@@ -100,6 +97,18 @@ def _thousands_marks(table: Table, columns: Integers, decimal: str | None) -> li
                 field="decimal",
             )
     return thousands
+
+
+def _proven_marks(table: Table, columns: Integers) -> set[str]:
+    """The marks that some number, such as 0,5 or 1.25, can only have as its decimal mark."""
+    return {mark for mark in ".," if _first(table, columns, mark, f"[{mark}]", _either_way(mark))}
+
+
+def _first(
+    table: Table, columns: Integers, mark: str, pattern: str, unless: str | None = None
+) -> tuple[int, int] | None:
+    cells = next(_cells_like(table, columns, mark, pattern, unless), None)
+    return cells and (int(cells[0][0]), int(columns[cells[1][0]]))
 
 
 def _cells_like(

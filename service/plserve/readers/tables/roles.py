@@ -148,7 +148,7 @@ def _dates(table: Table) -> list[int]:
 
 def _ignored(table: Table, fields: TableFields, lenient: bool) -> list[int]:
     """Every column of each name; new samples need not have those that training ignored."""
-    wanted = as_list(fields.ignore)
+    wanted = [name for name in as_list(fields.ignore) if name not in table.left_out]
     if not wanted:
         return []
     if lenient:

@@ -37,6 +37,8 @@ class Table:
     named: bool = True
     """Without a header, `names` are the column numbers from "1"."""
     warnings: Sequence[Notice] = ()
+    left_out: Sequence[str] = ()
+    """With samples in columns, the names in `ignore` that were columns of the file."""
     field: str = "file"
 
     @cached_property

@@ -72,7 +72,7 @@ def _candidates(workbook: CalamineWorkbook, wanted: str | None) -> list[str]:
 def _rows(workbook: CalamineWorkbook, name: str) -> list[list[Any]]:
     """The cells. A label merged down over its replicates is stored once, and belongs to each."""
     sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
-    rows = sheet.to_python(False, preserve_errors=True)
+    rows: list[list[Any]] = sheet.to_python(False, preserve_errors=True)
     filled_to: dict[int, int] = {}
     for (top, left), (bottom, right) in sorted(sheet.merged_cell_ranges or ()):
         if left == right and filled_to.get(left, -1) < top < len(rows) and left < len(rows[0]):
