@@ -3,12 +3,10 @@
 On wide data a model's own training rows look far better than new ones, so they are never used.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Annotated, final
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import stdtrit
 
 from plserve_models.arrays import Axes, Booleans, Floats, Integers
@@ -55,7 +53,9 @@ class Calibration:
         if self.sharpness is None:
             return None
         shares = _softmax(scores, self.sharpness)
-        return shares * (1 - _LEAST_PROBABILITY * scores.shape[1]) + _LEAST_PROBABILITY
+        shares *= 1 - _LEAST_PROBABILITY * scores.shape[1]
+        shares += _LEAST_PROBABILITY
+        return shares
 
 
 def widening(t2: Floats, dof: float) -> Floats:
@@ -108,30 +108,35 @@ def _reach(level: float, n_independent: int) -> float:
     return float(stdtrit(count, level) * np.sqrt(1 + 1 / count))
 
 
-def sharpness(scores: Floats, codes: Integers, weights: Floats) -> float:
-    """Fit the softmax to rows x K held-out class scores, against Platt's smoothed targets.
+def sharpness(scores: Floats, codes: Integers, weights: Floats, n_independent: int) -> float:
+    """Fit the softmax to rows x K held-out class scores, against smoothed targets.
 
-    It stays positive, so that leave-one-out's bias against the absent class cannot be learnt.
+    By Laplace's rule, n right answers leave a doubt of 1 in n + 2, however often they are repeated.
+    The result stays positive, so that leave-one-out's bias against the absent class cannot be learnt.
     """
     step = -(-scores.size // 200_000)  # one number needs no more rows than these
-    sizes = np.bincount(codes)[codes[::step]]
     scores, codes, weights = scores[::step], codes[::step], weights[::step]
     scores = scores - scores.mean(axis=1, keepdims=True)
     if not (unit := float(np.quantile(np.abs(scores).max(axis=1), 0.9))):
         return 1e-3
     # One wild row must not flatten every probability.
     scores = np.clip(scores / unit, -3, 3)
-    own, doubt = scores[np.arange(len(scores)), codes], 1 / (sizes + 2)
+    own, doubt = scores[np.arange(len(scores)), codes], 1 / (n_independent + 2)
     others = (scores.sum(axis=1) - own) / (scores.shape[1] - 1)
     aim = weights @ ((1 - doubt) * own + doubt * others)
-
-    def slope(log_sharpness: float) -> float:
-        return float(weights @ np.vecdot(_softmax(scores, math.exp(log_sharpness)), scores) - aim)
-
-    low, high = np.log(1e-3), np.log(1e3)
-    if slope(low) >= 0 or slope(high) <= 0:
-        return float(np.exp(low if slope(low) >= 0 else high) / unit)
-    return float(np.exp(brentq(slope, low, high, xtol=1e-12)) / unit)
+    # Newton's method, kept inside a shrinking bracket.
+    low, guess, high = 1e-3, 1.0, 1e3
+    for _ in range(100):
+        terms = _softmax(scores, guess) * scores
+        means = terms.sum(axis=1)
+        excess, slope = weights @ means - aim, weights @ (np.vecdot(terms, scores) - means**2)
+        low, high = (low, guess) if excess > 0 else (guess, high)
+        last, guess = guess, guess - excess / slope if abs(excess) < high * slope else 0.0
+        if not low <= guess <= high:
+            guess = (low * high) ** 0.5
+        if abs(guess - last) < 1e-10 * last:
+            break
+    return float(guess / unit)
 
 
 def _softmax(scores: Floats, sharpness: float) -> Floats:

@@ -119,6 +119,7 @@ def _calibrate_classes(
         scores.reshape(-1, scores.shape[-1]),
         np.tile(codes, repeats),
         np.tile(problem.weights(), repeats),
+        int(problem.groups.max()) + 1,
     )
     mean = scores.mean(axis=0)
     log_odds = sharpness * (mean.max(axis=1) - mean[np.arange(len(mean)), codes])

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import optimize, special, stats
 from sklearn import metrics as theirs
 
-from plserve_models import names
+from plserve_models import calibration, names
 from plserve_models.prediction import evaluate
 from tests.models.helpers import (
     assert_close,
@@ -169,3 +169,18 @@ def test_test_responses_match_by_name():
     assert_close(found.metrics.rmse, model.summary.training.metrics.rmse)
     with refused("2 targets"):
         evaluate(model, request(X, Y[:, 0])[0])
+
+
+@pytest.mark.parametrize("count", [2, 5])
+@pytest.mark.parametrize("gap", [-1, 0.5, 30])
+def test_the_temperature_has_the_least_loss_against_smoothed_targets(count, gap):
+    own = np.eye(count)[np.arange(40) % count]
+    scores = np.tanh(noise(40, count) + gap * own)
+    doubt = 1 / 42
+    targets = np.where(own, 1 - doubt, doubt / (count - 1))
+    best = optimize.minimize_scalar(
+        lambda sharpness: -(targets * special.log_softmax(sharpness * scores, axis=1)).sum(),
+        bounds=(1e-3, 100),
+    )
+    found = calibration.sharpness(scores, own.argmax(axis=1), np.ones(40), 40)
+    assert found > 0 and found == pytest.approx(best.x, abs=1e-3)
