@@ -1,0 +1,62 @@
+"""The formulas in docs/api.md, applied to an export, give what /predict gives."""
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from tests.service.api.helpers import classes, ok, predict, quantities, train
+
+ROW = [2.0, 0.5, -1.0, 0.25, 1.5, 0.0]
+
+
+def values_of(z, fit):
+    if fit["hyperplane"]:
+        return z @ fit["hyperplane"]["coefficients"] + fit["hyperplane"]["intercept"]
+    expansion = fit["expansion"]
+    kernel, u, vectors = (
+        expansion["kernel"],
+        z - expansion["origin"],
+        np.array(expansion["vectors"]),
+    )
+    if kernel["name"] == "rbf":
+        k = np.exp(-kernel["gamma"] * ((u - vectors) ** 2).sum(axis=1))
+    else:
+        k = (kernel["gamma"] * vectors @ u + 1) ** kernel["degree"]
+    return k @ expansion["coefficients"] + expansion["intercept"]
+
+
+def recomputed(model, x):
+    predictor, calibration = model["predictor"], model["calibration"]
+    scaling, subspace = predictor["scaling"], predictor["subspace"]
+    z = (x - scaling["center"]) * scaling["multiplier"]
+    values, centred = values_of(z, predictor["fit"]), z - (subspace["center"] or 0)
+    t = subspace["rotations"] @ centred
+    t2 = (t**2 / subspace["score_variance"]).sum()
+    q = ((centred - t @ subspace["loadings"]) ** 2).sum()
+    results = {"values": values, "scores": t, "t2": t2, "q": q}
+    if model["summary"]["task"] == "regression":
+        margin = np.multiply(calibration["half_widths"], np.sqrt(1 + t2 / calibration["dof"]))
+        return results | {"lower": values - margin, "upper": values + margin}
+    c = 0.5 if model["summary"]["engine"] == "pls" else 0
+    s = values if len(values) > 1 else np.concatenate([c - values, values - c])
+    shares = softmax(calibration["sharpness"] * s)
+    return results | {"probabilities": shares * (1 - len(s) / 1e6) + 1e-6}
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        quantities(p=6) | {"n_components": 2, "scale": "pareto"},
+        classes(p=6) | {"n_components": 2},
+        classes(18, 6) | {"n_components": 2, "y": ["a", "b", "c"] * 6},
+        classes(p=6) | {"engine": "perceptron"},
+        classes(p=6) | {"engine": "svm", "kernel": "rbf", "C": 1, "gamma": 0.1},
+        classes(p=6) | {"engine": "svm", "kernel": "poly", "C": 1, "gamma": 0.1},
+    ],
+)
+def test_an_export_can_be_recomputed(client, request_):
+    model_id = train(client, request_)["model_id"]
+    model = ok(client.get(f"/models/{model_id}/export"))["model"]
+    served = predict(client, model_id, [ROW])
+    for name, value in recomputed(model, np.array(ROW)).items():
+        np.testing.assert_allclose(served[name][0], value, rtol=1e-9, err_msg=name)
