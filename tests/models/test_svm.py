@@ -250,8 +250,10 @@ def test_a_broken_stored_fit_is_refused():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("scheme", ["loo", "stratified", "groups"])
-@pytest.mark.parametrize("fields", [{}, {"kernel": "rbf", "C": 3.0, "class_weight": "balanced"}])
+@pytest.mark.parametrize(
+    "fields", [{}, {"kernel": "rbf", "C": 3.0, "gamma": 0.01, "class_weight": "balanced"}]
+)
 def test_noise_gets_no_small_p_values(scheme, fields):
     classifiers.assert_not_too_small(
-        classifiers.noise_p_values(scheme, 100, engine="svm", **fields)
+        classifiers.noise_p_values(scheme, 150, engine="svm", **fields)
     )
