@@ -112,7 +112,7 @@ def sharpness(scores: Floats, codes: Integers, weights: Floats, n_independent: i
     """Fit the softmax to rows x K held-out class scores, against smoothed targets.
 
     By Laplace's rule, n right answers leave a doubt of 1 in n + 2, however often they are repeated.
-    The result stays positive, so that leave-one-out's bias against the absent class cannot be learnt.
+    The result stays positive, so it cannot learn leave-one-out's bias against the absent class.
     """
     step = -(-scores.size // 200_000)  # one number needs no more rows than these
     scores, codes, weights = scores[::step], codes[::step], weights[::step]
