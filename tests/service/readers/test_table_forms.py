@@ -2,7 +2,9 @@
 
 import datetime
 import gzip
+import io
 import re
+import zipfile
 
 import numpy as np
 import pytest
@@ -231,3 +233,23 @@ def test_a_far_cell_that_only_has_a_format_is_harmless():
     styled = b'<row r="1048576"><c r="XFD1048576" s="0"/></row></sheetData>'
     book = rewritten(workbook(ROWS), lambda xml: xml.replace(b"</sheetData>", styled))
     assert_array_equal(read(book, target="wine").X, X)
+
+
+@pytest.mark.parametrize("uses", [3, 300])
+def test_a_shared_text_counts_once_for_each_cell_that_uses_it(uses):
+    rows = [["note", "a"], *[["x", 1]] * uses]
+    shared = b't="s"><v>0</v>'
+    file = io.BytesIO(
+        rewritten(
+            workbook(rows),
+            lambda xml: re.sub(rb't="inlineStr"><is><t>x</t></is>', shared, xml),
+        )
+    )
+    with zipfile.ZipFile(file, "a") as archive:
+        archive.writestr("xl/sharedStrings.xml", f"<sst><si><t>{'x' * 30_000}</t></si></sst>")
+    found = form(file.getvalue(), limits=ReadLimits(max_unpacked_bytes=2**21))
+    if uses == 3:
+        assert found.read()[0].sample_ids == ["x" * 30_000] * 3
+    else:
+        with pytest.raises(TooLarge, match="workbook's text"):
+            found.read()
