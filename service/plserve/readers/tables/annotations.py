@@ -35,8 +35,9 @@ class Column:
     def words(self) -> list[str | None]:
         """The cells as text, with None for gaps."""
         cells = self.table.sheet.text(self.table.rows, int(self.table.columns[self.place]))
-        # An accent typed on macOS must not make another class.
-        words: list[str | None] = cells.str.normalize("NFC").to_list()
+        if not "".join(cells.unique()).isascii():
+            cells = cells.str.normalize("NFC")  # An accent from macOS must not make another class.
+        words: list[str | None] = cells.to_list()
         for sample in np.flatnonzero(self.table.kinds[:, self.place] > TEXT).tolist():
             words[sample] = None
         return words

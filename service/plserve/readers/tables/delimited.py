@@ -91,6 +91,8 @@ def _by_columns(text: bytes, separator: str, separators: int, limits: ReadLimits
     comma = separator != "," and bool((sample == COMMA).any()) and text.find(b".", len(top)) < 0
     worded = (sample >= (TEXT if comma else COMMA)).any(axis=0)
 
+    quote = '"' if b'"' in text else None
+
     def read(as_text: list[bool], columns: list[int] | None = None) -> pl.DataFrame:
         return pl.read_csv(
             text,
@@ -99,6 +101,7 @@ def _by_columns(text: bytes, separator: str, separators: int, limits: ReadLimits
             separator=separator,
             schema={str(j): pl.String if as_text[j] else pl.Float64 for j in range(width)},
             columns=columns,
+            quote_char=quote,
             decimal_comma=comma,
             ignore_errors=columns is None,
         )
@@ -129,10 +132,10 @@ def _by_columns(text: bytes, separator: str, separators: int, limits: ReadLimits
     def lookup(rows: Integers, columns: Integers) -> pl.Series:
         if (rows < len(head.widths)).all():
             return head.lookup(rows, columns)
-        wanted = np.flatnonzero(np.bincount(columns))
-        if len(wanted) > 1:
+        if (columns != columns[0]).any():
             return whole().lookup(rows, columns)
-        return column_text(int(wanted[0])).gather(rows)
+        cells = column_text(int(columns[0]))
+        return cells.slice(rows[0], len(rows)) if (np.diff(rows) == 1).all() else cells.gather(rows)
 
     return replace(_stacked(head, frame, COMMA if comma else POINT), lookup=lookup)
 
