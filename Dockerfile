@@ -1,3 +1,8 @@
+#   docker build -t plserve .
+#   docker run --read-only -p 127.0.0.1:8000:8000 -v plserve-data:/data plserve
+#
+# The first start prints an admin key, unless PLSERVE_API_KEY gives one.
+
 # Any image with Python 3.11 or later as `python3`, and its venv module, will do.
 ARG BASE_IMAGE=python:3.13-slim
 
