@@ -58,14 +58,18 @@ def on_signal(problem: Problem, validation: Validation) -> list[Notice]:
 
 
 def after_permutations(notices: list[Notice], test: PermutationTest) -> list[Notice]:
-    """Add the verdict of a permutation test that was large enough to pass, and did not."""
-    if test.p_value <= 0.05 or test.p_value * (test.n + 1) < 1.5:
+    """Let a permutation test overrule the rule of thumb, if it was large enough to pass."""
+    others = [notice for notice in notices if notice.code != "no_signal"]
+    if test.p_value <= 0.05:
+        # A Q2 below 0 can beat the shuffles, and still predicts worse than the mean.
+        return others if test.observed > 0 else notices
+    if test.p_value * (test.n + 1) < 1.5:
         return notices
     message = (
         f"Shuffled targets often do as well as the real ones (p = {test.p_value:.2f}), so the "
         "model may have fitted only noise."
     )
-    return [*(n for n in notices if n.code != "no_signal"), Notice("no_signal", message)]
+    return [*others, Notice("no_signal", message)]
 
 
 def _beats_the_mean(problem: Problem, press: Floats) -> bool:

@@ -153,6 +153,19 @@ def test_pure_noise_fits_perfectly_and_validates_at_chance():
     assert all("no_signal" in warnings_of(model) for model in models)
 
 
+def test_a_permutation_test_overrules_the_rule_of_thumb():
+    x = np.linspace(-1, 1, 30)[:, None]
+    rest = noise(30, 1) - x * (x.T @ noise(30, 1)) / (x.T @ x)
+    faint = 0.55 * x / x.std() + rest / rest.std()
+    assert "no_signal" in warnings_of(train(x, faint))
+    assert "no_signal" not in warnings_of(train(x, faint, permutations=199))
+    assert "(p = " in warnings_of(train(x, rest + 0.2 * x, permutations=199))["no_signal"]
+
+
+def test_signal_spread_over_several_responses_is_not_called_noise():
+    assert "no_signal" not in warnings_of(train(load("oliveoil")))
+
+
 def test_replicates_flatter_unless_groups_or_ids_tie_them():
     groups = np.arange(36) // 3
     X, y = noise(12, 200)[groups] + 0.1 * noise(36, 200, 1), groups % 2
