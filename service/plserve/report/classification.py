@@ -77,7 +77,8 @@ def _confusion(subject: Subject, confusion: Integers) -> Figure:
         ],
         "hovertemplate": "%{text}<extra></extra>",
     }
-    ticks = named_ticks([short(name, 18) for name in names]) | {"showline": False, "ticks": ""}
+    ticks = named_ticks([short(name, 18) for name in names])
+    ticks |= {"showline": False, "ticks": "", "tickfont": {"size": min(14, 260 // size)}}
     layout = axes("Predicted class", "True class", x=ticks, y=ticks | {"autorange": "reversed"})
     layout["annotations"] = [
         {

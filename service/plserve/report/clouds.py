@@ -10,6 +10,7 @@ from plserve.report.thinning import MOST_POINTS, thin_cloud, thinned_note
 from plserve_models.arrays import Floats, Integers
 
 MOST_LEGEND_ENTRIES = 12
+_MOST_LABELS = 6
 
 
 def cloud(
@@ -35,7 +36,8 @@ def cloud(
                 trace["marker"] |= _shading(shade[rows], subject.response_names[0])
                 trace["showlegend"] = False
             traces.append(trace)
-    legend = {"title": {"text": "Class" if subject.class_names else ""}}
+    coded = any(not isinstance(label, str) for label in subject.summary.classes or [])
+    legend = {"title": {"text": "Class" if coded else ""}}
     drawable = int(np.isfinite(points).all(axis=1).sum())
     return View(
         traces,
@@ -56,24 +58,24 @@ def box_around(points: Floats) -> Floats:
     return np.array([low - margin, high + margin])
 
 
-def labelled(view: View, subject: Subject, points: Floats, rows: Integers, most: int = 6) -> View:
-    """Write the IDs of the first few `rows` beside their points, on the emptier side."""
-    rows = rows[np.isfinite(points[rows]).all(axis=1)][:most]
+def labelled(view: View, subject: Subject, points: Floats, rows: Integers | None = None) -> View:
+    """Write IDs beside the points of the first few `rows`; by default, wherever there is room."""
     low, high = box_around(points)
     places = (points - low) / (high - low)
+    wanted = np.arange(len(points)) if rows is None else rows[:_MOST_LABELS]
     labels, taken = [], np.empty((0, 2))
-    for row, name in zip(rows, subject.sample_names(rows), strict=True):
-        reach = np.array([0.01 * (len(name) + 1), 0.045])
-        options = [
-            (_count_near(centre, reach, places), side, centre)
-            for side in (1, -1)
-            for centre in [places[row] + [side * 1.01 * reach[0], 0]]
-            if reach[0] < centre[0] < 1 - reach[0]
+    for row, name in zip(wanted, subject.sample_names(wanted), strict=True):
+        reach = np.array([0.012 * (len(name) + 1), 0.045])
+        centres = {side: places[row] + [side * 1.01 * reach[0], 0] for side in (1, -1)}
+        covered = {
+            side: _count_near(centre, reach, places)
+            for side, centre in centres.items()
+            if abs(centre[0] - 0.5) < 0.55 - reach[0]
             and not _count_near(centre, reach * [2, 1], taken)
-        ]
-        if options:
-            _, side, centre = min(options, key=lambda option: option[0])
-            taken = np.vstack([taken, centre])
+        }
+        side = min(covered, key=covered.__getitem__, default=0)
+        if side and np.isfinite(places[row]).all() and covered[side] <= (0 if rows is None else 3):
+            taken = np.vstack([taken, centres[side]])
             labels.append(_label(name, points[row], side))
     return replace(view, layout=view.layout | {"annotations": labels})
 
@@ -113,5 +115,10 @@ def _markers(subject: Subject, group: Group, rows: Integers, points: Floats, siz
 
 
 def _shading(values: Floats, name: str) -> Json:
-    bar = {"title": {"text": name, "side": "right"}, "thickness": 12, "outlinewidth": 0}
+    bar = {
+        "title": {"text": name, "side": "right"},
+        "thickness": 12,
+        "len": 0.75,
+        "outlinewidth": 0,
+    }
     return {"color": values, "colorscale": "Viridis", "colorbar": bar}

@@ -31,7 +31,7 @@ _SECTIONS = {
     "Scores": scores,
     "Predicted classes": classification,
     "Predicted values": regression,
-    "Components and chance": validation,
+    "Variance and validation": validation,
     "Outliers": distances,
     "Features": features,
 }

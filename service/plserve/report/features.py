@@ -109,7 +109,7 @@ def parts(subject: Subject) -> list[Part]:
         figures.append(_coefficients(subject, axis, coefficients))
     if loadings is not None:
         figures.append(_loadings(axis, loadings))
-    if len(figures) % 2:
+    if len(figures) % 2 and len(axis.names) > 4:
         figures[-1] = replace(figures[-1], width="full")
     return list(figures)
 

@@ -72,9 +72,8 @@ def rule(axis: Literal["x", "y"], value: float, label: str = "") -> Json:
     """A dashed line across the plot where `axis` has that value."""
     other = "y" if axis == "x" else "x"
     # The labels of two crossing lines stay apart: one at the foot, one at the far end.
-    corner = (
-        {"textposition": "start", "xanchor": "left"} if axis == "x" else {"textposition": "end"}
-    )
+    end, anchor = ("start", "left") if axis == "x" else ("end", "right")
+    corner = {"textposition": end, "xanchor": anchor}
     return {
         "type": "line",
         f"{axis}0": value,

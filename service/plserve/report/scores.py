@@ -60,7 +60,9 @@ def _spaces(subject: Subject) -> list[_Space]:
         return [_Space("PCA", _UNSUPERVISED, *own, plot.n_used if engine == "pca" else None)]
     return [
         _Space("PLS", _SUPERVISED, *own, plot.n_used),
-        _Space("PCA", _UNSUPERVISED, plot.pca_scores, None, pca and pca.explained_variance),
+        _Space(
+            "PCA", _UNSUPERVISED, plot.pca_scores, None, pca.explained_variance if pca else None
+        ),
     ]
 
 
@@ -86,7 +88,7 @@ def _plane(subject: Subject, space: _Space, pair: tuple[int, int]) -> Figure:
     for name, points in planes.items():
         view = _cloud(subject, points, layout)
         if len(points) <= _MOST_NAMED:
-            view = labelled(view, subject, points, np.arange(len(points)), _MOST_NAMED)
+            view = labelled(view, subject, points)
         views.append(replace(view, name=name, data=outlines[name] + view.data))
     caption = space.caption
     if curves:

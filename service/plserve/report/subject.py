@@ -13,7 +13,7 @@ from plserve_models.arrays import Floats, Integers
 from plserve_models.model import Model
 
 MOST_RESPONSES = 12
-_UNUSUAL_PER_KIND = 150
+_UNUSUAL_PER_KIND = 100
 
 
 @dataclass(frozen=True)

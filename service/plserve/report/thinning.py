@@ -41,12 +41,19 @@ def thin_cloud(
         return rows
     offsets = np.abs(points[rows] - np.median(points[rows], axis=0))
     distance = np.linalg.norm(divide(offsets, offsets.mean(axis=0)), axis=1)
-    chosen = [keep[drawable[keep]], rows[largest(distance, most // 5)]]
+    chosen = [keep[drawable[keep]], rows[_tapered(distance, most // 12)]]
     least = max(1, most // (10 * len(groups)))
     for group in groups:
-        share = most * len(group) // (2 * len(rows))
+        share = most * len(group) // (3 * len(rows))
         chosen.append(evenly(group[drawable[group]], max(least, share)))
     return np.unique(np.concatenate(chosen))
+
+
+def _tapered(distance: Floats, count: int) -> Integers:
+    """The `count` farthest, then ever fewer of the nearer: a sharp cut would look like a ring."""
+    steps = np.arange(0, np.log(len(distance) / count), 1 / count)
+    ranks = np.r_[np.arange(count), (count * np.exp(steps)).astype(np.intp)]
+    return np.argsort(-distance)[ranks[ranks < len(distance)]]
 
 
 def thin_curve(values: Floats, most: int = MOST_POINTS) -> Integers:

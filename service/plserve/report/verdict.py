@@ -83,10 +83,10 @@ def things_to_check(subject: Subject) -> list[str]:
     validation, checks = subject.summary.validation, []
     if validation and (suspects := validation.suspect_samples):
         what = "label" if subject.class_names else "reference value"
-        checks.append(f"The held-out prediction contradicts the {what} of {some(suspects)}.")
+        checks.append(f"Samples whose {what} the model disputes most: {some(suspects)}.")
     if len(outliers := subject.over_limits):
         names = [subject.samples.sample_ids[row] for row in outliers]
-        checks.append(f"Over the T² or Q limit: {some(names)}.")
+        checks.append(f"Samples over the T² or Q limit: {some(names)}.")
     metrics = validation.metrics if validation else None
     if metrics and metrics.sensitivity is not None:
         weakest = int(np.nan_to_num(metrics.sensitivity, nan=1).argmin())

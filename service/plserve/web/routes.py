@@ -60,7 +60,6 @@ class _File:
             "Cache-Control": "no-cache",
             "ETag": self.tag,
             "Content-Security-Policy": _POLICY,
-            "X-Content-Type-Options": "nosniff",
         }
         if self.tag in request.headers.get("if-none-match", ""):
             return Response(status_code=304, headers=headers)

@@ -64,6 +64,9 @@ def test_the_colon_example_by_keyboard_alone(home):
     verdict = drawn_report(home).locator(".verdict h2")
     expect(verdict).to_have_text("Better than chance on held-out samples")
     assert "Content-Security-Policy" in saved(home, "Download report")
+    with home.expect_download() as figure:
+        drawn_report(home).get_by_role("button", name="PNG").first.press("Enter")
+    assert figure.value.path().read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.slow
@@ -72,7 +75,7 @@ def test_the_examples_steps_do_not_pass_to_a_table_with_samples_in_columns(home)
     expect(home.locator("#train .tagged li")).to_have_count(2)
     home.get_by_label("Drop a table here").set_input_files(table(zip(*plate(), strict=True)))
     expect(home.locator(".tagged li")).to_have_count(0)
-    home.get_by_label("Samples are in").select_option("columns")
+    home.locator("#table").get_by_label("Samples are in").select_option("columns")
     expect(home.locator("#table-shape")).to_contain_text("6 features, from gene0 to gene5")
     expect(home.get_by_role("combobox", name="Target", exact=True)).to_have_value("kind")
 

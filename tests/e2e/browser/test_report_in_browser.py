@@ -1,5 +1,6 @@
 """A saved report, opened from disk as it would be from a LIMS record."""
 
+from itertools import product
 from xml.etree import ElementTree
 
 import pytest
@@ -93,6 +94,19 @@ def test_3d_plots_rotate_and_download(webgl_page, open_report):
     with page.expect_download() as saved:
         solid.get_by_role("button", name="PNG").click()
     assert saved.value.path().read_bytes().startswith(b"\x89PNG")
+
+
+def test_markup_is_text_in_3d_hovers(webgl_page, open_report):
+    page = open_report(webgl_page, "markup, classes")
+    plot = figure(page, "PLS scores in 3-D").locator(".plot")
+    plot.scroll_into_view_if_needed()
+    box, hover = plot.bounding_box(), plot.locator(".hovertext")
+    for right, down in product(range(-80, 81, 16), repeat=2):
+        page.mouse.move(box["x"] + box["width"] / 2 + right, box["y"] + box["height"] / 2 + down)
+        page.evaluate("() => new Promise(requestAnimationFrame)")
+        if texts := hover.all_text_contents():
+            break
+    assert [text.count(MARKUP) for text in texts] == [2]
 
 
 def test_without_webgl_the_third_component_is_drawn_flat(page, open_report):

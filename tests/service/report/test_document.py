@@ -79,6 +79,14 @@ def test_a_thinned_cloud_keeps_far_points_named_points_and_rare_groups():
     assert 12 not in kept
 
 
+def test_thinning_invents_no_ring_of_outliers():
+    points = np.random.default_rng(0).normal(size=(100_000, 2))
+    kept = thin_cloud(points, [np.arange(100_000)], keep=np.arange(0))
+    # Rings of equal area, from the centre outwards.
+    density, _ = np.histogram((points[kept] ** 2).sum(axis=1), bins=np.arange(0, 21, 2))
+    assert (density[1:] <= 1.1 * np.minimum.accumulate(density)[:-1]).all()
+
+
 @pytest.mark.parametrize("length", [MOST_POINTS + 1, 19_999, 100_003])
 def test_a_thinned_curve_keeps_every_peak(length):
     values = np.zeros(length)

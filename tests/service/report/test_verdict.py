@@ -18,7 +18,7 @@ def test_a_real_effect_is_called_better_than_chance_with_its_held_out_figure():
     assert f"classifies {summary.validation.metrics.accuracy:.1%} of held-out" in report.text
     assert "always answering “tumour” scores 64.5%" in report.text
     assert "0 of 99 shuffles" in report.text
-    assert f"contradicts the label of {summary.validation.suspect_samples[0]}" in report.text
+    assert f"label the model disputes most: {summary.validation.suspect_samples[0]}" in report.text
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -34,7 +34,13 @@ const TEMPLATE = {
   layout: {
     font: { family: "Helvetica, Arial, sans-serif", size: 14, color: INK },
     margin: { l: 60, r: 16, t: 30, b: 48 },
-    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", itemsizing: "constant" },
+    legend: {
+      orientation: "h",
+      x: 0,
+      y: 1.01,
+      yanchor: "bottom",
+      itemsizing: "constant",
+    },
     hovermode: "closest",
     hoverlabel: { bgcolor: "white", font: { color: INK } },
     xaxis: AXIS,
@@ -44,7 +50,7 @@ const TEMPLATE = {
       yaxis: SCENE_AXIS,
       zaxis: SCENE_AXIS,
       aspectmode: "cube",
-      camera: { eye: { x: 1.45, y: -1.55, z: 0.7 }, center: { x: 0, y: 0, z: -0.15 } },
+      camera: { eye: { x: 1.55, y: -1.7, z: 0.75 }, center: { x: 0, y: 0, z: -0.15 } },
     },
   },
   data: { scatter: [{ marker: { opacity: 0.85 } }] },
@@ -78,7 +84,9 @@ function withLiteralLabels(value, isLabel = false) {
 function styled({ series, ...trace }) {
   if (series === undefined) return trace;
   const color = COLOURS[series % COLOURS.length];
-  const marker = { symbol: SYMBOLS[series % SYMBOLS.length], ...trace.marker };
+  // In 3-D, Plotly draws crosses as hairlines.
+  const symbols = trace.type === "scatter3d" ? SYMBOLS.slice(0, 3) : SYMBOLS;
+  const marker = { symbol: symbols[series % symbols.length], ...trace.marker };
   marker.color ??= color;
   return { ...trace, marker, line: { color, ...trace.line } };
 }
