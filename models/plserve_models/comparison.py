@@ -166,7 +166,15 @@ def _differences(trial: _Trial, statistic: _Statistic) -> list[Difference]:
     parts = [_contributions(entry, trial.targets, statistic) for entry in trial.entries]
     levels = [level for level, _ in parts]
     best_level, best = parts[int(np.argmin(levels) if statistic == "rmse" else np.argmax(levels))]
-    return [_interval(level - best_level, own - best, trial.folds) for level, own in parts]
+    # Making the same errors on a few test samples does not prove two classifiers equal, so half a
+    # disagreement is assumed each way (Agresti and Min 2005).
+    assumed = float(trial.folds is None and statistic != "rmse")
+    return [
+        Difference(0.0, 0.0, 0.0)
+        if own is best
+        else _interval(level - best_level, own - best, trial.folds, assumed)
+        for level, own in parts
+    ]
 
 
 def _contributions(entry: _Entry, targets: Targets, statistic: _Statistic) -> tuple[float, Floats]:
@@ -184,7 +192,9 @@ def _contributions(entry: _Entry, targets: Targets, statistic: _Statistic) -> tu
     return float(right.mean()), right
 
 
-def _interval(mean: float, terms: Floats, folds: Folds | None) -> Difference:
+def _interval(
+    mean: float, terms: Floats, folds: Folds | None, assumed_squares: float
+) -> Difference:
     """Student's 95% interval, over test samples or else over folds."""
     overlap = 0.0
     if folds is not None:
@@ -194,5 +204,6 @@ def _interval(mean: float, terms: Floats, folds: Folds | None) -> Difference:
         overlap = 1 / (folds.count - 1)
     if terms.size < 2:
         return Difference(mean, None, None)
-    reach = stdtrit(terms.size - 1, 0.975) * np.sqrt((1 / terms.size + overlap) * terms.var(ddof=1))
+    variance = terms.var(ddof=1) + assumed_squares / (terms.size - 1)
+    reach = stdtrit(terms.size - 1, 0.975) * np.sqrt((1 / terms.size + overlap) * variance)
     return Difference(mean, float(mean - reach), float(mean + reach))

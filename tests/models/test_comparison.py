@@ -69,3 +69,13 @@ def test_on_a_test_set_the_options_give_the_same_result_through_train(y):
 def test_a_bad_candidate_is_named_by_its_place(candidate, message):
     with refused(f"candidate 2: .*{message}"):
         compared(X, LABELS, candidates=[{}, candidate])
+
+
+def test_equal_errors_on_a_test_set_leave_room_for_a_difference():
+    test = Dataset(X=X[30:], y=LABELS[30:])
+    best, twin = compared(X[:30], LABELS[:30], test, candidates=[{}, {}]).results
+    reach = stats.t.ppf(0.975, 29) * np.sqrt(1 / 29 / 30)
+    assert best.difference_from_best.upper == twin.difference_from_best.mean == 0
+    assert_close(
+        [twin.difference_from_best.lower, twin.difference_from_best.upper], [-reach, reach]
+    )
