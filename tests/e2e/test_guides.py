@@ -31,6 +31,10 @@ def test_a_reference_page(page, make_server, tmp_path):
     pages.run(pages.examples(page), make_server(), tmp_path)
 
 
+def test_the_readmes_calls(make_server, tmp_path):
+    pages.run(pages.commands("README.md", "curl"), make_server(), tmp_path)
+
+
 @pytest.mark.parametrize(
     "example",
     [
