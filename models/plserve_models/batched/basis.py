@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plserve_models.arrays import Booleans, Floats, divide
+from plserve_models.arrays import Booleans, Floats
 from plserve_models.batched.spaces import Space
 from plserve_models.compiled import compiled
 
@@ -13,32 +13,26 @@ class Basis:
     def __init__(self, batch: tuple[int, ...], count: int, length: int) -> None:
         self.vectors = np.empty((*batch, count, length))
         self.duals = np.empty((*batch, count, length))
+        self.triangle = np.zeros((*batch, count, count))
+        """Row a holds the coordinates, in the basis, of the vector that gave it its entry a."""
+        self.alive = np.ones(batch, dtype=np.bool_)
         self.count = 0
 
-    def orthogonalise(self, vectors: Floats) -> Floats:
-        """Take out, in place, what the basis already spans. Gives the F x D x count overlaps."""
-        overlaps = np.zeros((*vectors.shape[:2], self.count))
-        _orthogonalise(vectors, self.vectors, self.duals, overlaps)
-        return overlaps
+    def extend(self, space: Space, scores: Floats) -> None:
+        """Add what is new in F x D x L `scores`, which are overwritten."""
+        self.orthogonalise(scores)
+        self.append(scores, space.dual(scores), space.noise(scores))
 
-    def append(self, vectors: Floats, duals: Floats, factors: Floats) -> None:
-        """Add the vectors and their duals, each times its factor."""
-        _store(vectors, factors, self.vectors, self.count)
-        _store(duals, factors, self.duals, self.count)
+    def orthogonalise(self, vectors: Floats) -> None:
+        """Take out, in place, what the basis already spans."""
+        _orthogonalise(vectors, self.vectors, self.duals, self.triangle, self.count)
+
+    def append(self, vectors: Floats, duals: Floats, noise: Floats) -> None:
+        """Add orthogonalised vectors at unit length, unless they are only rounding error."""
+        _append(
+            vectors, duals, noise, self.vectors, self.duals, self.triangle, self.alive, self.count
+        )
         self.count += 1
-
-    def extend(self, space: Space, scores: Floats, alive: Booleans) -> Floats:
-        """Add what is new in `scores`, and give their F x D x count coordinates in the basis.
-
-        Clears `alive` where nothing but rounding error is new.
-        """
-        overlaps = self.orthogonalise(scores)
-        duals = space.dual(scores)
-        squares = np.vecdot(scores, duals)
-        alive &= squares > space.noise(scores) + 1e-20 * np.vecdot(overlaps, overlaps)
-        lengths = np.sqrt(np.where(alive, squares, 0.0))
-        self.append(scores, duals, divide(1.0, lengths))
-        return np.concatenate([overlaps, lengths[..., None]], axis=-1)
 
     @property
     def last(self) -> Floats:
@@ -50,26 +44,51 @@ class Basis:
 
 
 @compiled
-def _orthogonalise(vectors: Floats, basis: Floats, duals: Floats, overlaps: Floats) -> None:
-    folds, draws, count = overlaps.shape
-    length = vectors.shape[2]
+def _orthogonalise(
+    vectors: Floats, basis: Floats, duals: Floats, triangle: Floats, count: int
+) -> None:
+    folds, draws, length = vectors.shape
+    overlaps = np.empty(count)
     for f in range(folds):
         for d in range(draws):
             # Twice, since one sweep leaves errors as large as what it cancelled.
             for _sweep in range(2):
+                # All overlaps first, so that no sum waits for the subtraction before it.
                 for a in range(count):
                     overlap = 0.0
                     for i in range(length):
                         overlap += duals[f, d, a, i] * vectors[f, d, i]
+                    overlaps[a] = overlap
+                for a in range(count):
+                    overlap = overlaps[a]
                     for i in range(length):
                         vectors[f, d, i] -= overlap * basis[f, d, a, i]
-                    overlaps[f, d, a] += overlap
+                    triangle[f, d, count, a] += overlap
 
 
 @compiled
-def _store(vectors: Floats, factors: Floats, basis: Floats, place: int) -> None:
-    for f in range(vectors.shape[0]):
-        for d in range(vectors.shape[1]):
-            factor = factors[f, d]
-            for i in range(vectors.shape[2]):
+def _append(
+    vectors: Floats,
+    duals: Floats,
+    noise: Floats,
+    basis: Floats,
+    basis_duals: Floats,
+    triangle: Floats,
+    alive: Booleans,
+    place: int,
+) -> None:
+    folds, draws, length = vectors.shape
+    for f in range(folds):
+        for d in range(draws):
+            square, floor = 0.0, noise[f, d]
+            for i in range(length):
+                square += vectors[f, d, i] * duals[f, d, i]
+            for a in range(place):
+                floor += 1e-20 * triangle[f, d, place, a] ** 2
+            alive[f, d] &= square > floor
+            triangle[f, d, place, place] = np.sqrt(square) if alive[f, d] else 0.0
+            factor = 1 / np.sqrt(square) if alive[f, d] else 0.0
+            for i in range(length):
                 basis[f, d, place, i] = factor * vectors[f, d, i]
+            for i in range(length):
+                basis_duals[f, d, place, i] = factor * duals[f, d, i]

@@ -47,10 +47,10 @@ def _lanczos(
     space = view.space
     image = space.kernel(view.responses(start).duals[:, :, 0])
     basis = Basis(image.shape[:2], steps, image.shape[-1])
-    images, alive = np.empty_like(basis.vectors), np.ones(image.shape[:2], dtype=np.bool_)
+    images = np.empty_like(basis.vectors)
     for step in range(steps):
         work.check()
-        basis.extend(space, image, alive)
+        basis.extend(space, image)
         image = images[:, :, step] = space.kernel(basis.last_dual)
     values, vectors = np.linalg.eigh(basis.duals @ images.swapaxes(-1, -2))
     leading = vectors.swapaxes(-1, -2)[:, :, ::-1][:, :, :count].copy()

@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from plserve_models.arrays import Floats, blocks
+from plserve_models.compiled import compiled
 
 _SLAB = 2048
 
@@ -42,9 +43,9 @@ class Space(ABC):
     def kernel(self, duals: Floats) -> Floats:
         """The scores ZZ'Ωt, from the duals of t."""
 
-    def noise(self, scores: Floats) -> Floats | float:
-        """The squared length below which such a score is only rounding error."""
-        return 0.0
+    def noise(self, scores: Floats) -> Floats:
+        """The squared length below which each of these scores is only rounding error."""
+        return np.zeros(scores.shape[:-1])
 
 
 @dataclass(frozen=True)
@@ -76,35 +77,63 @@ class RowSpace(FeatureSpace):
         return scores * per_fold(self.weights, scores)
 
     def kernel(self, duals: Floats) -> Floats:
-        balanced, scores = self._balanced(duals), np.zeros(duals.shape)
-        # A slab of features at a time, so that what lies between the two products stays in cache.
-        for slab in blocks(self.X.shape[1], _SLAB):
-            between = _times(balanced, self.X[:, slab])
-            between *= per_fold(self.precisions[:, slab], between)
-            scores += _times(between, self.X[:, slab].T)
-        return self._centred(scores)
+        balanced, scores = self._balanced(duals), None
+        for X, precisions in self._slabs:
+            between = balanced.reshape(-1, len(X)) @ X
+            between.reshape(len(precisions), -1, X.shape[1])[...] *= precisions
+            scores = between @ X.T if scores is None else scores + between @ X.T
+        assert scores is not None
+        return self._centred(scores).reshape(duals.shape)
 
     @property
     def to_features(self) -> Callable[[Floats], Floats]:
-        return lambda duals: self._scaled(_times(self._balanced(duals), self.X))
+        return lambda duals: self._scaled(_times(self._balanced(duals), self.X), duals)
 
     def from_features(self, weights: Floats) -> Floats:
-        return self._centred(_times(self._scaled(weights), self.X.T))
-
-    def _scaled(self, features: Floats) -> Floats:
-        return features * per_fold(np.sqrt(self.precisions), features)
+        scores = _times(self._scaled(weights.copy(), weights), self.X.T)
+        return self._centred(scores).reshape(scores.shape)
 
     @cached_property
-    def _shares(self) -> Floats:
-        return np.asarray(self.weights / self.weights.sum(axis=1, keepdims=True))
+    def _slabs(self) -> list[tuple[Floats, Floats]]:
+        """Some features at a time, so that what lies between the two products stays in cache."""
+        slabs = blocks(self.X.shape[1], _SLAB)
+        return [(self.X[:, slab], self.precisions[:, None, slab]) for slab in slabs]
+
+    @cached_property
+    def multipliers(self) -> Floats:
+        return np.sqrt(self.precisions)
+
+    @cached_property
+    def _shares_and_ones(self) -> tuple[Floats, Floats]:
+        return self.weights / self.weights.sum(axis=1, keepdims=True), np.ones(self.weights.shape)
+
+    def _scaled(self, features: Floats, like: Floats) -> Floats:
+        features = features.reshape(*like.shape[:-1], -1)
+        features *= per_fold(self.multipliers, features)
+        return features
 
     def _balanced(self, duals: Floats) -> Floats:
         """Make duals sum to exactly 0: then X acts on them as if it were centred in each fold."""
-        return np.asarray(duals - duals.sum(axis=-1, keepdims=True) * per_fold(self._shares, duals))
+        shares, ones = self._shares_and_ones
+        return _project_out(duals.copy().reshape(len(ones), -1, ones.shape[1]), ones, shares)
 
     def _centred(self, scores: Floats) -> Floats:
-        scores -= np.vecdot(scores, per_fold(self._shares, scores))[..., None]
-        return scores
+        shares, ones = self._shares_and_ones
+        return _project_out(scores.reshape(len(ones), -1, ones.shape[1]), shares, ones)
+
+
+@compiled
+def _project_out(vectors: Floats, measures: Floats, directions: Floats) -> Floats:
+    """From each of a fold's vectors take its direction, as much as its measure finds, in place."""
+    folds, count, length = vectors.shape
+    for f in range(folds):
+        for k in range(count):
+            amount = 0.0
+            for i in range(length):
+                amount += vectors[f, k, i] * measures[f, i]
+            for i in range(length):
+                vectors[f, k, i] -= amount * directions[f, i]
+    return vectors
 
 
 @dataclass(frozen=True)
@@ -122,7 +151,7 @@ class GramSpace(Space):
         return _times(duals, self.grams)
 
     def noise(self, scores: Floats) -> Floats:
-        return per_fold((1e-14 * self.sizes) ** 2, scores)[..., 0]
+        return np.repeat((1e-14 * self.sizes[:, None]) ** 2, scores.shape[1], axis=1)
 
 
 @dataclass(frozen=True)

@@ -109,7 +109,7 @@ def fit(data: Scaled, Y: Floats, recipe: Recipe, count: int, work: Work) -> Lear
     weights = (found.sources if recipe.keep else space.to_features(found.sources))[0, 0, :rank]
     signs = largest_entry_signs(weights.T)[:, None]
     factors = signs * lengths[:rank, None]
-    rotations = unmix(found.triangle[0, 0, :rank, :rank]) @ weights * factors
+    rotations = unmix(found.scores.triangle[0, 0, :rank, :rank]) @ weights * factors
     unit_loadings = space.to_features(found.scores.duals)[0, 0, :rank]
     y_loadings, unit_y_loadings = y_loadings[0, 0, :count] / factors[:count], found.y_loadings[0, 0]
     y_scale = np.sqrt(responses.squares[0, 0] / data.dof) if recipe.scale_y else np.ones(Y.shape[1])

@@ -28,11 +28,9 @@ class Extraction:
     """A components for each of F folds by D draws. Those past a fold's rank are zero."""
 
     scores: Basis
-    """T, with unit length."""
+    """T, with unit length. Z times the weights is its `triangle` times T."""
     y_loadings: Floats
     """F x D x A x m."""
-    triangle: Floats
-    """F x D x A x A: Z times the weights is `triangle` times T."""
     weight_lengths: Floats
     """F x D x A."""
     sources: Floats | None
@@ -43,7 +41,7 @@ class Extraction:
     @property
     def score_lengths(self) -> Floats:
         """F x D x A: the length of each score for a weight vector of unit length."""
-        return divide(np.diagonal(self.triangle, axis1=-2, axis2=-1), self.weight_lengths)
+        return divide(np.diagonal(self.scores.triangle, axis1=-2, axis2=-1), self.weight_lengths)
 
 
 def unmix(triangle: Floats) -> Floats:
@@ -72,20 +70,18 @@ def extract(
     scores = Basis(tuple(batch), count, length)
     residual = _Residual(space, responses.copy(), space.kernel(responses))
     deflate = _simpls(residual, count) if simpls and m > 1 else residual.deflate_by_score
-    y_loadings, triangle = np.zeros((*batch, count, m)), np.zeros((*batch, count, count))
-    weight_lengths, alive = np.zeros((*batch, count)), np.ones(batch, dtype=np.bool_)
-    sources, images = [], []
+    y_loadings, strengths = np.empty((*batch, count, m)), np.empty((*batch, count))
+    exhausted, sources, images = _EXHAUSTED * space.sizes[:, None], [], []
 
     for a in range(count):
         work.check(a / count)
-        source, score, strength = residual.leading()
-        alive &= strength > _EXHAUSTED * space.sizes[:, None]
-        weight_lengths[..., a] = np.sqrt(np.abs(strength))
+        source, score, strengths[..., a] = residual.leading()
+        scores.alive &= strengths[..., a] > exhausted
         if keep is not None:
             assert isinstance(space, FeatureSpace)
-            source = _soft_threshold(space.to_features(source), keep, weight_lengths[..., a])
+            source = _soft_threshold(space.to_features(source), keep, strengths[..., a])
             score = space.from_features(source)
-        triangle[..., a, : a + 1] = scores.extend(space, score, alive)
+        scores.extend(space, score)
         explained = responses if simpls and m > 1 else residual.duals
         y_loadings[..., a, :] = loadings = np.vecdot(explained, scores.last[..., None, :])
         if details:
@@ -95,7 +91,7 @@ def extract(
             deflate(scores.last_dual, loadings)
 
     stacked = [np.stack(part, axis=-2) if details else None for part in (sources, images)]
-    return Extraction(scores, y_loadings, triangle, weight_lengths, *stacked)
+    return Extraction(scores, y_loadings, np.sqrt(np.abs(strengths)), *stacked)
 
 
 _Deflation = Callable[[Floats, Floats], Callable[[], Floats]]
@@ -128,7 +124,7 @@ class _Residual:
         _subtract_outer(self.duals, loadings, np.ascontiguousarray(dual))
         before, after = self.images, self.space.kernel(self.duals)
         self.images = after
-        return lambda: (before - after)[..., 0, :] * divide(loadings, loadings**2)
+        return lambda: (before - after)[..., 0, :] / np.where(loadings == 0, np.inf, loadings)
 
     def subtract(self, amounts: Floats, dual: Floats, image: Floats) -> None:
         """Take F x D x m amounts of one vector out of the responses."""
@@ -149,17 +145,17 @@ def _simpls(residual: _Residual, count: int) -> _Deflation:
 
     def deflate(dual: Floats, _y_loadings: Floats) -> Callable[[], Floats]:
         dual = dual.copy()
-        overlaps = basis.orthogonalise(dual)
-        image, earlier = residual.space.kernel(dual), basis.duals[:, :, : basis.count]
-        basis.append(dual, image, divide(1.0, np.sqrt(np.abs(np.vecdot(dual, image)))))
+        basis.orthogonalise(dual)
+        basis.append(dual, residual.space.kernel(dual), np.zeros(dual.shape[:2]))
+        coordinates = basis.triangle[:, :, basis.count - 1, None, : basis.count]
         amounts = np.vecdot(residual.duals, basis.last_dual[..., None, :])
         residual.subtract(amounts, basis.last, basis.last_dual)
-        return lambda: image + (overlaps[..., None, :] @ earlier)[..., 0, :]
+        return lambda: (coordinates @ basis.duals[:, :, : basis.count])[..., 0, :]
 
     return deflate
 
 
-def _soft_threshold(weights: Floats, keep: int, lengths: Floats) -> Floats:
+def _soft_threshold(weights: Floats, keep: int, squared_lengths: Floats) -> Floats:
     """Shrink the entries until only the `keep` largest stay, then restore the vectors' lengths."""
     if keep >= weights.shape[-1]:
         return weights
@@ -168,7 +164,7 @@ def _soft_threshold(weights: Floats, keep: int, lengths: Floats) -> Floats:
     # Where the largest entries tie, they all stay rather than none.
     cuts = np.minimum(magnitudes[..., -keep - 1], (1 - 1e-6) * magnitudes[..., -keep:].max(axis=-1))
     weights -= np.clip(weights, -cuts[..., None], cuts[..., None], out=magnitudes)
-    weights *= divide(lengths, np.sqrt(np.vecdot(weights, weights)))[..., None]
+    weights *= np.sqrt(divide(np.abs(squared_lengths), np.vecdot(weights, weights)))[..., None]
     return weights
 
 

@@ -165,7 +165,7 @@ def _fit_view(view: View, columns: Integers, recipe: Recipe, work: Work) -> _Fol
     found, y_loadings = recipe.run(view.space, responses, work)
     assert isinstance(view.space, FeatureSpace)
     assert found.sources is not None and found.images is not None
-    sources, triangle, precisions = found.sources, found.triangle, view.moments.precisions
+    sources, triangle, precisions = found.sources, found.scores.triangle, view.moments.precisions
     to_features = view.space.to_features if recipe.keep is None else np.asarray
 
     def coefficients(count: int) -> tuple[Floats, Integers]:
