@@ -53,7 +53,7 @@ def _tapered(distance: Floats, count: int) -> Integers:
     """The `count` farthest, then ever fewer of the nearer: a sharp cut would look like a ring."""
     steps = np.arange(0, np.log(len(distance) / count), 1 / count)
     ranks = np.r_[np.arange(count), (count * np.exp(steps)).astype(np.intp)]
-    return np.argsort(-distance)[ranks[ranks < len(distance)]]
+    return np.asarray(np.argsort(-distance)[ranks[ranks < len(distance)]])
 
 
 def thin_curve(values: Floats, most: int = MOST_POINTS) -> Integers:
