@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
+from itertools import compress, count
 
 _NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
 _NUMBER_AND_UNIT = re.compile(rf"\s*({_NUMBER})\s*((?:[^\W\d]|1/).{{0,11}}?)?\s*")
@@ -15,45 +16,38 @@ def numeric_value(name: str) -> float | None:
 
 
 def loose_key(name: str) -> Hashable:
-    """What is left of a name when case, surrounding spaces and number spelling are ignored."""
-    folded = name.strip().casefold()
+    """What is left of a name when case, spacing and number spelling are ignored."""
+    folded = " ".join(name.split()).casefold()
     match = _NUMBER_AND_UNIT.fullmatch(folded) if len(folded) <= 80 else None
     return (float(match[1].replace(",", ".")), match[2]) if match else folded
 
 
-def positions(wanted: Sequence[str], available: Sequence[str]) -> list[int | None]:
+def positions(
+    wanted: Sequence[str], available: Sequence[str], key: Callable[[str], Hashable] = loose_key
+) -> list[int | None]:
     """Where each wanted name stands among the available ones; None where absent or ambiguous.
 
-    Exact matches come first, and a repeated name matches by its occurrence.
+    Exact matches come first, then those with one `key`. A repeated name matches by its occurrence.
     """
-    found: list[int | None] = [None] * len(wanted)
-    unused = range(len(available))
-    for indices, places in _pairs(wanted, range(len(wanted)), available, unused, str):
-        for index, place in zip(indices, places, strict=False):
-            found[index] = place
+    if not wanted:
+        return []
+    asked = set(wanted)
+    exact: dict[str, list[int]] = defaultdict(list)
+    for place in reversed(list(compress(count(), map(asked.__contains__, available)))):
+        exact[available[place]].append(place)
+    found = [exact[name].pop() if exact[name] else None for name in wanted]
+    if None not in found:
+        return found
 
-    unmatched = [index for index, place in enumerate(found) if place is None]
-    if unmatched:
-        spare = sorted(set(unused).difference(found))
-        for indices, places in _pairs(wanted, unmatched, available, spare, loose_key):
-            one_spelling = len({wanted[i] for i in indices}) == 1
-            if one_spelling and len({available[place] for place in places}) == 1:
-                for index, place in zip(indices, places, strict=False):
-                    found[index] = place
-    return found
-
-
-def _pairs(
-    wanted: Sequence[str],
-    indices: Sequence[int],
-    available: Sequence[str],
-    places: Sequence[int],
-    key: Callable[[str], Hashable],
-) -> list[tuple[list[int], list[int]]]:
-    """Group the given entries of both lists by `key`."""
     groups: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-    for index in indices:
-        groups[key(wanted[index])][0].append(index)
-    for place in places:
-        groups[key(available[place])][1].append(place)
-    return list(groups.values())
+    for index, name in enumerate(wanted):
+        if found[index] is None:
+            groups[key(name)][0].append(index)
+    for place in sorted(set(range(len(available))).difference(found)):
+        if group := groups.get(key(available[place])):
+            group[1].append(place)
+    for indices, places in groups.values():
+        if len({wanted[i] for i in indices}) == len({available[place] for place in places}) == 1:
+            for index, place in zip(indices, places, strict=False):
+                found[index] = place
+    return found

@@ -94,6 +94,7 @@ def test_a_mistyped_response_heads_the_suspects(n):
         (["a", "b", "a"], ["a", "a", "b"], [0, 2, 1]),
         (["Gene A"], ["x", " gene a "], [1]),
         (["1102.50", "900 nm"], ["900.0nm", "1102,5"], [1, 0]),
+        (["Fe\n(mg/L)"], ["Fe  (mg/L)"], [0]),
         (["ab", "AB"], ["AB", "ab"], [1, 0]),
         (["ab"], ["AB", "Ab"], [None]),
         (["a", "a"], ["a"], [0, None]),
