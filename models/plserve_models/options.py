@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from plserve_models.errors import UnusableInput, quoted
+from plserve_models.errors import UnusableInput
+from plserve_models.option_faults import explained
 
 Label: TypeAlias = bool | int | float | str
 Task: TypeAlias = Literal["classification", "regression"]
@@ -31,7 +32,22 @@ class Options(BaseModel):
     )
 
 
-class Log(Options):
+class Lenient(Options):
+    """Options as JSON writers send them: null stands for the default, and 2.0 for 2."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        return {
+            name: int(value) if type(value) is float and value % 1 == 0 else value
+            for name, value in fields.items()
+            if value is not None or name == "cv" or name not in cls.model_fields
+        }
+
+
+class Log(Lenient):
     """Take the logarithm of every value."""
 
     step: Literal["log"] = Field(description="The step's name.")
@@ -47,7 +63,7 @@ class Snv(Options):
     step: Literal["snv"] = Field(description="The step's name.")
 
 
-class Normalize(Options):
+class Normalize(Lenient):
     """Divide each row by its own size."""
 
     step: Literal["normalize"] = Field(description="The step's name.")
@@ -56,7 +72,7 @@ class Normalize(Options):
     )
 
 
-class Savgol(Options):
+class Savgol(Lenient):
     """Savitzky-Golay smoothing or derivative along each row."""
 
     step: Literal["savgol"] = Field(description="The step's name.")
@@ -115,7 +131,7 @@ class Select(Options):
         return self
 
 
-class Impute(Options):
+class Impute(Lenient):
     """Fill missing values from each feature's training values."""
 
     step: Literal["impute"] = Field(description="The step's name.")
@@ -137,7 +153,7 @@ Step: TypeAlias = Annotated[
 ]
 
 
-class CrossValidation(Options):
+class CrossValidation(Lenient):
     """How samples are split into folds."""
 
     folds: Literal["auto", "loo"] | Annotated[int, Field(ge=2)] | list[int | float | str] = Field(
@@ -150,7 +166,7 @@ class CrossValidation(Options):
     )
 
 
-class DataOptions(Options):
+class DataOptions(Lenient):
     """Which samples are used, and how they are prepared."""
 
     exclude_labels: list[Label] = Field(
@@ -201,6 +217,16 @@ class SupervisedOptions(CommonOptions, TargetOptions):
     confidence: float = Field(
         default=0.95, gt=0, lt=1, description="Coverage of prediction intervals."
     )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.cv is None and (self.nested or self.permutations):
+            raise UnusableInput(
+                "`nested` and `permutations` need cross-validation, but `cv` is null.",
+                code="invalid_option",
+                field="cv",
+            )
+        return self
 
 
 class PlsOptions(SupervisedOptions):
@@ -302,9 +328,10 @@ class CompareOptions(DataOptions, TargetOptions):
         "`scale`. By default PLS, with the perceptron and six SVMs for classes "
         "or sparse PLS for quantities.",
     )
-    cv: CrossValidation = Field(
+    cv: CrossValidation | None = Field(
         default_factory=lambda: CrossValidation(folds=5, repeats=3),
-        description="The outer folds that all candidates share: 5 folds, 3 repeats by default.",
+        description="The outer folds that all candidates share: 5 folds, 3 repeats by default. "
+        "With `test`, the folds that tune them, or null for none.",
     )
 
 
@@ -316,49 +343,24 @@ def parse(kind: type[_Parsed], fields: Mapping[str, Any], owner: str = "this cal
     try:
         return kind.model_validate(dict(fields))
     except ValidationError as error:
-        raise _explained(error, fields, owner) from None
+        raise explained(error, fields, owner) from None
 
 
 def train_options(fields: Mapping[str, Any]) -> TrainOptions:
     """Check `fields` against the options of the engine that they name."""
-    engine = fields.get("engine", "pls")
+    engine = "pls" if fields.get("engine") is None else fields["engine"]
     if not isinstance(engine, str) or engine not in ENGINE_OPTIONS:
         raise UnusableInput(
             f"`engine` must be one of {', '.join(ENGINE_OPTIONS)}.",
             code="invalid_option",
             field="engine",
         )
-    return parse(ENGINE_OPTIONS[engine], fields, f"the {engine} engine")
-
-
-def _explained(error: ValidationError, fields: Mapping[str, Any], owner: str) -> UnusableInput:
-    faults = error.errors(include_url=False, include_input=False)
-    place = _place(faults[0]["loc"], fields)
-    field = str(faults[0]["loc"][0])[:60] if faults[0]["loc"] else None
-    if faults[0]["type"] == "extra_forbidden":
-        detail = f"{quoted(place)} is not an option of {owner}. Remove it or correct its spelling."
-        return UnusableInput(detail, code="unknown_option", field=field)
-    if faults[0]["type"] == "missing":
-        detail = f"`{faults[0]['loc'][-1]}` is required{f' in `{place}`' if place else ''}."
-        return UnusableInput(detail, code="missing_field", field=field)
-    # A union reports one fault for each of its members.
-    reasons = dict.fromkeys(
-        f"the step must be one of {fault['ctx']['expected_tags']}"
-        if fault["type"] == "union_tag_invalid"
-        else fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        for fault in faults[:8]
-        if _place(fault["loc"], fields) == place
-    )
-    detail = f"`{place[:120] or 'options'}` is not valid: {', or '.join(reasons)}."
-    return UnusableInput(detail, code="invalid_option", field=field)
-
-
-def _place(location: tuple[int | str, ...], value: Any) -> str:
-    """Spell a fault's location as `preprocess[0].base`, without pydantic's union labels."""
-    place = ""
-    for key in location:
-        if isinstance(value, Mapping) and key in value:
-            place, value = f"{place}.{key}", value[key]
-        elif isinstance(value, list) and isinstance(key, int):
-            place, value = f"{place}[{key}]", value[key]
-    return place.removeprefix(".")
+    kind = ENGINE_OPTIONS[engine]
+    # `pca` lacks some general options, but `"permutations": 0` asks nothing of it.
+    idle = {
+        name
+        for name, field in SupervisedOptions.model_fields.items()
+        if name not in kind.model_fields and fields.get(name) in (None, field.default)
+    }
+    asked = {name: value for name, value in fields.items() if name not in idle}
+    return parse(kind, asked, f"the {engine} engine")

@@ -11,7 +11,7 @@ from plserve_models.cohort import Cohort
 from plserve_models.dataset import Dataset
 from plserve_models.diagnosis import Diagnosis, diagnose
 from plserve_models.engines import ENGINES
-from plserve_models.errors import CannotSplit, UnusableInput
+from plserve_models.errors import CannotSplit
 from plserve_models.folds import Folds, split
 from plserve_models.learning import Lesson, learn, outer_values
 from plserve_models.metrics import measure
@@ -57,12 +57,6 @@ def plan_folds(samples: Cohort, options: TrainOptions) -> tuple[Folds | None, li
     """The folds that the options ask for; None where validation is skipped."""
     needed = isinstance(options, SupervisedOptions) and (options.nested or options.permutations > 0)
     if options.cv is None:
-        if needed:
-            raise UnusableInput(
-                "`nested` and `permutations` need cross-validation, but `cv` is null.",
-                code="invalid_option",
-                field="cv",
-            )
         return None, [advice.NOT_VALIDATED]
     try:
         return split(samples.problem, options.cv, options.seed, samples.fitted)
@@ -190,7 +184,9 @@ def _summary(
     notices = [*samples.notices, *advice.on_features(problem, lesson), *learnt.notices]
     if diagnosis is not None:
         notices += advice.on_signal(problem, diagnosis.validation)
-        notices += advice.on_replicates(problem, lesson.data) + diagnosis.notices
+        if data.groups is None:
+            notices += advice.on_replicates(problem, lesson.data)
+        notices += diagnosis.notices
     best_metrics = diagnosis.validation.metrics if diagnosis else metrics
     notices += advice.on_balance(problem, best_metrics, held_out=diagnosis is not None)
     return Summary(
@@ -216,7 +212,9 @@ def _with_nested(
     model: Model, problem: Problem, folds: Folds, options: PredictorOptions, work: Work
 ) -> Model:
     metrics = measure(problem.targets, outer_values(problem, folds, options, work), model.estimates)
-    return replace(model, summary=replace(model.summary, nested=Assessment(metrics)))
+    warnings = advice.after_nesting(model.summary.warnings, metrics)
+    summary = replace(model.summary, nested=Assessment(metrics), warnings=warnings)
+    return replace(model, summary=summary)
 
 
 def _with_permutations(

@@ -43,6 +43,8 @@ def test_bad_options_are_refused_at_once_and_bad_data_fail_the_job(client):
     for path, fields in [
         ("/train", {"scale": "x"}),
         ("/train", {"alias": "a b"}),
+        ("/train", {"cv": None, "nested": True}),
+        ("/train", {"cv": None, "permutations": 9}),
         ("/train", {"X": None, "y": None}),
         ("/compare", {"candidates": [{"engine": "svm", "kernel": "x"}]}),
     ]:
