@@ -33,8 +33,8 @@ class Work:
     """Told the finished fraction of the whole computation, from 0 to 1."""
     cancelled: Callable[[], bool] = _never
     """Asked often, from any thread, so it must be quick."""
-    backend: str = "threading"
-    """The joblib back end for `map`; "sequential" inside a block."""
+    backend: Any = "threading"
+    """The joblib back end for `map`, or its name; "sequential" inside a block."""
     start: float = 0.0
     end: float = 1.0
 
@@ -68,9 +68,8 @@ class Work:
             return
         local = self.backend == "threading"
         inner = Work(cancelled=self.cancelled if local else _never, backend="sequential")
-        fan_out = joblib.Parallel(
-            n_jobs=cores() if local else -1, backend=self.backend, return_as="generator"
-        )
+        with joblib.parallel_config(backend=self.backend):
+            fan_out = joblib.Parallel(n_jobs=cores() if local else -1, return_as="generator")
         with computing(cores() if local else 0), fan_out:
             results = fan_out(joblib.delayed(function)(block, inner) for block in blocks)
             for index, result in enumerate(results, start=1):

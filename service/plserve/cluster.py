@@ -13,8 +13,7 @@ from importlib.util import find_spec
 from threading import Event, Lock, Thread
 from typing import Any, TypeVar
 
-import joblib
-
+from plserve.dask_backend import DaskBackend
 from plserve.logs import fault, log
 from plserve_models.errors import PlserveError, UnusableInput
 from plserve_models.work import Work
@@ -23,16 +22,6 @@ _Result = TypeVar("_Result")
 _CONNECT_SECONDS = 5
 _REST_SECONDS = 30
 _WATCH_SECONDS = 0.5
-_BACKEND = "cluster"
-
-
-def _dask_backend(**_: object) -> Any:
-    """`Parallel(backend="dask")` passes its `nesting_level` on to every task, which then fails."""
-    with joblib.parallel_config(backend="dask"):
-        return joblib.parallel.get_active_backend()[0]
-
-
-joblib.register_parallel_backend(_BACKEND, _dask_backend)
 
 
 class Cluster:
@@ -63,12 +52,13 @@ class Cluster:
             self._client = None
 
     def _watched(self, compute: Callable[[Work], _Result], work: Work) -> _Result:
-        """joblib waits for lost workers without end, so it waits on a thread that can be left."""
+        """Dask waits for lost workers without end, so the work runs on a thread that can be left."""
         left, outcome = Event(), Future[_Result]()
+        backend = DaskBackend(self._client)
 
         def run() -> None:
             try:
-                outcome.set_result(compute(replace(work, backend=_BACKEND, cancelled=left.is_set)))
+                outcome.set_result(compute(replace(work, backend=backend, cancelled=left.is_set)))
             except BaseException as error:
                 outcome.set_exception(error)
 
@@ -81,6 +71,7 @@ class Cluster:
             return outcome.result()
         finally:
             left.set()
+            backend.abort_everything()
 
     def _has_workers(self) -> bool:
         from distributed import Client
@@ -91,7 +82,6 @@ class Cluster:
             try:
                 if self._client is None or self._client.status != "running":
                     self.close()
-                    # joblib finds this client as the process's default.
                     self._client = Client(self._scheduler, timeout=_CONNECT_SECONDS)  # type: ignore[no-untyped-call]
                 if self._client.nthreads(callback_timeout=_CONNECT_SECONDS):
                     return True

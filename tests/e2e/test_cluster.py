@@ -1,13 +1,29 @@
 """Work on a Dask cluster gives what local threads give, whatever happens to the cluster."""
 
+import os
+import time
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
 import psutil
 import pytest
 
+from plserve.cluster import Cluster
+from plserve.writers import to_builtin
+from plserve_models import comparison, training
+from plserve_models.errors import Cancelled
+from plserve_models.options import CompareOptions, parse, train_options
+from plserve_models.work import Work
+from tests import datasets
 from tests.e2e.test_lifecycle import LONG
 from tests.servers import wait_for
 from tests.service.api.helpers import ASYNC, job_in, ok, train
 
-distributed = pytest.importorskip("distributed", reason="Dask comes with the `cluster` extra")
+if os.environ.get("CI") == "true":
+    import distributed
+else:
+    distributed = pytest.importorskip("distributed", reason="Dask comes with the `cluster` extra")
 pytestmark = pytest.mark.slow
 
 
@@ -21,6 +37,83 @@ def cluster(tmp_path):
         local_directory=tmp_path,
     ) as running:
         yield running
+
+
+@pytest.fixture
+def on_cluster(cluster):
+    connected = Cluster(cluster.scheduler_address)
+    yield connected.run
+    connected.close()
+
+
+def assert_same(found, expected):
+    if isinstance(expected, dict):
+        assert found.keys() == expected.keys()
+        found, expected = list(found.values()), list(expected.values())
+    if isinstance(expected, list):
+        for pair in zip(found, expected, strict=True):
+            assert_same(*pair)
+    else:
+        assert found == (pytest.approx(expected, abs=1e-10) if type(found) is float else expected)
+
+
+def test_results_are_the_same_on_one_thread_two_and_dask(cluster, on_cluster, monkeypatch):
+    colon = datasets.load("colon")
+    data = replace(colon, X=np.log(colon.X[:, :100]), feature_names=None)
+    engines = [{}, {"keep": "auto"}, {"engine": "perceptron"}, {"engine": "svm", "kernel": "rbf"}]
+    thorough = {"cv": {"folds": 4}, "nested": True, "permutations": 40}
+
+    def trained(fields, work):
+        model = training.train(data, train_options(fields | thorough), work)
+        return [model.summary, model.permutation_draws, model.held_out.values]
+
+    candidates = parse(CompareOptions, {"candidates": engines})
+    computations = [partial(trained, fields) for fields in engines]
+    computations.append(partial(comparison.compare, data, candidates, None))
+    monkeypatch.setattr("plserve_models.work.cores", lambda: 2)
+    for compute in computations:
+        expected = to_builtin(compute(Work(backend="sequential")))
+        assert_same(to_builtin(compute(Work())), expected)
+
+        def never_here(work, compute=compute):
+            assert work.backend != "threading", "the cluster failed"
+            return compute(work)
+
+        assert_same(to_builtin(on_cluster(never_here, Work())), expected)
+
+
+def test_a_task_that_dask_gives_up_on_is_done_here(cluster, on_cluster):
+    cluster.scheduler.allowed_failures = 0
+    here = os.getpid()
+
+    def fatal_elsewhere(block, _work):
+        if block == 0 and os.getpid() != here:
+            os._exit(1)
+        return -block
+
+    deadline = time.monotonic() + 60
+    work = Work(cancelled=lambda: time.monotonic() > deadline)
+    assert on_cluster(lambda work: list(work.map(fatal_elsewhere, range(3))), work) == [0, -1, -2]
+
+
+def test_cancelling_frees_the_workers(on_cluster, tmp_path):
+    def endless(block, work):
+        running = tmp_path / f"{block}.running"
+        running.touch()
+        try:
+            while True:
+                work.check()
+                time.sleep(0.01)
+        finally:
+            running.unlink()
+
+    def any_running():
+        return any(tmp_path.glob("*.running"))
+
+    with pytest.raises(Cancelled):
+        on_cluster(lambda work: list(work.map(endless, range(9))), Work(cancelled=any_running))
+    wait_for(lambda: not any_running())
+    assert on_cluster(lambda work: list(work.map(lambda b, _: -b, [1, 2])), Work()) == [-1, -2]
 
 
 def test_losing_a_worker_or_all_of_them_leaves_the_result_unchanged(cluster, make_server, server):
