@@ -73,13 +73,16 @@ class Aliases:
 
     def delete(self, name: str, actor: Actor, *, reason: str | None = None) -> None:
         """Remove the name. Its model stays."""
-        with self._database.write() as transaction:
+
+        def change(transaction: Transaction) -> None:
             current = _read(transaction, name)
             if current is None:
                 raise NotFound(f"There is no alias {quoted(name)}. GET /aliases lists them.")
             transaction.delete(aliases, aliases.c.name == name)
             append(transaction, actor, "alias.delete", name, old=current.model_id, reason=reason)
             transaction.invalidate_caches()
+
+        self._database.remove(change)
 
 
 def require_free(reader: Reader, name: str) -> None:

@@ -2,22 +2,24 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import sqlalchemy as sa
 
-from plserve.errors import StoreUnavailable
+from plserve.errors import DiskFull, StoreUnavailable
 from plserve.store.engines import CLOCK, LOCK_WAIT_SECONDS
 from plserve.store.faults import translated
 from plserve.store.schema import head
+from plserve.store.volume import Volume, discard
 
 Row: TypeAlias = sa.Row[*tuple[Any, ...]]
 Query: TypeAlias = sa.Select[*tuple[Any, ...]]
 
+_Result = TypeVar("_Result")
 _VERSION = sa.select(head.c.version)
 
 
@@ -57,8 +59,9 @@ class Transaction:
 class Database:
     """One way to read and one to write, the same on SQLite and PostgreSQL."""
 
-    def __init__(self, engine: sa.Engine) -> None:
+    def __init__(self, engine: sa.Engine, volume: Volume) -> None:
         self.engine = engine
+        self._volume = volume
         self.embedded = engine.dialect.name == "sqlite"
         self.clock = sa.literal_column(CLOCK[engine.dialect.name], sa.Double)
         # A lone SELECT needs no transaction, which would cost PostgreSQL two more round trips.
@@ -89,6 +92,24 @@ class Database:
                 yield Transaction(connection, *connection.execute(self._take_head).one())
         finally:
             self._writing.release()
+
+    def despite_full_disk(self, action: Callable[[], _Result]) -> _Result:
+        """For what leads out of a full disk: if need be, spend the volume's reserve on it."""
+        try:
+            return action()
+        except DiskFull:
+            discard(self._volume.reserve)
+            self.flush_log()
+            return action()
+
+    def remove(self, change: Callable[[Transaction], _Result]) -> _Result:
+        """As `write`, for a change that takes something away and must work on a full disk."""
+
+        def commit() -> _Result:
+            with self.write() as transaction:
+                return change(transaction)
+
+        return self.despite_full_disk(commit)
 
     def version(self) -> int:
         """The head counter. Read it before the rows that are to be cached under it."""

@@ -138,10 +138,13 @@ class Jobs:
 
     def cancel(self, job_id: str, *, owner: str | None = None) -> Job:
         """End the job now; its runner learns that from `heartbeat`. An ended job stays as it is."""
-        with self._database.write() as transaction:
+
+        def change(transaction: Transaction) -> Job:
             _find(transaction, job_id, owner)
             _end(transaction, [jobs.c.job_id == job_id, _UNFINISHED], "cancelled")
-            job = _job(_find(transaction, job_id, owner))
+            return _job(_find(transaction, job_id, owner))
+
+        job = self._database.remove(change)
         discard(self._volume.job_file(job_id))
         return job
 

@@ -77,7 +77,8 @@ class Keys:
 
     def revoke(self, name: str, actor: Actor) -> None:
         """Refuse the key from the next request on. Revoking it again changes nothing."""
-        with self._database.write() as transaction:
+
+        def change(transaction: Transaction) -> None:
             rows = transaction.rows(sa.select(keys).where(keys.c.name == name))
             if not rows:
                 raise NotFound(f"No key is named {quoted(name)}. `plserve keys list` shows them.")
@@ -85,6 +86,8 @@ class Keys:
                 transaction.update(keys, keys.c.name == name, revoked_at=transaction.timestamp)
                 append(transaction, actor, "key.revoke", name, old={"role": rows[0].role})
                 transaction.invalidate_caches()
+
+        self._database.remove(change)
 
     def all(self) -> list[Key]:
         """Every key by name, revoked ones included."""

@@ -144,7 +144,8 @@ class Models:
 
     def retire(self, ref: str, actor: Actor, *, reason: str | None = None) -> None:
         """Take a model out of service. Raises `Conflict` while an alias points at it."""
-        with self._database.write() as transaction:
+
+        def change(transaction: Transaction) -> None:
             row = find(transaction, ref)
             if names := read_records(transaction, [row])[0]["aliases"]:
                 raise Conflict(
@@ -155,6 +156,8 @@ class Models:
             if not row.retired_at:
                 _set_retired(transaction, row.model_id, transaction.timestamp)
                 _note(transaction, actor, "retire", row.model_id, reason)
+
+        self._database.remove(change)
 
     def restore(self, ref: str, actor: Actor, *, reason: str | None = None) -> Record:
         """Put a retired model back into service."""
@@ -167,7 +170,8 @@ class Models:
 
     def purge(self, ref: str, actor: Actor, *, reason: str | None = None) -> None:
         """Erase a retired model and every copy of its record. Raises `Conflict` if not retired."""
-        with self._database.write() as transaction:
+
+        def change(transaction: Transaction) -> str:
             row = find(transaction, ref)
             model_id = row.model_id
             if not row.retired_at:
@@ -180,7 +184,9 @@ class Models:
             for table, copy in ((schema.idempotency, "answer"), (schema.jobs, "result")):
                 transaction.update(table, table.c.model_id == model_id, **{copy: None})
             _note(transaction, actor, "purge", model_id, reason)
-        self._erase(model_id)
+            return str(model_id)
+
+        self._erase(self._database.remove(change))
         self._database.flush_log()
 
     def sweep(self) -> None:

@@ -16,20 +16,24 @@ MIGRATIONS = Path(__file__).parent / "migrations"
 
 def open_database(volume: Volume, database_url: str | None) -> Database:
     engine = postgresql_engine(database_url) if database_url else sqlite_engine(volume.database)
-    database = Database(engine)
+    database = Database(engine, volume)
     try:
-        with translated():
-            volume.create()
-            if database.embedded:
-                if volume.store_id() and not volume.database.exists():
-                    raise _mismatch(volume, f"its {volume.database.name} is missing")
-                volume.create_database()
-            _migrate(engine, volume)
-            _pair(database, volume)
+        database.despite_full_disk(lambda: _prepare(database, volume))
     except BaseException:
         database.close()
         raise
     return database
+
+
+def _prepare(database: Database, volume: Volume) -> None:
+    with translated():
+        volume.create()
+        if database.embedded:
+            if volume.store_id() and not volume.database.exists():
+                raise _mismatch(volume, f"its {volume.database.name} is missing")
+            volume.create_database()
+        _migrate(database.engine, volume)
+        _pair(database, volume)
 
 
 def _migrate(engine: sa.Engine, volume: Volume) -> None:

@@ -1,7 +1,9 @@
 """The data folder: its layout, and files that are private and either whole or absent."""
 
+import errno
 import os
 import secrets
+import shutil
 import sys
 import tempfile
 import time
@@ -15,6 +17,7 @@ from plserve.store.faults import translated
 Bytes: TypeAlias = bytes | bytearray | memoryview
 
 ABANDONED_SECONDS = 300
+RESERVE_BYTES = 4 * 2**20
 
 
 def new_id(prefix: str) -> str:
@@ -29,6 +32,7 @@ class Volume:
         self.root = root.absolute()
         self.database = self.root / "plserve.db"
         self.marker = self.root / "store-id"
+        self.reserve = self.root / "reserve"
         self.models = self.root / "models"
         self.jobs = self.root / "jobs"
         self.scratch = self.root / "tmp"
@@ -44,7 +48,7 @@ class Volume:
         """Make the folders, and close them to other users."""
         for folder in (self.root, *self.folders):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        own = tuple(path.name for path in (self.database, self.marker, *self.folders))
+        own = tuple(path.name for path in (self.database, self.marker, self.reserve, *self.folders))
         # A folder that also holds other things, such as a home folder, is not ours to close.
         dedicated = all(path.name.startswith(own) for path in self.root.iterdir())
         for folder in (self.root, *self.folders) if dedicated else self.folders:
@@ -87,6 +91,16 @@ class Volume:
             except BaseException:
                 discard(draft)
                 raise
+
+    def keep_reserve(self) -> None:
+        """Hold back the room that removing things takes. Raises `DiskFull` until there is some."""
+        with translated():
+            if self.reserve.exists():
+                return
+            if shutil.disk_usage(self.root).free < 2 * RESERVE_BYTES:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        # Zeros would take no room on a file system that compresses.
+        self.write(self.reserve, os.urandom(RESERVE_BYTES // 16) * 16)
 
     def sweep(self) -> None:
         """Remove the drafts of writers that were killed."""

@@ -14,6 +14,7 @@ def write_with_file(
     database: Database, volume: Volume, path: Path, content: Bytes
 ) -> Iterator[Transaction]:
     """Make the file durable, then commit the block. If that surely failed, remove the file."""
+    volume.keep_reserve()
     volume.write(path, content)
     committing = False
     try:
