@@ -60,6 +60,12 @@ def is_file(source: object) -> bool:
     return isinstance(source, str | os.PathLike) or hasattr(source, "read")
 
 
+def read_whole(source: Any) -> bytes:
+    """The content of a path or an open file."""
+    content = source.read() if hasattr(source, "read") else Path(source).read_bytes()
+    return content.encode() if isinstance(content, str) else bytes(content)
+
+
 def _test_data(test: Any, fields: Mapping[str, Any]) -> dict[str, Any]:
     """A comparison's test set: a pair (X, y), or a frame laid out like the training one."""
     X, y = test if isinstance(test, tuple) else (test, None)
@@ -73,8 +79,7 @@ def _upload(source: Any, stack: ExitStack) -> tuple[str, IO[bytes] | bytes]:
         raise UnusableInput("`samples` must be the path of a table.", field="samples")
     # The service tells a table's kind by its content. The name only labels it in messages.
     if hasattr(source, "read"):
-        content = source.read()
-        return "table", content.encode() if isinstance(content, str) else content
+        return "table", read_whole(source)
     path = Path(source)
     name = path.name.encode(errors="replace").decode()
     # A pipe can be read only once, and a retry needs the content again.

@@ -5,7 +5,7 @@ import string
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 from urllib.parse import quote
 
 import httpx
@@ -90,13 +90,12 @@ class Client(Registry):
         self, X: Any, y: Any = None, *, idempotency_key: str | None = None, **fields: Any
     ) -> "Job":
         """Submit a training as a job, and return at once."""
-        job: Job = row(self._learn("/train", X, {"y": y} | fields, idempotency_key, as_job=True))
-        return job
+        answer = self._learn("/train", X, {"y": y} | fields, idempotency_key, as_job=True)
+        return cast("Job", row(answer))
 
     def start_compare(self, X: Any, y: Any = None, **fields: Any) -> "Job":
         """Submit a comparison as a job, and return at once."""
-        job: Job = row(self._learn("/compare", X, {"y": y} | fields, None, as_job=True))
-        return job
+        return cast("Job", row(self._learn("/compare", X, {"y": y} | fields, None, as_job=True)))
 
     def predict(self, model: Model, X: Any, **fields: Any) -> replies.ModelPrediction:
         """A result and a verdict for each sample."""

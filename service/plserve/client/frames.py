@@ -1,7 +1,7 @@
 """Split a pandas or Polars data frame into the data fields of a request."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ _SINGLE_COLUMNS = {
 }
 COLUMN_FIELDS = (*_SINGLE_COLUMNS, "target", "features", "ignore")
 _NUMBER = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?")
+_FORMER_INDEX = re.compile(r"index|level_\d|Unnamed: 0(?:\.\d)?")
 
 
 class Frame:
@@ -45,6 +46,9 @@ class Frame:
     def column(self, place: int) -> Any:
         return self._frame.iloc[:, place] if self._pandas else self._frame.to_series(place)
 
+    def cells(self, place: int) -> Any:
+        return entries(self.column(place), "X")
+
     def columns(self, places: Sequence[int]) -> Any:
         if list(places) == list(range(len(self.names))):
             return self._frame
@@ -59,12 +63,21 @@ class Frame:
         return matrix(part.to_numpy(dtype=object, na_value=None))
 
     def non_features(self) -> set[int]:
-        """The columns that hold text, and the whole numbers that are named like IDs."""
+        """The columns that hold text or IDs."""
         dtypes = list(self._frame.dtypes)
-        kinds = {dtype: self._kind(dtype) for dtype in set(dtypes)}
-        if set(kinds.values()) == {"f"}:
-            return set()
-        return {at for at, dtype in enumerate(dtypes) if not self._measures(at, kinds[dtype])}
+        numeric = {dtype: self._is_numeric(dtype) for dtype in set(dtypes)}
+        return {
+            at
+            for at, dtype in enumerate(dtypes)
+            if not (numeric[dtype] or all(map(is_number, self.cells(at)))) or self._holds_ids(at)
+        }
+
+    def is_spoilt(self, place: int) -> bool:
+        """Whether a column of text is a feature with a few stray words, such as `<LOD`."""
+        if may_name_an_id(self.names[place]):
+            return False
+        numbers = [_is_numeral(cell) for cell in self.cells(place) if cell is not None]
+        return len(numbers) / 2 < sum(numbers) < len(numbers)
 
     def find(self, names: Any, field: str) -> list[int]:
         wanted = [str(name) for name in (names if np.ndim(names) else [names])]
@@ -75,39 +88,46 @@ class Frame:
             )
         return [place for place in places if place is not None]
 
-    def _kind(self, dtype: Any) -> str:
-        """NumPy's letter for the kind of a column's values."""
-        if self._pandas:
-            return str(dtype.kind)
-        return "i" if dtype.is_integer() else "f" if dtype.is_numeric() else "O"
+    def _is_numeric(self, dtype: Any) -> bool:
+        return dtype.kind in NUMERIC_KINDS if self._pandas else bool(dtype.is_numeric())
 
-    def _measures(self, place: int, kind: str) -> bool:
-        if kind in "iu":
-            return not (names_an_id if place else may_name_an_id)(self.names[place])
-        return kind in NUMERIC_KINDS or all(map(is_number, entries(self.column(place), "X")))
+    def _holds_ids(self, place: int) -> bool:
+        """Whether numbers are IDs: a doubtful name, such as `NO`, needs integers to go with it."""
+        name = self.names[place]
+        if names_an_id(name):
+            return place == 0 or not (self.numbers([place]) % 1 > 0).any()
+        doubtful = _FORMER_INDEX.fullmatch(name) or (place == 0 and may_name_an_id(name))
+        return bool(doubtful) and np.asarray(self.cells(place)).dtype.kind != "f"
 
 
-def split(data_frame: Any, roles: Mapping[str, Any], *, learning: bool) -> dict[str, Any]:
+def split(
+    data_frame: Any, roles: Mapping[str, Any], taken: Collection[str], *, learning: bool
+) -> dict[str, Any]:
     """The data fields in a frame, where `roles` names columns as it would in a table.
 
+    Columns named in `taken` were passed beside the frame, as `y` often is, and are no features.
     Text columns without a role are dropped on the way to a model, which knows the features that it
-    needs. For `learning` they are refused, since one stray word makes text of a whole feature.
+    needs. For `learning` they are refused.
     """
     frame = Frame(data_frame)
     chosen = {role: frame.find(names, role) for role, names in roles.items() if role != "features"}
     named = _named_features(frame, roles["features"]) if "features" in roles else []
-    used = {place for places in chosen.values() for place in places}
+    used_names = {frame.names[at] for places in chosen.values() for at in places}.union(taken)
+    used = {at for at, name in enumerate(frame.names) if name in used_names}
     spare = frame.non_features().difference(used, named)
     if "id_column" not in chosen:
         chosen["id_column"] = _id_column(frame, spare)
-    if learning and not named and (stray := sorted(spare.difference(chosen["id_column"]))):
+    stray = [] if named else sorted(spare.difference(chosen["id_column"]))
+    if names := [frame.names[at] for at in stray if learning or frame.is_spoilt(at)]:
         raise UnusableInput(
-            f"The data frame has text or IDs in {listed([frame.names[at] for at in stray])}. Name "
-            "them in `target`, `id_column`, `group_column` or `ignore`, or make them floats.",
+            f"The data frame has text or IDs in {listed(names)}. Name them in `target`, "
+            "`id_column`, `group_column` or `ignore`, or list the numeric columns in `features`.",
             field="X",
         )
     left_out = used | spare
     features = [at for at in named or range(len(frame.names)) if at not in left_out]
+    if not features:
+        raise UnusableInput("The data frame has no column of numbers for a feature.", field="X")
     return {
         "X": frame.numbers(features),
         "feature_names": [frame.names[at] for at in features] if frame.has_names else None,
@@ -134,11 +154,15 @@ def _id_column(frame: Frame, spare: set[int]) -> list[int]:
         return []
     if by_name := [at for at in sorted(spare) if names_an_id(frame.names[at])]:
         return by_name[:1]
-    if 0 not in spare:
+    if 0 not in spare or frame.is_spoilt(0):
         return []
-    cells = [str(cell) for cell in entries(frame.column(0), "X")]
-    spoilt_feature = 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > len(cells)
-    return [0] if may_name_an_id(frame.names[0]) or not spoilt_feature else []
+    # Values that repeat are a batch, a comment or a measurement.
+    cells = frame.cells(0)
+    return [0] if len(set(map(str, cells))) == len(cells) else []
+
+
+def _is_numeral(cell: object) -> bool:
+    return is_number(cell) or bool(_NUMBER.fullmatch(str(cell)))
 
 
 def _named_features(frame: Frame, choice: Any) -> list[int]:

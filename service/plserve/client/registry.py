@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union, cast
 
 from plserve import replies
-from plserve.client.bodies import json_body
+from plserve.client.bodies import json_body, read_whole
 from plserve.client.connection import Body, Connection, parsed, segment
 from plserve.client.decoding import decode, row
 from plserve.client.errors import ServiceError, is_passing
@@ -17,7 +17,7 @@ from plserve_models.errors import Cancelled, PlserveError
 if TYPE_CHECKING:
     from plserve.store import Alias, AuditEntry, Job, Verification
 
-Model: TypeAlias = str | replies.FromModel
+Model: TypeAlias = Union[str, replies.FromModel, "Alias"]
 """A model's ID or alias, or any reply that names it."""
 Progress: TypeAlias = Callable[[float], object]
 
@@ -51,12 +51,11 @@ class Registry:
 
     def export_model(self, model: Model) -> dict[str, Any]:
         """The whole model as JSON values."""
-        export: dict[str, Any] = self._get(f"{_path(model)}/export")
-        return export
+        return dict(self._get(f"{_path(model)}/export"))
 
     def import_model(
         self,
-        export: Mapping[str, Any] | str | Path,
+        export: Mapping[str, Any] | str | Path | IO[Any],
         *,
         alias: str | None = None,
         description: str | None = None,
@@ -65,7 +64,7 @@ class Registry:
         if isinstance(export, Mapping):
             content = json_body({}, export).content
         else:
-            content = Path(export).read_bytes()
+            content = read_whole(export)
         body = Body(content, "application/json", query={"alias": alias, "description": description})
         reply = self._connection.call("POST", "/models/import", body)
         return decode(replies.ModelRecord, parsed(reply))
@@ -95,8 +94,7 @@ class Registry:
         reply = self._connection.call(
             "PUT", f"/aliases/{segment(name)}", json_body(move), repeatable=True
         )
-        alias: Alias = row(parsed(reply))
-        return alias
+        return cast("Alias", row(parsed(reply)))
 
     def delete_alias(self, name: str, *, reason: str | None = None) -> None:
         self._connection.call("DELETE", f"/aliases/{segment(name)}", Body(query={"reason": reason}))
@@ -107,26 +105,23 @@ class Registry:
 
     def verify_audit(self, known_hash: str | None = None) -> "Verification":
         """Recompute the trail's hashes, and check that it still holds an earlier `head_hash`."""
-        verification: Verification = row(self._get("/audit/verify", known_hash=known_hash))
-        return verification
+        return cast("Verification", row(self._get("/audit/verify", known_hash=known_hash)))
 
     def jobs(self, *, limit: int | None = None, state: str | None = None) -> "list[Job]":
         """This key's jobs, or for an admin all jobs, newest first."""
         return [row(item) for item in self._list("/jobs", limit, {"state": state})]
 
-    def job(self, job_id: str) -> "Job":
-        job: Job = row(self._get(f"/jobs/{segment(job_id)}"))
-        return job
+    def job(self, job: "str | Job") -> "Job":
+        return cast("Job", row(self._get(_job_path(job))))
 
-    def cancel(self, job_id: str) -> "Job":
+    def cancel(self, job: "str | Job") -> "Job":
         """Cancel a job. One that has ended stays as it is."""
-        reply = self._connection.call("DELETE", f"/jobs/{segment(job_id)}", repeatable=True)
-        job: Job = row(parsed(reply))
-        return job
+        reply = self._connection.call("DELETE", _job_path(job), repeatable=True)
+        return cast("Job", row(parsed(reply)))
 
-    def wait(self, job_id: str, progress: Progress | None = None) -> "Job":
+    def wait(self, job: "str | Job", progress: Progress | None = None) -> "Job":
         """Follow a job until it has succeeded, or raise what ended it."""
-        started = time.monotonic()
+        job_id, started = _job_id(job), time.monotonic()
         while True:
             job = self._poll(job_id)
             if job.state == "cancelled":
@@ -175,7 +170,15 @@ def result_of(job: "Job") -> dict[str, Any]:
 
 
 def reference(model: Model) -> str:
-    return model.model_id if isinstance(model, replies.FromModel) else str(model)
+    return str(getattr(model, "model_id", model))
+
+
+def _job_id(job: "str | Job") -> str:
+    return job if isinstance(job, str) else job.job_id
+
+
+def _job_path(job: "str | Job") -> str:
+    return f"/jobs/{segment(_job_id(job))}"
 
 
 def _path(model: Model) -> str:

@@ -1,6 +1,7 @@
 """Gather what the caller holds in memory into the data fields of a request."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from plserve.readers.schema import DataFields
 from plserve_models.errors import UnusableInput
 
 _TEXTS = ("feature_names", "sample_ids", "target_names", "exclude_samples")
-_PER_SAMPLE = ("y", "groups", "sample_weight")
+_PER_SAMPLE = ("y", "groups", "sample_weight", "sample_ids")
 
 
 def gather(
@@ -20,13 +21,16 @@ def gather(
     """The data fields as arrays and lists, and the other fields."""
     given = {name: value for name, value in fields.items() if name in DataFields.model_fields}
     others = {name: value for name, value in fields.items() if name not in given}
-    if is_pandas(X) and X.ndim == 1:
-        X = X.to_frame().T.infer_objects()
+    X = _with_rows_joined(X)
+    beside = {name: given[name] for name in _PER_SAMPLE if name in given}
+    folds = others["cv"].get("folds") if isinstance(others.get("cv"), Mapping) else None
+    _check_alignment({"X": X} | beside | {"folds": folds})
     if is_frame(X):
         roles = {name: others.pop(name) for name in frames.COLUMN_FIELDS if name in others}
-        _check_one_source(given, roles)
-        _check_alignment(X, given)
-        data = frames.split(X, roles, learning=learning) | given
+        if "y" in given and "target" in roles:
+            raise UnusableInput("Give either `y` or `target`.", field="target")
+        taken = [name for values in beside.values() for name in _names(values)]
+        data = frames.split(X, roles, taken, learning=learning) | given
     else:
         data = {"X": matrix(X)} | given
     if "y" in data:
@@ -38,11 +42,26 @@ def gather(
     }, others
 
 
+def _with_rows_joined(X: Any) -> Any:
+    """A pandas series is a sample, and its index names the features."""
+    rows = X if isinstance(X, list | tuple) else [X]
+    if rows and all(is_pandas(row) and row.ndim == 1 for row in rows):
+        return type(rows[0].to_frame())(list(rows)).infer_objects()
+    return X
+
+
+def _names(values: Any) -> list[str]:
+    """The column names that a series or a frame carries."""
+    names = values.columns if is_frame(values) else [getattr(values, "name", None)]
+    return [name for name in names if isinstance(name, str)]
+
+
 def _target(y: Any) -> dict[str, Any]:
     """`y`, with the names that a series or a frame carries."""
     if not is_frame(y):
         name = getattr(y, "name", None)
-        return {"y": y, "target_names": [name] if name else None}
+        one_column = isinstance(y, np.ndarray) and y.shape[1:] == (1,)
+        return {"y": y.ravel() if one_column else y, "target_names": [name] if name else None}
     frame = frames.Frame(y)
     places = range(len(frame.names))
     return {
@@ -51,18 +70,13 @@ def _target(y: Any) -> dict[str, Any]:
     }
 
 
-def _check_one_source(given: Mapping[str, Any], roles: Mapping[str, Any]) -> None:
-    if "y" in given and "target" in roles:
-        raise UnusableInput("Give either `y` or `target`.", field="target")
-
-
-def _check_alignment(X: Any, given: Mapping[str, Any]) -> None:
+def _check_alignment(parts: Mapping[str, Any]) -> None:
     """pandas pairs rows by index and the service by position, so the two must agree."""
-    for name in _PER_SAMPLE:
-        series: Any = given.get(name)
-        if is_pandas(X) and is_pandas(series) and not np.array_equal(X.index, series.index):
+    indexes = [(name, part.index) for name, part in parts.items() if is_pandas(part)]
+    for (before, expected), (name, index) in pairwise(indexes):
+        if not index.equals(expected):
             raise UnusableInput(
-                f"`{name}` and `X` have different indexes. Pass `{name}.loc[X.index]` to pair rows "
-                f"by index, or `{name}.to_numpy()` to pair them by position.",
+                f"`{name}` and `{before}` have different indexes. Pass `{name}.loc[{before}.index]`"
+                f" to pair rows by index, or `{name}.to_numpy()` to pair them by position.",
                 field=name,
             )

@@ -3,6 +3,7 @@
 pandas and Polars objects are known by their methods, so neither package is imported.
 """
 
+from collections.abc import Mapping
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -20,7 +21,7 @@ def is_pandas(value: object) -> bool:
 
 
 def is_frame(value: object) -> bool:
-    return hasattr(type(value), "columns") and hasattr(value, "dtypes")
+    return all(hasattr(type(value), name) for name in ("columns", "dtypes", "shape"))
 
 
 def is_number(cell: object) -> bool:
@@ -30,6 +31,12 @@ def is_number(cell: object) -> bool:
 
 def matrix(X: Any) -> Floats:
     """Rows of numbers in float64, with NaN where missing. A flat sequence is one row."""
+    if not (isinstance(X, list | tuple | range) or hasattr(X, "__array__")):
+        raise UnusableInput(
+            "`X` must be an array, a list of rows, a data frame or a table's path, "
+            f"not a {type(X).__name__}.",
+            field="X",
+        )
     try:
         cells = np.atleast_2d(_unmasked(X) if isinstance(X, np.ma.MaskedArray) else X)
     except ValueError:
@@ -51,7 +58,7 @@ def matrix(X: Any) -> Floats:
 
 def entries(values: Any, field: str) -> Any:
     """One entry per sample or column: a numeric array, or a list with None where missing."""
-    if isinstance(values, str | bytes | set) or not hasattr(values, "__len__"):
+    if isinstance(values, str | bytes | set | Mapping) or not hasattr(values, "__len__"):
         raise UnusableInput(f"`{field}` must be a list, an array or a series.", field=field)
     if isinstance(values, np.ma.MaskedArray):
         values = values.tolist()
@@ -99,6 +106,8 @@ def _plain(value: Any) -> Any:
         value = value.tolist()
     if isinstance(value, list | tuple):
         return [_plain(entry) for entry in value]
+    if isinstance(value, bytes):  # as HDF5 and ARFF files give labels
+        return value.decode(errors="backslashreplace")
     if isinstance(value, float | Decimal):
         return None if value != value else float(value)
     return value if value is None or isinstance(value, str | int) else str(value)

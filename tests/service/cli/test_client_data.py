@@ -115,6 +115,58 @@ def test_numbered_samples_do_not_become_a_feature(lab, study, frame):
     assert (model.n_features, lab.samples(model).sample_ids[0]) == (6, "101")
 
 
+@pytest.mark.parametrize("dtype", [int, float, object, "Int64", "category"])
+@pytest.mark.parametrize("place", [0, 6])
+def test_ids_of_any_type_do_not_become_a_feature(lab, study, dtype, place):
+    frame = pd.DataFrame(study.X, columns=study.names)
+    frame.insert(place, "sample_id", pd.Series(range(101, 125)).astype(dtype))
+    model = lab.train(frame, study.labels)
+    assert (model.n_features, float(lab.samples(model).sample_ids[0])) == (6, 101)
+
+
+def test_a_measurement_named_like_a_counter_may_be_a_whole_number(lab, study, frame):
+    gases = frame.rename(columns={"a": "NO"})
+    assert lab.predict(lab.train(gases, study.labels), gases[:1].round()).labels == ["healthy"]
+
+
+def test_a_column_with_a_role_is_no_feature(lab, study, frame):
+    whole = frame.assign(fat=study.amount, donor=np.arange(24) // 3)
+    polars = pl.DataFrame(whole.to_dict("list"))
+    for X, fields in [
+        (whole, {"y": whole.fat, "groups": whole.donor}),
+        (whole, {"y": np.log(whole[["fat"]]), "ignore": "donor"}),
+        (polars, {"y": polars["fat"], "groups": polars["donor"]}),
+        (pd.concat([whole, whole.fat], axis=1), {"target": "fat", "group_column": "donor"}),
+    ]:
+        assert sorted(lab.features(lab.train(X, **fields)).feature_names) == study.names
+
+
+def test_a_repeating_first_column_is_not_the_ids(lab, model, frame):
+    plate = frame[:3].set_axis([7, 8, 9]).assign(batch="B1")[["batch", *frame]]
+    assert lab.predict(model, plate).sample_ids == ["7", "8", "9"]
+
+
+def test_rows_that_are_series_are_matched_by_name(lab, model, frame):
+    result = lab.predict(model, [frame.iloc[0, ::-1], frame.iloc[1]])
+    assert result.sample_ids == ["000", "001"]
+    assert_allclose(result.values, lab.predict(model, frame[:2]).values, rtol=1e-12)
+
+
+def test_a_stray_word_in_new_samples_is_named(lab, model, frame):
+    with pytest.raises(PlserveError, match="text or IDs in 'c'"):
+        lab.predict(model, frame.assign(c=["<LOD", *map(str, frame.c[1:])]))
+
+
+def test_labels_as_bytes_or_as_a_column(lab, study, either_form):
+    for labels in (np.array(study.labels, dtype="S"), np.array(study.labels)[:, None]):
+        assert lab.train(study.X, labels, cv=None).classes == ["healthy", "sick"]
+
+
+def test_replies_stand_for_what_they_name(lab, study, name):
+    model = lab.wait(lab.start_train(study.X, study.labels)).result["model_id"]
+    assert lab.predict(lab.set_alias(name, model, reason="New"), study.X).model_id == model
+
+
 def test_a_frames_groups_are_kept_whole(lab, study, frame):
     grouped = frame.assign(y=study.amount, donor=np.arange(24) // 3, note="x")
     model = lab.train(grouped, target="y", group_column="donor", ignore="note")
@@ -152,6 +204,13 @@ def test_an_infinity_is_not_taken_for_missing(lab, study, field):
         (lambda X, y: (X.assign(c=["<LOD", *X.c[1:]]), y, {}), "text or IDs in 'c'"),
         (lambda X, y: (X.reset_index(drop=True).assign(a=["<LOD", *X.a[1:]]), list(y), {}), "'a'"),
         (lambda X, y: (X, y[::-1], {}), "different indexes"),
+        (lambda X, y: (X, y, {"sample_ids": y[::-1]}), "different indexes"),
+        (lambda X, y: (X, y, {"cv": {"folds": y[::-1]}}), "different indexes"),
+        (lambda X, y: (X.to_numpy(), y, {"groups": y[::-1]}), "different indexes"),
+        (lambda X, y: (X.to_numpy(), dict(enumerate(y)), {}), "must be a list"),
+        (lambda X, y: (pl.DataFrame(X.to_dict("list")).lazy(), y, {}), "not a LazyFrame"),
+        (lambda X, y: (X.reset_index(drop=True).assign(a=["<LOD"] * 24), list(y), {}), "'a'"),
+        (lambda X, y: (X.reset_index(drop=True).reset_index().reset_index(), [], {}), "'index'"),
         (lambda X, y: (X, None, {"target": "state"}), "'state', which the data frame lacks"),
         (lambda X, y: (X, y, {"target": "a"}), "either `y` or `target`"),
         (lambda X, y: (X, "state", {}), "must be a list"),
