@@ -1,19 +1,22 @@
 """The `plserve` command.
 
 `arguments` declares what each command takes, and names the function that runs it. Both load only
-once a command is chosen, which keeps `--help` quick.
+once a command is chosen, which keeps `--help` quick. A command that checks something returns what
+it found wrong.
 """
 
 import argparse
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
-from plserve.cli.exits import CheckFailed, Exit, UsageError
+from plserve.cli.exits import Exit, UsageError
 from plserve.cli.text import printable
-from plserve_models.errors import PlserveError
+from plserve_models.errors import PlserveError, quoted
 
 COMMANDS = {
     "serve": "Start the service.",
@@ -46,17 +49,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     # A scheduler's SIGTERM cleans up as Ctrl-C does: no draft file or job is left behind.
     on_termination = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        args = _parser(words[0]).parse_args(words)
-        module, function = args.run.split(".")
-        getattr(import_module(f"{__name__}.{module}"), function)(args)
+        finding = _run(_parse(words))
         sys.stdout.flush()
+        if finding:
+            return _fail(finding, Exit.CHECK_FAILED)
     except KeyboardInterrupt:
         return _fail("Interrupted.", Exit.INTERRUPTED)
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough. Python's last flush must not complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except CheckFailed as error:
-        return _fail(str(error), Exit.CHECK_FAILED)
     except UsageError as error:
         return _fail(f"Error: {error}", Exit.USAGE)
     except OSError as error:
@@ -66,17 +67,50 @@ def main(argv: Sequence[str] | None = None) -> int:
         from plserve.client.errors import is_passing
 
         code = Exit.UNAVAILABLE if is_passing(error) else Exit.REFUSED
-        return _fail(f"Error: {error.detail} [{error.code}]", code)
+        taken_as_one = any("," in word and quoted(word) in error.detail for word in words)
+        hint = " For several names, repeat the flag." if taken_as_one else ""
+        return _fail(f"Error: {error.detail}{hint} [{error.code}]", code)
     finally:
         signal.signal(signal.SIGTERM, on_termination)
     return Exit.OK
 
 
+def _run(args: argparse.Namespace) -> Any:
+    """Call the command: with the client or store that it needs, and where its result goes."""
+    command = _function(args.run)
+    if "connect" not in args:
+        return command(args)
+    from plserve.cli.terminal import outlet
+
+    with outlet(args) as out, _function(args.connect)(args) as target:
+        return command(args, target, out)
+
+
+def _function(name: str) -> Any:
+    module, function = name.split(".")
+    return getattr(import_module(f"{__name__}.{module}"), function)
+
+
 def _completed(words: list[str]) -> list[str]:
-    """`plserve` alone shows the help, and `plserve models` means `plserve models list`."""
-    command, *rest = words or ["--help"]
+    """`plserve help train` means `plserve train --help`, and `plserve models` its `list`."""
+    if not words or words[0] == "help":
+        return [*words[1:], "--help"]
+    command, *rest = words
     has_action = rest and (not rest[0].startswith("-") or rest[0] in ("-h", "--help"))
     return [command, *(["list"] if command in _LISTING_COMMANDS and not has_action else []), *rest]
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    """Unlike argparse, answer a stray word with the flag that was meant, or the right help."""
+    args, strays = _parser(words[0]).parse_known_args(words)
+    if not strays:
+        return args
+    from difflib import get_close_matches
+
+    flags = re.findall(r"--[\w-]+", args.parser.format_help())
+    close = get_close_matches(strays[0].partition("=")[0], flags, 1, 0.7)
+    hint = f"Did you mean {close[0]}?" if close else f"See `{args.parser.prog} --help`."
+    raise UsageError(f"`{args.parser.prog}` does not take {strays[0]}. {hint}")
 
 
 def _parser(chosen: str) -> argparse.ArgumentParser:
@@ -91,9 +125,8 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name == chosen:
-            from plserve.cli import arguments
-
-            getattr(arguments, f"declare_{name}")(command)
+            command.set_defaults(parser=command)
+            _function(f"arguments.declare_{name}")(command)
     return parser
 
 

@@ -1,4 +1,4 @@
-"""What each command takes. `run` names the module and function that carry it out."""
+"""What each command takes. `run` names its function, and `connect` what opens its target."""
 
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from plserve_models.options import ENGINE_OPTIONS, CompareOptions
 
 _TRAINING_COLUMNS = ("target", "group_column", "weight_column")
 _PAGING = tuple(fields.Paging.model_fields)
-_LISTS = "For a list, repeat the flag or give JSON."
+_LISTS = "For a list of names, repeat the flag or give JSON."
 
 
 def declare_serve(parser: ArgumentParser) -> None:
@@ -84,18 +84,23 @@ def declare_evaluate(parser: ArgumentParser) -> None:
 
 
 def declare_report(parser: ArgumentParser) -> None:
-    _on_model(parser, "models.report", json=False)
-    _output(parser, "HTML; by default MODEL.html")
+    _on_model(parser, "models.report")
+    _output(parser, "HTML", "; by default MODEL.html")
 
 
 def declare_export(parser: ArgumentParser) -> None:
-    _on_model(parser, "models.export", json=False)
-    _output(parser, "JSON; by default standard output")
+    _on_model(parser, "models.export")
+    _output(parser, "JSON", "; by default standard output")
 
 
 def declare_import(parser: ArgumentParser) -> None:
     _remote(parser, "models.import_model")
-    parser.add_argument("file", type=Path, metavar="FILE", help="What `plserve export` wrote.")
+    parser.add_argument(
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="What `plserve export` wrote; `-` for standard input.",
+    )
     add_flags(parser, "naming", fields.Naming.model_fields)
 
 
@@ -159,7 +164,10 @@ def declare_keys(parser: ArgumentParser) -> None:
     create = _on_store(action("create", "Make a key and show it once."), "local.create_key")
     create.add_argument("name", metavar="NAME", help="Stands for its holder in the audit trail.")
     create.add_argument(
-        "--role", default="predict", help="`predict` (the default), `train` or `admin`."
+        "--role",
+        choices=("predict", "train", "admin"),
+        default="predict",
+        help="By default `predict`.",
     )
     _on_store(action("list", "List the keys."), "local.list_keys")
     revoke = _on_store(action("revoke", "Refuse a key from now on."), "local.revoke_key")
@@ -173,34 +181,36 @@ def declare_backup(parser: ArgumentParser) -> None:
 
 def _actions(parser: ArgumentParser) -> Callable[[str, str], ArgumentParser]:
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
-    return lambda name, summary: actions.add_parser(
-        name, help=summary, description=summary, allow_abbrev=False
-    )
+
+    def add(name: str, summary: str) -> ArgumentParser:
+        action = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        action.set_defaults(parser=action)
+        return action
+
+    return add
 
 
-def _json(parser: ArgumentParser) -> None:
+def _with_result(parser: ArgumentParser, run: str, connect: str) -> None:
+    parser.set_defaults(run=run, connect=connect, output=None, form="JSON")
     parser.add_argument("--json", action="store_true", help="Write JSON, for scripts.")
 
 
-def _remote(parser: ArgumentParser, run: str, json: bool = True) -> ArgumentParser:
-    parser.set_defaults(run=run, output=None, json=False)
+def _remote(parser: ArgumentParser, run: str) -> ArgumentParser:
+    _with_result(parser, run, "terminal.client")
     parser.add_argument("--url", help="The service's address; by default PLSERVE_URL.")
-    if json:
-        _json(parser)
     return parser
 
 
-def _on_model(parser: ArgumentParser, run: str, json: bool = True) -> ArgumentParser:
+def _on_model(parser: ArgumentParser, run: str) -> ArgumentParser:
     described = fields.ModelChoice.model_fields["model_id"].description
     parser.add_argument("model", metavar="MODEL", help=described)
-    return _remote(parser, run, json)
+    return _remote(parser, run)
 
 
 def _on_store(parser: ArgumentParser, run: str) -> ArgumentParser:
     from plserve.settings import Settings
 
-    parser.set_defaults(run=run, output=None)
-    _json(parser)
+    _with_result(parser, run, "local.connect")
     add_flags(parser, "store", {"data_dir": Settings.model_fields["data_dir"]})
     return parser
 
@@ -249,8 +259,14 @@ def _learning(parser: ArgumentParser, run: str) -> None:
     )
 
 
-def _output(parser: ArgumentParser, form: str = "CSV, or JSON to a .json file") -> None:
+def _output(parser: ArgumentParser, form: str = "CSV", remark: str = "") -> None:
+    parser.set_defaults(form=form)
+    remark = ", or JSON to a .json file" if form == "CSV" else remark
     parser.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help=f"Write {form}. `-` is standard output."
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help=f"Write {form}{remark}. `-` is standard output.",
     )
     parser.add_argument("--force", action="store_true", help="Replace an existing output file.")

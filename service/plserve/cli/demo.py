@@ -90,19 +90,9 @@ def _service(folder: Path) -> Iterator[Client]:
     """The user's own settings are left out, so the demo cannot touch a real store."""
     key = secrets.token_hex(16)
     environment = {n: v for n, v in os.environ.items() if not n.upper().startswith(ENV_PREFIX)}
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "plserve",
-        "serve",
-        "--port",
-        "0",
-        "--log-level",
-        "error",
-    ]
+    options = ["--port=0", "--log-level=error", f"--data-dir={folder / 'data'}"]
     with subprocess.Popen(
-        [*command, "--data-dir", str(folder / "data")],
+        [sys.executable, "-P", "-m", "plserve", "serve", *options],
         env=environment | {f"{ENV_PREFIX}API_KEY": key},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

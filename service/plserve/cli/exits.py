@@ -16,7 +16,3 @@ class Exit(IntEnum):
 
 class UsageError(Exception):
     """The command line asks for something that cannot be done."""
-
-
-class CheckFailed(Exception):
-    """The command did its work, and the finding is bad."""

@@ -8,19 +8,23 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from plserve.cli.exits import UsageError
 
-STANDARD_OUTPUT = Path("-")
+STANDARD_STREAM = Path("-")
 _INPUT_ARGUMENTS = ("file", "samples", "test")
-_WORKBOOKS = (".xlsx", ".xls", ".ods", ".npz", ".npy", ".gz", ".tsv", ".pdf")
+
+
+def source(path: Path) -> Path | BinaryIO:
+    return sys.stdin.buffer if path == STANDARD_STREAM else path
 
 
 @contextmanager
 def output(args: Namespace) -> Iterator[Callable[[bytes], object]]:
     """A function that writes to `--output`. Enter before the work, so a bad path fails early."""
-    path: Path = args.output or STANDARD_OUTPUT
-    if path == STANDARD_OUTPUT:
+    path: Path = args.output or STANDARD_STREAM
+    if path == STANDARD_STREAM:
         yield sys.stdout.buffer.write
         return
     if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
@@ -33,12 +37,11 @@ def output(args: Namespace) -> Iterator[Callable[[bytes], object]]:
 
 
 def _check(path: Path, args: Namespace) -> None:
-    if path.suffix.lower() in _WORKBOOKS:
-        raise UsageError(f"plserve writes CSV, JSON and HTML, not {path.suffix}. Rename {path}.")
     if not path.exists():
         return
-    for source in filter(None, (getattr(args, name, None) for name in _INPUT_ARGUMENTS)):
-        if source.exists() and path.samefile(source):
+    for given in filter(None, (getattr(args, name, None) for name in _INPUT_ARGUMENTS)):
+        read = Path("/dev/stdin") if given == STANDARD_STREAM else given
+        if read.exists() and path.samefile(read):
             raise UsageError(f"{path} is an input of this command. Write to another file.")
     if not args.force:
         raise UsageError(f"{path} exists. Add --force to replace it.")

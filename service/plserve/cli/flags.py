@@ -17,6 +17,8 @@ from pydantic.fields import FieldInfo
 Declared: TypeAlias = Mapping[str, FieldInfo]
 
 _PREFIX = "option:"
+# A value that these do not find is no error, so a list typed with commas would go unheeded.
+_NO_COMMAS = ("missing_values", "exclude_labels")
 _METAVARS: dict[Any, str] = {int: "N", float: "NUMBER", str: "TEXT", Path: "PATH"}
 # What the bare word stands for in `log:base=2`, `5:repeats=3` and `svm:kernel=rbf`.
 _LEADING_FIELD = {"preprocess": "step", "cv": "folds", "candidates": "engine"}
@@ -104,7 +106,8 @@ def _syntax(name: str, annotation: Any) -> dict[str, Any]:
         return {"type": read, "metavar": f"{_LEADING_FIELD[name].upper()}[:KEY=VALUE]"}
     if lists:
         item = str if get_args(lists[0]) == (str,) else _value
-        return {"action": _Gather, "type": _items(item, str in members), "metavar": "TEXT"}
+        read = partial(_items, item, str in members, name not in _NO_COMMAS)
+        return {"action": _Gather, "type": read, "metavar": "TEXT"}
     if members in ([str], [Path]):
         return {"metavar": _METAVARS[members[0]]}
     words = dict.fromkeys(word for member in members for word in _words(member))
@@ -138,13 +141,14 @@ def _value(text: str) -> Any:
         return text
 
 
-def _items(item: Callable[[str], Any], may_stand_alone: bool) -> Callable[[str], Any]:
-    def read(text: str) -> Any:
-        if isinstance(value := _value(text), list):
-            return [str(entry) for entry in value] if item is str else value
-        return item(text) if may_stand_alone else [item(text)]
-
-    return read
+def _items(item: Callable[[str], Any], may_stand_alone: bool, commas: bool, text: str) -> Any:
+    if isinstance(value := _value(text), list):
+        return [str(entry) for entry in value] if item is str else value
+    if "," in text and not commas:
+        raise argparse.ArgumentTypeError(
+            'repeat the flag for several values; write one with a comma as JSON: ["1,5"]'
+        )
+    return item(text) if may_stand_alone else [item(text)]
 
 
 def _object(leading: str, text: str) -> Any:

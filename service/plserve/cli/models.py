@@ -2,76 +2,64 @@
 
 from argparse import Namespace
 from collections.abc import Callable
-from pathlib import Path
 
 import orjson
 
 from plserve.cli import result_views, summary_view
+from plserve.cli.files import source
 from plserve.cli.flags import given
-from plserve.cli.terminal import outlet
+from plserve.cli.terminal import Outlet
 from plserve.cli.text import percent, shown, table
 from plserve.client import Client, as_json, to_csv
-from plserve.client.connection import segment
 from plserve.replies import ModelFeatures, ModelRecord, ModelSamples
 
 
-def list_models(args: Namespace) -> None:
-    with outlet(args) as out, Client(args.url) as client:
-        records = client.models(limit=out.limit, **given(args))
-        out.give_list([as_json(record) for record in records], lambda: _listing(records))
+def list_models(args: Namespace, client: Client, out: Outlet) -> None:
+    records = client.models(limit=out.limit, **given(args))
+    out.give_list([as_json(record) for record in records], lambda: _listing(records))
 
 
-def show(args: Namespace) -> None:
-    with outlet(args) as out, Client(args.url) as client:
-        record = client.model(args.model)
-        out.give(as_json(record), lambda: summary_view.summary(record))
+def show(args: Namespace, client: Client, out: Outlet) -> None:
+    record = client.model(args.model)
+    out.give(as_json(record), lambda: summary_view.summary(record))
 
 
-def samples(args: Namespace) -> None:
-    with outlet(args, has_csv=True) as out, Client(args.url) as client:
-        result = client.samples(args.model)
-        out.give(as_json(result), lambda: result_views.samples(result), _csv(client, result))
+def samples(args: Namespace, client: Client, out: Outlet) -> None:
+    result = client.samples(args.model)
+    out.give(as_json(result), lambda: result_views.samples(result), _csv(client, result))
 
 
-def features(args: Namespace) -> None:
-    with outlet(args, has_csv=True) as out, Client(args.url) as client:
-        result = client.features(args.model)
-        out.give(as_json(result), lambda: result_views.features(result), _csv(client, result))
+def features(args: Namespace, client: Client, out: Outlet) -> None:
+    result = client.features(args.model)
+    out.give(as_json(result), lambda: result_views.features(result), _csv(client, result))
 
 
-def retire(args: Namespace) -> None:
-    with outlet(args) as out, Client(args.url) as client:
-        client.retire(args.model, **given(args))
-        out.give({"retired": args.model}, lambda: f"Retired {args.model}.")
+def retire(args: Namespace, client: Client, out: Outlet) -> None:
+    client.retire(args.model, **given(args))
+    out.give({"retired": args.model}, lambda: f"Retired {args.model}.")
 
 
-def restore(args: Namespace) -> None:
-    with outlet(args) as out, Client(args.url) as client:
-        record = client.restore(args.model, **given(args))
-        out.give(as_json(record), lambda: f"Restored {record.model_id}.")
+def restore(args: Namespace, client: Client, out: Outlet) -> None:
+    record = client.restore(args.model, **given(args))
+    out.give(as_json(record), lambda: f"Restored {record.model_id}.")
 
 
-def purge(args: Namespace) -> None:
-    with outlet(args) as out, Client(args.url) as client:
-        client.purge(args.model, **given(args))
-        out.give({"purged": args.model}, lambda: f"Erased {args.model}.")
+def purge(args: Namespace, client: Client, out: Outlet) -> None:
+    client.purge(args.model, **given(args))
+    out.give({"purged": args.model}, lambda: f"Erased {args.model}.")
 
 
-def report(args: Namespace) -> None:
-    args.output = args.output or Path(f"{segment(args.model)}.html")
-    with outlet(args) as out, Client(args.url) as client:
-        out.write(client.report(args.model).encode())
+def report(args: Namespace, client: Client, out: Outlet) -> None:
+    out.write(client.report(args.model).encode())
 
 
-def export(args: Namespace) -> None:
-    with outlet(args) as out, Client(args.url) as client:
-        out.write(orjson.dumps(client.export_model(args.model), option=orjson.OPT_APPEND_NEWLINE))
+def export(args: Namespace, client: Client, out: Outlet) -> None:
+    out.write(orjson.dumps(client.export_model(args.model), option=orjson.OPT_APPEND_NEWLINE))
 
 
-def import_model(args: Namespace) -> None:
-    with outlet(args) as out, Client(args.url) as client:
-        record = client.import_model(args.file, **given(args))
-        out.give(as_json(record), lambda: f"Imported as {record.model_id}.")
+def import_model(args: Namespace, client: Client, out: Outlet) -> None:
+    record = client.import_model(source(args.file), **given(args))
+    out.give(as_json(record), lambda: f"Imported as {record.model_id}.")
 
 
 def _csv(client: Client, result: ModelSamples | ModelFeatures) -> Callable[[], bytes]:

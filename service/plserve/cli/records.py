@@ -6,82 +6,70 @@ from collections.abc import Sequence
 from typing import Any
 
 from plserve.cli import result_views, summary_view
-from plserve.cli.exits import CheckFailed
 from plserve.cli.flags import given
-from plserve.cli.terminal import outlet, progress_bar
+from plserve.cli.terminal import Outlet, progress_bar
 from plserve.cli.text import facts, percent, record_table
 from plserve.client import Client, as_json
 from plserve.client.decoding import decode
 from plserve.client.registry import result_of
 from plserve.replies import ModelRecord
+from plserve.writers import records_csv
 from plserve_models.results import Comparison
 
 
-def list_aliases(args: Namespace) -> None:
-    with outlet(args) as out, Client(args.url) as client:
-        items = [as_json(alias) for alias in client.aliases()]
-        shown = ("name", "model_id", "previous_model_id", "updated_at", "updated_by", "reason")
-        out.give_list(items, lambda: record_table(items, shown))
+def list_aliases(_: Namespace, client: Client, out: Outlet) -> None:
+    items = [as_json(alias) for alias in client.aliases()]
+    shown = ("name", "model_id", "previous_model_id", "updated_at", "updated_by", "reason")
+    out.give_list(items, lambda: record_table(items, shown))
 
 
-def set_alias(args: Namespace) -> None:
-    with outlet(args) as out, Client(args.url) as client:
-        alias = client.set_alias(args.name, args.model, reason=args.reason, expected=args.expect)
-        before = f", and before at {alias.previous_model_id}" if alias.previous_model_id else ""
-        out.give(as_json(alias), lambda: f"{alias.name} points at {alias.model_id}{before}.")
+def set_alias(args: Namespace, client: Client, out: Outlet) -> None:
+    alias = client.set_alias(args.name, args.model, reason=args.reason, expected=args.expect)
+    before = f", and before at {alias.previous_model_id}" if alias.previous_model_id else ""
+    out.give(as_json(alias), lambda: f"{alias.name} points at {alias.model_id}{before}.")
 
 
-def delete_alias(args: Namespace) -> None:
-    with outlet(args) as out, Client(args.url) as client:
-        client.delete_alias(args.name, **given(args))
-        out.give({"deleted": args.name}, lambda: f"Deleted the alias {args.name}.")
+def delete_alias(args: Namespace, client: Client, out: Outlet) -> None:
+    client.delete_alias(args.name, **given(args))
+    out.give({"deleted": args.name}, lambda: f"Deleted the alias {args.name}.")
 
 
-def list_jobs(args: Namespace) -> None:
-    with outlet(args) as out, Client(args.url) as client:
-        items = [as_json(job) for job in client.jobs(limit=out.limit, state=args.state)]
-        out.give_list(items, lambda: _jobs(items))
+def list_jobs(args: Namespace, client: Client, out: Outlet) -> None:
+    items = [as_json(job) for job in client.jobs(limit=out.limit, state=args.state)]
+    out.give_list(items, lambda: _jobs(items))
 
 
-def show_job(args: Namespace) -> None:
-    with outlet(args) as out, Client(args.url) as client:
-        job = as_json(client.job(args.job))
-        out.give(job, lambda: _jobs([job]))
+def show_job(args: Namespace, client: Client, out: Outlet) -> None:
+    job = as_json(client.job(args.job))
+    out.give(job, lambda: _jobs([job]))
 
 
-def cancel_job(args: Namespace) -> None:
-    with outlet(args) as out, Client(args.url) as client:
-        job = as_json(client.cancel(args.job))
-        out.give(job, lambda: _jobs([job]))
+def cancel_job(args: Namespace, client: Client, out: Outlet) -> None:
+    job = as_json(client.cancel(args.job))
+    out.give(job, lambda: _jobs([job]))
 
 
-def wait_job(args: Namespace) -> None:
-    with outlet(args) as out, Client(args.url) as client:
-        with progress_bar("Working") as progress:
-            job = client.wait(args.job, progress)
-        result = result_of(job)
-        if job.kind == "compare":
-            out.give(result, lambda: result_views.comparison(decode(Comparison, result)))
-        else:
-            out.give(result, lambda: summary_view.summary(decode(ModelRecord, result)))
+def wait_job(args: Namespace, client: Client, out: Outlet) -> None:
+    with progress_bar("Working") as progress:
+        job = client.wait(args.job, progress)
+    result = result_of(job)
+    if job.kind == "compare":
+        out.give(result, lambda: result_views.comparison(decode(Comparison, result)))
+    else:
+        out.give(result, lambda: summary_view.summary(decode(ModelRecord, result)))
 
 
-def list_audit(args: Namespace) -> None:
-    from plserve.writers import records_csv
-
-    with outlet(args, has_csv=True) as out, Client(args.url) as client:
-        items = [as_json(entry) for entry in client.audit(limit=out.limit, **given(args))]
-        out.give_list(items, lambda: _trail(items), lambda: records_csv(items))
+def list_audit(args: Namespace, client: Client, out: Outlet) -> None:
+    items = [as_json(entry) for entry in client.audit(limit=out.limit, **given(args))]
+    out.give_list(items, lambda: _trail(items), lambda: records_csv(items))
 
 
-def verify_audit(args: Namespace) -> None:
-    with outlet(args) as out, Client(args.url) as client:
-        found = client.verify_audit(**given(args))
-        state = "intact" if found.ok else "BROKEN"
-        view = {"Trail": state, "Sound entries": found.entries, "Head hash": found.head_hash}
-        out.give(as_json(found), lambda: facts(view))
-    if not found.ok:
-        raise CheckFailed(found.problem)
+def verify_audit(args: Namespace, client: Client, out: Outlet) -> str | None:
+    found = client.verify_audit(**given(args))
+    state = "intact" if found.ok else "BROKEN"
+    view = {"Trail": state, "Sound entries": found.entries, "Head hash": found.head_hash}
+    out.give(as_json(found), lambda: facts(view))
+    return found.problem
 
 
 def _jobs(items: Sequence[dict[str, Any]]) -> str:

@@ -43,7 +43,7 @@ def components(result: ModelComponents) -> str:
     return sections(
         summary_view.variance(result.explained_variance),
         table([("Sample", result.sample_ids), *scores]),
-        "For loadings, coefficients and VIP, add --json or -o FILE.",
+        "For loadings, coefficients and VIP, add --json.",
     )
 
 
@@ -83,7 +83,7 @@ def comparison(result: Comparison) -> str:
         [
             ("Candidate", [candidate.name for candidate in result.results]),
             *figures,
-            (f"Less the best {result.statistic}", [figure(gap.mean) for gap in differences]),
+            (f"Gap to the best {result.statistic}", [figure(gap.mean) for gap in differences]),
             ("95% interval", intervals),
         ]
     )

@@ -5,15 +5,21 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 import orjson
 
 from plserve.cli.exits import UsageError
-from plserve.cli.files import STANDARD_OUTPUT, output
+from plserve.cli.files import STANDARD_STREAM, output
 from plserve.cli.text import printable
 
+if TYPE_CHECKING:
+    from plserve.client import Client
+
 PEOPLES_LIMIT = 50
+_KNOWN_FORMS = ("CSV", "JSON", "HTML", "TSV", "XLSX", "XLS", "ODS", "NPZ", "NPY", "GZ", "PDF")
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,7 @@ class Outlet:
     """Where a command's result goes, and in which form."""
 
     args: Namespace
+    form: str
     write: Callable[[bytes], object]
 
     @property
@@ -41,7 +48,7 @@ class Outlet:
         """Give the result as readable text, CSV or JSON, as the arguments ask."""
         if self.for_people:
             say(view())
-        elif csv and not _wants_json(self.args):
+        elif csv and self.form == "CSV":
             self.write(csv())
         else:
             self.write(orjson.dumps(content, default=str, option=orjson.OPT_APPEND_NEWLINE))
@@ -52,22 +59,30 @@ class Outlet:
         self, items: list[Any], view: Callable[[], str], csv: Callable[[], bytes] | None = None
     ) -> None:
         self.give(items, view if items else lambda: "There are none.", csv)
-        if (
-            len(items) == PEOPLES_LIMIT
-            and self.for_people
-            and vars(self.args).get("limit", 0) is None
-        ):
+        if "limit" in self.args and not self.args.limit and len(items) == self.limit:
             note(f"These are the newest {PEOPLES_LIMIT}. For more, raise --limit.")
 
 
 @contextmanager
-def outlet(args: Namespace, *, has_csv: bool = False) -> Iterator[Outlet]:
-    if args.output and args.output.suffix.lower() == ".csv" and (args.json or not has_csv):
-        raise UsageError(f"This result is JSON, not CSV. Rename {args.output}.")
+def outlet(args: Namespace) -> Iterator[Outlet]:
+    if args.form == "HTML":
+        if args.json:
+            raise UsageError("A report is HTML. For JSON, run `plserve models show --json`.")
+        args.output = args.output or Path(f"{quote(args.model, safe='', errors='replace')}.html")
+    named = args.output.suffix[1:].upper() if args.output else ""
+    form = "JSON" if args.form == "CSV" and (args.json or named == "JSON") else args.form
+    if named in _KNOWN_FORMS and named != form:
+        raise UsageError(f"This result is {form}, not {named}. Rename {args.output}.")
     with output(args) as write:
-        yield Outlet(args, write)
-    if args.output not in (None, STANDARD_OUTPUT):
+        yield Outlet(args, form, write)
+    if args.output not in (None, STANDARD_STREAM):
         note(f"Wrote {args.output}.")
+
+
+def client(args: Namespace) -> "Client":
+    from plserve.client import Client  # of no use to the commands on the store
+
+    return Client(args.url)
 
 
 def say(text: str) -> None:
@@ -96,7 +111,3 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None] | None]:
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(label, total=1)
         yield lambda fraction: bar.update(task, completed=fraction)
-
-
-def _wants_json(args: Namespace) -> bool:
-    return bool(args.json or args.output.suffix.lower() == ".json")

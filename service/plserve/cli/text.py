@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+_WIDEST_COLUMN = 60
+"""A longer cell pushes the rest of its own row aside, and leaves the other rows readable."""
+
 
 def printable(text: str) -> str:
     """Spell out control characters, so that users' text cannot steer the terminal."""
@@ -64,7 +67,7 @@ def _column(heading: object, values: Any, digits: int) -> list[str]:
     values = values.tolist() if hasattr(values, "tolist") else list(values)
     cells = [shown(heading), *map(_formatter(values, digits), values)]
     widths = list(map(_width, cells))
-    widest = max(widths)
+    widest = min(max(widths), _WIDEST_COLUMN)
     cells.insert(1, "-" * widest)
     widths.insert(1, widest)
     numeric = all(

@@ -149,6 +149,63 @@ def test_like_keeps_options_and_column_roles(plserve, study, tmp_path, name):
     assert (second["columns"], second["validation"]["n_folds"]) == (first["columns"], 8)
 
 
+@pytest.mark.parametrize(
+    ("flags", "engine", "targets", "features"),
+    [
+        ("--engine svm", "svm", ["a"], "bcde"),
+        ("--engine pca", "pca", [], "bcde"),
+        ("--target a", "pls", ["a"], "bcde"),
+        ("--target f", "pls", ["f"], "bcde"),
+        ("--features e:f", "pls", ["a"], "ef"),
+    ],
+)
+def test_like_gives_way_to_other_flags(
+    plserve, lab, study, tmp_path, flags, engine, targets, features
+):
+    rows = np.column_stack([np.arange(24) % 2, study.X[:, 1:]])
+    np.savetxt(tmp_path / "t.csv", rows, "%g", ",", header="a,b,c,d,e,f", comments="")
+    first = plserve("train", "t.csv", "--target", "a", "--ignore", "f", "--json").json()["model_id"]
+    second = plserve("train", "t.csv", "--like", first, *flags.split(), "--json").json()
+    assert (second["engine"], second["columns"]["target"]) == (engine, targets)
+    assert sorted(lab.features(second["model_id"]).feature_names) == list(features)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("predict m t.csv -o out.html", "is CSV, not HTML"),
+        ("predict m t.csv --json -o out.csv", "is JSON, not CSV"),
+        ("report m -o out.json", "is HTML, not JSON"),
+        ("report m --json", "A report is HTML"),
+        ("train t.csv --n_components 3", "Did you mean --n-components?"),
+        ("alias set a m --reason r --expected m", "Did you mean --expect?"),
+        ("export m out.json", "See `plserve export --help`"),
+        ("train t.csv --missing-values=-999,-888", "repeat the flag"),
+        ("train t.csv --exclude-labels QC,blank", "repeat the flag"),
+        ("keys create lims --role boss", "invalid choice"),
+    ],
+)
+def test_a_wrong_guess_is_explained_and_leaves_nothing(plserve, tmp_path, line, message):
+    assert message in plserve(*line.split(), code=2).err
+    assert files(tmp_path) == []
+
+
+def test_names_joined_by_a_comma_get_a_hint(plserve, table):
+    assert "repeat the flag" in plserve("train", table, "--target", "a,b", code=1).err
+
+
+def test_one_long_name_does_not_widen_every_row(plserve, lab, study, name):
+    lab.train(study.X, study.labels, feature_names=[*"abcde", "f" * 300], alias=name)
+    assert sum(len(row) > 150 for row in plserve("models", "features", name).out.splitlines()) == 1
+
+
+def test_an_export_can_be_piped_into_an_import(plserve, model, monkeypatch):
+    export = plserve("export", model, "--json")
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(export.out.encode())))
+    origin = plserve("import", "-", "--json").json()["provenance"]["imported_from"]
+    assert origin["model_id"] == export.json()["model_id"]
+
+
 def test_the_life_of_a_model(plserve, model, tmp_path):
     first = plserve("models", "show", model, "--json").json()["model_id"]
     plserve("report", model)
@@ -187,7 +244,9 @@ def test_a_broken_audit_trail_fails_the_check(command, scripted):
 
 def test_keys_work_on_the_store(command, tmp_path):
     assert "no store" in command("keys", "list", code=1).err
-    secret = command("keys", "create", "lims", "--role", "train").out.strip()
+    made = command("keys", "create", "lims", "--role", "train")
+    assert "a new store" in made.err
+    secret = made.out.strip()
     with Store.open(tmp_path / "plserve-data") as store:
         assert store.keys.authenticate(secret).role == "train"
     command("keys", "revoke", "lims")

@@ -71,6 +71,7 @@ def test_every_field_but_a_secret_has_a_flag(command, name, classes):
 def test_every_command_has_help(command, name):
     assert name in command().out
     assert f"usage: plserve {name}" in command(name, "--help").out
+    assert command("help", name).out == command(name, "--help").out
 
 
 @pytest.mark.parametrize(
