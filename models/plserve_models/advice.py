@@ -112,8 +112,9 @@ def on_balance(problem: Problem, metrics: Metrics | None, held_out: bool) -> lis
 
 
 def on_replicates(problem: Problem, data: Scaled) -> list[Notice]:
-    """Warn of twins that validation could split, where no groups say that they belong together."""
-    if problem.groups.max() + 1 < len(problem) or not (twins := _twins(data)).size:
+    """Warn of twins that validation could split. One repeated ID does not vouch for the rest."""
+    twins = _twins(data)
+    if not (twins := twins[problem.groups[twins[:, 0]] != problem.groups[twins[:, 1]]]).size:
         return []
     first, second = (problem.chain.sample_ids[row] for row in twins[0])
     message = (

@@ -28,7 +28,7 @@ class Calibration:
     half_widths: Annotated[Floats | None, Axes("m", optional=True)] = None
     """Of the prediction interval of a sample with no leverage."""
     dof: float
-    """The n - 1 that turns T2 into leverage."""
+    """The n - 1 that turns T2 into leverage. It counts rows, since weights have no unit."""
     sharpness: float | None = None
     """One over the softmax temperature."""
 
@@ -55,6 +55,10 @@ class Calibration:
         shares = _softmax(scores, self.sharpness)
         shares *= 1 - _LEAST_PROBABILITY * scores.shape[1]
         shares += _LEAST_PROBABILITY
+        # Rounding can tie scores that differ in their last digits, and the label must still lead.
+        best = scores.argmax(axis=1)
+        if (tied := shares.argmax(axis=1) != best).any():
+            shares[tied, best[tied]] = np.nextafter(shares[tied].max(axis=1), 1)
         return shares
 
 

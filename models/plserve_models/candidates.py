@@ -13,14 +13,14 @@ _FOR_CLASSES: list[dict[str, Any]] = [
     *({"engine": "svm", "kernel": "poly", "degree": degree} for degree in range(1, 5)),
     {"engine": "svm", "kernel": "rbf"},
 ]
-_SAME_FOR_ALL = ("task", "classes", "exclude_labels", "nested", "permutations")
+_SAME_FOR_ALL = ("task", "classes", "exclude_labels", "permutations")
 
 
 def shared_options(options: CompareOptions) -> PlsOptions:
     """Options under which the samples and targets are read, the same for every candidate."""
     fields = options.model_dump(exclude={"candidates", "cv"})
     entries = options.candidates or [{}]
-    if all("preprocess" in entry for entry in entries):
+    if all(entry.get("preprocess") is not None for entry in entries):
         fields["preprocess"] = next(iter(candidate_options(options).values())).preprocess
     if any(entry.get("engine", "pls") != "pls" for entry in entries):
         fields["task"] = options.task or "classification"
@@ -45,8 +45,13 @@ def candidate_options(options: CompareOptions) -> dict[str, PredictorOptions]:
 
 
 def _checked(entry: dict[str, Any], shared: dict[str, Any]) -> tuple[str, PredictorOptions]:
-    fields = dict(entry)
+    # Null is a value of `class_weight` alone; for other shared options it leaves them as they are.
+    inherited = shared.keys() - {"class_weight"}
+    fields = {
+        key: value for key, value in entry.items() if value is not None or key not in inherited
+    }
     name = fields.pop("name", None)
+    fields.pop("nested", None)  # Every comparison is nested already.
     if name is not None and not (isinstance(name, str) and 0 < len(name) <= 100):
         raise _invalid("`name` must be text of 1 to 100 characters.")
     if fields.get("engine") == "pca":
@@ -62,7 +67,7 @@ def _checked(entry: dict[str, Any], shared: dict[str, Any]) -> tuple[str, Predic
         and (getattr(candidate, option) and getattr(plain, option) is not None)
     ]
     if differing:
-        raise _invalid(f"{listed(differing)} cannot be set for one candidate.")
+        raise _invalid(f"{listed(differing)} cannot be set for one candidate. Remove it there.")
     if candidate.cv is not None and isinstance(candidate.cv.folds, list):
         raise _invalid("fold IDs belong in the `cv` that all candidates share.")
     same = {option: getattr(plain, option) for option in _SAME_FOR_ALL}

@@ -38,7 +38,7 @@ class Cohort:
 def gather(data: Dataset, options: TrainOptions) -> Cohort:
     """Leave out what is not to be fitted, read the targets, and run the steps that folds share."""
     predicts = ENGINES[options.engine].predicts
-    observed = None if data.y is None else Observed.read(data.y)
+    observed = None if data.y is None else Observed.read(data.y, options.exclude_labels)
     if observed is None and predicts != "nothing":
         raise UnusableInput(
             "`y` is required; for a table, name its column in `target`.",
@@ -51,7 +51,8 @@ def gather(data: Dataset, options: TrainOptions) -> Cohort:
     rows = np.flatnonzero(fitted)
     if len(rows) < 2:
         raise UnusableInput(
-            f"A model needs at least two samples, but {len(rows)} of the {len(ids)} can be used.",
+            f"A model needs at least two samples, but {len(rows)} of the {len(ids)} can be used. "
+            "Send more that have values and a `y`, and are not excluded or of weight 0.",
             code="too_few_samples",
             field="X",
         )
@@ -95,7 +96,8 @@ def _roles(
     if named := set(data.exclude_samples):
         if unknown := sorted(named.difference(ids)):
             raise UnusableInput(
-                f"`exclude_samples` names {listed(unknown)}, which no sample has as its ID.",
+                f"`exclude_samples` names {listed(unknown)}, which no sample has as its ID. "
+                'Without `sample_ids`, the IDs are row numbers from "1".',
                 field="exclude_samples",
             )
         excluded |= [sample in named for sample in ids]
@@ -136,7 +138,7 @@ def _target_names(data: Dataset, columns: int) -> list[str]:
     if len(data.target_names) != columns:
         raise UnusableInput(
             f"`target_names` has {len(data.target_names)} entries, but `y` has "
-            f"{counted(columns, 'column')}.",
+            f"{counted(columns, 'column')}. Send one name for each column.",
             code="length_mismatch",
             field="target_names",
         )
@@ -148,8 +150,8 @@ def _refuse_constant_targets(targets: Targets, names: list[str]) -> None:
     constant = np.ptp(columns, axis=1) <= 1e-14 * np.abs(columns[:, 0]) + 1e-100
     if constant.any():
         raise NothingToLearn(
-            f"The target {listed(picked(names, constant))} is constant, so "
-            "there is nothing to predict. Send samples in which it varies.",
+            f"The target {listed(picked(names, constant))} is constant among the samples in the "
+            "fit, so there is nothing to predict. Send samples in which it varies.",
             code="constant_target",
             field="y",
         )

@@ -14,9 +14,10 @@ from plserve_models.candidates import candidate_options, shared_options
 from plserve_models.cohort import Cohort
 from plserve_models.dataset import Dataset
 from plserve_models.engines import ENGINES
+from plserve_models.errors import UnusableInput
 from plserve_models.folds import Folds, split
 from plserve_models.learning import has_choices, learn, outer_values
-from plserve_models.matching import match_columns, match_targets
+from plserve_models.matching import match_columns, match_targets, overlap_notices
 from plserve_models.metrics import class_scores, measure
 from plserve_models.options import CompareOptions, CrossValidation, PredictorOptions
 from plserve_models.prediction import misclassified, rejection_notices, scorable
@@ -99,6 +100,12 @@ def _on_folds(
     candidates: dict[str, PredictorOptions],
     work: Work,
 ) -> _Trial:
+    if options.cv is None:
+        raise UnusableInput(
+            "With `cv` null there is nothing to compare on. Remove `cv`, or send a `test` set.",
+            code="invalid_option",
+            field="cv",
+        )
     shared = samples.problem
     outer, notices = split(shared, options.cv, options.seed, samples.fitted)
     entries = []
@@ -109,9 +116,9 @@ def _on_folds(
         share = work.part(index / len(candidates), (index + 1) / len(candidates))
         values = outer_values(problem, outer, candidate, share)
         entries.append(_Entry(name, candidate.model_dump(), values))
-    notices += advice.on_replicates(
-        shared, Scaled(shared.scaled(np.ones(len(shared), bool)), shared.weights())
-    )
+    if data.groups is None:
+        Z = shared.scaled(np.ones(len(shared), bool))
+        notices += advice.on_replicates(shared, Scaled(Z, shared.weights()))
     return _Trial(
         entries=entries,
         targets=shared.targets,
@@ -133,6 +140,7 @@ def _on_test_set(
         test, samples.problem.targets.classes, samples.target_names or [], options.exclude_labels
     )
     X, column_notices = match_columns(test, data.feature_names, data.X.shape[1])
+    notices += overlap_notices(test, data.sample_ids, samples.fitted)
     if "cv" in options.model_fields_set:
         candidates = {
             name: candidate.model_copy(update={"cv": options.cv})

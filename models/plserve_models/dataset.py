@@ -46,8 +46,8 @@ class Dataset:
             object.__setattr__(self, "sample_weight", weights)
             if (bad := np.flatnonzero(~((weights >= 0) & (weights <= 1e100)))).size:
                 raise UnusableInput(
-                    f"`sample_weight` must hold finite numbers of 0 or more; row {bad[0] + 1} "
-                    "does not.",
+                    f"`sample_weight` must hold numbers from 0 to 1e100, but row {bad[0] + 1} "
+                    "does not. Correct it.",
                     field="sample_weight",
                 )
 
@@ -55,7 +55,8 @@ class Dataset:
         values = getattr(self, field)
         if values is not None and len(values) != length:
             raise UnusableInput(
-                f"`{field}` has {len(values)} entries, but `X` has {length} {unit}.",
+                f"`{field}` has {len(values)} entries, but `X` has {length} {unit}. Send one "
+                "entry for each.",
                 code="length_mismatch",
                 field=field,
             )

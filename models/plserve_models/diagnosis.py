@@ -46,7 +46,7 @@ def diagnose(
     )
     n_independent = int(problem.groups.max()) + 1
     limits, gross = _limits(distances, subspace, options.alpha, n_independent)
-    calibrated = Calibration(limits=limits, dof=lesson.data.dof)
+    calibrated = Calibration(limits=limits, dof=len(problem) - 1.0)
     validation = findings.validation or Validation(n_folds=folds.count, suspect_samples=[])
 
     if findings.values is not None:

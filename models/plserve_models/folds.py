@@ -14,6 +14,9 @@ from plserve_models.results import Notice
 
 _MOST_FOR_LEAVE_ONE_OUT = 200
 _USUAL_FOLDS = 10
+_MORE_OF_A_CLASS = (
+    "Send more, leave the class out with `exclude_labels`, or set `cv` to null to skip validation."
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,10 @@ def split(
     else:
         folds = _draw(problem, cv, seed)
     if not _leaves_enough(folds):
-        _refuse("A fold would train on fewer than two samples")
+        _refuse(
+            "A fold would train on fewer than two samples",
+            "Send more samples, ask for more folds, or set `cv` to null to skip validation.",
+        )
 
     notices = []
     asked = _USUAL_FOLDS if cv.folds == "auto" and folds.scheme.folds != "loo" else cv.folds
@@ -109,14 +115,14 @@ def _draw(problem: Problem, cv: CrossValidation, seed: int) -> Folds:
 def _given(problem: Problem, ids: Sequence[int | float | str], sent: Booleans) -> Folds:
     if len(ids) != len(sent):
         raise UnusableInput(
-            f"`cv.folds` has {len(ids)} fold IDs, but `X` has {len(sent)} rows.",
+            f"`cv.folds` has {len(ids)} fold IDs, but `X` has {len(sent)} rows. Send one for each.",
             code="length_mismatch",
             field="cv",
         )
     assignment = codes_of(picked(ids, sent))
     count = int(assignment.max()) + 1
     if count < 2:
-        _refuse("`cv.folds` names only one fold")
+        _refuse("`cv.folds` names only one fold", "Name two or more.")
     if (
         torn := np.flatnonzero(distinct_counts(problem.groups, assignment)[problem.groups] > 1)
     ).size:
@@ -131,7 +137,10 @@ def _given(problem: Problem, ids: Sequence[int | float | str], sent: Booleans) -
             classes[code] for code in np.flatnonzero(distinct_counts(codes, assignment) < 2)
         ]
         if confined:
-            _refuse(f"`cv.folds` puts all samples of the class {listed(confined)} in one fold")
+            _refuse(
+                f"`cv.folds` puts all samples labelled {listed(confined)} in one fold",
+                "Spread each class over two folds or more.",
+            )
     return Folds(assignment[None], count, CrossValidation(folds=count))
 
 
@@ -142,21 +151,29 @@ def _groups_per_class(problem: Problem) -> Integers:
 
 def _require_two_groups_per_class(problem: Problem) -> None:
     if problem.groups.max() == 0:
-        _refuse("All samples are in one group")
+        _refuse(
+            "All samples are in one group, or share one ID",
+            "Send several `groups`, or set `cv` to null to skip validation.",
+        )
     if (classes := problem.targets.classes) is not None:
         lone = picked(classes, _groups_per_class(problem) < 2)
         if lone:
             unit = "group" if problem.groups.max() + 1 < len(problem) else "sample"
-            _refuse(f"The class {listed(lone)} has only one {unit}", field="y")
+            if len(lone) == len(problem):
+                _refuse(
+                    "Every sample has a label of its own",
+                    "If `y` holds quantities, send them as numbers to the `pls` engine.",
+                    field="y",
+                )
+            cause = f"The class {listed(lone)} has only one {unit}"
+            if len(lone) > 1:
+                cause = f"The classes {listed(lone)} have only one {unit} each"
+            _refuse(cause, _MORE_OF_A_CLASS, field="y")
 
 
 def _leaves_enough(folds: Folds) -> bool:
     return all(len(fold_of) - np.bincount(fold_of).max() >= 2 for fold_of in folds.assignment)
 
 
-def _refuse(cause: str, field: str = "cv") -> NoReturn:
-    raise CannotSplit(
-        f"{cause}, so the model cannot be cross-validated. Send more samples, leave some out "
-        "with `exclude_labels`, or change `cv` (null skips validation).",
-        field=field,
-    )
+def _refuse(cause: str, fix: str, field: str = "cv") -> NoReturn:
+    raise CannotSplit(f"{cause}, so the model cannot be cross-validated. {fix}", field=field)

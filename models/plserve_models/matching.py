@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plserve_models.arrays import Booleans, Floats
+from plserve_models.arrays import Booleans, Floats, picked
 from plserve_models.dataset import Dataset
 from plserve_models.errors import UnusableInput, counted, listed
 from plserve_models.names import positions
@@ -53,7 +53,7 @@ def match_targets(
             code="missing_field",
             field="y",
         )
-    observed = Observed.read(data.y)
+    observed = Observed.read(data.y, exclude_labels)
     known, notices = observed.known, []
     if exclude_labels:
         known &= ~observed.matching(exclude_labels)[0]
@@ -76,3 +76,17 @@ def match_targets(
             field="y",
         )
     return known, Targets(Y), notices
+
+
+def overlap_notices(test: Dataset, ids: list[str] | None, fitted: Booleans) -> list[Notice]:
+    """Warn of test samples that bear the ID of one in the fit; row numbers say nothing."""
+    if test.sample_ids is None or ids is None:
+        return []
+    known = set(picked(ids, fitted))
+    if not (seen := [sample for sample in test.sample_ids if sample in known]):
+        return []
+    message = (
+        f"Training had the ID of {counted(len(seen), 'test sample')} too: {listed(seen)}. If "
+        "they are the same samples, these figures flatter the model; test on new ones."
+    )
+    return [Notice("seen_in_training", message)]

@@ -9,7 +9,7 @@ from plserve_models.advice import NOT_VALIDATED
 from plserve_models.arrays import Booleans, Floats, Integers, picked
 from plserve_models.dataset import Dataset
 from plserve_models.errors import UnusableInput, counted, listed
-from plserve_models.matching import match_columns, match_targets
+from plserve_models.matching import match_columns, match_targets, overlap_notices
 from plserve_models.metrics import class_scores, measure
 from plserve_models.model import Model
 from plserve_models.options import Label
@@ -113,6 +113,7 @@ def evaluate(model: Model, data: Dataset) -> Evaluation:
     X, notices = match_columns(data, model.feature_names, summary.n_features)
     applied, ids = model.predictor.apply(X), data.ids()
     assert applied.values is not None
+    notices += overlap_notices(data, model.observations.sample_ids, model.observations.fitted)
     used = scorable(known, applied.rejected)
     targets, values = targets.rows(used[known]), applied.values[used]
     residuals = np.full(applied.values.shape, np.nan)

@@ -71,4 +71,4 @@ class Predictor(Generic[EngineFit]):
             for result in (values, distances.scores, distances.t2, distances.q):
                 if result is not None:
                     result[rejected] = np.nan
-        return Applied(values, distances, processed.imputed, rejected)
+        return Applied(values, distances, processed.imputed & ~rejected, rejected)

@@ -56,6 +56,10 @@ class Observations:
             labels, known_codes = observed.distinct(observed.known)
             codes = np.full(len(cohort.roles), -1)
             codes[observed.known] = known_codes
+            others = list(dict.fromkeys(observed.set_aside.values()))
+            for row, label in observed.set_aside.items():
+                codes[row] = len(labels) + others.index(label)
+            labels += others
             if (classes := targets.classes) is not None:
                 places = np.array([classes.index(c) if c in classes else -1 for c in labels] + [-1])
                 indicators = Targets.of_classes(classes, places[codes]).Y

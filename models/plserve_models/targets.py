@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from plserve_models.pipeline import LARGEST_VALUE
 from plserve_models.results import Notice
 
 MOST_RESPONSES = 1000
+_NUMBER = "a number"
 
 
 @dataclass(frozen=True)
@@ -25,33 +26,51 @@ class Observed:
     """n x m, NaN where unknown."""
     labels: list[Label] | None
     whole: bool = False
-    """The numbers were sent as integers."""
+    """Integers were sent, so whole numbers go back as integers."""
+    set_aside: Mapping[int, Label] = field(default_factory=dict)
+    """By row, excluded labels that stood among another kind, such as "QC" among numbers."""
 
     @classmethod
-    def read(cls, y: Any) -> Self:
-        if not (isinstance(y, np.ndarray) and y.dtype.kind in "iuf"):
-            y = y.tolist() if isinstance(y, np.ndarray) else y
-            if all(isinstance(row, list | tuple) and len(row) == 1 for row in y):
-                y = [row[0] for row in y]
-            kinds = set(map(type, y)) - {type(None)}
-            if any(issubclass(kind, str | bool | np.bool_) for kind in kinds):
-                return cls._from_labels(y)
-            return cls(_as_numbers(y), None, whole=kinds == {int})
-        return cls(_as_numbers(y), None, whole=y.dtype.kind in "iu")
+    def read(cls, y: Any, exclude_labels: Sequence[Label] = ()) -> Self:
+        if isinstance(y, np.ndarray) and y.dtype.kind in "iuf":
+            return cls(_as_numbers(y), None, whole=y.dtype.kind in "iu")
+        y = y.tolist() if isinstance(y, np.ndarray) else y
+        if all(isinstance(row, list | tuple) and len(row) == 1 for row in y):
+            y = [row[0] for row in y]
+        types = set(map(type, y)) - {type(None)}
+        kinds = set(map(_kind, types))
+        if len(kinds) > 1:
+            return cls._from_mixture(y, exclude_labels)
+        if kinds - {_NUMBER}:
+            return cls._from_labels(y)
+        return cls(_as_numbers(y), None, whole=int in types)
 
     @classmethod
     def _from_labels(cls, y: Sequence[Any]) -> Self:
         index: dict[Label, int] = {}
         codes = np.full((len(y), 1), np.nan)
-        textual = any(isinstance(label, str) for label in y)
         for row, label in enumerate(y):
-            if label is None or label != label or (isinstance(label, str) and not label.strip()):
-                continue
-            if not isinstance(label, str if textual else bool | np.bool_):
-                kind = "text" if textual else "true or false"
-                _refuse(f"Row {row + 1} of `y` is not {kind}, as others are. Send one kind.")
-            codes[row] = index.setdefault(str(label) if textual else bool(label), len(index))
+            if not _is_blank(label):
+                plain = str(label) if isinstance(label, str) else bool(label)
+                codes[row] = index.setdefault(plain, len(index))
         return cls(codes, list(index))
+
+    @classmethod
+    def _from_mixture(cls, y: Sequence[Any], exclude_labels: Sequence[Label]) -> Self:
+        """Only blanks and excluded labels may differ in kind from the rest."""
+        kinds = {row: _kind(type(label)) for row, label in enumerate(y) if not _is_blank(label)}
+        excluded = set(map(_loosely, exclude_labels))
+        left = Counter(kind for row, kind in kinds.items() if _loosely(y[row]) not in excluded)
+        usual = max(left, key=left.__getitem__, default=_NUMBER)
+        aside = {row: y[row] for row, kind in kinds.items() if kind != usual}
+        for row, label in aside.items():
+            if _loosely(label) not in excluded:
+                _refuse(
+                    f"Row {row + 1} of `y` is {kinds[row]}, but others are not. Send one kind, "
+                    "with null where the value is unknown, or list it in `exclude_labels`."
+                )
+        rest = [label if kinds.get(row) == usual else None for row, label in enumerate(y)]
+        return replace(cls.read(rest), set_aside=aside)
 
     @property
     def known(self) -> Booleans:
@@ -62,7 +81,7 @@ class Observed:
         values, codes = np.unique(self.numbers[rows, 0], return_inverse=True)
         if self.labels is not None:
             return [self.labels[int(value)] for value in values], codes
-        return [int(value) if self.whole else value for value in values.tolist()], codes
+        return [int(v) if self.whole and v.is_integer() else v for v in values.tolist()], codes
 
     def matching(self, labels: Sequence[Label]) -> tuple[Booleans, list[Label]]:
         """The rows that carry one of the labels, however spelt, and the unused labels."""
@@ -74,7 +93,8 @@ class Observed:
         loose = {_loosely(label) for label in labels if label not in exact}
         wanted = [label in exact or _loosely(label) in loose for label in present]
         matches[self.known] = np.array(wanted, dtype=np.bool_)[codes]
-        carried = {_loosely(label) for label in present}
+        matches[list(self.set_aside)] = True
+        carried = {_loosely(label) for label in (*present, *self.set_aside.values())}
         return matches, [label for label in labels if _loosely(label) not in carried]
 
 
@@ -112,9 +132,9 @@ def interpret(
     implied = classes_only or options.classes is not None or options.class_weight is not None
     task = options.task or ("classification" if implied else _guess_task(observed, rows))
     if task == "regression":
-        for field in ("classes", "class_weight"):
-            if getattr(options, field) is not None:
-                _refuse(f"`{field}` does not apply to regression. Remove it.", field=field)
+        for name in ("classes", "class_weight"):
+            if getattr(options, name) is not None:
+                _refuse(f"`{name}` does not apply to regression. Remove it.", field=name)
         return Targets(quantities(observed)[rows]), []
 
     present, codes = _labels(observed, rows)
@@ -136,7 +156,10 @@ def interpret(
 
 def quantities(observed: Observed) -> Floats:
     if observed.labels is not None:
-        _refuse(f"Regression needs numbers in `y`, but it holds {listed(observed.labels, 3)}.")
+        _refuse(
+            f"Regression needs numbers in `y`, but it holds {listed(observed.labels, 3)}. Send "
+            "numbers, without quotes."
+        )
     return observed.numbers
 
 
@@ -146,10 +169,21 @@ def class_codes(observed: Observed, rows: Booleans, classes: Sequence[Label]) ->
     places = [_place_among(label, classes) for label in present]
     if unknown := [label for label, place in zip(present, places, strict=True) if place is None]:
         _refuse(
-            f"`y` holds {listed(unknown)}, but the model's classes are {listed(classes)}.",
+            f"`y` holds {listed(unknown)}, but the model's classes are {listed(classes)}. Correct "
+            "the label, or send null to leave its samples out.",
             "unknown_label",
         )
     return np.array(places, dtype=np.intp)[codes]
+
+
+def _kind(kind: type) -> str:
+    if issubclass(kind, str):
+        return "text"
+    return "true or false" if issubclass(kind, bool | np.bool_) else _NUMBER
+
+
+def _is_blank(label: Any) -> bool:
+    return label is None or label != label or (isinstance(label, str) and not label.strip())
 
 
 def _as_numbers(y: Any) -> Floats:
@@ -187,6 +221,8 @@ def _labels(observed: Observed, rows: Booleans) -> tuple[list[Label], Integers]:
     present, codes = observed.distinct(rows)
     if len(present) > MOST_RESPONSES:
         _refuse(f"`y` holds {len(present):,} distinct labels; the most is {MOST_RESPONSES:,}.")
+    if observed.whole and np.abs(observed.numbers[rows]).max(initial=0) >= 2**53:
+        _refuse("`y` holds a label with too many digits for a number. Send labels as text.")
     return present, codes
 
 
@@ -203,9 +239,13 @@ def _ordered_classes(present: list[Label], wanted: list[Label] | None) -> list[L
     places = [_place_among(label, present) for label in wanted]
     for label, place in zip(wanted, places, strict=True):
         if place is None:
-            _refuse(f"No sample has the class {quoted(label)} of `classes`.", field="classes")
+            _refuse(
+                f"No sample in the fit has the class {quoted(label)} of `classes`. Remove it "
+                "there, or send such samples.",
+                field="classes",
+            )
     if len(set(places)) < len(places):
-        _refuse("`classes` lists a label twice.", field="classes")
+        _refuse("`classes` lists a label twice. List each once.", field="classes")
     if absent := [label for place, label in enumerate(present) if place not in places]:
         _refuse(
             f"`y` holds {listed(absent)}, which `classes` lacks. Add it there or to "

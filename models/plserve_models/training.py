@@ -212,9 +212,7 @@ def _with_nested(
     model: Model, problem: Problem, folds: Folds, options: PredictorOptions, work: Work
 ) -> Model:
     metrics = measure(problem.targets, outer_values(problem, folds, options, work), model.estimates)
-    warnings = advice.after_nesting(model.summary.warnings, metrics)
-    summary = replace(model.summary, nested=Assessment(metrics), warnings=warnings)
-    return replace(model, summary=summary)
+    return replace(model, summary=replace(model.summary, nested=Assessment(metrics)))
 
 
 def _with_permutations(

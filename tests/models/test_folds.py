@@ -56,7 +56,7 @@ def test_given_folds_count_the_rows_as_sent():
     [
         ({"cv": {"folds": [1, 2]}}, "2 fold IDs"),
         ({"cv": {"folds": [1] * 12}}, "only one fold"),
-        ({"cv": {"folds": [1, 2] * 6}}, "class 'a', 'b' in one fold"),
+        ({"cv": {"folds": [1, 2] * 6}}, "labelled 'a', 'b' in one fold"),
         ({"cv": {"folds": [1, 2, 3] * 4}, "groups": [1, 1, 2, 2] * 3}, "splits the group"),
         ({"groups": [1] * 12}, "one group"),
         ({"cv": None, "permutations": 9}, "need cross-validation"),

@@ -134,7 +134,7 @@ def rank_notices(wanted: int, found: int) -> list[Notice]:
     if found >= wanted:
         return []
     message = (
-        f"The data support only {counted(found, 'component')}, not {wanted}: that is their "
-        "numerical rank, and nothing is left to explain beyond it."
+        f"The data support only {counted(found, 'component')}, not {wanted}. Nothing is left to "
+        "explain beyond that numerical rank, so further components would be rounding error."
     )
     return [Notice("rank_limited", message)]

@@ -14,8 +14,9 @@ from plserve_models.dataset import Dataset
 from plserve_models.options import parse
 from plserve_models.results import Components, Evaluation, Prediction
 
-_FOR_TRAINING = ("groups", "sample_weight", "exclude_samples")
-_FOR_LABELLED = ("y", "target_names", *_FOR_TRAINING)
+# A training set may be sent as it is, save for fields that would seem to change the answer.
+_NOT_FOR_PREDICTION = ("exclude_samples",)
+_NOT_FOR_EVALUATION = ("sample_weight", *_NOT_FOR_PREDICTION)
 # Work that touches no more memory than this takes about a millisecond.
 _QUICK_BYTES = 2 * MEGABYTE
 _BYTES_PER_SAMPLE = 400
@@ -64,7 +65,7 @@ def _chosen_model(
     context: Context, payload: Payload, *, labelled: bool = False
 ) -> tuple[Loaded, Expected | None]:
     """The model that a request names and, if a table is still to be read, what it wants of it."""
-    refuse_unused(payload, _FOR_TRAINING if labelled else _FOR_LABELLED)
+    refuse_unused(payload, _NOT_FOR_EVALUATION if labelled else _NOT_FOR_PREDICTION)
     loaded = context.load(parse(ModelChoice, payload.fields).model_id)
     if payload.data is not None:
         return loaded, None

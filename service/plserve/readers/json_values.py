@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -38,7 +39,6 @@ def claim_values(text: Body, limits: ReadLimits) -> None:
 
 def decode(decoder: msgspec.json.Decoder[Any], text: Body | msgspec.Raw, name: str = "") -> Any:
     """Decode the field `name`, or else a whole body; a fault names its place."""
-    what = quoted(name).replace("'", "`") if name else "The body"
     try:
         return decoder.decode(text)
     except msgspec.ValidationError as error:
@@ -48,7 +48,7 @@ def decode(decoder: msgspec.json.Decoder[Any], text: Body | msgspec.Raw, name: s
             path = f"entry {int(entry[1]) + 1}{column}"
         place = f" at {path.lstrip('.')[:80]}" if path else ""
         raise UnusableInput(
-            f"{what} is not valid{place}. {reason[:200]}.", field=name[:60] or None
+            f"{_what(name)} is not valid{place}. {reason[:200]}.", field=name[:60] or None
         ) from None
     except msgspec.DecodeError as error:
         reason = _reason(str(error), bytes(text) if isinstance(text, msgspec.Raw) else text)
@@ -56,7 +56,11 @@ def decode(decoder: msgspec.json.Decoder[Any], text: Body | msgspec.Raw, name: s
         reason = "it is not UTF-8"
     except RecursionError:
         reason = "it is nested too deeply"
-    raise Malformed(f"{what} is not valid JSON: {reason}.", field=name[:60] or None)
+    raise Malformed(f"{_what(name)} is not valid JSON: {reason}.", field=name[:60] or None)
+
+
+def _what(name: str) -> str:
+    return quoted(name).replace("'", "`") if name else "The body"
 
 
 def _reason(message: str, text: Body) -> str:
@@ -83,6 +87,8 @@ def plain_value(name: str, text: Body | msgspec.Raw) -> Any:
             field=name[:60],
         )
     value = decode(_ANY, text, name)
+    if type(value) is str:
+        return value
     level = [value]
     for _ in range(_MAX_DEPTH):
         _check_whole_numbers(name, level)
@@ -99,14 +105,16 @@ def plain_value(name: str, text: Body | msgspec.Raw) -> Any:
 
 def annotations(texts: Mapping[str, Body | msgspec.Raw]) -> dict[str, Any]:
     """Decode data fields other than `X` into the arguments of `Dataset`."""
+    if not texts:
+        return {}
     decoded = {name: decode(_DECODERS[name], text, name) for name, text in texts.items()}
     values = {name: value for name, value in decoded.items() if value is not None}
     for name in values.keys() & {"feature_names", "sample_ids", "exclude_samples"}:
         values[name] = list(map(str, values[name]))
-    for name in values.keys() & {"y", "groups"}:
-        _check_whole_numbers(name, values[name])
     if "y" in values:
         values["y"] = _even_rows(values["y"])
+    for name in values.keys() & {"y", "groups"}:
+        _check_whole_numbers(name, values[name])
     return values
 
 
@@ -131,5 +139,19 @@ def _even_rows(y: list[Any]) -> list[Any]:
                 code="ragged_rows",
                 field="y",
             )
+    if width == 1:
+        return [row and row[0] for row in y]
+    if not set(map(type, chain.from_iterable(filter(None, y)))) <= {int, float, type(None)}:
+        number, column = next(
+            (number, column)
+            for number, row in enumerate(y, 1)
+            for column, cell in enumerate(row or (), 1)
+            if isinstance(cell, str | bool)
+        )
+        raise UnusableInput(
+            f"The cell at row {number}, column {column} of `y` is not a number. Several responses "
+            "must all be numbers; for classes, send one label per sample.",
+            field="y",
+        )
     unknown = [None] * width
     return [unknown if row is None else row for row in y]

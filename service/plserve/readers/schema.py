@@ -29,7 +29,7 @@ class SampleFields(Options):
 class LabelledFields(SampleFields):
     """Samples with their known classes or values."""
 
-    y: list[Label | list[float | None] | None] | None = Field(
+    y: list[Label | list[Label | None] | None] | None = Field(
         default=None,
         description="Per sample a label, a number or a list of numbers; null where unknown.",
     )

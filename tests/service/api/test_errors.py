@@ -46,7 +46,8 @@ def test_every_route_refuses_an_unknown_field(client):
         reply = client.request(method, path, json=body | {name: "red"})
         assert refused(reply, 422, "unknown_option")["field"] == name, path
     for path, body, name in [
-        ("/predict", samples | classes(), "y"),
+        ("/predict", samples | {"exclude_samples": ["1"]}, "exclude_samples"),
+        ("/evaluate", samples | classes() | {"sample_weight": [1] * 16}, "sample_weight"),
         ("/train", classes() | {"test": classes()}, "test"),
     ]:
         assert refused(client.post(path, json=body), 422, "unknown_option")["field"] == name

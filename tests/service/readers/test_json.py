@@ -74,7 +74,7 @@ def test_a_cell_that_is_no_number_is_named(cell, rows_before):
         ({"y": [1]}, "`X` is required"),
         ({"X": [[1]], "y": [1, 2]}, "`y` has 2 entries"),
         ({"X": [[1], [2]], "y": [[1, 2], [3]]}, "Row 2 of `y`"),
-        ({"X": [[1], [2]], "y": [[1], ["a"]]}, "entry 2, column 1"),
+        ({"X": [[1], [2]], "y": [[1, 2], ["a", 2]]}, "row 2, column 1"),
         ({"X": [[1]], "y": [10**30]}, "too large"),
         ({"X": [[1]], "seed": [10**30]}, "too large"),
         ({"X": [[1]], "sample_weight": [True]}, "entry 1"),

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from plserve_models.arrays import Floats
 from plserve_models.batched import plan
 from plserve_models.engines.base import Engine, Findings, Learnt, Tuning, rank_notices
@@ -38,7 +40,7 @@ class Pls(Engine[PlsOptions]):
         def curve_of(keep: int | None, work: Work) -> Curve:
             recipe = Recipe.of(options, _with_spares(most, n, p), keep)
             validated = cross_validate(problem, folds, recipe, work)
-            reach = max(1, min(most, validated.rank)) if automatic else most
+            reach = _reach(problem, folds, validated.rank, most) if automatic else most
             return Curve(validated, reach, options.seed)
 
         curve = min(
@@ -77,6 +79,21 @@ class Pls(Engine[PlsOptions]):
 
 def _with_spares(count: int, n: int, p: int) -> int:
     return max(1, min(max(count, SHOWN_COMPONENTS), n - 1, p))
+
+
+def _reach(problem: Problem, folds: Folds, found: int, most: int) -> int:
+    """Where the PRESS curve ends: at the rank of X, and not where wide data have fitted y exactly.
+
+    A few rows are enough to show that the rank is higher than the components `found`.
+    """
+    most_in_a_fold = min(most, folds.most_training_rows - 1)
+    if found < most_in_a_fold:
+        X = problem.chain.X
+        rows = X[np.linspace(0, len(X) - 1, most_in_a_fold + 1).astype(np.intp)]
+        steps = np.nan_to_num(np.diff(rows, axis=0))
+        if np.linalg.matrix_rank(steps @ steps.T, rtol=1e-10, hermitian=True) == most_in_a_fold:
+            return most_in_a_fold
+    return max(1, min(most, found))
 
 
 def _findings(curve: Curve, asked: PlsOptions, learnt: Learnt, work: Work) -> Findings:

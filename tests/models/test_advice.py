@@ -1,0 +1,41 @@
+"""Warnings and verdicts that must neither flatter a model nor cry wolf."""
+
+import numpy as np
+import pytest
+
+from plserve_models.calibration import Calibration
+from plserve_models.results import Limits
+from tests.models.helpers import assert_close, latent, noise, predict, train, warnings_of
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1 / 40, 1e6])
+def test_intervals_do_not_depend_on_the_unit_of_the_weights(unit):
+    X, Y = latent(40, 6)
+    rows = np.vstack([X.mean(axis=0), 3 * X[:3]])
+    plain, weighted = (
+        predict(train(X, Y, n_components=2, sample_weight=np.full(40, weight)), rows)
+        for weight in (1, unit)
+    )
+    # Large weights count as repeats, which turns the n - 1 of a variance into n.
+    assert_close(weighted.upper - weighted.lower, plain.upper - plain.lower, 1e-8 + (unit > 1) / 40)
+
+
+def test_one_repeated_id_does_not_hide_the_other_replicates():
+    X, y = noise(12, 200).repeat(3, axis=0) + 0.05 * noise(36, 200, 1), np.arange(36) // 3 % 2
+    careless, careful = ["1", *map(str, range(1, 36))], [str(row // 3) for row in range(36)]
+    assert "replicates" in warnings_of(train(X, y, sample_ids=careless))
+    assert "replicates" not in warnings_of(train(X, y, sample_ids=careful))
+
+
+def test_an_exact_fit_of_wide_data_is_not_taken_for_their_rank():
+    X, y = noise(30, 4000), [0, 1] * 15
+    model = train(X, y)
+    assert len(model.summary.validation.press) == 16
+    assert "rank_limited" not in warnings_of(model)
+    assert "rank_limited" in warnings_of(train(X[:, :4] @ noise(4, 4000, 1), y))
+
+
+def test_the_best_score_has_the_largest_probability_however_close_the_next():
+    calibration = Calibration(limits=Limits(1.0, 1.0), dof=9.0, sharpness=1e-3)
+    shares = calibration.probabilities(np.array([[1.0, 1 + 1e-15, 0.0], [1.0, 1.0, 0.0]]))
+    assert shares.argmax(axis=1).tolist() == [1, 0]
