@@ -1,0 +1,71 @@
+"""What the operations return. Names and docstrings here become the API's replies and schema.
+
+A field that does not apply is None. NaN marks an entry that is undefined or belongs to a rejected
+row, and JSON writes it as null.
+"""
+
+from plserve_models.results.common import (
+    ExplainedVariance,
+    FeatureValues,
+    Flag,
+    Limits,
+    Metrics,
+    Notice,
+    PerFeature,
+    PerSample,
+    Role,
+    SampleValues,
+    Status,
+)
+from plserve_models.results.summary import (
+    Assessment,
+    ChosenCounts,
+    Convergence,
+    PermutationTest,
+    Summary,
+    Validation,
+)
+from plserve_models.results.trials import (
+    CandidateResult,
+    Comparison,
+    Difference,
+    Evaluation,
+    Prediction,
+)
+from plserve_models.results.views import (
+    Components,
+    Features,
+    OrthogonalView,
+    PrincipalComponents,
+    Samples,
+)
+
+__all__ = [
+    "Assessment",
+    "CandidateResult",
+    "ChosenCounts",
+    "Comparison",
+    "Components",
+    "Convergence",
+    "Difference",
+    "Evaluation",
+    "ExplainedVariance",
+    "FeatureValues",
+    "Features",
+    "Flag",
+    "Limits",
+    "Metrics",
+    "Notice",
+    "OrthogonalView",
+    "PerFeature",
+    "PerSample",
+    "PermutationTest",
+    "Prediction",
+    "PrincipalComponents",
+    "Role",
+    "SampleValues",
+    "Samples",
+    "Status",
+    "Summary",
+    "Validation",
+]

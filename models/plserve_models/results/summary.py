@@ -1,0 +1,121 @@
+"""The summary of a trained model."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from plserve_models.arrays import Axes, Floats
+from plserve_models.options import Label, Task
+from plserve_models.results.common import (
+    ExplainedVariance,
+    Metrics,
+    Notice,
+    PerCount,
+)
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """Metrics on one set of predictions."""
+
+    metrics: Metrics | None
+    """Null for `pca`, which predicts nothing."""
+
+
+@dataclass(frozen=True)
+class ChosenCounts:
+    """The number of components that each rule picks."""
+
+    min_press: int
+    """The count with the least PRESS."""
+    van_der_voet: int
+    """The smallest count not significantly worse than that (p > 0.10)."""
+    one_sigma: int
+    """The smallest count within one standard error of the least RMSECV."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Validation:
+    """What cross-validation found."""
+
+    n_folds: int
+    """Folds in each repeat."""
+    metrics: Metrics | None = None
+    """Metrics on held-out predictions."""
+    press: Annotated[Floats | None, Axes("counts m", optional=True)] = None
+    """A row per component count from 0, a column per response; original units, weighted."""
+    root_mean_press: PerCount = None
+    """Per component count from 0, on standardised responses."""
+    q2: PerCount = None
+    """Per component count from 0: one less PRESS over the total sum of squares."""
+    van_der_voet_p: PerCount = None
+    """Per component count from 0: the p-value of its difference from the least PRESS."""
+    chosen: ChosenCounts | None = None
+    """The count that each rule picks."""
+    suspect_samples: list[str]
+    """Up to 20 samples whose held-out prediction strongly contradicts them, worst first."""
+
+
+@dataclass(frozen=True)
+class PermutationTest:
+    """Whether the validated result beats what shuffled targets give."""
+
+    n: int
+    """Number of shuffles."""
+    statistic: Literal["q2", "balanced_accuracy"]
+    """What is compared."""
+    observed: float
+    """The statistic on the real targets."""
+    p_value: float
+    """(1 + shuffles at least as good) / (1 + shuffles)."""
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """How a perceptron's training ended."""
+
+    converged: bool
+    """Whether an epoch passed without a mistake, for every class."""
+    epochs: int
+    """Epochs run, the last clean one included."""
+    updates: int
+    """Mistakes made, each of which moved the hyperplane."""
+    margin: float | None
+    """Smallest distance of a sample from the hyperplane; null unless converged."""
+    mistake_bound: float | None
+    """Novikoff's bound on the updates; null unless converged."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """A model in brief. It stays small however large the data."""
+
+    engine: str
+    """The kind of model."""
+    task: Task | None
+    """Null for `pca`."""
+    n_samples: int
+    """Samples in the fit."""
+    n_features: int
+    """Features that callers send."""
+    n_components: int | None
+    """Components in use, for `pls` and `pca`."""
+    classes: list[Label] | None
+    """The labels in order; of two, the second is positive."""
+    target_names: list[str] | None
+    """The names of the target columns."""
+    options: dict[str, Any]
+    """Every option as resolved, ready to post to /train with new data."""
+    warnings: list[Notice]
+    """What to know before trusting the model."""
+    explained_variance: ExplainedVariance | None
+    """For `pls` and `pca`."""
+    training: Assessment
+    """On the samples that the model was fitted to; this flatters."""
+    validation: Validation | None
+    """On held-out samples."""
+    nested: Assessment | None
+    """On outer folds, with every choice remade inside them."""
+    permutation: PermutationTest | None
+    """The permutation test, if one was asked for."""
+    perceptron: Convergence | None
+    """For the perceptron."""

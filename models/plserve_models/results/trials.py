@@ -1,0 +1,113 @@
+"""Results on new samples: predictions, evaluations and comparisons."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from plserve_models.arrays import Axes, Floats
+from plserve_models.options import Label
+from plserve_models.results.common import (
+    Flag,
+    Limits,
+    Metrics,
+    Notice,
+    PerSample,
+    SampleScores,
+    SampleValues,
+    Status,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """A result and a verdict for each sample. A rejected sample's entries are null."""
+
+    sample_ids: list[str]
+    """As sent, or row numbers from "1"."""
+    classes: list[Label] | None
+    """The order of the columns of `probabilities`."""
+    target_names: list[str] | None
+    """The names of the target columns."""
+    warnings: list[Notice]
+    """What to know about this call."""
+    labels: list[Label | None] | None
+    """The most probable class of each sample."""
+    probabilities: Annotated[Floats | None, Axes("n K", gaps=True, optional=True)]
+    """n x K, calibrated on held-out samples."""
+    values: SampleValues
+    """n x m: predicted quantities, indicator estimates or decision values."""
+    lower: SampleValues
+    """n x m: lower end of the prediction interval."""
+    upper: SampleValues
+    """n x m: upper end of the prediction interval."""
+    scores: SampleScores
+    """n x A: the samples in the components that `t2` and `q` refer to."""
+    t2: PerSample
+    """Hotelling's T2: the distance from the centre inside the components."""
+    q: PerSample
+    """The squared distance from the components, in scaled units; null at full rank."""
+    limits: Limits | None
+    """Null where the model was not validated."""
+    flags: list[list[Flag]]
+    """Per sample: over a limit, outside the trained range, values imputed, or unusable."""
+    status: list[Status]
+    """Per sample: `ok` with no flag, `review` with one, `rejected` with no result."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """How a model does on a test set."""
+
+    metrics: Metrics
+    """On the samples that have a `y` and could be predicted."""
+    misclassified: list[str] | None
+    """IDs of the samples given another class than their own."""
+    sample_ids: list[str]
+    """The samples that `residuals` refers to."""
+    residuals: SampleValues
+    """n x m, predicted less observed; for regression and PLS-DA's indicators."""
+    n_rejected: int
+    """Samples that could not be predicted."""
+    warnings: list[Notice]
+    """What to know about this call."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A candidate's statistic less the best candidate's, with a 95% interval."""
+
+    mean: float
+    """0 for the best; otherwise negative for accuracy and positive for an error."""
+    lower: float | None
+    """Lower end of the interval."""
+    upper: float | None
+    """Upper end of the interval."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CandidateResult:
+    """How one candidate did."""
+
+    name: str
+    """As given, or made from the engine and kernel."""
+    options: dict[str, Any]
+    """The candidate's options, ready to post to /train."""
+    metrics: Metrics
+    """On the outer folds, or on the test set."""
+    misclassified: list[str] | None
+    """IDs of the samples misclassified in at least half of the repeats, or in the test set."""
+    difference_from_best: Difference
+    """In the comparison's `statistic`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """Candidates on the same folds or test set, in the order given."""
+
+    statistic: Literal["accuracy", "balanced_accuracy", "rmse"]
+    """What `difference_from_best` measures."""
+    classes: list[Label] | None
+    """The order of the per-class metrics."""
+    results: list[CandidateResult]
+    """One per candidate."""
+    warnings: list[Notice]
+    """What to know about the data."""
