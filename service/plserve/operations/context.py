@@ -32,8 +32,11 @@ class Service:
     """What all calls in one process share."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
         self.store = open_store(settings)
+        # Clients read PLSERVE_API_KEY too. A stored key left there must not become an admin key.
+        if settings.api_key and self.store.keys.knows(settings.api_key):
+            settings = settings.model_copy(update={"api_key": None})
+        self.settings = settings
         self.memory = MemoryBudget(settings)
         self.training = TrainingQueue(settings)
         self.cluster = Cluster(settings.dask_scheduler)

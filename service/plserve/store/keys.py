@@ -102,6 +102,10 @@ class Keys:
         keyring = self._keyring
         return keyring.owner(secret) if keyring.version == self._database.peek_version() else None
 
+    def knows(self, secret: str) -> bool:
+        """Whether a stored key has this secret, even a revoked one."""
+        return _digest(secret) in self._current().by_digest
+
     def ever_made(self) -> bool:
         """Whether any key was ever made, even if all are now revoked."""
         return bool(self._keyring.by_digest or self._current().by_digest)

@@ -88,6 +88,17 @@ def test_settings_that_turn_keys_on(make_client, settings):
     ok(client.get("/ready"))
 
 
+def test_a_stored_key_in_the_environment_keeps_its_role(service, make_client):
+    secret = service.store.keys.create("lims", "predict", Actor("test"))
+    headers = {"Authorization": f"Bearer {secret}"}
+    restarted = make_client(api_key=secret)
+    ok(restarted.get("/models", headers=headers))
+    refused(restarted.get("/audit", headers=headers), 403, "role_too_low")
+    refused(restarted.get("/models"), 401, "unauthorized")
+    service.store.keys.revoke("lims", Actor("test"))
+    refused(make_client(api_key=secret).get("/models", headers=headers), 401, "unauthorized")
+
+
 @pytest.mark.parametrize("prefix", ["", "/tools/pls"])
 def test_a_sub_path_works_whether_or_not_the_proxy_strips_it(make_client, prefix):
     client = make_client(public_url=f"{PUBLIC_URL}/", api_key="secret")
