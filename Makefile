@@ -18,7 +18,7 @@ test: $(VENV)/has-test
 	$(PYTEST) -n auto --maxprocesses 8 --dist worksteal -m "not slow" $(ARGS)
 
 # One at a time: the load and crash tests need the machine to themselves.
-test-slow: $(VENV)/has-test
+test-slow: $(VENV)/has-test $(VENV)/has-bench
 	$(PYTEST) -m slow $(ARGS)
 
 test-all: test test-slow

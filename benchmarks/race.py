@@ -1,115 +1,170 @@
 """One piece of work, timed for plserve and for the fastest setting of the fastest peer."""
 
+import math
 import time
-import tracemalloc
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-Call = Callable[[], Any]
+from benchmarks.machine import Call, added_memory, wait_until_idle
 
-_SECONDS_PER_RACE = 3.0
-_MOST_ROUNDS = 15
+_SECONDS_PER_RACE = 2.0
+_SECONDS_PER_TURN = 0.1
+_FEWEST_ROUNDS, _MOST_ROUNDS = 2, 5
+_SLOW_SECONDS = 1.0
+
+
+class Timed(NamedTuple):
+    """Returned by a call that times itself, since only a part of it counts."""
+
+    result: Any
+    seconds: float
+
+
+def _as_it_is(result: Any) -> Any:
+    return result
 
 
 @dataclass(frozen=True, kw_only=True)
 class Race:
-    name: str
     ours: Call
-    peers: Mapping[str, Call]
-    """Every setting worth trying, by name."""
-    target: float = 1.0
-    tolerance: float | None = 1e-8
-    """How far the results may differ, as a share of the largest; None where they cannot agree."""
+    peers: Mapping[str, Call] = field(default_factory=dict)
+    """Every setting worth trying, named as "library, setting"."""
     peer_times: float = 1.0
     """How often the peer would have to repeat its call to do the same work."""
+
+    our_values: Callable[[Any], Any] = _as_it_is
+    peer_values: Callable[[Any], Any] = _as_it_is
+    """These two take the numbers to compare from a call's result, off the clock."""
+    reference: Call | None = None
+    """Gives the numbers to agree with, where the peer's own are only approximate."""
+    tolerance: float | None = 1e-8
+    """How far the numbers may differ, as a share of the largest; None where there are none."""
+
+    target: float = 1.0
+    """The least ratio of the peer's time to ours."""
+    most_seconds: float | None = None
+    most_memory: int | None = None
+    most_output: int | None = None
+    """Bytes that our result may have."""
+
+    memory: Callable[[Call], int] | None = added_memory
     operations: float | None = None
-    """The least floating-point operations that our method needs."""
-    in_process: bool = True
-    """Whether our memory can be seen from here."""
+    """The floating-point operations that our method needs."""
+    note: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    name: str
+    race: Race
     ours: float
     """Seconds."""
-    peer: float
-    peer_name: str
-    target: float
-    difference: float | None = None
-    tolerance: float | None = None
-    peak_bytes: int | None = None
-    operations: float | None = None
+    peers: dict[str, float]
+    """Seconds for each setting; the first is the one that was raced."""
+    difference: float | None
+    memory: int | None
+    output: int | None
 
     @property
-    def ratio(self) -> float:
-        return self.peer / self.ours
+    def ratio(self) -> float | None:
+        return next((peer / self.ours for peer in self.peers.values()), None)
 
     @property
     def agrees(self) -> bool:
-        return self.tolerance is None or (self.difference or 0.0) <= self.tolerance
+        return self.difference is None or self.difference <= self.race.tolerance
+
+    @property
+    def targets_met(self) -> list[bool]:
+        race = self.race
+        pairs = [
+            (race.target, self.ratio),
+            (self.ours, race.most_seconds),
+            (self.memory, race.most_memory),
+            (self.output, race.most_output),
+        ]
+        return [lesser <= greater for lesser, greater in pairs if None not in (lesser, greater)]
 
 
-def seconds(call: Call) -> float:
+def timed(call: Call) -> Timed:
     start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
+    result = call()
+    return result if isinstance(result, Timed) else Timed(result, time.perf_counter() - start)
 
 
-def run(race: Race) -> Outcome:
-    """Warm both sides, find the peer's best setting, then time the two in alternation."""
-    result, trials, difference = race.ours(), {}, None
-    for name, peer in race.peers.items():
-        theirs = peer()
-        if race.tolerance is not None:
-            difference = max(difference or 0.0, _difference(result, theirs))
-        trials[name] = _best_of_two(peer)
-    name = min(trials, key=trials.__getitem__)
-    rounds = int(np.clip(_SECONDS_PER_RACE / (trials[name] + seconds(race.ours)), 3, _MOST_ROUNDS))
-    pairs = [(_best_of_two(race.ours), _best_of_two(race.peers[name])) for _ in range(rounds)]
+def run(race: Race, *, once: bool = False) -> Outcome:
+    """Warm both sides and check that they agree, then time them in turns.
+
+    With `once`, the times are those of the first, cold calls.
+    """
+    first = timed(race.ours)
+    firsts = {name: timed(call) for name, call in race.peers.items()}
+    ours, peers = first.seconds, _fastest_first({k: cold.seconds for k, cold in firsts.items()})
+    if not once:
+        ours, peers = _take_turns(race, _try_settings(race, peers))
     return Outcome(
-        name=race.name,
-        ours=median(ours for ours, _ in pairs),
-        peer=median(peer for _, peer in pairs) * race.peer_times,
-        peer_name=name,
-        target=race.target,
-        difference=difference,
-        tolerance=race.tolerance,
-        peak_bytes=_peak_bytes(race.ours) if race.in_process else None,
-        operations=race.operations,
+        race=race,
+        ours=ours,
+        peers={name: seconds * race.peer_times for name, seconds in peers.items()},
+        difference=_disagreement(race, first.result, [cold.result for cold in firsts.values()]),
+        memory=race.memory and race.memory(race.ours),
+        output=race.most_output and len(first.result),
     )
 
 
-def _best_of_two(call: Call) -> float:
-    """The first of two quick calls pays for whatever the other side left in the caches."""
-    first = seconds(call)
-    return first if first > 1 else min(first, seconds(call))
+def _try_settings(race: Race, cold: dict[str, float]) -> dict[str, float]:
+    """Each setting's seconds, the fastest first. One that no warming could save is not rerun."""
+    hopeless = 1.2 * min(cold.values(), default=0) + 3
+    trials = {
+        name: seconds if seconds > hopeless else _turn(race.peers[name])
+        for name, seconds in cold.items()
+    }
+    return _fastest_first(trials)
+
+
+def _fastest_first(seconds: dict[str, float]) -> dict[str, float]:
+    return dict(sorted(seconds.items(), key=lambda setting: setting[1]))
+
+
+def _take_turns(race: Race, trials: dict[str, float]) -> tuple[float, dict[str, float]]:
+    """The median of several turns each, so that a passing disturbance falls on both sides."""
+    ours, best = [_turn(race.ours)], {name: [trials[name]] for name in list(trials)[:1]}
+    deadline = time.perf_counter() + _SECONDS_PER_RACE
+    while len(ours) < _MOST_ROUNDS and (
+        len(ours) < _FEWEST_ROUNDS or time.perf_counter() < deadline
+    ):
+        for name, turns in best.items():
+            turns.append(_turn(race.peers[name]))
+        ours.append(_turn(race.ours))
+    return median(ours), trials | {name: median(turns) for name, turns in best.items()}
+
+
+def _turn(call: Call) -> float:
+    """Seconds a call, once the other side's threads have stopped spinning."""
+    wait_until_idle()
+    start = time.perf_counter()
+    times = [timed(call).seconds]
+    if time.perf_counter() - start < _SLOW_SECONDS:
+        # The first call woke the threads and filled the caches.
+        start, times = time.perf_counter(), [timed(call).seconds]
+    while time.perf_counter() - start < _SECONDS_PER_TURN:
+        times.append(timed(call).seconds)
+    return median(times)
+
+
+def _disagreement(race: Race, result: Any, peer_results: list[Any]) -> float | None:
+    if race.tolerance is None:
+        return None
+    expected = [race.reference()] if race.reference else map(race.peer_values, peer_results)
+    values = race.our_values(result)
+    return max((_difference(values, theirs) for theirs in expected), default=None)
 
 
 def _difference(ours: Any, theirs: Any) -> float:
     ours, theirs = np.ravel(ours), np.ravel(theirs)
     if ours.shape != theirs.shape:
-        return np.inf
-    if ours.dtype.kind not in "iuf":
-        return float((ours != theirs).mean())
-    return float(np.nan_to_num(np.abs(ours - theirs).max() / np.abs(theirs).max(), nan=np.inf))
-
-
-def _peak_bytes(call: Call) -> int:
-    tracemalloc.start()
-    try:
-        call()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
-def matrix_multiply_rate() -> float:
-    """The floating-point operations a second that BLAS reaches here on large matrices."""
-    square = np.random.default_rng(0).standard_normal((1500, 1500))
-    other = square.copy()
-    return 2 * 1500**3 / min(seconds(lambda: square @ other) for _ in range(5))
+        return math.inf
+    difference = float(np.abs(ours - theirs).max() / np.abs(theirs).max())
+    return math.inf if math.isnan(difference) else difference

@@ -1,8 +1,9 @@
-"""Cross-validated PLS by ikpls, scikit-learn and R. Each call gives PRESS by count from 1."""
+"""Cross-validated PLS by ikpls and scikit-learn. Each call gives PRESS by count from 1."""
 
 import contextlib
 import io
 from functools import partial
+from typing import Any
 
 import numpy as np
 from ikpls.fast_cross_validation.numpy import PLS as FastCrossValidation
@@ -25,14 +26,18 @@ def ikpls_settings(X: Floats, Y: Floats, folds: list[int], count: int) -> dict[s
         settings[f"{name}, loop"] = partial(_ikpls_loop, *work)
         settings[f"{name}, fast CV"] = partial(_ikpls_fast, *work, 1)
         settings[f"{name}, fast CV, all cores"] = partial(_ikpls_fast, *work, -1)
-        if X.size < 1e6:
-            settings[f"{name}, fast CV, 1 thread"] = partial(
-                _one_thread, settings[f"{name}, fast CV"]
-            )
-    return settings
+    serial = {name: call for name, call in settings.items() if "all cores" not in name}
+    return settings | on_one_thread(serial, X)
 
 
-def _one_thread(call: Call) -> Floats:
+def on_one_thread(settings: dict[str, Call], X: Floats) -> dict[str, Call]:
+    """The same settings with one BLAS thread, where X is small enough for that to be quicker."""
+    if X.size > 1e6:
+        return {}
+    return {f"{name}, 1 thread": partial(_one_thread, call) for name, call in settings.items()}
+
+
+def _one_thread(call: Call) -> Any:
     with _BLAS.limit(limits=1):
         return call()
 
