@@ -16,6 +16,7 @@ from typing import Any
 
 from plserve.cli.exits import Exit, UsageError
 from plserve.cli.text import printable
+from plserve.errors import Unauthorized
 from plserve_models.errors import PlserveError, quoted
 
 COMMANDS = {
@@ -67,9 +68,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         from plserve.client.errors import is_passing
 
         code = Exit.UNAVAILABLE if is_passing(error) else Exit.REFUSED
-        taken_as_one = any("," in word and quoted(word) in error.detail for word in words)
-        hint = " For several names, repeat the flag." if taken_as_one else ""
-        return _fail(f"Error: {error.detail}{hint} [{error.code}]", code)
+        return _fail(f"Error: {error.detail}{_hint(error, words)} [{error.code}]", code)
     finally:
         signal.signal(signal.SIGTERM, on_termination)
     return Exit.OK
@@ -92,10 +91,12 @@ def _function(name: str) -> Any:
 
 
 def _completed(words: list[str]) -> list[str]:
-    """`plserve help train` means `plserve train --help`, and `plserve models` its `list`."""
+    """Accept `help train`, `--json models`, and `models` for `models list`."""
     if not words or words[0] == "help":
         return [*words[1:], "--help"]
-    command, *rest = words
+    flags_first = words[0].startswith("-")
+    start = next((at for at, word in enumerate(words) if flags_first and word in COMMANDS), 0)
+    command, *rest = words[start:] + words[:start]
     has_action = rest and (not rest[0].startswith("-") or rest[0] in ("-h", "--help"))
     return [command, *(["list"] if command in _LISTING_COMMANDS and not has_action else []), *rest]
 
@@ -136,6 +137,15 @@ class _Version(argparse.Action):
 
         print(f"plserve {version('plserve')}")
         parser.exit()
+
+
+def _hint(error: PlserveError, words: list[str]) -> str:
+    """The fix in the command line's terms, where the service's message cannot give it."""
+    if error.code == Unauthorized.code:
+        return " This command sends the key in PLSERVE_API_KEY."
+    if any("," in word and quoted(word) in error.detail for word in words):
+        return " For several names, repeat the flag."
+    return ""
 
 
 def _fail(message: str, code: Exit) -> Exit:

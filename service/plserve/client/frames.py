@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -65,12 +66,11 @@ class Frame:
     def non_features(self) -> set[int]:
         """The columns that hold text or IDs."""
         dtypes = list(self._frame.dtypes)
-        numeric = {dtype: self._is_numeric(dtype) for dtype in set(dtypes)}
-        return {
-            at
-            for at, dtype in enumerate(dtypes)
-            if not (numeric[dtype] or all(map(is_number, self.cells(at)))) or self._holds_ids(at)
-        }
+        others = {dtype for dtype in set(dtypes) if not self._is_numeric(dtype)}
+        mixed = [at for at, dtype in enumerate(dtypes) if dtype in others] if others else []
+        text = {at for at in mixed if not all(map(is_number, self.cells(at)))}
+        named = _named_like_ids(tuple(self.names))
+        return text | {at for at in named if at not in text and self._holds_ids(at)}
 
     def is_spoilt(self, place: int) -> bool:
         """Whether a column of text is a feature with a few stray words, such as `<LOD`."""
@@ -93,11 +93,19 @@ class Frame:
 
     def _holds_ids(self, place: int) -> bool:
         """Whether numbers are IDs: a doubtful name, such as `NO`, needs integers to go with it."""
-        name = self.names[place]
-        if names_an_id(name):
+        if names_an_id(self.names[place]):
             return place == 0 or not (self.numbers([place]) % 1 > 0).any()
-        doubtful = _FORMER_INDEX.fullmatch(name) or (place == 0 and may_name_an_id(name))
-        return bool(doubtful) and np.asarray(self.cells(place)).dtype.kind != "f"
+        return np.asarray(self.cells(place)).dtype.kind != "f"
+
+
+@lru_cache(maxsize=4)
+def _named_like_ids(names: tuple[str, ...]) -> list[int]:
+    """Kept, because reading thousands of names takes longer than a prediction."""
+    return [
+        at
+        for at, name in enumerate(names)
+        if (names_an_id if at else may_name_an_id)(name) or _FORMER_INDEX.fullmatch(name)
+    ]
 
 
 def split(

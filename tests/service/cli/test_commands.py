@@ -194,6 +194,17 @@ def test_names_joined_by_a_comma_get_a_hint(plserve, table):
     assert "repeat the flag" in plserve("train", table, "--target", "a,b", code=1).err
 
 
+def test_a_refused_key_names_its_variable(command, scripted):
+    scripted.replies.append((401, {"code": "unauthorized", "detail": "This service needs a key."}))
+    assert "PLSERVE_API_KEY" in command("models", "--url", scripted.url, code=1).err
+
+
+def test_flags_may_come_before_the_command(command, server, model):
+    assert command("--url", server.url, "--json", "models", "show", model).json()["aliases"] == [
+        model
+    ]
+
+
 def test_one_long_name_does_not_widen_every_row(plserve, lab, study, name):
     lab.train(study.X, study.labels, feature_names=[*"abcde", "f" * 300], alias=name)
     assert sum(len(row) > 150 for row in plserve("models", "features", name).out.splitlines()) == 1
