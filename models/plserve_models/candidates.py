@@ -22,7 +22,7 @@ def shared_options(options: CompareOptions) -> PlsOptions:
     entries = options.candidates or [{}]
     if all(entry.get("preprocess") is not None for entry in entries):
         fields["preprocess"] = next(iter(candidate_options(options).values())).preprocess
-    if any(entry.get("engine", "pls") != "pls" for entry in entries):
+    if any(entry.get("engine") not in (None, "pls") for entry in entries):
         fields["task"] = options.task or "classification"
     return PlsOptions(**fields)
 

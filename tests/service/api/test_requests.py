@@ -96,3 +96,8 @@ def test_a_test_set_that_shares_samples_with_training_is_reported(client, first_
         ("/compare", data | {"test": test, "candidates": [{}]}),
     ]:
         assert [notice["code"] for notice in ok(client.post(path, json=body))["warnings"]] == codes
+
+
+def test_a_candidate_with_a_null_engine_is_pls(client):
+    reply = ok(client.post("/compare", json=quantities() | {"candidates": [{"engine": None}]}))
+    assert (reply["statistic"], reply["results"][0]["name"]) == ("rmse", "pls")
