@@ -1,11 +1,10 @@
 """Split a multipart body into its parts, and decode form fields by their declared types."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, cast, get_args, get_origin
 
-from python_multipart.multipart import parse_options_header
+from python_multipart.multipart import MultipartParser, MultipartState, parse_options_header
 
 from plserve.errors import Malformed, TooLarge
 from plserve.fields import Naming, TableFields
@@ -17,54 +16,60 @@ from plserve_models.errors import UnusableInput, quoted
 from plserve_models.options import ENGINE_OPTIONS, CompareOptions
 
 _MAX_PARTS = 5000
-_MAX_HEADERS = 2**13
-_WINDOW = 2**22
-_DISPOSITION = re.compile(rb"(?i)\r\ncontent-disposition:([^\r\n]*)")
+
+
+class _Form:
+    """Collects what the parser finds. Given the whole body at once, it copies nothing."""
+
+    def __init__(self, boundary: bytes, body: Body) -> None:
+        self.dispositions: list[bytes] = []
+        self.contents: list[list[memoryview]] = []
+        self._header = b""
+        parser = MultipartParser(
+            boundary,
+            {
+                "on_part_begin": self._begin,
+                "on_header_field": self._name,
+                "on_header_value": self._value,
+                "on_part_data": self._data,
+            },
+        )
+        parser.write(cast(bytes, body))
+        if parser.state != MultipartState.END:
+            raise ValueError
+
+    def _begin(self) -> None:
+        if len(self.contents) == _MAX_PARTS:
+            raise TooLarge(f"The form has over {_MAX_PARTS:,} parts. Send long lists as JSON text.")
+        self.contents.append([])
+
+    def _name(self, data: bytes, start: int, end: int) -> None:
+        self._header = data[start:end].lower()
+
+    def _value(self, data: bytes, start: int, end: int) -> None:
+        if self._header == b"content-disposition":
+            self.dispositions.append(bytes(data[start:end]))
+
+    def _data(self, data: bytes, start: int, end: int) -> None:
+        self.contents[-1].append(memoryview(data)[start:end])
 
 
 def split_form(content_type: str, body: Body) -> dict[str, list[memoryview]]:
-    """The parts by name, as views of the body; a streaming parser would hand over copies."""
-    parts: dict[str, list[memoryview]] = {}
-    for count, (start, end) in enumerate(_spans(_parameters(content_type).get(b"boundary"), body)):
-        if count == _MAX_PARTS:
-            raise TooLarge(f"The form has over {_MAX_PARTS:,} parts. Send long lists as JSON text.")
-        blank_line = body.find(b"\r\n\r\n", start, min(end + 2, start + _MAX_HEADERS))
-        disposition = _DISPOSITION.search(body, start, max(blank_line, 0))
-        declared = _parameters(disposition[1].decode("latin-1")) if disposition else {}
-        if b"name" not in declared:
-            raise Malformed(f"Part {count + 1} of the form has no name in Content-Disposition.")
-        content = memoryview(body)[blank_line + 4 : end]
-        if content or declared.get(b"filename"):  # A browser sends its empty inputs too.
-            parts.setdefault(declared[b"name"].decode(errors="replace"), []).append(content)
-    return parts
-
-
-def _parameters(header: str) -> dict[bytes, bytes]:
+    """The parts by name, as views of the body."""
+    named: dict[str, list[memoryview]] = {}
     try:
-        return parse_options_header(header)[1]
-    except (ValueError, TypeError):
-        return {}
-
-
-def _spans(boundary: bytes | None, body: Body) -> Iterator[tuple[int, int]]:
-    """Each part, from the line break after its boundary to the one before the next."""
-    delimiter = b"\r\n--" + (boundary or b"")
-    at = body.find(delimiter[2:]) - 2 if boundary else -3
-    while at >= -2:
-        start = at + len(delimiter)
-        if body[start : start + 2] == b"--":
-            return
-        # A window at a time, so that other threads run during the search.
-        ends = (
-            body.find(delimiter, window, window + _WINDOW + len(delimiter))
-            for window in range(start, len(body), _WINDOW)
-        )
-        if (at := next((end for end in ends if end >= 0), -3)) >= 0:
-            yield start, at
-    raise Malformed(
-        "The multipart body is cut short, or does not match the boundary in Content-Type. "
-        "Let your HTTP client set that header."
-    )
+        form = _Form(parse_options_header(content_type)[1][b"boundary"], body)
+        for disposition, pieces in zip(form.dispositions, form.contents, strict=True):
+            declared = parse_options_header(disposition)[1]
+            content = pieces[0] if len(pieces) == 1 else memoryview(b"".join(pieces))
+            if content or declared.get(b"filename"):  # A browser sends its empty inputs too.
+                named.setdefault(declared[b"name"].decode(errors="replace"), []).append(content)
+    except (KeyError, ValueError, TypeError):
+        raise Malformed(
+            "The multipart body is cut short, has a part with no name, or does not match the "
+            "boundary in Content-Type. Let your HTTP client build it and set that header."
+        ) from None
+    return named
 
 
 def decode_field(name: str, parts: Sequence[memoryview], limits: ReadLimits) -> Any:

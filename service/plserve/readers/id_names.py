@@ -7,10 +7,16 @@ _ID_NAME = re.compile(
     rf"(?i:(?:{_SUBJECT})s?[\W_]*(?:id|no|nr|num|number|name|code|#)s?\.?"
     r"|samples?|specimen|id|identifier|barcode|.*[\W_]id)|.*[a-z]I[Dd]"
 )
+_UNIT = rf"{_SUBJECT}|run|obs(?:ervation)?|case|well|serial|rows?"
 _COUNTER_NAME = re.compile(
-    rf"(?i){_SUBJECT}|n[or]\.?|n[°º]|#|num(?:ber)?|index|rows?(?:.?names?)?|run|obs(?:ervation)?"
-    r"|case|well|name|code|key|serial|unnamed: 0|.*[\W_](?:no\.?|nr\.?|number|code)|.*#"
+    rf"(?i){_UNIT}|n[or]\.?|n[°º]|#|num(?:ber)?|index|rows?.?names?|name|code|key"
+    r"|.*[\W_](?:no\.?|nr\.?|number|code)|.*#"
 )
+_QUANTITY_NAME = re.compile(
+    rf"NO|(?i:index|(?!.*(?:{_UNIT}|batch|lot|plate|flask|bottle|order|injection)).*[\W_]number)"
+)
+# What pandas and R's readr call a column of row numbers that had no name.
+_MADE_UP_NAME = re.compile(r"Unnamed: 0(?:\.\d+)?|\.\.\.\d")
 
 
 def names_an_id(name: str) -> bool:
@@ -19,5 +25,16 @@ def names_an_id(name: str) -> bool:
 
 
 def may_name_an_id(name: str) -> bool:
-    """Whether a first column of whole numbers so named holds IDs; NO is also a gas."""
-    return names_an_id(name) or (len(name) < 60 and bool(_COUNTER_NAME.fullmatch(name)))
+    """Whether a first column of whole numbers so named may hold IDs."""
+    counter = len(name) < 60 and bool(_COUNTER_NAME.fullmatch(name))
+    return counter or names_an_id(name) or names_row_numbers(name)
+
+
+def may_name_a_quantity(name: str) -> bool:
+    """Whether such a name also suits a measurement, as NO and Cell number do."""
+    return len(name) < 60 and bool(_QUANTITY_NAME.fullmatch(name))
+
+
+def names_row_numbers(name: str) -> bool:
+    """Whether the name was made up on reading a table that had been saved with its index."""
+    return bool(_MADE_UP_NAME.fullmatch(name))

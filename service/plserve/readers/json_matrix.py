@@ -9,6 +9,7 @@ import re
 import struct
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import starmap
 from typing import NoReturn
 
@@ -25,6 +26,7 @@ from plserve_models.errors import UnusableInput, counted
 _BLOCK = 2**18
 # What orjson's tree and Python's objects take for each byte of the densest text, `[0],[0],`.
 _PARSED_BYTES = 40
+_FAULTS = (ValueError, TypeError, IndexError, struct.error)
 _SPACE = rb"[ \t\r\n]*+"
 _GAP = re.compile(_SPACE)
 _CELL = re.compile(rb"(null|-?(?:0|[1-9]\d*+)(?:\.\d++)?(?:[eE][-+]?\d++)?)" + _SPACE)
@@ -36,6 +38,11 @@ _KINDS = {b'"': "text", b"[": "a list", b"{": "an object"}
 def read_matrix(text: Body, start: int, name: str, limits: ReadLimits) -> tuple[Floats, int]:
     """Read the list of rows that opens at `start`; also give the position after it."""
     last = text.rfind(b"]", start, _end_of_numbers(text, start))
+    if last - start < _BLOCK:
+        with suppress(*_FAULTS):  # The way below says what is wrong.
+            matrix = _numbers(text[start + 1 : max(last, 0)])
+            limits.claim_cells(matrix.size, f"`{name}`")
+            return matrix, last + 1
     width = count_bytes(text, b",", start, max(text.find(b"]", start), 0)) + 1
     height = count_bytes(text, b"]", start, max(last, 0))
     # A cell takes two bytes at least, so a long first row cannot claim more than the text holds.
@@ -50,9 +57,9 @@ def read_matrix(text: Body, start: int, name: str, limits: ReadLimits) -> tuple[
     done = 0
     for begin, end in _blocks(text, start + 1, last, b"]"):
         try:
-            rows = _numbers(text[begin:end], width)
-            matrix[done : done + len(rows)] = rows
-        except (ValueError, TypeError, struct.error):
+            rows = _numbers(text[begin:end])
+            matrix[done : done + len(rows)] = rows.reshape(len(rows), width)
+        except _FAULTS:
             _explain(text, begin, done, width if done else None, name)
         done += len(rows)
     if done != height:
@@ -65,10 +72,10 @@ def read_flat(text: Body, name: str, limits: ReadLimits) -> Floats:
     limits.claim_cells(count_bytes(text, b",") + 1, f"`{name}`", bytes_each=16)
     try:
         pieces = [
-            _numbers(b"[" + text[begin:end] + b"]", text.count(b",", begin, end) + 1)[0]
+            _numbers(b"[" + text[begin:end] + b"]")[0]
             for begin, end in _blocks(text, 1, len(text) - 1, b"")
         ]
-    except (ValueError, TypeError, struct.error):
+    except _FAULTS:
         _explain_row(text, 0, 1, name)
         raise UnusableInput(f"`{name}` holds no numbers.", field=name) from None
     return np.concatenate(pieces)
@@ -96,7 +103,8 @@ def _blocks(text: Body, begin: int, end: int, closing: bytes) -> Iterator[tuple[
     yield begin, end
 
 
-def _numbers(block: Body, width: int) -> Floats:
+def _numbers(block: Body) -> Floats:
+    """Read rows of one length, given without the brackets around them all."""
     # Below, `true`, `false` and "1.5" would pass for numbers. Nothing allowed holds these bytes.
     if b"t" in block or b"f" in block or b'"' in block:
         raise TypeError
@@ -104,9 +112,9 @@ def _numbers(block: Body, width: int) -> Floats:
     if b"n" in block:
         numbers = np.array(rows, dtype=np.float64)
     else:
-        packed = b"".join(starmap(struct.Struct(f"{width}d").pack, rows))
-        numbers = np.frombuffer(packed).reshape(-1, width)
-    if not rows or numbers.shape != (len(rows), width):
+        packed = bytearray().join(starmap(struct.Struct(f"{len(rows[0])}d").pack, rows))
+        numbers = np.ndarray((len(rows), len(rows[0])), buffer=packed)
+    if numbers.ndim != 2 or not numbers.size:
         raise ValueError
     return numbers
 

@@ -23,7 +23,7 @@ _FORMATS = ("dataframe_split", "dataframe_records", "instances", "inputs")
 _Cell = float | str | bool | None
 
 
-class _Split(msgspec.Struct):
+class _Split(msgspec.Struct, forbid_unknown_fields=True):
     data: msgspec.Raw
     columns: list[str | int | float] | None = None
     index: list[str | int | float] | None = None
@@ -44,6 +44,13 @@ def read_invocation(
         return Upload(file=memoryview(body), limits=limits).read(expected)[0]
     limits.reserve(100 * count_bytes(body, b":"))
     texts = json_values.decode(json_values.OBJECT, body)
+    if unknown := sorted(texts.keys() - {*_FORMATS, "params"}):
+        raise UnusableInput(
+            f"{quoted(unknown[0])} is not a field of this request. Send exactly one of "
+            f"{', '.join(_FORMATS)}.",
+            code="unknown_option",
+            field=unknown[0][:60],
+        )
     found = [name for name in _FORMATS if name in texts]
     if len(found) != 1:
         raise UnusableInput(f"The body must have exactly one of {', '.join(_FORMATS)}.")

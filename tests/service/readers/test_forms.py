@@ -78,6 +78,10 @@ def test_faults_are_explained(fields, error, message):
         form(**fields).read()
 
 
+def test_a_file_may_start_as_a_boundary_does():
+    assert read("-1,5\n-3,2\n").X.tolist() == [[-1, 5], [-3, 2]]
+
+
 def test_a_cut_form_is_malformed():
     body = b'--b\r\nContent-Disposition: form-data; name="file"\r\n\r\nid,a\ns1,1\n'
     with pytest.raises(Malformed, match="cut short"):

@@ -88,7 +88,9 @@ def test_mlflow_csv():
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ({"X": X}, "exactly one of"),
+        ({}, "exactly one of"),
+        ({"inputs": X, "parms": {}}, "'parms' is not a field"),
+        ({"dataframe_split": {"colums": ["b", "a"], "data": X}}, "unknown field colums"),
         ({"dataframe_records": [{"a": "1", "b": 2}]}, "row 1, column 'a'"),
         ({"inputs": {"a": [1], "b": [2, 4]}}, "differ in length"),
         ({"dataframe_split": {"columns": ["a", "b"], "data": [["s", 1, 2]]}}, "Row 1"),

@@ -55,6 +55,8 @@ FORMS = {
     "thousands spaces": text(separator=";", number=german).replace(".", "\u00a0"),
     "typographic minus": CLEAN.replace("-3", "\u22123"),
     "all quoted": text(number=in_quotes, word=in_quotes),
+    "wrapped for Excel": text(number=lambda v: f'="{v}"', word=lambda v: f'="{v}"'),
+    "wrapped and quoted": text(word=lambda v: f'"=""{v}"""'),
     "spaces around": text(separator=" , "),
     "spaces before quotes": text(separator=", ", word=in_quotes),
     "R's write.table": text(separator=" ", word=in_quotes).removeprefix('"id" '),
@@ -85,6 +87,7 @@ FORMS = {
     "columns, short header": text(COLUMNS).removeprefix("id,"),
     "columns, described": text([[row[0], "about", *row[1:]] for row in COLUMNS]),
     "workbook": workbook(ROWS),
+    "workbook, broken header": workbook([["id", "wine", "Fe", "Cu", "Zn\nµg"], *ROWS[1:]]),
     "workbook, offset": workbook([["Export"], [], *([None, *row] for row in ROWS)]),
     "workbook, columns": workbook(COLUMNS),
     "workbook, as text": workbook([list(map(str, row)) for row in ROWS]),
@@ -185,7 +188,7 @@ def test_a_last_sample_without_values_is_no_footer():
 
 @pytest.mark.parametrize("separator", [",", ";"])
 @pytest.mark.parametrize("shape", [(5200, 4), (4, 3000)])
-@pytest.mark.parametrize("ending", ["", "\nEnd of report\n"])
+@pytest.mark.parametrize("ending", ["", "\n\n", "\nEnd of report\n"])
 def test_long_and_wide_tables_are_read_exactly(shape, separator, ending):
     rng = np.random.default_rng(1)
     values = rng.normal(size=shape) * 10.0 ** rng.integers(-30, 30, size=shape)
@@ -200,6 +203,31 @@ def test_long_and_wide_tables_are_read_exactly(shape, separator, ending):
     assert (data.sample_ids, set(data.y)) == (ids, {"a"})
     with pytest.raises(UnusableInput, match=f"C{len(values) + 1} .*holds 'n.d.'"):
         read(file.replace("nan", "n.d."), target="y")
+
+
+@pytest.mark.parametrize("cell", ["", "NA", "NaN", "#N/A", " "])
+def test_gaps_and_codes_late_in_a_long_table(cell):
+    X = np.random.default_rng(2).integers(9, size=(5200, 6)) + 0.5
+    rows = [[str(at), "10", *map(str, row)] for at, row in enumerate(X)]
+    rows[4000][:3], X[4000, 0] = ["NA", "01", cell], np.nan
+    data = read(text([["id", "y", *"abcdef"], *rows]), target="y")
+    assert_array_equal(data.X, X)
+    assert (data.sample_ids[4000], data.y[3999:4001]) == ("NA", ["10", "01"])
+
+
+def test_late_in_a_long_table_a_row_of_na_is_a_sample_and_infinity_a_fault():
+    file = "a,b\n" + "1.5,2.5\n" * 5200
+    assert len(read(file + "NA,NA\n,\n1,2\n").X) == 5202
+    with pytest.raises(UnusableInput, match=r"B5202 .*holds 'inf'"):
+        read(file + "1,inf\n")
+
+
+def test_a_long_table_with_samples_in_columns():
+    X = np.random.default_rng(3).normal(size=(3, 5200))
+    rows = [[f"g{at}", *column] for at, column in enumerate(X.T.tolist())]
+    data = read(text([["gene", "a", "b", "c"], ["y", "u", "v", "u"], *rows]), target="y")
+    assert_array_equal(data.X, X)
+    assert (data.sample_ids, data.y) == (["a", "b", "c"], ["u", "v", "u"])
 
 
 def test_a_long_table_with_a_short_and_a_long_row_is_refused():

@@ -1,5 +1,6 @@
 """Read the targets, groups and weights, from the table itself or from a `samples` file."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -131,8 +132,14 @@ class Join:
         return [padded[row] for row in self.rows.tolist()]
 
 
+def _id_key(name: str) -> str:
+    """007 may come back from Excel as 7, and from pandas as 7.0; but 2.1 is not 2.10."""
+    whole = re.fullmatch(r"([0-9]+)(?:\.0)?", name)
+    return whole[1].lstrip("0") if whole else name.casefold()
+
+
 def join_samples(samples: Table, key: int, ids: Sequence[str], used: Sequence[Column]) -> Join:
-    """Match IDs as names are matched. An ID may repeat in `samples` only with the same values."""
+    """Match the IDs. An ID may repeat in `samples` only with the same values."""
     first: dict[str, int] = {}
     listed_ids = samples.text(key)
     values = list(zip(listed_ids, *(c.words() for c in used if c.table is samples), strict=True))
@@ -143,7 +150,7 @@ def join_samples(samples: Table, key: int, ids: Sequence[str], used: Sequence[Co
                 "Keep one row for each sample."
             )
     distinct, rows = list(dict.fromkeys(ids)), list(first.values())
-    places = zip(distinct, positions(distinct, list(first)), strict=True)
+    places = zip(distinct, positions(distinct, list(first), _id_key), strict=True)
     found = {name: -1 if place is None else rows[place] for name, place in places}
     absent = [name for name, row in found.items() if row < 0]
     if len(absent) == len(distinct):

@@ -6,9 +6,10 @@ even rows of a long, narrow table are read column by column, which is faster sti
 """
 
 import io
+import math
 import re
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 
 import numpy as np
@@ -21,18 +22,22 @@ from plserve.readers.tables import dialect
 from plserve.readers.tables.sheet import (
     BYTES_PER_CELL,
     COMMA,
+    EMPTY,
     POINT,
     TEXT,
     Sheet,
+    as_run,
     classify,
     from_cells,
 )
-from plserve_models.arrays import Integers
+from plserve_models.arrays import Booleans, Floats, Integers
 
 _ROW_END = "\x1e"
 _HEAD_ROWS = 200
 _LONG_ROWS = 5000
 _NARROW_COLUMNS = 1000
+_CODE_COLUMNS = 4
+_BLOCK_CELLS = 2**18
 
 
 def read_delimited(content: bytes, encoding: str | None, limits: ReadLimits) -> Sheet:
@@ -80,77 +85,100 @@ def _by_cells(text: bytes, separator: str, limits: ReadLimits) -> Sheet:
 
 
 def _by_columns(text: bytes, separator: str, separators: int, limits: ReadLimits) -> Sheet | None:
-    """Read the head by cells and the rest by columns; None unless the rest is even."""
+    """Read the head by cells and the rest by columns; None unless the rest is like the head."""
     top = b"".join(islice(io.BytesIO(text), _HEAD_ROWS))
     if top.count(b'"') % 2:
         return None
     head = _by_cells(top, separator, limits)
-    width = head.values.shape[1]
-    sample = head.kinds[len(head.kinds) // 2 :]
-    # With `decimal_comma`, Polars would read a point as a decimal mark too.
-    comma = separator != "," and bool((sample == COMMA).any()) and text.find(b".", len(top)) < 0
-    worded = (sample >= (TEXT if comma else COMMA)).any(axis=0)
-
-    quote = '"' if b'"' in text else None
-
-    def read(as_text: list[bool], columns: list[int] | None = None) -> pl.DataFrame:
-        return pl.read_csv(
-            text,
-            has_header=False,
-            skip_lines=_HEAD_ROWS,
-            separator=separator,
-            schema={str(j): pl.String if as_text[j] else pl.Float64 for j in range(width)},
-            columns=columns,
-            quote_char=quote,
-            decimal_comma=comma,
-            ignore_errors=columns is None,
-        )
-
-    if width < 2 or head.widths[-1] != width:
+    height, width = head.kinds.shape
+    if not 1 < width <= _NARROW_COLUMNS or head.widths[-1] != width:
         return None
+    # With `decimal_comma`, Polars would read a point as a decimal mark too.
+    comma = (
+        separator != "," and COMMA in head.kinds[height // 2 :] and text.find(b".", len(top)) < 0
+    )
+    worded = _keep_as_text(head, comma)
+    read = partial(
+        pl.read_csv,
+        text,
+        has_header=False,
+        skip_lines=_HEAD_ROWS,
+        separator=separator,
+        quote_char='"' if b'"' in text else None,
+    )
+    numeric = [str(at) for at in np.flatnonzero(~worded)]
+    as_text = dict.fromkeys(map(str, range(width)), pl.String)
     try:
-        frame = read(list(np.ravel(worded)))
-        if frame.height * (width - 1) != separators - top.count(separator.encode()):
-            return None
-        numbers = frame.select(pl.col(pl.Float64))
-        sums = numbers.select(pl.all().sum().is_finite() & ~pl.all().has_nulls())
-        doubtful = [int(column.name) for column in sums if not column.item()]
-        if doubtful:
-            frame = frame.with_columns(read([True] * width, doubtful))
+        frame = read(
+            schema=as_text | dict.fromkeys(numeric, pl.Float64),
+            decimal_comma=comma,
+            null_values=dict.fromkeys(numeric, "NA") if text.find(b"N", len(top)) >= 0 else None,
+        )
     except pl.exceptions.PolarsError:
+        return None
+    blank_lines = text[-100:].count(b"\n", len(text[-100:].rstrip(b"\r\n"))) - 1
+    frame = frame.head(frame.height - max(blank_lines, 0))
+    if frame.height * (width - 1) != separators - top.count(separator.encode()):
         return None
 
     @cache
-    def column_text(column: int) -> pl.Series:
-        rest = frame.to_series(column)
-        rest = rest if rest.dtype == pl.String else read([True] * width, [column]).to_series()
-        above = np.arange(len(head.widths))
-        return pl.concat([head.lookup(above, np.full_like(above, column)), rest])
+    def column_text(at: int) -> pl.Series:
+        rest = frame.to_series(at) if worded[at] else read(schema=as_text, columns=[at]).to_series()
+        return pl.concat([head.lookup(np.arange(height), np.full(height, at)), rest])
 
     whole = cache(lambda: _by_cells(text, separator, limits))
 
     def lookup(rows: Integers, columns: Integers) -> pl.Series:
-        if (rows < len(head.widths)).all():
+        if (rows < height).all():
             return head.lookup(rows, columns)
         if (columns != columns[0]).any():
             return whole().lookup(rows, columns)
-        cells = column_text(int(columns[0]))
-        return cells.slice(rows[0], len(rows)) if (np.diff(rows) == 1).all() else cells.gather(rows)
+        return column_text(int(columns[0]))[as_run(rows)]
 
-    return replace(_stacked(head, frame, COMMA if comma else POINT), lookup=lookup)
+    sheet = _stacked(head, frame, COMMA if comma else POINT)
+    return sheet and replace(sheet, lookup=lookup)
 
 
-def _stacked(head: Sheet, frame: pl.DataFrame, number_kind: int) -> Sheet:
-    top = len(head.widths)
-    shape = top + frame.height, frame.width
-    values, kinds = np.empty(shape, order="F"), np.full(shape, number_kind, np.uint8, order="F")
-    values[:top], kinds[:top] = head.values, head.kinds
-    for at, column in enumerate(frame):
+def _keep_as_text(head: Sheet, comma: bool) -> Booleans:
+    """Columns of words, and a few of whole numbers, which may be IDs or codes such as 007."""
+    height, width = head.kinds.shape
+    rows = np.arange(height // 2, height)
+    worded = np.isin(head.kinds[rows], [TEXT] if comma else [TEXT, COMMA]).any(axis=0)
+    whole = ~worded & ~(head.values(rows, np.arange(width)) % 1 > 0).any(axis=0)
+    kept: Booleans = worded | (whole & (whole.sum() <= _CODE_COLUMNS))
+    return kept
+
+
+def _stacked(head: Sheet, frame: pl.DataFrame, number_kind: int) -> Sheet | None:
+    """The head over the frame; None where it matters how a cell with no number was spelled."""
+    top, width = head.kinds.shape
+    kinds = np.full((top + frame.height, width), number_kind, np.uint8, order="F")
+    kinds[:top] = head.kinds
+    columns, gaps = frame.get_columns(), False
+    for at, column in enumerate(columns):
         if column.dtype == pl.String:
-            values[top:, at], kinds[top:, at] = classify(column)
-        else:
-            np.concatenate(
-                [chunk.to_numpy() for chunk in column.get_chunks()], out=values[top:, at]
-            )
-    widths = np.concatenate([head.widths, np.full(frame.height, frame.width)])
-    return replace(head, values=values, kinds=kinds, widths=widths)
+            values, kinds[top:, at] = classify(column)
+            columns[at] = pl.Series(column.name, values)
+        elif column.has_nulls() or not math.isfinite(column.sum()):
+            kinds[top:, at][~np.isfinite(values := column.to_numpy())] = EMPTY
+            if np.isinf(values).any():
+                return None
+            gaps = True
+    # A row of NA is a sample, but one of empty cells may be a note or nothing.
+    if gaps and 2 * (kinds[top:] == EMPTY).sum(axis=1, dtype=np.int16).max() >= width:
+        return None
+    above = pl.from_numpy(
+        head.values(np.arange(top), np.arange(width)), frame.columns, orient="row"
+    )
+    numbers = pl.concat([above, pl.DataFrame(columns)])
+    widths = np.concatenate([head.widths, np.full(frame.height, width)])
+    return replace(head, kinds=kinds, grid=partial(_grid, numbers), widths=widths)
+
+
+def _grid(numbers: pl.DataFrame, rows: Integers, columns: Integers) -> Floats:
+    """Turn columns into rows, in blocks that stay in the cache."""
+    chosen, matrix = numbers[:, columns][as_run(rows)], np.empty((len(rows), len(columns)))
+    step = _BLOCK_CELLS // max(len(columns), 1)
+    for at in range(0, len(rows), step):
+        matrix[at : at + step] = chosen.slice(at, step).to_numpy()
+    return matrix

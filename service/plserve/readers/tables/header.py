@@ -1,20 +1,22 @@
 """Find the row of column names, below any titles."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from plserve.readers.id_names import may_name_an_id
-from plserve.readers.tables.sheet import COMMA, EMPTY, TEXT, Sheet
+from plserve.readers.tables.sheet import COMMA, EMPTY, MISSING, TEXT, Sheet
 from plserve_models.arrays import Booleans, Integers
 from plserve_models.names import loose_key
 
 _HEAD_ROWS = 1000
 _CANDIDATES = 20
 _HINTS = 50
+_LONG_AXIS = 10
+
+Holds: TypeAlias = Literal["names", "likely names", "data", "either"]
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Header:
     """The table's first row, and what it seems to hold."""
 
     row: int
-    holds: Literal["names", "data", "either"] = "names"
+    holds: Holds = "names"
 
 
 def count_found(wanted: Sequence[str], cells: Sequence[str]) -> int:
@@ -46,6 +48,8 @@ def find_header(sheet: Sheet, rows: Integers, hints: Sequence[str]) -> Header:
     first = int(data[0]) if data.size else min(int(full.argmax()) + 2, len(rows) - 1)
 
     corner = int(filled[first:].any(axis=0).argmax())
+    while data.size and first and _is_sample_with_gaps(sheet, rows[first - 1 : first + 1], corner):
+        first -= 1
     short = (sheet.widths[rows] == sheet.widths[rows[first]] - 1) & (fills > 3)
     fullness = fills + (~filled[:, corner] | short)
     above = [
@@ -66,16 +70,37 @@ def find_header(sheet: Sheet, rows: Integers, hints: Sequence[str]) -> Header:
     if above and fullness[above[0]] >= fills[first]:
         return Header(int(rows[above[0]]))
     holds = _numeric_row(sheet, rows[first : first + 2], corner, numeric, hints)
-    return Header(int(rows[above[0]])) if above and holds != "names" else Header(row, holds)
+    return (
+        Header(int(rows[above[0]])) if above and holds in ("data", "either") else Header(row, holds)
+    )
 
 
 def _cells(sheet: Sheet, row: int) -> list[str]:
     return sheet.text(row, np.arange(sheet.kinds.shape[1])).to_list()
 
 
+def _is_sample_with_gaps(sheet: Sheet, rows: Integers, corner: int) -> bool:
+    """Whether the upper of two rows is like the lower, but for its missing values."""
+    upper, lower = sheet.kinds[rows][:, corner:]
+    if (
+        np.ptp(rows) > 1
+        or np.ptp(sheet.widths[rows])
+        or (upper[1:] == TEXT)[lower[1:] != TEXT].any()
+    ):
+        return False
+    if lower[0] == TEXT:
+        return _start_alike(sheet, rows, corner)
+    return bool(upper[0] != TEXT and (upper == MISSING).any())
+
+
+def _start_alike(sheet: Sheet, rows: Integers, corner: int) -> bool:
+    """Whether the rows' first cells differ in their digits alone, as s9 and s10 do."""
+    return sheet.text(rows, corner).str.replace_all("[0-9]+", "0").n_unique() == 1
+
+
 def _numeric_row(
     sheet: Sheet, rows: Integers, corner: int, numeric: Booleans, hints: Sequence[str]
-) -> Literal["names", "data", "either"]:
+) -> Holds:
     """Tell a header of wavelengths or masses from a first sample."""
     cells, kinds = _cells(sheet, rows[0]), sheet.kinds[rows[0]]
     if (
@@ -83,20 +108,19 @@ def _numeric_row(
         or (kinds[corner] == EMPTY and sheet.kinds[rows[-1], corner] != EMPTY)
         or may_name_an_id(cells[corner])
         or 2 * count_found(hints, cells) > min(len(hints), _HINTS)
-        or (len(rows) > 1 and _is_axis(sheet, rows, numeric))
     ):
         return "names"
-    if kinds[corner] <= COMMA:
-        return "data"
-    first, second = (re.sub(r"\d+", "0", name) for name in sheet.text(rows[[0, -1]], corner))
-    return "data" if first == second else "either"
+    if len(rows) > 1 and _is_axis(sheet, rows, numeric):
+        # A few counts, such as 1, 2, 3, may be evenly spaced by chance.
+        return "names" if numeric.sum() >= _LONG_AXIS else "likely names"
+    return "data" if kinds[corner] != TEXT or _start_alike(sheet, rows, corner) else "either"
 
 
 def _is_axis(sheet: Sheet, rows: Integers, numeric: Booleans) -> bool:
     """Whether the first row's numbers are in order, or evenly spaced, and the second's are not."""
-    steps = np.diff(sheet.values[rows][:, numeric] / 4, axis=1)
+    steps = np.diff(sheet.values(rows, np.flatnonzero(numeric)) / 4, axis=1)
     if steps.shape[1] < 2:
         return False
-    ordered = ((steps > 0).all(axis=1) | (steps < 0).all(axis=1)) & (steps.shape[1] > 8)
+    ordered = ((steps > 0).all(axis=1) | (steps < 0).all(axis=1)) & (numeric.sum() >= _LONG_AXIS)
     even = np.isclose(steps, steps[:, :1], rtol=1e-3, atol=0).all(axis=1) & (steps[:, 0] != 0)
     return bool((even[0] and not even[1]) or (ordered[0] and not ordered[1]))

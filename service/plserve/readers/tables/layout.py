@@ -4,22 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from plserve.fields import TableFields
 from plserve.readers.id_names import names_an_id
 from plserve.readers.tables.header import Header, count_found, find_header
-from plserve.readers.tables.roles import as_list, locate
-from plserve.readers.tables.sheet import COMMA, EMPTY, TEXT, Sheet
-from plserve.readers.tables.table import Table, take
+from plserve.readers.tables.notes import without_notes
+from plserve.readers.tables.roles import as_list
+from plserve.readers.tables.sheet import COMMA, EMPTY, Sheet, take
+from plserve.readers.tables.table import Table
 from plserve_models.arrays import Integers
-from plserve_models.errors import UnusableInput, counted, listed
-from plserve_models.results import Notice
-
-_FOOTER_ROWS = 50
-_SUMMARY = r"(?i)^(?:(?:grand )?totals?|sum|mean|average|avg|median|st(?:andar)?d?\W*dev\w*)\W*$"
-# These are also a name, a gene or initials, and need more to show that they are no sample.
-_MAYBE_SUMMARY = r"(?i)^\W*(?:min(?:imum)?|max(?:imum)?|count|r?sd|cv)\W*$"
+from plserve_models.dataset import numbered
+from plserve_models.errors import UnusableInput, listed
+from plserve_models.names import positions
 
 
 def find_table(
@@ -33,43 +29,51 @@ def find_table(
     rows = np.flatnonzero(sheet.kinds.min(axis=1, initial=EMPTY) < EMPTY)
     if not rows.size:
         raise UnusableInput("The table is empty.", code="invalid_table", field=field)
-    header = find_header(sheet, rows, [*column_hints, *sample_hints])
-    table = _below(sheet, header.row, rows[rows > header.row], field)
-    if fields.orientation == "columns" or (
+    hints = [*column_hints, *sample_hints]
+    header = find_header(sheet, rows, hints)
+    table = _below(sheet, header.row, rows[rows > header.row], hints, field)
+    in_columns = fields.orientation == "columns" or (
         fields.orientation is None and _lies_in_columns(table, column_hints, sample_hints)
-    ):
-        table = _transposed(
-            _checked(_without_notes(table), header.row), header.row, as_list(fields.ignore)
-        )
-    elif _has_names(header, fields, table):
-        table = _checked(_without_notes(table), header.row)
+    )
+    named = header.holds != "data" if fields.header is None else fields.header
+    if in_columns and named:
+        table = _checked(without_notes(table, hints), header.row)
+        table = _transposed(table, header.row, as_list(fields.ignore))
+    elif in_columns:
+        table = _transposed_unnamed(_unnamed(table, rows[rows >= header.row], fields, hints), hints)
+    elif named:
+        table = _checked(without_notes(table, hints), header.row)
+        table = _doubting(header, table) if fields.header is None else table
     else:
-        table = _unnamed(table, rows[rows >= header.row], warn=fields.header is None)
+        table = _unnamed(table, rows[rows >= header.row], fields, hints)
     if not table.rows.size:
         raise table.fault("The table has a header but no samples.")
     return table
 
 
-def _below(sheet: Sheet, header: int, rows: Integers, field: str) -> Table:
+def _below(sheet: Sheet, header: int, rows: Integers, hints: Sequence[str], field: str) -> Table:
     everywhere = np.arange(sheet.kinds.shape[1])
     names = sheet.text(header, everywhere).to_list()
     used = take(sheet.kinds, rows, everywhere).min(axis=0, initial=EMPTY) < EMPTY
     if _lacks_first_name(sheet, header, rows, names):
-        names, sheet = ["", *names[:-1]], _with_row_moved_right(sheet, header)
+        names, sheet = ["", *names[:-1]], _with_row_moved(sheet, header, 1)
+    elif names[0] == "#" and rows.size and (sheet.widths[rows] == sheet.widths[header] - 1).all():
+        names, sheet = [*names[1:], ""], _with_row_moved(sheet, header, -1)
+    elif names[0].startswith("# ") and count_found([names[0][2:]], hints):
+        names[0] = names[0][2:]  # NumPy's savetxt writes the header as a comment.
     columns = np.flatnonzero(used | np.array([bool(name) for name in names]))
     names = [names[column] for column in columns.tolist()]
     return Table(sheet=sheet, rows=rows, columns=columns, names=names, field=field)
 
 
-def _with_row_moved_right(sheet: Sheet, row: int) -> Sheet:
-    """Put an empty cell before a short header, in place."""
-    for cells in (sheet.values, sheet.kinds):
-        cells[row] = np.roll(cells[row], 1)
+def _with_row_moved(sheet: Sheet, row: int, step: int) -> Sheet:
+    """Line up a header that is a cell short or long, in place."""
+    sheet.kinds[row] = np.roll(sheet.kinds[row], step)
     last = sheet.kinds.shape[1]
     return replace(
         sheet,
-        widths=sheet.widths + (np.arange(len(sheet.widths)) == row),
-        lookup=lambda rows, columns: sheet.lookup(rows, (columns - (rows == row)) % last),
+        widths=sheet.widths + step * (np.arange(len(sheet.widths)) == row),
+        lookup=lambda rows, columns: sheet.lookup(rows, (columns - step * (rows == row)) % last),
     )
 
 
@@ -103,89 +107,31 @@ def _lies_in_columns(table: Table, columns: Sequence[str], samples: Sequence[str
     return not across and count_found(samples, table.names[1:]) > count_found(samples, down)
 
 
-def _has_names(header: Header, fields: TableFields, table: Table) -> bool:
-    if fields.header is None and header.holds == "either":
+def _doubting(header: Header, table: Table) -> Table:
+    """Ask, or warn, where a first row of numbers may be a sample after all."""
+    if header.holds == "either":
         raise table.fault(
             f"Row {header.row + 1} could hold column names or the first sample. Set `header` to "
             "true or false.",
             "ambiguous_header",
         )
-    return header.holds == "names" if fields.header is None else fields.header
+    if header.holds == "likely names":
+        return table.warning(
+            "numeric_header",
+            f"Row {header.row + 1} was read as column names. If it is a sample, set `header` to "
+            "false.",
+        )
+    return table
 
 
-def _unnamed(table: Table, rows: Integers, warn: bool) -> Table:
-    notice = Notice(
-        "no_header",
-        f"Row {rows[0] + 1} was read as a sample, and columns go by position. If it holds column "
-        "names, set `header` to true.",
-    )
-    names = [str(number) for number in range(1, len(table.names) + 1)]
-    table = replace(table, rows=rows, names=names, named=False, warnings=[notice] * warn)
-    return _without_notes(table)
-
-
-def _without_notes(table: Table) -> Table:
-    """Drop comments, repeats of the header, and the notes and totals under the last sample."""
-    if not table.rows.size:
-        return table
-    sheet, rows, kinds = table.sheet, table.rows, table.kinds
-    corner = int(table.columns[0])
-    wordy = np.flatnonzero(kinds[:, 0] == TEXT)
-    starts = sheet.text(rows[wordy], corner)
-    notes = np.zeros(len(rows), dtype=bool)
-    comments = wordy[starts.str.contains(r"^#(?:\D|$)").to_numpy()]
-    notes[comments] = (kinds[comments] > COMMA).all(axis=1) & table.number_counts.any()
-    if table.named:
-        for at in wordy[(starts == table.names[0]).to_numpy()][:_FOOTER_ROWS].tolist():
-            notes[at] |= sheet.text(int(rows[at]), table.columns).to_list() == table.names
-    notes[_footer_start(table) :] = True
-    if not notes.any():
-        return table
-    skipped = sheet.text(rows[notes], corner).to_list()
-    notice = Notice(
-        "rows_skipped",
-        f"{counted(len(skipped), 'row')} held notes or totals and no sample, from row "
-        f"{rows[notes][0] + 1}: {listed(skipped, 5)}.",
-    )
-    rows = rows[~notes]
-    used = take(sheet.kinds, rows, table.columns).min(axis=0, initial=EMPTY) < EMPTY
-    kept = [at for at, name in enumerate(table.names) if used[at] or (name and table.named)]
-    return replace(
-        table,
-        rows=rows,
-        columns=table.columns[kept],
-        names=[table.names[at] for at in kept],
-        warnings=[*table.warnings, notice],
-    )
-
-
-def _footer_start(table: Table) -> int:
-    """The first of the last rows that are no samples. A sample with no values is still one."""
-    start = len(table.rows)
-    first = max(start - _FOOTER_ROWS, 1)
-    rows, kinds, widths = table.rows[first:], table.kinds[first:], table.sheet.widths
-    labels = table.sheet.text(rows, int(table.columns[0]))
-    totals = labels.str.contains(_SUMMARY).to_numpy()
-    # Words or a colon make a note, unless the samples' own IDs look like that.
-    sentence = r"\S\s+\S|[:=*]|^-+$|^(?i:end|eof)$"
-    first_id = table.sheet.text(table.rows[:1], int(table.columns[0]))
-    worded = labels.str.contains(sentence).to_numpy() & (not first_id.str.contains(sentence)[0])
-    worded |= (kinds[:, 0] == TEXT) & (table.kinds[0, 0] <= COMMA)
-    shapes = pl.concat([first_id, labels]).str.replace_all("[0-9]+", "0")
-    alike = (shapes[1:] == shapes[0]).to_numpy()
-    parted = np.cumsum(np.diff(table.rows[first - 1 :]) > 1) > 0
-    parted &= np.count_nonzero(np.diff(table.rows) > 1) <= 2
-    unlabelled = ((kinds[:, 1:] == EMPTY) & (table.kinds[0, 1:] == TEXT)).any(axis=1)
-    backed = parted | unlabelled | totals.any()
-    totals = totals | (labels.str.contains(_MAYBE_SUMMARY).to_numpy() & backed)
-    fills, numbers = (kinds < EMPTY).sum(axis=1), (kinds <= COMMA).sum(axis=1)
-    sparse = (2 * fills <= len(table.names)) & (numbers <= (worded | parted)) & ~alike
-    bare = (widths[rows] < widths[table.rows[0]]) & (fills == 1)
-    for at in reversed(range(len(rows))):
-        if not (totals[at] or (sparse[at] and (worded[at] or parted[at] or bare[at]))):
-            break
-        start = first + at
-    return start
+def _unnamed(table: Table, rows: Integers, fields: TableFields, hints: Sequence[str]) -> Table:
+    table = replace(table, rows=rows, names=numbered(len(table.names)), named=False)
+    if fields.header is None:
+        table = table.warning(
+            "no_header",
+            f"Row {rows[0] + 1} was read as data. If it holds names, set `header` to true.",
+        )
+    return without_notes(table, hints)
 
 
 def _checked(table: Table, header: int) -> Table:
@@ -206,21 +152,35 @@ def _checked(table: Table, header: int) -> Table:
 def _transposed(table: Table, header: int, ignore: Sequence[str]) -> Table:
     """Make samples of the columns; those that only describe the features are left out."""
     described = (table.number_counts == 0) & (2 * table.text_counts > len(table.rows))
-    places = zip(ignore, locate(ignore, table.names), strict=True)
+    places = zip(ignore, positions(ignore, table.names), strict=True)
     ignored = {name: place for name, place in places if place}
     kept = ~described
     kept[[0, *ignored.values()]] = False
     samples = np.flatnonzero(kept)
-    warnings = list(table.warnings)
     if left_out := [table.names[at + 1] for at in np.flatnonzero(described[1:])]:
         message = f"Columns of text are no samples and were ignored: {listed(left_out)}."
-        warnings.append(Notice("text_columns_ignored", message))
+        table = table.warning("text_columns_ignored", message)
     return replace(
         table,
         sheet=table.sheet.transposed(),
         rows=table.columns[samples],
         columns=np.concatenate([[header], table.rows]),
         names=[table.names[0], *table.text(0)],
-        warnings=warnings,
         left_out=list(ignored),
+    )
+
+
+def _transposed_unnamed(table: Table, hints: Sequence[str]) -> Table:
+    """Samples in columns with no header. The first column names the features, or is a sample."""
+    names, steps = table.text(0), np.diff(table.values(0))
+    ordered = len(steps) > 1 and ((steps > 0).all() or (steps < 0).all())
+    named = bool(table.text_counts[0] or ordered or count_found(hints, names) > 1)
+    return replace(
+        table,
+        sheet=table.sheet.transposed(),
+        rows=table.columns[int(named) :],
+        columns=table.rows,
+        names=names if named else numbered(len(names)),
+        named=named,
+        has_ids=False,
     )

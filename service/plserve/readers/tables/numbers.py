@@ -5,33 +5,24 @@ from collections.abc import Iterator
 import numpy as np
 
 from plserve.readers.tables.sheet import COMMA, EMPTY, POINT, TEXT
-from plserve.readers.tables.table import Table, take
+from plserve.readers.tables.table import Table
 from plserve_models.arrays import Floats, Integers
 from plserve_models.errors import UnusableInput
 
 _KIND = {".": POINT, ",": COMMA}
 _OTHER = {".": ",", ",": "."}
-_CELLS_AT_ONCE = 2**16
+_CELLS_AT_ONCE = 2**20
 
 
 def read_numbers(table: Table, columns: Integers, decimal: str | None) -> Floats:
     """Samples x `columns`, with NaN for missing values."""
     _refuse_text(table, columns)
     _refuse_short_rows(table, columns)
-    values = _row_major(take(table.sheet.values, table.rows, table.columns[columns]))
+    values = table.sheet.values(table.rows, table.columns[columns])
     for mark in _thousands_marks(table, columns, decimal):
         for cells in _cells_like(table, columns, mark, _either_way(mark)):
             values[cells] = np.rint(values[cells] * 1000)
     return values
-
-
-def _row_major(values: Floats) -> Floats:
-    """Copy in blocks that stay in the cache, which matters where the source lies by columns."""
-    copy = np.empty(values.shape)
-    step = max(_CELLS_AT_ONCE // values.shape[1], 64)
-    for at in range(0, len(values), step):
-        copy[at : at + step] = values[at : at + step]
-    return copy
 
 
 def _refuse_text(table: Table, columns: Integers) -> None:
@@ -41,6 +32,8 @@ def _refuse_text(table: Table, columns: Integers) -> None:
     column = int(worded[0])
     sample = int((table.kinds[:, column] == TEXT).argmax())
     fix = "Correct it, list it in `missing_values`, or leave the column out with `ignore`."
+    if column == 0:
+        fix += " If the column holds sample IDs, name it in `id_column`."
     if len(table.rows) > 1 and 2 * (table.kinds[sample, columns] == TEXT).sum() > len(columns) > 1:
         fix = (
             "Its row is mostly text: remove a row of units, or set `orientation` to columns if it "
@@ -119,7 +112,7 @@ def _cells_like(
     while start < len(table.rows):
         samples, places = np.nonzero(table.kinds[start : start + step, columns] == _KIND[mark])
         samples += start
-        start, step = start + step, min(4 * step, 16 * _CELLS_AT_ONCE // len(columns) + 1)
+        start, step = start + step, min(4 * step, _CELLS_AT_ONCE // len(columns) + 1)
         if samples.size:
             text = table.sheet.text(table.rows[samples], table.columns[columns[places]])
             matches = text.str.contains(pattern)

@@ -19,11 +19,13 @@ from plserve.readers.tables.annotations import (
 from plserve.readers.tables.header import count_found
 from plserve.readers.tables.layout import find_table
 from plserve.readers.tables.numbers import read_numbers
-from plserve.readers.tables.roles import as_list, assign_roles, locate
-from plserve.readers.tables.sheet import TEXT, Sheet, mark_missing
+from plserve.readers.tables.roles import as_list, assign_roles
+from plserve.readers.tables.sheet import TEXT, Sheet, with_missing
 from plserve.readers.tables.table import Table
 from plserve_models.dataset import Dataset
 from plserve_models.errors import UnusableInput, quoted
+from plserve_models.names import positions
+from plserve_models.results import Notice
 
 _Value = TypeVar("_Value")
 _MOST_LISTED = 100
@@ -42,8 +44,9 @@ class Reading:
         expected: Expected | None = None,
     ) -> None:
         self.fields, self.options, self.expected = fields, options, expected
-        for each in filter(None, (sheet, samples)) if fields.missing_values else ():
-            mark_missing(each, as_list(fields.missing_values))
+        if missing := as_list(fields.missing_values):
+            sheet = with_missing(sheet, missing)
+            samples = samples and with_missing(samples, missing)
         targets = as_list(fields.target)
         if expected and expected.labelled:
             targets = targets or list(expected.target_names)
@@ -60,7 +63,7 @@ class Reading:
         self.groups = self._for_training(fields.group_column, tables, "group_column")
         self.weights = self._for_training(fields.weight_column, tables, "weight_column")
         # By name, so that a target in both files is a feature of neither.
-        taken = locate(list(dict.fromkeys(named)), self.table.names)
+        taken = positions(list(dict.fromkeys(named)), self.table.names)
         places = [place for place in taken if place is not None]
         self.roles = assign_roles(self.table, self._own_fields(), expected, places)
 
@@ -112,7 +115,7 @@ class Reading:
                 field="id_column",
             )
         matches = [count_found(ids, cells) for cells in self._samples_columns]
-        named = locate(as_list(self.fields.id_column), samples.names)
+        named = positions(as_list(self.fields.id_column), samples.names)
         key = named[0] if named and named[0] is not None else matches.index(max(matches))
         return join_samples(samples, key, ids, [*self.targets, *self.groups, *self.weights])
 
@@ -141,8 +144,24 @@ class Reading:
             target_names=[column.name for column in self.targets] or None,
             groups=self._groups(y),
             sample_weight=np.array(weights[0], dtype=np.float64) if weights else None,
-            warnings=[*table.warnings, *roles.warnings, *(self.join.warnings if self.join else ())],
+            warnings=[
+                *table.warnings,
+                *roles.warnings,
+                *(self.join.warnings if self.join else self._renumbered()),
+            ],
         )
+
+    def _renumbered(self) -> list[Notice]:
+        """Without IDs results go by row number, which an empty row amid the samples shifts."""
+        table = self.table
+        gaps = np.flatnonzero(np.diff(table.rows) > 1)
+        if not (self.expected and self.roles.id is None and gaps.size) or table.sheet.flipped:
+            return []
+        message = (
+            f"Row {table.rows[gaps[0]] + 2} holds no sample and is not counted in the samples' "
+            "numbers. Add a column of IDs."
+        )
+        return [Notice("rows_skipped", message)]
 
     def _spread(self, column: Column, values: Sequence[_Value]) -> Sequence[_Value | None]:
         return self.join.spread(column, values) if self.join else values

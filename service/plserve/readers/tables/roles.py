@@ -8,7 +8,12 @@ from difflib import get_close_matches
 import numpy as np
 
 from plserve.fields import TableFields
-from plserve.readers.id_names import may_name_an_id, names_an_id
+from plserve.readers.id_names import (
+    may_name_a_quantity,
+    may_name_an_id,
+    names_an_id,
+    names_row_numbers,
+)
 from plserve.readers.payload import Expected
 from plserve.readers.tables.table import Table
 from plserve_models.arrays import Booleans, Integers
@@ -17,6 +22,7 @@ from plserve_models.names import positions
 from plserve_models.results import Notice
 
 _FIRST_DAY_COUNT = 10_000
+_LEADING_COLUMNS = 4
 
 
 @dataclass(kw_only=True)
@@ -34,16 +40,9 @@ def as_list(names: str | list[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else names or []
 
 
-def locate(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
-    """As `positions`, but quick for a few names among very many."""
-    if len(wanted) == len(set(wanted)) < 20 and all(name in names for name in wanted):
-        return [names.index(name) for name in wanted]
-    return positions(wanted, names)
-
-
 def find_columns(wanted: Sequence[str], names: Sequence[str], option: str) -> list[int]:
     """Where the columns that `option` names stand; a 422 for one that is absent."""
-    found = locate(wanted, names)
+    found = positions(wanted, names)
     for name, place in zip(wanted, found, strict=True):
         if place is None:
             close = get_close_matches(name[:60], [name[:60] for name in names[:2000]], 3, 0.7)
@@ -66,7 +65,7 @@ def assign_roles(
     wanted = expected.feature_names if expected and table.named else None
     chosen = _chosen(table, fields) if wanted is None else _matched(table, wanted)
     if expected is not None and table.named:
-        known = locate(expected.target_names, table.names)
+        known = positions(expected.target_names, table.names)
         free[[place for place in known if place is not None]] = False
     unclaimed = free.copy()
     if chosen is not None:
@@ -106,11 +105,11 @@ def _find_id(
     if named is not None:
         return find_columns([named], table.names, "id_column")[0]
     if expected and expected.id_column:
-        [place] = locate([expected.id_column], table.names)
+        [place] = positions([expected.id_column], table.names)
         if place is not None and free[place]:
             return place
     if table.sheet.flipped:
-        return 0
+        return 0 if free[0] and table.has_ids else None
     first, name = bool(free[0]), table.names[0]
     if first and names_an_id(name):
         return 0
@@ -121,9 +120,34 @@ def _find_id(
         # A batch or a date may come before the IDs.
         repeats = later is not None and len(set(table.text(0))) < len(set(table.text(later)))
         return later if repeats else 0
-    if not name or (may_name_an_id(name) and table.is_whole(0)):
+    if _starts_with_counter(table):
         return later if later is not None and not table.is_padded(0) else 0
     return 0 if later is None and table.is_padded(0) else later
+
+
+def _starts_with_counter(table: Table) -> bool:
+    """Whether the first column numbers the samples. Under a name such as NO it must run upward."""
+    name = table.names[0]
+    if not name:
+        return True
+    if not (may_name_an_id(name) and table.is_whole(0)):
+        return False
+    return not (may_name_a_quantity(name) and (np.diff(table.values(0)) < 0).any())
+
+
+def _old_row_numbers(table: Table) -> list[int]:
+    """Row numbers that a table gained on each trip through pandas or R, which calls them X."""
+    counting = np.arange(1, len(table.rows) + 1)
+    return [
+        at
+        for at, name in enumerate(table.names[:_LEADING_COLUMNS])
+        if (names_row_numbers(name) and table.is_whole(at))
+        or (
+            re.fullmatch(r"X(?:\.\d)?", name)
+            and table.number_counts[at + 1 :].astype(bool).sum() > 1
+            and np.array_equal(table.values(at), counting)
+        )
+    ]
 
 
 def _id_like(table: Table) -> list[int]:
@@ -142,7 +166,7 @@ def _dates(table: Table) -> list[int]:
         at
         for at in named
         if re.search(r"(?i)(?<![a-z])(?:date|datum|datetime)(?![a-z])", table.names[at])
-        and not (table.sheet.values[table.rows, table.columns[at]] < _FIRST_DAY_COUNT).any()
+        and not (table.values(at) < _FIRST_DAY_COUNT).any()
     ]
 
 
@@ -152,7 +176,7 @@ def _ignored(table: Table, fields: TableFields, lenient: bool) -> list[int]:
     if not wanted:
         return []
     if lenient:
-        found = [place for place in locate(wanted, table.names) if place is not None]
+        found = [place for place in positions(wanted, table.names) if place is not None]
     else:
         found = find_columns(wanted, table.names, "ignore")
     names = {table.names[place] for place in found}
@@ -163,7 +187,7 @@ def _matched(table: Table, wanted: Sequence[str]) -> Integers:
     start = table.names.index(wanted[0]) if wanted[0] in table.names else 0
     if table.names[start : start + len(wanted)] == list(wanted):
         return np.arange(start, start + len(wanted))
-    return np.array([at for at in locate(wanted, table.names) if at is not None], dtype=np.intp)
+    return np.array([at for at in positions(wanted, table.names) if at is not None], dtype=np.intp)
 
 
 def _chosen(table: Table, fields: TableFields) -> Integers | None:
@@ -176,7 +200,7 @@ def _chosen(table: Table, fields: TableFields) -> Integers | None:
     # A name may hold a colon itself, as the lipid PC 34:1 does.
     cuts = [at for at, mark in enumerate(wanted[:500]) if mark == ":"][:10] or [wanted.index(":")]
     spans = [[wanted[:at], wanted[at + 1 :]] for at in cuts]
-    ends = next((span for span in spans if None not in locate(span, table.names)), spans[0])
+    ends = next((span for span in spans if None not in positions(span, table.names)), spans[0])
     first, last = sorted(find_columns([end], table.names, "features")[0] for end in ends)
     return np.arange(first, last + 1)
 
@@ -201,14 +225,21 @@ def _numeric(
 ) -> Integers:
     """Every free column of numbers; each other one is named in a warning."""
     ids = np.zeros_like(free)
-    ids[_id_like(table)] = True
-    ids[0] |= not table.names[0] or (may_name_an_id(table.names[0]) and table.is_whole(0))
-    ids[_dates(table)] = True
+    ids[[*_id_like(table), *_dates(table), *_old_row_numbers(table)]] = True
+    ids[0] |= _starts_with_counter(table)
     ids &= free & ~table.is_text
     # Where columns go by position, an empty one must keep its place.
     empty = free & (table.number_counts + table.text_counts == 0) & (expected is None)
     if expected is None:
         _warn(warnings, table, free & table.is_text, "text_columns_ignored", "Columns of text")
+    if (
+        free[0]
+        and not (ids[0] or table.is_text[0])
+        and may_name_an_id(name := table.names[0])
+        and table.is_whole(0)
+    ):
+        message = f"{quoted(name)} was read as a feature. If it holds IDs, name it in `id_column`."
+        warnings.append(Notice("first_column_is_feature", message))
     _warn(warnings, table, ids & ~empty, "id_columns_ignored", "Columns of IDs or dates")
     _warn(warnings, table, empty, "empty_columns_ignored", "Columns with no values")
     return np.flatnonzero(free & ~table.is_text & ~ids & ~empty)

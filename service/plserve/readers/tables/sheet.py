@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -25,8 +25,8 @@ EMPTY = 5
 BYTES_PER_CELL = 48
 """A cell's text, value and kind, and its copy in `X`."""
 
-# Empty, missing, or starting as a number does.
-_NO_WORD = "^\\s*(?:(?i:na|#?n/a|nan)?\\s*$|[-+\u2212]?[.,]?[0-9])"
+# Empty, missing, or starting as a number does. Na is sodium.
+_NO_WORD = '^\\s*(?:(?:NA|na|(?i:#?n/a|nan)|="")?\\s*$|(?:=")?[-+\u2212]?[.,]?[0-9])'
 _SPACING = "[ '\u2019\u00a0\u2009\u202f]"
 # The digits of a number with thousands separators, the separator, and the kind that results.
 _GROUPED = (
@@ -41,9 +41,9 @@ _GROUPED = (
 class Sheet:
     """The cells of a file or a worksheet, from its first row and column."""
 
-    values: Floats
-    """NaN where a cell holds no number."""
     kinds: Kinds
+    grid: Callable[[Integers, Integers], Floats]
+    """A new matrix of the given rows and columns, with NaN where a cell holds no number."""
     lookup: Callable[[Integers, Integers], pl.Series]
     """The text of the cells at the paired rows and columns."""
     widths: Integers
@@ -55,13 +55,17 @@ class Sheet:
     flipped: bool = False
 
     def text(self, rows: Integers | int, columns: Integers | int) -> pl.Series:
-        """The cells' text, trimmed."""
+        """The cells' text, as a spreadsheet shows it."""
         rows, columns = np.broadcast_arrays(np.atleast_1d(rows), columns)
         cells = self.lookup(columns, rows) if self.flipped else self.lookup(rows, columns)
-        return cells.fill_null("").str.strip_chars()
+        return _bare(cells)
+
+    def values(self, rows: Integers, columns: Integers) -> Floats:
+        """The cells' numbers, as a matrix that the caller may keep and change."""
+        return self.grid(columns, rows).T if self.flipped else self.grid(rows, columns)
 
     def transposed(self) -> Self:
-        return replace(self, values=self.values.T, kinds=self.kinds.T, flipped=not self.flipped)
+        return replace(self, kinds=self.kinds.T, flipped=not self.flipped)
 
     def address(self, row: int, column: int) -> str:
         """A cell's place as a spreadsheet shows it, such as C7."""
@@ -71,6 +75,21 @@ class Sheet:
             rest, letter = divmod(rest - 1, 26)
             letters = chr(ord("A") + letter) + letters
         return f"{letters}{row + 1}"
+
+
+def as_run(places: Integers) -> Integers | slice:
+    """A slice for places that follow one another, since that copies nothing."""
+    unbroken = len(places) and (np.diff(places) == 1).all()
+    return slice(int(places[0]), int(places[-1]) + 1) if unbroken else places
+
+
+def take(matrix: NDArray[Any], rows: Integers, columns: Integers) -> NDArray[Any]:
+    """The given rows and columns; a view where both are unbroken runs."""
+    return matrix[as_run(rows)][:, as_run(columns)]
+
+
+def grid_of(values: Floats) -> Callable[[Integers, Integers], Floats]:
+    return lambda rows, columns: take(values, rows, columns).copy()
 
 
 def from_cells(cells: pl.Series, starts: Integers, widths: Integers, commas: bool = False) -> Sheet:
@@ -92,7 +111,7 @@ def from_cells(cells: pl.Series, starts: Integers, widths: Integers, commas: boo
         beyond = np.flatnonzero(columns >= widths[rows])
         return found.scatter(beyond, None) if beyond.size else found
 
-    return Sheet(values=grid, kinds=kind_grid, lookup=lookup, widths=widths)
+    return Sheet(kinds=kind_grid, grid=grid_of(grid), lookup=lookup, widths=widths)
 
 
 def classify(cells: pl.Series, commas: bool = False) -> tuple[Floats, Kinds]:
@@ -106,7 +125,7 @@ def classify(cells: pl.Series, commas: bool = False) -> tuple[Floats, Kinds]:
     text = cells.gather(odd) if len(odd) < len(cells) else cells
     no_word = text.str.contains(_NO_WORD).fill_null(True)
     if no_word.any():
-        text, odd = text.filter(no_word).fill_null("").str.strip_chars(), odd[no_word.to_numpy()]
+        text, odd = _bare(text.filter(no_word)), odd[no_word.to_numpy()]
         numeric = text.str.contains("[0-9]").to_numpy()
         kinds[odd] = np.where(text == "", EMPTY, MISSING)
         if numeric.any():
@@ -114,13 +133,21 @@ def classify(cells: pl.Series, commas: bool = False) -> tuple[Floats, Kinds]:
     return values, kinds
 
 
-def mark_missing(sheet: Sheet, spellings: Sequence[str]) -> None:
+def with_missing(sheet: Sheet, spellings: Sequence[str]) -> Sheet:
     """Make gaps of the cells that hold one of the user's own spellings, such as <LOD or -999."""
     wanted = pl.Series(spellings, dtype=pl.String).str.strip_chars().str.to_lowercase()
-    gaps = np.isin(sheet.values, classify(wanted)[0])
+    values = sheet.values(*map(np.arange, sheet.kinds.shape))
+    gaps = np.isin(values, classify(wanted)[0])
     rows, columns = np.nonzero(sheet.kinds == TEXT)
     gaps[rows, columns] = sheet.text(rows, columns).str.to_lowercase().is_in(wanted.to_list())
-    sheet.values[gaps], sheet.kinds[gaps] = np.nan, MISSING
+    values[gaps] = np.nan
+    return replace(sheet, grid=grid_of(values), kinds=np.where(gaps, MISSING, sheet.kinds))
+
+
+def _bare(cells: pl.Series) -> pl.Series:
+    """Without spaces, or the ="007" in which exports wrap a cell so that Excel keeps its zeros."""
+    cells = cells.fill_null("").str.strip_chars()
+    return cells.str.replace('^="([^"]*)"$', "$1") if cells.str.starts_with("=").any() else cells
 
 
 def _floats(text: pl.Series, decimal_comma: bool = False) -> Floats:

@@ -1,27 +1,16 @@
 """A sheet's samples and named columns, whichever way round the file has them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from plserve.readers.tables.sheet import COMMA, TEXT, Kinds, Sheet
-from plserve_models.arrays import Booleans, Integers
+from plserve.readers.tables.sheet import COMMA, TEXT, Kinds, Sheet, take
+from plserve_models.arrays import Booleans, Floats, Integers
 from plserve_models.errors import UnusableInput, quoted
 from plserve_models.results import Notice
-
-
-def take(matrix: NDArray[Any], rows: Integers, columns: Integers) -> NDArray[Any]:
-    """The given rows and columns; a view where both are unbroken runs."""
-
-    def run(places: Integers) -> Integers | slice:
-        unbroken = len(places) and (np.diff(places) == 1).all()
-        return slice(places[0], places[-1] + 1) if unbroken else places
-
-    return matrix[run(rows)][:, run(columns)]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,6 +25,8 @@ class Table:
     names: list[str]
     named: bool = True
     """Without a header, `names` are the column numbers from "1"."""
+    has_ids: bool = True
+    """With samples in columns, whether the file has a header, which then holds their IDs."""
     warnings: Sequence[Notice] = ()
     left_out: Sequence[str] = ()
     """With samples in columns, the names in `ignore` that were columns of the file."""
@@ -70,10 +61,13 @@ class Table:
     def text(self, column: int) -> list[str]:
         return self.sheet.text(self.rows, int(self.columns[column])).to_list()
 
+    def values(self, column: int) -> Floats:
+        return self.sheet.values(self.rows, self.columns[[column]])[:, 0]
+
     def is_whole(self, column: int) -> bool:
         """Whether all of a column's numbers are whole."""
-        values = self.sheet.values[self.rows, self.columns[column]]
-        return not (values % 1 > 0).any()
+        values = self.values(column)
+        return not (values > np.floor(values)).any()
 
     def is_padded(self, column: int) -> bool:
         """Whether a column holds codes such as 007, which would not survive as numbers."""
@@ -89,6 +83,9 @@ class Table:
             f"{self.sheet.address(row, place)} (row {(place if self.sheet.flipped else row) + 1}, "
             f"{quoted(self.names[column])}) holds {quoted(self.sheet.text(row, place).item(), 40)}"
         )
+
+    def warning(self, code: str, message: str) -> Self:
+        return replace(self, warnings=[*self.warnings, Notice(code, message)])
 
     def fault(self, detail: str, code: str = "invalid_table") -> UnusableInput:
         return UnusableInput(detail, code=code, field=self.field)

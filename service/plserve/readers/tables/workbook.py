@@ -2,11 +2,13 @@
 
 import datetime
 import io
+import math
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import polars as pl
@@ -21,10 +23,14 @@ from python_calamine import (
 from plserve.errors import Malformed
 from plserve.readers.archive import unpacking
 from plserve.readers.limits import ReadLimits
-from plserve.readers.tables.sheet import EXACT, Sheet, from_cells
+from plserve.readers.tables.sheet import EXACT, Sheet, classify, grid_of
+from plserve.readers.tables.workbook_codes import CodeFormat, coded_cells
 from plserve.readers.tables.workbook_size import check_size
+from plserve_models.arrays import Integers
 from plserve_models.errors import UnusableInput, listed, quoted
 from plserve_models.names import positions
+
+_DAMAGE = (CalamineError, ValueError, OverflowError, OSError, LookupError, ParseError)
 
 
 def read_workbook(
@@ -38,11 +44,12 @@ def read_workbook(
         for name in _candidates(workbook, sheet):
             rows = _rows(workbook, name)
             if rows:
+                _show_codes(rows, coded_cells(archive, name, limits))
                 return replace(_sheet(rows), name=name, sheets=workbook.sheet_names)
     except BaseException as error:
         # A panic in Rust arrives as a BaseException of a class that cannot be imported.
         panic = type(error).__name__ == "PanicException"
-        if not (panic or isinstance(error, CalamineError | ValueError | OverflowError | OSError)):
+        if not (panic or isinstance(error, _DAMAGE)):
             raise
         raise Malformed(
             "The workbook cannot be read. Save it again as XLSX or CSV.", field="file"
@@ -82,21 +89,39 @@ def _rows(workbook: CalamineWorkbook, name: str) -> list[list[Any]]:
     return rows
 
 
+def _show_codes(rows: list[list[Any]], cells: Iterable[tuple[int, int, CodeFormat]]) -> None:
+    """Make text of the numbers that are formatted as codes, as saving to CSV would."""
+    for row, column, code in cells:
+        number = rows[row][column] if row < len(rows) and column < len(rows[0]) else None
+        if type(number) is float and number.is_integer() and number >= 0:
+            rows[row][column] = code.show(number)
+
+
 def _sheet(rows: Sequence[Sequence[object]]) -> Sheet:
-    height, width = len(rows), len(rows[0])
-    cells = list(chain.from_iterable([*row, ""] for row in rows))
-    numbers = np.array([cell if type(cell) is float else np.nan for cell in cells])
-    stored = np.isfinite(numbers)
-    others = np.flatnonzero(~stored)
-    text = pl.Series(numbers).cast(pl.String).str.strip_suffix(".0")
-    text.scatter(others, pl.Series([_as_text(cells[at]) for at in others.tolist()]))
-    sheet = from_cells(text, np.arange(height) * (width + 1), np.full(height, width))
-    sheet.kinds[stored.reshape(height, -1)[:, :-1]] = EXACT
-    return sheet
+    shape = len(rows), len(rows[0])
+    cells = list(chain.from_iterable(rows))
+    values = np.array([cell if type(cell) is float else math.nan for cell in cells])
+    kinds = np.full(len(cells), EXACT, np.uint8)
+    others = np.flatnonzero(~np.isfinite(values))
+
+    def text(places: Integers) -> pl.Series:
+        return pl.Series([_as_text(cells[at]) for at in places.tolist()], dtype=pl.String)
+
+    values[others], kinds[others] = classify(text(others))
+    return Sheet(
+        kinds=kinds.reshape(shape),
+        grid=grid_of(values.reshape(shape)),
+        lookup=lambda rows, columns: text(rows * shape[1] + columns),
+        widths=np.full(*shape),
+    )
 
 
 def _as_text(cell: object) -> str:
     """Dates stay text, so that one among numbers is reported and never read as a day count."""
+    if isinstance(cell, str):
+        return " ".join(cell.splitlines())
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
     if isinstance(cell, CellError):
         return cell.value
     if isinstance(cell, datetime.datetime):

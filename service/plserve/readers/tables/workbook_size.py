@@ -5,9 +5,9 @@ file of a few kilobytes can ask it for gigabytes.
 """
 
 import re
-import string
 import zipfile
 from collections.abc import Iterator
+from string import ascii_letters, digits
 
 import numpy as np
 import polars as pl
@@ -20,7 +20,7 @@ _BYTES_PER_CELL = 200
 _OPENS = r"<(?:[^\s<>:]+:)?"
 # Cells that only carry a format close at once, and calamine skips them.
 _FILLED_CELL = _OPENS + r"c(?:\s[^<>]*[^/<>])?\s*>"
-_SHARED_COUNT = re.compile(rb"""uniqueCount\s*=\s*["'](\d{1,30})""")
+_SHARED_COUNT = r"""uniqueCount\s*=\s*["'][0-9]{1,30}"""
 
 
 def check_size(archive: zipfile.ZipFile, limits: ReadLimits) -> None:
@@ -29,14 +29,14 @@ def check_size(archive: zipfile.ZipFile, limits: ReadLimits) -> None:
     for member in archive.infolist():
         extent = _Extent()
         for xml in _pieces(archive, member):
-            declared = [int(count) for count in _SHARED_COUNT.findall(xml)]
-            limits.claim_cells(max(declared, default=0), "The workbook", bytes_each=24)
             text = pl.Series([xml.decode(errors="replace")])
+            declared = _found(text, _SHARED_COUNT).str.extract("([0-9]+)$").cast(pl.Float64)
+            limits.claim_cells(int(declared.to_numpy().max(initial=0)), "The workbook", 24)
             extent.add(text)
             limits.claim_cells(extent.cells(), "The workbook, up to its farthest cell,", 0)
-            shared = _found(text, r"""t\s*=\s*["']s["'][^<>]*>\s*<[^<>]*>[0-9]+""")
+            shared = _found(text, r"""["']s["'][^<>]*>\s*<[^<>]*>[0-9]+""")
             uses.append(_whole(shared.str.extract("([0-9]+)$")).to_numpy())
-            entries = _found(text, rf"(?s){_OPENS}si(?:\s*/>|[\s>].*?[/:]si\s*>)")
+            entries = _found(text, r"(?s)[<:]si(?:\s*/>|[\s>].*?[/:]si\s*>)")
             lengths.append(entries.str.len_bytes().to_numpy())
         largest = max(largest, extent.cells())
     copied = np.concatenate([*lengths, [0]])
@@ -53,12 +53,14 @@ class _Extent:
 
     def add(self, xml: pl.Series) -> None:
         tags = _found(xml, _FILLED_CELL)
-        address = tags.str.extract(r"""\sr\s*=\s*["']([^"']*)""")
-        digits = address.str.strip_chars_start(string.ascii_letters)
-        self.height = max(self.height, _largest(digits))
-        for letters in address.str.strip_chars_end(string.digits).drop_nulls().unique():
-            places = enumerate(reversed(letters[:10].upper()))
-            self.width = max(self.width, sum((ord(c) - 64) * 26**at for at, c in places))
+        if tags.str.starts_with('<c r="').all():  # As Excel writes them; this is far quicker.
+            address = tags.str.splitn('"', 3).struct[1]
+        else:
+            address = tags.str.extract(r"""\sr\s*=\s*["']([^"']*)""")
+        self.height = max(self.height, _largest(address.str.strip_chars_start(ascii_letters)))
+        columns = address.str.strip_chars_end(digits).drop_nulls().unique().str.to_uppercase()
+        last = max(columns, key=lambda letters: (len(letters), letters), default="")
+        self.width = max(self.width, column_number(last[:10]))
         if address.has_nulls() or self.longest:
             self._count(xml)
 
@@ -73,6 +75,11 @@ class _Extent:
 
     def cells(self) -> int:
         return max(self.height, self.rows) * (self.width + self.longest)
+
+
+def column_number(letters: str) -> int:
+    """1 for A, 27 for AA."""
+    return sum((ord(letter) - 64) * 26**at for at, letter in enumerate(reversed(letters)))
 
 
 def _pieces(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
@@ -93,9 +100,9 @@ def _found(xml: pl.Series, pattern: str) -> pl.Series:
     return xml.str.extract_all(pattern).explode().drop_nulls()
 
 
-def _whole(digits: pl.Series) -> pl.Series:
-    return digits.cast(pl.Int64, strict=False).drop_nulls()
+def _whole(numbers: pl.Series) -> pl.Series:
+    return numbers.cast(pl.Int64, strict=False).drop_nulls()
 
 
-def _largest(digits: pl.Series) -> int:
-    return int(_whole(digits).to_numpy().max(initial=0))
+def _largest(numbers: pl.Series) -> int:
+    return int(_whole(numbers).to_numpy().max(initial=0))
