@@ -35,7 +35,8 @@ def _arguments() -> argparse.Namespace:
         type=Path,
         default=Path(".venv-mlserver"),
         metavar="FOLDER",
-        help="MLServer's virtual environment, made if absent (default: %(default)s)",
+        help="MLServer's virtual environment, made if absent, which needs Python 3.12 or earlier "
+        "(default: %(default)s)",
     )
     add("--no-mlserver", dest="mlserver", action="store_const", const=None, help="go without it")
     return parser.parse_args()

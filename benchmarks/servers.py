@@ -121,8 +121,10 @@ def _installed_mlserver(environment: Path) -> Path:
     if not (programs / "mlserver").exists():
         print(f"Installing MLServer in {environment}", file=sys.stderr)
         venv.create(environment, with_pip=True, symlinks=True)
-        install = [programs / "pip", "install", "--quiet", *_MLSERVER_PACKAGES]
-        subprocess.run(install, stdout=sys.stderr, check=True)
+        # The pip that comes with Python 3.11 cannot resolve MLServer's requirements.
+        subprocess.run([programs / "pip", "install", "--quiet", "uv"], check=True)
+        install = [programs / "uv", "pip", "install", "--quiet", "--python", programs / "python"]
+        subprocess.run([*install, *_MLSERVER_PACKAGES], check=True)
     return programs
 
 

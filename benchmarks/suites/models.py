@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -129,15 +130,24 @@ def _dual_perceptron(stage: Stage, n: int, p: int, folds: int | None) -> Race:
     (X, signs), ids = overlapping(n, p), np.array(dealt_folds(n, folds))
     cv = {"folds": ids.tolist()}
     options = train_options({"engine": "perceptron", "algorithm": "dual", "cv": cv})
+    fits = range(ids.max() + 2)
+    epochs = max(_epochs_to_separate(X[ids != fold], signs[ids != fold]) for fold in fits)
 
     def fit(X: Floats, signs: Floats) -> Callable[[Floats], Floats]:
-        return Perceptron(shuffle=False, n_iter_no_change=2).fit(X, signs).decision_function
+        return Perceptron(shuffle=False, tol=None, max_iter=epochs).fit(X, signs).decision_function
 
     return Race(
         ours=lambda: train(Dataset(X=X, y=signs), options),
-        peers={"scikit-learn": partial(plain.held_out, fit, X, signs, ids, range(ids.max() + 2))},
+        peers={"scikit-learn": partial(plain.held_out, fit, X, signs, ids, fits)},
         our_values=lambda model: model.held_out.values[ids.argsort(kind="stable")],
+        note=f"the peer is told that {epochs} epochs are enough",
     )
+
+
+def _epochs_to_separate(X: Floats, signs: Floats) -> int:
+    """scikit-learn's own rule for stopping can end training too soon."""
+    peer = Perceptron(shuffle=False)
+    return next(e for e in count(1) if peer.partial_fit(X, signs, [-1, 1]).score(X, signs) == 1)
 
 
 def _svm_prediction(stage: Stage, kernel: str, n: int, p: int) -> Race:
