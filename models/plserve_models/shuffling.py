@@ -27,14 +27,20 @@ class Shuffles:
     """All rows of a group have the same target."""
 
     @classmethod
-    def plan(cls, problem: Problem, folds: Folds, draws: int, seed: int) -> tuple[Self, Folds]:
-        """Plan the shuffles, and give the folds under which they are exchangeable."""
+    def plan(
+        cls, problem: Problem, folds: Folds, draws: int, seed: int, *, given: bool = False
+    ) -> tuple[Self, Folds]:
+        """Plan the shuffles, and give the folds under which they are exchangeable.
+
+        `given` folds may have been made with an eye on the targets.
+        """
         groups, Y = problem.groups, problem.targets.Y
         first_rows = np.unique(groups, return_index=True)[1]
         uniform = bool((Y[first_rows][groups] == Y).all())
         # Groups with mixed targets trade them row for row, so only with groups of their size.
         pools = np.zeros_like(first_rows) if uniform else np.bincount(groups)
-        if _is_stratified(problem, folds):
+        units = len(first_rows) if uniform else len(groups)
+        if _is_stratified(problem, folds) or (given and _is_levelled(problem, folds, units)):
             # Free shuffles would unbalance the folds, and so lower the bar. No shuffle keeps
             # several repeats balanced at once.
             folds = folds.first_repeat()
@@ -66,3 +72,17 @@ def _is_stratified(problem: Problem, folds: Folds) -> bool:
     if (codes := problem.targets.codes) is None:
         return False
     return bool((distinct_counts(folds.assignment[0], codes) > 1).mean() > 0.5)
+
+
+def _is_levelled(problem: Problem, folds: Folds, units: int) -> bool:
+    """Whether the folds' mean quantities agree better than those of so many random `units` do.
+
+    Dealing samples out in the order of y ("venetian blinds") stratifies folds in this way.
+    """
+    if problem.targets.codes is not None:
+        return False
+    Y, fold_of = problem.targets.Y, folds.assignment[0]
+    standardised = (Y - Y.mean(axis=0)) / Y.std(axis=0)
+    sums = np.array([np.bincount(fold_of, response) for response in standardised.T])
+    between = (sums**2 / np.bincount(fold_of)).sum(axis=1) / len(Y)
+    return folds.count < units and bool(between.min() < (folds.count - 1) / (units - 1))

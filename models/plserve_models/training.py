@@ -219,7 +219,8 @@ def _with_permutations(
     model: Model, problem: Problem, folds: Folds, options: PredictorOptions, work: Work
 ) -> Model:
     engine = ENGINES[options.engine]
-    shuffles, folds = Shuffles.plan(problem, folds, options.permutations, options.seed)
+    given = options.cv is not None and isinstance(options.cv.folds, list)
+    shuffles, folds = Shuffles.plan(problem, folds, options.permutations, options.seed, given=given)
     statistics = engine.null_statistics(problem, folds, shuffles, options, work)
     observed, draws = float(statistics[0]), statistics[1:]
     as_good = int(np.count_nonzero(draws >= observed - 1e-9))

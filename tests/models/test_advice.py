@@ -39,3 +39,23 @@ def test_the_best_score_has_the_largest_probability_however_close_the_next():
     calibration = Calibration(limits=Limits(1.0, 1.0), dof=9.0, sharpness=1e-3)
     shares = calibration.probabilities(np.array([[1.0, 1 + 1e-15, 0.0], [1.0, 1.0, 0.0]]))
     assert shares.argmax(axis=1).tolist() == [1, 0]
+
+
+def test_folds_dealt_in_the_order_of_y_do_not_flatter_the_permutation_test():
+    options = {"cv": {"folds": [0, 1, 2, 3] * 4}, "n_components": 1, "permutations": 19}
+    p_values = [
+        train(
+            noise(16, 2000, seed), np.arange(16.0), seed=seed, **options
+        ).summary.permutation.p_value
+        for seed in range(100)
+    ]
+    # Uniform p-values average 0.525, give or take 0.03; free shuffles give 0.25.
+    assert 0.43 < np.mean(p_values) < 0.62
+
+
+@pytest.mark.parametrize("folds", [[0, 1, 2, 3] * 6, sorted([0, 1, 2, 3] * 6), list(range(24))])
+def test_a_real_signal_beats_every_shuffle_under_any_given_folds(folds):
+    X, Y = latent(24, 30)
+    order = Y[:, 0].argsort()
+    model = train(X[order], Y[order], cv={"folds": folds}, permutations=49)
+    assert model.summary.permutation.p_value == 1 / 50
