@@ -111,6 +111,15 @@ class ModelFilter(Paging):
     retired: bool = Field(default=False, description="List the retired models instead.")
 
 
+class Thinning(Query):
+    thin_to: int | None = Field(
+        default=None,
+        ge=100,
+        le=100_000,
+        description="For a plot: about this many samples at most, outliers among them.",
+    )
+
+
 class AuditFilter(Paging):
     action: FreeText | None = Field(
         default=None, description="Only this action, such as `alias.set`."

@@ -13,7 +13,7 @@ from plserve.fields import Naming
 from plserve.operations.context import Context
 from plserve.readers import Columns
 from plserve.replies import Described, Origin, Provenance
-from plserve.report import render
+from plserve.report import render, thinned_samples
 from plserve.store import Loaded, Record
 from plserve.store.model_files import footprint
 from plserve.writers import to_json
@@ -38,8 +38,10 @@ class ModelImport(Naming):
     columns: Columns | None = Field(default=None, description="As exported.")
 
 
-def samples(context: Context, ref: str) -> tuple[Loaded, Samples]:
+def samples(context: Context, ref: str, thin_to: int | None) -> tuple[Loaded, Samples]:
     loaded = _viewed(context, ref)
+    if thin_to:
+        return loaded, thinned_samples(loaded.model, thin_to)
     return loaded, inspection.samples(loaded.model)
 
 

@@ -1,6 +1,7 @@
 """A model's report: one HTML file that needs nothing else to open."""
 
 from plserve.report.document import render
+from plserve.report.overview import thinned_samples
 from plserve.report.scripts import CONTENT_SECURITY_POLICY
 
-__all__ = ["CONTENT_SECURITY_POLICY", "render"]
+__all__ = ["CONTENT_SECURITY_POLICY", "render", "thinned_samples"]

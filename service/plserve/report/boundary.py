@@ -7,8 +7,8 @@ import numpy as np
 from plserve.report.clouds import box_around, cloud
 from plserve.report.parts import INK, Figure, Json, Part, View, axes, guide, whole_ticks
 from plserve.report.subject import MOST_RESPONSES, Subject
-from plserve.report.thinning import points_each, thin_curve, thinned_note
-from plserve.report.wording import first_of, number, short
+from plserve.report.thinning import thin_curve, thinned_note
+from plserve.report.wording import abbreviated, first_of, number
 from plserve_models.arrays import Floats
 from plserve_models.errors import counted
 from plserve_models.results import Convergence
@@ -18,14 +18,14 @@ def parts(subject: Subject) -> list[Part]:
     ending, mistakes = subject.summary.perceptron, subject.plot_data.mistakes_per_epoch
     found: list[Part] = []
     if ending and mistakes is not None:
-        found.append(_mistakes(np.asarray(mistakes, dtype=float), ending))
+        found.append(_mistakes(np.asarray(mistakes, dtype=float), ending, subject.most_points))
     if subject.summary.engine in ("perceptron", "svm") and (figure := _separation(subject)):
         found.append(figure)
     return found
 
 
-def _mistakes(mistakes: Floats, ending: Convergence) -> Figure:
-    kept = thin_curve(mistakes)
+def _mistakes(mistakes: Floats, ending: Convergence, most: int) -> Figure:
+    kept = thin_curve(mistakes, most)
     trace = {
         "x": kept + 1,
         "y": mistakes[kept],
@@ -53,11 +53,11 @@ def _separation(subject: Subject) -> Figure | None:
     values, scores = subject.samples.fitted, subject.plot_data.scores
     if values is None:
         return None
-    views, names = [], subject.response_names[:MOST_RESPONSES]
+    views, names = [], subject.response_tags
     for j, name in enumerate(names):
         points = np.column_stack([values[:, j], scores[:, 0]])
         layout = axes(f"Decision value for {name}", "PC 1")
-        view = cloud(subject, points, layout, most=points_each(len(names)))
+        view = cloud(subject, points, layout, most=subject.points_per_response)
         line = _line([0, 0], box_around(points)[:, 1])
         views.append(replace(view, name=name, data=[*view.data, line]))
     caption = "The boundary seen edge-on. With many features, even noise separates in training."
@@ -67,7 +67,7 @@ def _separation(subject: Subject) -> Figure | None:
 
 def _in_own_plane(subject: Subject, plane: Floats) -> Figure:
     components, box = subject.components, box_around(plane)
-    x_title, y_title = map(short, components.feature_names or ["Feature 1", "Feature 2"])
+    x_title, y_title = abbreviated(components.feature_names or ["Feature 1", "Feature 2"], 60)
     view = cloud(
         subject, plane, axes(x_title, y_title, x={"range": box[:, 0]}, y={"range": box[:, 1]})
     )

@@ -4,10 +4,10 @@ import numpy as np
 
 from plserve.report.clouds import by_sample, cloud, labelled
 from plserve.report.parts import INK, Figure, Part, Table, View, axes, guide, named_ticks, rule
-from plserve.report.subject import MOST_RESPONSES, Subject
+from plserve.report.subject import Subject
 from plserve.report.thinning import evenly, largest
 from plserve.report.verdict import assessments
-from plserve.report.wording import first_of, fraction, percent, short
+from plserve.report.wording import abbreviated, first_of, fraction, percent
 from plserve_models.arrays import Booleans, Floats, Integers, divide
 from plserve_models.results import Metrics
 
@@ -42,7 +42,7 @@ def _overall(found: dict[str, Metrics]) -> Table:
 
 def _per_class(subject: Subject, metrics: Metrics) -> Table:
     names = subject.class_names[:_MOST_CLASSES]
-    sizes = np.bincount(subject.class_codes + 1, minlength=len(names) + 1)[1:]
+    sizes = subject.class_sizes
     rates = (metrics.sensitivity, metrics.specificity)
     return Table(
         f"{subject.basis} results by class",
@@ -58,7 +58,7 @@ def _per_class(subject: Subject, metrics: Metrics) -> Table:
 
 
 def _confusion(subject: Subject, confusion: Integers) -> Figure:
-    names = subject.class_names[:_MOST_CLASSES]
+    names = subject.class_tags[:_MOST_CLASSES]
     size = len(names)
     counts = confusion[:size, :size]
     shares = divide(counts.astype(float), confusion[:size].sum(axis=1, keepdims=True) * 1.0)
@@ -77,7 +77,7 @@ def _confusion(subject: Subject, confusion: Integers) -> Figure:
         ],
         "hovertemplate": "%{text}<extra></extra>",
     }
-    ticks = named_ticks([short(name, 18) for name in names])
+    ticks = named_ticks(abbreviated(subject.class_names[:size], 18))
     ticks |= {"showline": False, "ticks": "", "tickfont": {"size": min(14, 260 // size)}}
     layout = axes("Predicted class", "True class", x=ticks, y=ticks | {"autorange": "reversed"})
     layout["annotations"] = [
@@ -105,7 +105,7 @@ def _confusion(subject: Subject, confusion: Integers) -> Figure:
 
 
 def _roc(subject: Subject, values: Floats) -> Figure:
-    names = subject.response_names[:MOST_RESPONSES]
+    names = subject.response_tags
     first_class = len(subject.class_names) - len(subject.response_names)
     usable = (subject.class_codes >= 0) & np.isfinite(values).all(axis=1)
     data = [guide([0, 1], [0, 1])]

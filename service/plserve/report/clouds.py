@@ -6,10 +6,10 @@ import numpy as np
 
 from plserve.report.parts import INK, Json, View
 from plserve.report.subject import Group, Subject
-from plserve.report.thinning import MOST_POINTS, thin_cloud, thinned_note
+from plserve.report.thinning import thinned_note
+from plserve.report.wording import abbreviated
 from plserve_models.arrays import Floats, Integers
 
-MOST_LEGEND_ENTRIES = 12
 _MOST_LABELS = 6
 
 
@@ -19,21 +19,21 @@ def cloud(
     layout: Json,
     *,
     shade: Floats | None = None,
-    most: int = MOST_POINTS,
+    most: int | None = None,
 ) -> View:
     """Draw a row of `points` per sample, in two or three dimensions, a trace per group.
 
     `shade` colours the fitted samples by the response instead.
     """
     shown = np.zeros(len(points), dtype=bool)
-    shown[thin_cloud(points, [group.rows for group in subject.groups], subject.unusual, most)] = 1
+    shown[subject.thinned(points, most or subject.most_points)] = True
     size = (8 if shown.sum() <= 300 else 4) * (1 if points.shape[1] == 2 else 0.55)
     traces = []
     for group in subject.groups:
         if len(rows := group.rows[shown[group.rows]]):
             trace = _markers(subject, group, rows, points, size)
             if shade is not None and group.fitted:
-                trace["marker"] |= _shading(shade[rows], subject.response_names[0])
+                trace["marker"] |= _shading(shade[rows], subject.response_tags[0])
                 trace["showlegend"] = False
             traces.append(trace)
     coded = any(not isinstance(label, str) for label in subject.summary.classes or [])
@@ -41,7 +41,7 @@ def cloud(
     drawable = int(np.isfinite(points).all(axis=1).sum())
     return View(
         traces,
-        {"showlegend": 1 < len(traces) <= MOST_LEGEND_ENTRIES, "legend": legend} | layout,
+        {"showlegend": len(traces) > 1, "legend": legend} | layout,
         note=thinned_note(int(shown.sum()), drawable, "samples"),
     )
 
@@ -63,8 +63,10 @@ def labelled(view: View, subject: Subject, points: Floats, rows: Integers | None
     low, high = box_around(points)
     places = (points - low) / (high - low)
     wanted = np.arange(len(points)) if rows is None else rows[:_MOST_LABELS]
+    # Beside the first and the last sample's, even a lone ID keeps the part that differs.
+    names = abbreviated(subject.sample_names(np.r_[wanted, 0, -1]))
     labels, taken = [], np.empty((0, 2))
-    for row, name in zip(wanted, subject.sample_names(wanted), strict=True):
+    for row, name in zip(wanted, names, strict=False):
         reach = np.array([0.012 * (len(name) + 1), 0.045])
         centres = {side: places[row] + [side * 1.01 * reach[0], 0] for side in (1, -1)}
         covered = {
@@ -99,8 +101,13 @@ def _label(name: str, point: Floats, side: int) -> Json:
 def _markers(subject: Subject, group: Group, rows: Integers, points: Floats, size: float) -> Json:
     coordinates = dict(zip("xyz", points[rows].T, strict=False))
     values = ", ".join(f"%{{{axis}:.5~g}}" for axis in coordinates)
+    kind, classes = "fullData.name", {}
+    if group.mixed:
+        kind = "hovertext"
+        classes = {"hovertext": [subject.class_tags[code] for code in subject.class_codes[rows]]}
     return (
         coordinates
+        | classes
         | group.style
         | {
             "type": "scatter3d" if "z" in coordinates else "scatter",
@@ -109,7 +116,7 @@ def _markers(subject: Subject, group: Group, rows: Integers, points: Floats, siz
             "legendgroup": str(group.rows[0]),
             "text": subject.sample_names(rows),
             "marker": group.style.get("marker", {}) | {"size": size},
-            "hovertemplate": f"<b>%{{text}}</b><br>%{{fullData.name}}<br>{values}<extra></extra>",
+            "hovertemplate": f"<b>%{{text}}</b><br>%{{{kind}}}<br>{values}<extra></extra>",
         }
     )
 

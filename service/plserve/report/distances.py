@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plserve.report.clouds import by_sample, cloud, labelled
+from plserve.report.clouds import box_around, by_sample, cloud, labelled
 from plserve.report.parts import Figure, Json, Part, Table, axes, rule
 from plserve.report.subject import Subject
 from plserve.report.wording import first_of, number
@@ -10,6 +10,8 @@ from plserve_models.arrays import Floats
 from plserve_models.results import Limits
 
 _MOST_LISTED = 10
+# Past this many times its limit, one sample would press all others into a corner.
+_GROSS = 10
 
 
 def parts(subject: Subject) -> list[Part]:
@@ -31,16 +33,27 @@ def parts(subject: Subject) -> list[Part]:
         layout["shapes"] += [rule("y", limits.q, "Q limit")] if limits.q else []
     if not layout["shapes"]:
         caption += " There are no limits without cross-validation."
-    view = labelled(cloud(subject, points, layout), subject, points, subject.over_limits)
+    logarithmic = [layout[axis].get("type") == "log" for axis in ("xaxis", "yaxis")]
+    if any(logarithmic):
+        caption += " Note the logarithmic scale."
+    # On such an axis, Plotly places a label by the logarithm.
+    places = np.where(logarithmic, _log(points), points)
+    view = labelled(cloud(subject, points, layout), subject, places, subject.over_limits)
     if not len(subject.over_limits):
         return [Figure(title, caption, [view], width="full")]
     return [Figure(title, caption, [view]), _over_limits(subject, limits)]
 
 
 def _reaching(values: Floats, limit: float | None) -> Json:
-    """An axis from zero to past the values and their limit, with room for its label."""
+    """An axis that reaches past the values and their limit, with room for its label."""
     top = max(np.nanmax(values), limit or 0) or 1
+    if limit and top > _GROSS * limit:
+        return {"type": "log", "range": box_around(_log(np.r_[values, limit])), "dtick": 1}
     return {"range": [-0.025 * top, 1.18 * top]}
+
+
+def _log(values: Floats) -> Floats:
+    return np.log10(np.where(values > 0, values, np.nan))
 
 
 def _over_limits(subject: Subject, limits: Limits) -> Table:

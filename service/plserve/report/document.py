@@ -42,12 +42,26 @@ _ENGINES = {
 }
 _IDENTITY = ("model_id", "aliases", "created_at", "retired_at", "columns")
 _LONGEST_VALUE = 400
+_MOST_BYTES = 9_500_000
+_FEWEST_POINTS = 75
 _OPTION_NAME = re.compile(r"`([a-z_]+(?:: [^`]+)?)`")
 
 
 def render(model: Model, record: Mapping[str, Any]) -> str:
     """The report as HTML. `record` is the model's /train reply, which has its names and origin."""
-    subject, summary = Subject(model), model.summary
+    subject = Subject(model)
+    html = _filled(subject, record)
+    # Long names and many responses are paid for with fewer points.
+    while (size := len(html.encode())) > _MOST_BYTES and subject.most_points > _FEWEST_POINTS:
+        fixed = scripts.PLOTLY.stat().st_size
+        share = 0.8 * (_MOST_BYTES - fixed) / (size - fixed)
+        subject.most_points = max(_FEWEST_POINTS, int(share * subject.most_points))
+        html = _filled(subject, record)
+    return html
+
+
+def _filled(subject: Subject, record: Mapping[str, Any]) -> str:
+    summary = subject.summary
     sections = {title: module.parts(subject) for title, module in _SECTIONS.items()}
     provenance = record.get("provenance", {})
     return _template().render(

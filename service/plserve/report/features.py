@@ -6,16 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from plserve.report.parts import GREY, Figure, Json, Part, View, axes, named_ticks, rule
-from plserve.report.subject import MOST_RESPONSES, Subject
-from plserve.report.thinning import (
-    MOST_POINTS,
-    largest,
-    points_each,
-    thin_cloud,
-    thin_curve,
-    thinned_note,
-)
-from plserve.report.wording import first_of, short
+from plserve.report.subject import Subject
+from plserve.report.thinning import largest, thin_cloud, thin_curve, thinned_note
+from plserve.report.wording import abbreviated, first_of, short
 from plserve_models.arrays import Floats, Integers
 from plserve_models.names import numeric_value
 
@@ -44,7 +37,7 @@ class _FeatureAxis:
     def bars(self) -> bool:
         return self.spectrum is None and len(self.names) <= _MOST_BARS
 
-    def view(self, title: str, curves: dict[str, Floats], most: int = MOST_POINTS) -> View:
+    def view(self, title: str, curves: dict[str, Floats], most: int) -> View:
         kept = {name: self._thinned(values, most) for name, values in curves.items()}
         data = [
             self._trace(values, kept[name]) | {"name": name, "series": k, "hovertemplate": _HOVER}
@@ -57,7 +50,7 @@ class _FeatureAxis:
 
     def _axis(self) -> Json:
         if self.bars:
-            return named_ticks([short(name, 18) for name in self.names])
+            return named_ticks(abbreviated(self.names, 18))
         if self.spectrum is None:
             return {"title": {"text": "Feature, in the order sent"}}
         unit = short(self.names[0]).lstrip("0123456789.,+- ")
@@ -108,10 +101,10 @@ def parts(subject: Subject) -> list[Part]:
     if coefficients is not None:
         figures.append(_coefficients(subject, axis, coefficients))
     if loadings is not None:
-        figures.append(_loadings(axis, loadings))
+        figures.append(_loadings(axis, loadings, subject.most_points))
     if len(figures) % 2 and len(axis.names) > 4:
         figures[-1] = replace(figures[-1], width="full")
-    return list(figures)
+    return [*figures]
 
 
 def _top_vip(names: list[str], vip: Floats) -> Figure:
@@ -126,7 +119,7 @@ def _top_vip(names: list[str], vip: Floats) -> Figure:
         "opacity": 0.45,
         "hovertemplate": "<b>%{text}</b><br>VIP %{x:.3f}<extra></extra>",
     }
-    ticks = named_ticks([short(names[j], 24) for j in top]) | {"autorange": "reversed"}
+    ticks = named_ticks(abbreviated([names[j] for j in top])) | {"autorange": "reversed"}
     return Figure(
         "Top features by VIP",
         "Features beyond the dashed line at 1 count more than average, even in a model of noise.",
@@ -141,8 +134,8 @@ def _top_vip(names: list[str], vip: Floats) -> Figure:
 
 
 def _coefficients(subject: Subject, axis: _FeatureAxis, coefficients: Floats) -> Figure:
-    names, errors = subject.response_names[:MOST_RESPONSES], subject.components.coefficient_se
-    most = points_each(len(names))
+    names, errors = subject.response_tags, subject.components.coefficient_se
+    most = subject.points_per_response
     caption = (
         "Change in the prediction per preprocessed unit; features that vary little look large."
     )
@@ -158,14 +151,14 @@ def _coefficients(subject: Subject, axis: _FeatureAxis, coefficients: Floats) ->
     return Figure("Coefficients", caption, views)
 
 
-def _loadings(axis: _FeatureAxis, loadings: Floats) -> Figure:
+def _loadings(axis: _FeatureAxis, loadings: Floats, most: int) -> Figure:
     curves = {f"Component {a + 1}": column for a, column in enumerate(loadings.T[:3])}
     if axis.bars or axis.spectrum is not None:
-        views = [axis.view("Loading", curves)]
+        views = [axis.view("Loading", curves, most)]
     else:
         # Clouds of points would hide each other.
         views = [
-            replace(axis.view(f"Loading on {name.lower()}", {name: values}), name=name)
+            replace(axis.view(f"Loading on {name.lower()}", {name: values}, most), name=name)
             for name, values in curves.items()
         ]
     caption = "Features far from zero shape that component."

@@ -5,6 +5,7 @@
 - A trace's `series` number picks its colour and symbol.
 """
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
@@ -54,8 +55,8 @@ Part: TypeAlias = Figure | Table
 def axes(x_title: str, y_title: str, *, x: Json | None = None, y: Json | None = None) -> Json:
     """A layout with two labelled axes; `x` and `y` hold their further settings."""
     return {
-        "xaxis": {"title": {"text": x_title}} | (x or {}),
-        "yaxis": {"title": {"text": y_title}} | (y or {}),
+        "xaxis": {"title": {"text": textwrap.fill(x_title, 38)}} | (x or {}),
+        "yaxis": {"title": {"text": textwrap.fill(y_title, 30)}} | (y or {}),
     }
 
 

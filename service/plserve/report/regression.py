@@ -6,12 +6,13 @@ import numpy as np
 
 from plserve.report.clouds import by_sample, cloud, labelled
 from plserve.report.parts import Figure, Part, Table, View, axes, guide, named_ticks
-from plserve.report.subject import MOST_RESPONSES, Subject
-from plserve.report.thinning import largest, points_each
+from plserve.report.subject import Subject
+from plserve.report.thinning import largest
 from plserve.report.verdict import assessments
-from plserve.report.wording import first_of, fraction, number, short
+from plserve.report.wording import abbreviated, first_of, fraction, number
 from plserve_models.arrays import Floats
 
+_MOST_LISTED = 40
 _MOST_NAMED_BARS = 70
 _METRICS = {
     "RMSE": ("rmse", number),
@@ -25,31 +26,28 @@ _METRICS = {
 
 
 def parts(subject: Subject) -> list[Part]:
-    observed, predicted = subject.samples.observed, subject.predicted
-    if subject.summary.task != "regression" or observed is None or predicted is None:
+    observed, predicted, errors = subject.samples.observed, subject.predicted, subject.residuals
+    if subject.class_names or observed is None or predicted is None or errors is None:
         return []
-    names = subject.response_names[:MOST_RESPONSES]
-    most = points_each(len(names))
+    names = subject.response_tags
     agreement = [
-        _agreement(subject, name, np.column_stack([observed[:, j], predicted[:, j]]), most)
+        _agreement(subject, name, np.column_stack([observed[:, j], predicted[:, j]]))
         for j, name in enumerate(names)
     ]
     residuals = Figure(
         f"{subject.basis} residuals",
-        "A bar per sample, in the order sent; a run of one sign suggests drift or a batch.",
-        [
-            _residuals(subject, name, predicted[:, j] - observed[:, j], most)
-            for j, name in enumerate(names)
-        ],
+        "A bar per sample, in the order sent; a run of one sign suggests drift or a batch."
+        + first_of(len(names), len(subject.response_names), "responses"),
+        [_residuals(subject, name, errors[:, j]) for j, name in enumerate(names)],
         width="half" if len(names) == 1 else "full",
     )
     if len(names) > 2:
         agreement = [replace(figure, width="third") for figure in agreement]
-    return [_metrics(subject, names), *agreement, residuals]
+    return [_metrics(subject), *agreement, residuals]
 
 
-def _metrics(subject: Subject, names: list[str]) -> Table:
-    rows = []
+def _metrics(subject: Subject) -> Table:
+    names, rows = subject.response_names[:_MOST_LISTED], []
     for j, name in enumerate(names):
         for basis, metrics in assessments(subject.summary).items():
             if metrics.bias is not None and metrics.rmse is not None:
@@ -69,12 +67,17 @@ def _metrics(subject: Subject, names: list[str]) -> Table:
     )
 
 
-def _agreement(subject: Subject, name: str, points: Floats, most: int) -> Figure:
+def _agreement(subject: Subject, name: str, points: Floats) -> Figure:
     layout = axes(f"Observed {name}", f"{subject.basis} prediction")
     errors = np.abs(points[:, 1] - points[:, 0])
     suspects = subject.suspects[errors[subject.suspects] > 2 * np.nanmean(errors)]
     worst_first = suspects[largest(errors[suspects], len(suspects))]
-    view = labelled(cloud(subject, points, layout, most=most), subject, points, worst_first)
+    view = labelled(
+        cloud(subject, points, layout, most=subject.points_per_response),
+        subject,
+        points,
+        worst_first,
+    )
     ends = [np.nanmin(points), np.nanmax(points)]
     return Figure(
         f"Predicted against observed: {name}",
@@ -83,14 +86,14 @@ def _agreement(subject: Subject, name: str, points: Floats, most: int) -> Figure
     )
 
 
-def _residuals(subject: Subject, name: str, residuals: Floats, most: int) -> View:
+def _residuals(subject: Subject, name: str, residuals: Floats) -> View:
     layout = axes("Sample, in the order sent", f"Predicted less observed {name}")
     layout["yaxis"]["zeroline"] = True
     n = len(residuals)
     if n <= _MOST_NAMED_BARS // (2 if len(subject.response_names) == 1 else 1):
-        ids = [short(sample, 14) for sample in subject.samples.sample_ids]
+        ids = abbreviated(subject.samples.sample_ids, 14)
         layout["xaxis"] |= named_ticks(["", *ids]) | {"tickangle": -60, "range": [0.3, n + 0.7]}
-    view = cloud(subject, by_sample(residuals), layout, most=most)
+    view = cloud(subject, by_sample(residuals), layout, most=subject.points_per_response)
     # A bar keeps a visible width however many samples there are.
     bar = {"type": "bar", "width": max(0.8, n / 600), "textposition": "none"}
     bars = [

@@ -5,16 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from plserve.report.clouds import MOST_LEGEND_ENTRIES, box_around, by_sample, cloud, labelled
+from plserve.report.clouds import box_around, by_sample, cloud, labelled
 from plserve.report.parts import Figure, Json, Part, View, axes, guide
 from plserve.report.subject import Subject
+from plserve.report.thinning import largest
 from plserve.report.wording import percent
-from plserve_models.arrays import Floats
+from plserve_models.arrays import Floats, Integers, divide
 
 _ELLIPSE_COVERAGE = 0.95
 _LEAST_FOR_ELLIPSE = 6
+_MOST_ELLIPSES = 12
 _MOST_NAMED = 20
+_FAR_OUT = 4  # standard deviations
 _SUPERVISED = "Training scores separate even noise; trust the held-out ones."
+_UNVALIDATED = "Training scores separate even noise, and no sample was held out."
 _UNSUPERVISED = "The main variation in the data, found without the target."
 _HELD_OUT = "Each sample is placed by a model that never saw it."
 
@@ -59,7 +63,9 @@ def _spaces(subject: Subject) -> list[_Space]:
     if engine != "pls":
         return [_Space("PCA", _UNSUPERVISED, *own, plot.n_used if engine == "pca" else None)]
     return [
-        _Space("PLS", _SUPERVISED, *own, plot.n_used),
+        _Space(
+            "PLS", _SUPERVISED if subject.summary.validation else _UNVALIDATED, *own, plot.n_used
+        ),
         _Space(
             "PCA", _UNSUPERVISED, plot.pca_scores, None, pca.explained_variance if pca else None
         ),
@@ -75,26 +81,28 @@ def _plane(subject: Subject, space: _Space, pair: tuple[int, int]) -> Figure:
         ]
         return Figure(f"{space.kind} scores", f"{space.caption} The data have rank 1.", views)
 
-    planes = {name: scores[:, pair] for name, scores in _versions(space)}
-    outlines = {name: _ellipses(subject, points) for name, points in planes.items()}
-    curves = [np.c_[line["x"], line["y"]] for lines in outlines.values() for line in lines]
-    # One frame for both views shows how far the samples move once they are held out.
-    x, y = (
-        {"zeroline": True, "range": ends}
-        for ends in box_around(np.vstack([*planes.values(), *curves])).T
-    )
-    layout = axes(space.title(pair[0]), space.title(pair[1]), x=x, y=y)
-    views = []
-    for name, points in planes.items():
-        view = _cloud(subject, points, layout)
-        if len(points) <= _MOST_NAMED:
-            view = labelled(view, subject, points)
-        views.append(replace(view, name=name, data=outlines[name] + view.data))
+    views, framed = [], []
+    for name, scores in _versions(space):
+        points = scores[:, pair]
+        outlines = _ellipses(subject, points)
+        # The held-out view keeps the training frame, which shows how far the samples move.
+        framed += [points, *(np.c_[line["x"], line["y"]] for line in outlines)]
+        x, y = ({"zeroline": True, "range": ends} for ends in box_around(np.vstack(framed)).T)
+        view = _cloud(subject, points, axes(*map(space.title, pair), x=x, y=y))
+        named = None if len(points) <= _MOST_NAMED else _far_out(points)
+        view = labelled(view, subject, points, named)
+        views.append(replace(view, name=name, data=outlines + view.data))
     caption = space.caption
-    if curves:
+    if outlines:
         whose = "its class" if subject.class_names else "the samples"
         caption += f" An ellipse should hold {_ELLIPSE_COVERAGE:.0%} of {whose}."
     return Figure(f"{space.kind} scores, {pair[0] + 1} and {pair[1] + 1}", caption, views)
+
+
+def _far_out(points: Floats) -> Integers:
+    offsets = np.abs(points - np.nanmean(points, axis=0))
+    distance = divide(offsets, np.nanstd(points, axis=0)).max(axis=1)
+    return largest(distance, int((distance > _FAR_OUT).sum()))
 
 
 def _solid(subject: Subject, space: _Space) -> Figure:
@@ -123,7 +131,7 @@ def _cloud(subject: Subject, points: Floats, layout: Json) -> View:
 
 
 def _ellipses(subject: Subject, points: Floats) -> list[Json]:
-    if len(subject.class_names) > MOST_LEGEND_ENTRIES:
+    if len(subject.class_names) > _MOST_ELLIPSES:
         return []
     traces = []
     for group in subject.groups:

@@ -1,19 +1,23 @@
 """The model under report: what the library says of it, and what the figures share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from plserve.report.parts import GREY, Json
-from plserve.report.thinning import largest
-from plserve.report.wording import short
+from plserve.report.thinning import largest, thin_cloud
+from plserve.report.wording import LONGEST_NAME, abbreviated, short
 from plserve_models import inspection
 from plserve_models.arrays import Floats, Integers
 from plserve_models.model import Model
+from plserve_models.options import Label
 
+MOST_POINTS = 2500
 MOST_RESPONSES = 12
-_UNUSUAL_PER_KIND = 100
+# As many as have a colour and a symbol of their own, in 3-D too.
+_MOST_STYLED_CLASSES = 21
 
 
 @dataclass(frozen=True)
@@ -24,17 +28,26 @@ class Group:
     rows: Integers
     style: Json
     fitted: bool = True
+    mixed: bool = False
+    """Whether it pools several classes."""
+
+
+def _tags(names: Sequence[Label]) -> list[str]:
+    """Names short enough for a plot, which has more room for a few."""
+    return abbreviated(names, 40) if len(names) <= 2 else abbreviated(names)
 
 
 class Subject:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, most_points: int = MOST_POINTS) -> None:
+        self.most_points = most_points
+        """How many points a figure may draw."""
         self.summary = model.summary
         self.samples = inspection.samples(model)
         self.components = inspection.components(model)
         self.plot_data = inspection.plot_data(model)
-        self.class_names = [short(label) for label in self.summary.classes or []]
-        self.validated = self.summary.validation is not None
-        self.basis = "Held-out" if self.validated else "Fitted"
+        self.class_names = abbreviated(self.summary.classes or [], LONGEST_NAME)
+        self.class_tags = _tags(self.summary.classes or [])
+        self.basis = "Held-out" if self.summary.validation else "Fitted"
         """Which predictions the figures show."""
 
     @cached_property
@@ -42,7 +55,18 @@ class Subject:
         """One name per column of the predicted values."""
         if self.class_names:
             return self.class_names[1:] if len(self.class_names) == 2 else self.class_names
-        return [short(name) for name in self.summary.target_names or []]
+        return abbreviated(self.summary.target_names or [], LONGEST_NAME)
+
+    @cached_property
+    def response_tags(self) -> list[str]:
+        """Of the responses that get a figure."""
+        tags = self.class_tags or _tags(self.summary.target_names or [])
+        return tags[-len(self.response_names) :][:MOST_RESPONSES]
+
+    @property
+    def points_per_response(self) -> int:
+        """Fewer points apiece where a figure is repeated for many responses."""
+        return 4 * self.most_points // max(4, len(self.response_tags))
 
     @cached_property
     def class_codes(self) -> Integers:
@@ -53,12 +77,18 @@ class Subject:
         return np.where(self._roles == "fitted", codes, -1)
 
     @cached_property
+    def class_sizes(self) -> Integers:
+        return np.bincount(self.class_codes + 1, minlength=len(self.class_names) + 1)[1:]
+
+    @cached_property
     def groups(self) -> list[Group]:
         """The fitted samples by class, then those left out of the fit."""
         fitted = [
             Group(name, np.flatnonzero(self.class_codes == place), {"series": place})
-            for place, name in enumerate(self.class_names)
+            for place, name in enumerate(self.class_tags[:_MOST_STYLED_CLASSES])
         ] or [Group("Fitted", np.flatnonzero(self._roles == "fitted"), {"series": 0})]
+        others = np.flatnonzero(self.class_codes >= _MOST_STYLED_CLASSES)
+        fitted.append(Group("Other classes", others, {"marker": {"color": GREY}}, mixed=True))
         left_out = [
             Group(
                 role.capitalize(),
@@ -94,14 +124,19 @@ class Subject:
         excess[self._roles != "fitted"] = 0
         return largest(excess, int((excess > 1).sum()))
 
+    def thinned(self, points: Floats, most: int) -> Integers:
+        """About `most` rows to draw, always with the suspects and the worst of the others."""
+        worst = [rows[: most // 25] for rows in self._worst]
+        keep = np.concatenate([self.suspects, *worst])
+        return thin_cloud(points, [group.rows for group in self.groups], keep, most)
+
     @cached_property
-    def unusual(self) -> Integers:
-        """The rows that no thinning may drop: the worst by T2, by Q and by residual."""
+    def _worst(self) -> list[Integers]:
+        """The highest rows by T2, by Q and by residual."""
         measures = [values for values in (self.t2, self.q) if values is not None]
         if self.summary.engine == "pls" and self.residuals is not None:
             measures.append(np.abs(self.residuals).max(axis=1))
-        worst = [largest(values, _UNUSUAL_PER_KIND) for values in measures]
-        return np.unique(np.concatenate([self.suspects, *worst]))
+        return [largest(values, self.most_points) for values in measures]
 
     @cached_property
     def residuals(self) -> Floats | None:

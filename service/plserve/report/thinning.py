@@ -6,13 +6,6 @@ import numpy as np
 
 from plserve_models.arrays import Floats, Integers, divide
 
-MOST_POINTS = 2500
-
-
-def points_each(n_figures: int) -> int:
-    """Fewer points apiece where a figure is repeated for many responses."""
-    return min(MOST_POINTS, 4 * MOST_POINTS // n_figures)
-
 
 def largest(values: Floats, count: int) -> Integers:
     """Where the largest values are, largest first; NaN never counts."""
@@ -28,9 +21,7 @@ def evenly(rows: Integers, count: int) -> Integers:
     return rows[np.linspace(0, len(rows) - 1, count).astype(np.intp)]
 
 
-def thin_cloud(
-    points: Floats, groups: Sequence[Integers], keep: Integers, most: int = MOST_POINTS
-) -> Integers:
+def thin_cloud(points: Floats, groups: Sequence[Integers], keep: Integers, most: int) -> Integers:
     """About `most` rows: `keep`, those farthest out, and an even share of every group.
 
     Rows with a missing coordinate cannot be drawn, and are never among them.
@@ -41,7 +32,7 @@ def thin_cloud(
         return rows
     offsets = np.abs(points[rows] - np.median(points[rows], axis=0))
     distance = np.linalg.norm(divide(offsets, offsets.mean(axis=0)), axis=1)
-    chosen = [keep[drawable[keep]], rows[_tapered(distance, most // 12)]]
+    chosen = [keep[drawable[keep]], rows[_tapered(distance, max(1, most // 12))]]
     least = max(1, most // (10 * len(groups)))
     for group in groups:
         share = most * len(group) // (3 * len(rows))
@@ -56,7 +47,7 @@ def _tapered(distance: Floats, count: int) -> Integers:
     return np.asarray(np.argsort(-distance)[ranks[ranks < len(distance)]])
 
 
-def thin_curve(values: Floats, most: int = MOST_POINTS) -> Integers:
+def thin_curve(values: Floats, most: int) -> Integers:
     """The ends, and the lowest and highest point of every short stretch: no peak is lost."""
     if len(values) <= most:
         return np.arange(len(values))

@@ -15,11 +15,11 @@ from plserve.report.parts import (
     whole_ticks,
 )
 from plserve.report.subject import Subject
-from plserve.report.wording import fraction, number
+from plserve.report.wording import fraction, number, percent
 from plserve_models.arrays import Floats
 from plserve_models.results import ExplainedVariance, PermutationTest, Validation
 
-STATISTICS = {"q2": "Q²", "balanced_accuracy": "Balanced accuracy"}
+_STATISTICS = {"q2": "Q²", "balanced_accuracy": "balanced accuracy"}
 _RULES = {"min_press": "least PRESS", "van_der_voet": "van der Voet", "one_sigma": "one sigma"}
 _MOST_ROWS = 31
 
@@ -49,9 +49,8 @@ def _press_curve(errors: Floats, used: int) -> Figure:
         "name": f"In use: {used}",
         "marker": {"symbol": "circle-open", "size": 16, "color": INK, "line": {"width": 1.5}},
     }
-    layout = axes(
-        "Components", "Root mean PRESS", x=whole_ticks(len(errors) - 1), y={"rangemode": "tozero"}
-    )
+    counts = whole_ticks(len(errors) - 1) | {"range": [-0.5, len(errors) - 0.5]}
+    layout = axes("Components", "Root mean PRESS", x=counts, y={"rangemode": "tozero"})
     data = [trace | {"hovertemplate": hover} for trace in (curve, chosen)]
     return Figure(
         "PRESS curve",
@@ -95,7 +94,7 @@ def _variance(explained: ExplainedVariance) -> Figure:
             "x": np.arange(1, len(shares) + 1),
             "y": 100 * shares,
             "customdata": 100 * np.cumsum(shares),
-            "name": f"{name} ({shares.sum():.1%} in all)",
+            "name": f"{name} ({percent(shares.sum())} in all)",
             "series": series,
             "hovertemplate": "%{y:.1f}%; %{customdata:.1f}% up to component %{x}<extra></extra>",
         }
@@ -133,7 +132,7 @@ def _permutations(test: PermutationTest, draws: Floats) -> Figure:
         "hovertemplate": "%{x:.3f}<extra></extra>",
     }
     layout = axes(
-        f"Cross-validated {STATISTICS[test.statistic]}", "Shuffles", y={"rangemode": "nonnegative"}
+        f"Cross-validated {_STATISTICS[test.statistic]}", "Shuffles", y={"rangemode": "nonnegative"}
     )
     return Figure(
         "Permutation test",

@@ -13,11 +13,12 @@ from plserve_models.results import Metrics, PermutationTest, Summary
 
 _SIGNIFICANCE = 0.05
 _USEFUL_Q2 = 0.5
+_USEFUL_SENSITIVITY = 0.5
 _Z_95 = 1.959964
 # Warnings that undermine the figures themselves, and the headline that each calls for.
 _DOUBTS = {
     "no_signal": "Not clearly better than guessing: it may have fitted only noise",
-    "replicates": "Looks better than guessing, but near-identical samples may flatter it",
+    "replicates": "Not to be trusted yet: near-identical samples may flatter it",
 }
 
 
@@ -70,8 +71,9 @@ def judge(subject: Subject) -> Verdict:
         return Verdict("poor", result.failure, findings, figures)
     if test and _can_tell(test) and test.p_value > _SIGNIFICANCE:
         return Verdict("poor", "No better than chance", findings, figures)
-    warned = (_DOUBTS[notice.code] for notice in summary.warnings if notice.code in _DOUBTS)
-    if doubt := result.doubt or next(warned, None):
+    codes = {notice.code for notice in summary.warnings}
+    warned = (headline for code, headline in _DOUBTS.items() if code in codes)
+    if doubt := next(warned, result.doubt):
         return Verdict("caution", doubt, findings, figures)
     if not test or not _can_tell(test):
         headline = "Better than guessing on held-out samples, but not tested against chance"
@@ -115,13 +117,14 @@ def _description(summary: Summary) -> Verdict:
 
 def _classes(subject: Subject, metrics: Metrics, basis: str) -> _Performance:
     accuracy, balanced = metrics.accuracy or 0.0, metrics.balanced_accuracy or 0.0
-    sizes = np.bincount(subject.class_codes + 1)[1:]
+    sizes = subject.class_sizes
     majority, even = sizes.max() / sizes.sum(), 1 / len(subject.class_names)
     guess = f"always answering “{subject.class_names[sizes.argmax()]}”"
-    lower, upper = wilson_interval(accuracy, int(sizes.sum()))
+    n, units = _independent(subject.summary)
+    lower, upper = wilson_interval(accuracy, n)
     findings = [
         f"It classifies {percent(accuracy)} of held-out samples correctly (95% interval "
-        f"{percent(lower)} to {percent(upper)}, if the samples are independent); {guess} "
+        f"{percent(lower)} to {percent(upper)}, if the {units} are independent); {guess} "
         f"scores {percent(majority)}.",
         f"Averaged over the classes it finds {percent(balanced)}; guessing finds {percent(even)}.",
     ]
@@ -135,8 +138,22 @@ def _classes(subject: Subject, metrics: Metrics, basis: str) -> _Performance:
         failure = f"No more accurate than {guess}"
     elif balanced <= even + 1e-9:
         failure = "No better than chance"
-    doubt = f"Not clearly more accurate than {guess}" if lower <= majority else None
+    found = () if metrics.sensitivity is None else metrics.sensitivity
+    missed = [
+        subject.class_names[k] for k, share in enumerate(found) if share < _USEFUL_SENSITIVITY
+    ]
+    doubt = f"Weak: it misses most samples of {some(missed, 3)}" if missed else None
+    if lower <= majority:
+        doubt = f"Not clearly more accurate than {guess}"
     return _Performance(findings, figures, failure, doubt)
+
+
+def _independent(summary: Summary) -> tuple[int, str]:
+    """Replicates add no evidence. Leave-one-out has a fold per group, which gives their number."""
+    validation, cv = summary.validation, summary.options["cv"]
+    if validation and cv and cv["folds"] == "loo" and validation.n_folds < summary.n_samples:
+        return validation.n_folds, f"{validation.n_folds:,} groups"
+    return summary.n_samples, "samples"
 
 
 def _quantities(subject: Subject, metrics: Metrics, basis: str) -> _Performance:
@@ -158,11 +175,11 @@ def _quantities(subject: Subject, metrics: Metrics, basis: str) -> _Performance:
             f"In held-out samples Q² runs from {fraction(q2[worst])} for {names[worst]} to "
             f"{fraction(q2[best])} for {names[best]}, {scale}."
         ]
-        if useless:
-            findings.append(f"Guessing the mean does as well or better for {some(useless)}.")
         figures = {"Lowest Q²": fraction(q2[worst]), "Highest Q²": fraction(q2[best])}
     failure = "No better than always guessing the mean" if useless == names else None
     doubt = f"Weak: it predicts under half of the variation in {some(weak, 3)}" if weak else None
+    if useless:
+        doubt = f"No better than guessing the mean for {some(useless, 3)}"
     return _Performance(findings, figures, failure, doubt)
 
 
@@ -177,9 +194,9 @@ def _chance(test: PermutationTest | None) -> str:
     if not _can_tell(test):
         return f"With only {shuffles}, chance cannot be ruled out. Train with more permutations."
     as_good = round(test.p_value * (test.n + 1)) - 1
-    outcome = "Chance is an unlikely" if test.p_value <= _SIGNIFICANCE else "Chance is a likely"
+    outcome = "is an unlikely explanation" if test.p_value <= _SIGNIFICANCE else "could explain it"
     return (
-        f"{outcome} explanation: {as_good:,} of {shuffles} of the target did as well "
+        f"Chance {outcome}: {as_good:,} of {shuffles} of the target did as well "
         f"(p = {number(test.p_value, 2)})."
     )
 

@@ -1,10 +1,10 @@
-"""The page and /docs with keys on, under a sub-path."""
+"""The page and /docs with keys on, behind a proxy that strips its sub-path."""
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.e2e.browser.proxy import behind_a_proxy
 from tests.e2e.browser.steps import choose_table, drawn_report, plate, predict, saved, table, train
-from tests.servers import Server
 
 pytestmark = pytest.mark.slow
 KEY = "a-key-made-up-for-the-browser-tests"
@@ -12,9 +12,8 @@ KEY = "a-key-made-up-for-the-browser-tests"
 
 @pytest.fixture(scope="module")
 def base(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("proxied")
-    with Server(folder, api_key=KEY, public_url="http://127.0.0.1/lab/pls") as server:
-        yield f"{server.url.rstrip('/')}/lab/pls/"
+    with behind_a_proxy(tmp_path_factory.mktemp("proxied"), api_key=KEY) as address:
+        yield address
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import csv
 import io
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -39,7 +40,8 @@ def test_upload_train_report_predict_download(page, own_server):
 
     strange = ["strange", "", *[90, -90] * 3]
     results = predict(page, [header, rows[0], rows[1], strange, ["empty", "", 1, *[""] * 5]])
-    expect(results.locator(".badge")).to_have_text(["ok", "ok", "review", "rejected"])
+    expect(results.locator(".badge")).to_have_text(["rejected", "review", "ok", "ok"])
+    expect(results.nth(1)).to_contain_text("unreliable")
     expect(page.locator("#predictions .scatterlayer .point")).to_have_count(30 + 3)
     lines = list(csv.DictReader(io.StringIO(saved(page, "Download CSV"))))
     assert [line["label"] for line in lines[:2]] == ["class 0", "class 1"]
@@ -113,6 +115,63 @@ def test_a_dropped_table_can_be_corrected_and_options_reach_the_model(home, own_
 
 
 @pytest.mark.slow
+def test_a_table_is_trained_in_the_orientation_that_was_shown(home, own_server):
+    choose_table(home, list(zip(*plate(), strict=True)))
+    home.get_by_role("combobox", name="Target", exact=True).select_option("none")
+    home.locator("#train").get_by_label("Engine").select_option("pca")
+    train(home)
+    assert (newest(own_server)["n_samples"], newest(own_server)["n_features"]) == (30, 6)
+
+
+@pytest.mark.slow
+def test_a_target_that_a_wide_table_does_not_list_can_be_typed(home, own_server):
+    choose_table(home, plate(quantities(p=900)))
+    target = home.get_by_role("combobox", name="Target", exact=True)
+    target.focus()
+    for key in ("ArrowDown", "Tab"):
+        home.keyboard.press(key)
+    home.keyboard.type("gene600\n")
+    expect(home.locator("#table-shape")).to_contain_text("900 features")
+    expect(target).to_have_value("gene600")
+    expect(target).to_be_focused()
+    train(home)
+    assert newest(own_server)["target_names"] == ["gene600"]
+
+
+@pytest.mark.slow
+def test_a_workbook_that_opens_with_notes_can_be_read_from_another_sheet(home, tmp_path):
+    header, *rows = plate()
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame(columns=["Measured in May"]).to_excel(book, sheet_name="Notes", index=False)
+        pd.DataFrame(rows, columns=header).to_excel(book, sheet_name="Data", index=False)
+    home.get_by_label("Drop a table here").set_input_files(tmp_path / "book.xlsx")
+    expect(home.locator("#table .problem:visible")).to_contain_text("'Data'")
+    home.locator("#table").get_by_label("Sheet", exact=True).select_option("Type a name…")
+    home.get_by_label("Name", exact=True).fill("Data")
+    home.keyboard.press("Enter")
+    expect(home.locator("#table-shape")).to_contain_text("6 features, from gene0 to gene5")
+    expect(home.get_by_role("combobox", name="Target", exact=True)).to_have_value("kind")
+
+
+@pytest.mark.slow
+def test_a_message_names_a_field_by_its_label(home):
+    rows = plate()
+    rows[5][4] = "<LOD"
+    choose_table(home, rows)
+    expect(home.locator("#table .problem:visible")).to_contain_text("“Missing values”")
+
+
+@pytest.mark.slow
+def test_on_noise_no_candidate_is_called_the_best(home):
+    home.get_by_role("link", name="Compare").click()
+    choose_table(home, plate(quantities(noise=1000.0)))
+    home.get_by_role("combobox", name="Target", exact=True).select_option("kind")
+    home.get_by_role("button", name="Add pls").click()
+    home.get_by_role("button", name="Compare").click()
+    expect(home.locator("#comparison .badge")).to_have_text(["little or no use"])
+
+
+@pytest.mark.slow
 def test_errors_stand_beside_their_field(home):
     def refused(place, name):
         home.get_by_role("button", name="Train", exact=True).click()
@@ -124,7 +183,7 @@ def test_errors_stand_beside_their_field(home):
 
     expect(refused("#table", "file")).to_have_text("Choose a table first.")
     choose_table(home, plate(quantities()))
-    refused("#table", "target")
+    expect(refused("#table", "target")).to_have_text("Choose the column to predict.")
     home.get_by_role("combobox", name="Target", exact=True).select_option("kind")
     more = home.get_by_text("More options", exact=True)
     more.click()

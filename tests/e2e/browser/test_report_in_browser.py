@@ -52,6 +52,15 @@ def test_every_figure_is_drawn(page, open_report, case):
         assert plot.locator(".point, .js-line, .hm image").count() > 0
 
 
+def test_a_long_legend_is_shown_whole_and_leaves_the_plot_its_height(page, open_report):
+    def plot_height(case):
+        scores = figure(open_report(page, case), "PLS scores, 1 and 2")
+        expect(scores.locator(".scrollbar:visible")).to_have_count(0)
+        return scores.locator(".nsewdrag").bounding_box()["height"]
+
+    assert plot_height("many classes") == pytest.approx(plot_height("colon"), abs=15)
+
+
 def test_held_out_scores_are_one_click_away(page, open_report):
     scores = figure(open_report(page, "colon"), "PLS scores, 1 and 2")
     point = scores.locator(".point").first

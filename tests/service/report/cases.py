@@ -40,6 +40,22 @@ def partly_labelled():
     return replace(data, y=[None, "QC", *data.y[2:]], exclude_samples=["3"])
 
 
+def long_names(data):
+    """Names that differ only in their middle."""
+    label = "Extra virgin olive oil, region {} of southern Italy, harvest 2024"
+    return replace(
+        data,
+        y=[label.format(name.split()[-1]) for name in data.y],
+        sample_ids=[f"2024-11-03_plate07_well{row:03}_injection1" for row in range(len(data.y))],
+    )
+
+
+def with_an_outlier():
+    data = quantities(n=60)
+    data.X[7] *= 40
+    return data
+
+
 def with_markup(data):
     n, p = data.X.shape
     labelled = isinstance(data.y[0], str)
@@ -82,6 +98,8 @@ CASES = {
     "sparse": (lambda: classes(p=40), {"keep": 5}),
     "boolean labels": (lambda: replace(classes(), y=[True, False] * 15), {}),
     "many classes": (lambda: classes(n=180, k=45), {"cv": {"folds": 3}}),
+    "long names": (lambda: long_names(classes(n=100, p=20, k=10)), {"cv": {"folds": 3}}),
+    "gross outlier": (with_an_outlier, {"n_components": 2}),
     "many responses": (lambda: quantities(m=20), {}),
     "huge values": (lambda: replace(quantities(), y=quantities().y * 1e40), {}),
     "markup, classes": (lambda: with_markup(classes(shift=0.5)), {}),

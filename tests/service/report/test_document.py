@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from plserve.report import CONTENT_SECURITY_POLICY
-from plserve.report.thinning import MOST_POINTS, thin_cloud, thin_curve
+from plserve.report.subject import MOST_POINTS
+from plserve.report.thinning import thin_cloud, thin_curve
 from plserve.writers import to_json
 from plserve_models.model import from_plain, to_plain
 from tests.service.report.cases import MARKUP, Report, classes, fit, model_of, quantities, report_of
@@ -73,7 +74,7 @@ def test_a_thinned_cloud_keeps_far_points_named_points_and_rare_groups():
     points[[11, 12]] = [[0, 9e-6], [np.nan, 0]]
     rare = np.array([20_001, 20_002])
     groups = [np.setdiff1d(np.arange(50_000), rare), rare]
-    kept = thin_cloud(points, groups, keep=np.array([12, 777]))
+    kept = thin_cloud(points, groups, keep=np.array([12, 777]), most=MOST_POINTS)
     assert len(kept) <= MOST_POINTS
     assert {11, 777, *rare} <= set(kept)
     assert 12 not in kept
@@ -81,7 +82,7 @@ def test_a_thinned_cloud_keeps_far_points_named_points_and_rare_groups():
 
 def test_thinning_invents_no_ring_of_outliers():
     points = np.random.default_rng(0).normal(size=(100_000, 2))
-    kept = thin_cloud(points, [np.arange(100_000)], keep=np.arange(0))
+    kept = thin_cloud(points, [np.arange(100_000)], keep=np.arange(0), most=MOST_POINTS)
     # Rings of equal area, from the centre outwards.
     density, _ = np.histogram((points[kept] ** 2).sum(axis=1), bins=np.arange(0, 21, 2))
     assert (density[1:] <= 1.1 * np.minimum.accumulate(density)[:-1]).all()
@@ -92,7 +93,7 @@ def test_a_thinned_curve_keeps_every_peak(length):
     values = np.zeros(length)
     peaks = np.r_[7 : length - 200 : 200, length - 2]
     values[peaks] = (-1.0) ** np.arange(len(peaks))
-    kept = thin_curve(values)
+    kept = thin_curve(values, MOST_POINTS)
     assert len(kept) <= MOST_POINTS + 2
     assert set(peaks) <= set(kept) <= set(range(length))
 
@@ -112,15 +113,18 @@ def test_a_tall_model_is_thinned_says_so_and_keeps_its_outliers():
 @pytest.mark.slow
 @pytest.mark.parametrize("shape", [(200, 20_000), (100_000, 50)])
 @pytest.mark.parametrize(
-    ("make", "size"), [(classes, {"k": 2}), (classes, {"k": 12}), (quantities, {"m": 12})]
+    ("make", "size"), [(classes, {"k": 2}), (classes, {"k": 40}), (quantities, {"m": 12})]
 )
-def test_large_reports_stay_under_10_mb(shape, make, size):
+@pytest.mark.parametrize("filler", ["", "<" * 200], ids=["short names", "costliest names"])
+def test_large_reports_stay_under_10_mb_and_keep_outliers(shape, make, size, filler):
     n, p = shape
     data = replace(
         make(n, p, **size),
-        sample_ids=[f"{row:036}" for row in range(n)],
-        feature_names=[f"{400 + column / 10:.1f} nm" for column in range(p)],
+        sample_ids=[f"{filler}#{row}" for row in range(n)],
+        feature_names=[f"{filler}{400 + column / 10:.1f} nm" for column in range(p)],
     )
+    data.X[123] += 5
     report = Report(fit(data, max_components=4, cv={"folds": 5}))
     assert len(report.html.encode()) < 10_000_000
     assert "Thinned to" in report.text
+    assert any(name.endswith("#123") for name in report.points("T² against Q"))

@@ -10,6 +10,7 @@ from sklearn import metrics
 from plserve.report.boundary import crossing
 from plserve.report.classification import roc_curve
 from plserve.report.scores import ellipse
+from plserve.report.wording import abbreviated
 from plserve_models import inspection
 from tests.datasets import load
 from tests.service.report.cases import CASES, Report, fit, model_of, quantities, report_of
@@ -102,6 +103,44 @@ def test_samples_outside_the_fit_are_drawn_apart():
     traces = report_of("left out").figures["PLS scores, 1 and 2"][0]["data"]
     named = {trace["name"]: trace["text"] for trace in traces if "text" in trace}
     assert (named["Unlabelled"], named["Excluded"]) == (["1"], ["2", "3"])
+
+
+def test_long_names_stay_apart_in_plots_and_whole_in_tables():
+    report, labels = report_of("long names"), model_of("long names").summary.classes
+    legend = [trace["name"] for trace in report.figures["T² against Q"][0]["data"]]
+    ticks = report.figures["Held-out confusion matrix"][0]["layout"]["yaxis"]["ticktext"]
+    for names in (legend, ticks):
+        assert [re.search(r"region (\d)", name)[1] for name in names] == list("0123456789")
+    assert [row[0] for row in report.tables["Held-out results by class"][1:]] == labels
+    assert "2024-11-03_plate07_well007_injection1" in report.points("T² against Q")
+
+
+def test_abbreviations_never_merge_names():
+    generator = np.random.default_rng(0)
+    for _ in range(200):
+        letters = generator.choice(["a", "b", " c"], size=(6, 50), p=[0.96, 0.02, 0.02])
+        names = list(dict.fromkeys("".join(row).strip() for row in letters))
+        tags = abbreviated(names, 14)
+        assert len(set(tags)) == len(names)
+        assert max(map(len, tags)) <= 14
+
+
+def test_classes_past_the_last_style_are_pooled_and_still_named_on_hover():
+    traces = report_of("many classes").figures["PLS scores, 1 and 2"][0]["data"]
+    assert (len(traces), traces[-1]["name"]) == (22, "Other classes")
+    pooled = dict(zip(traces[-1]["text"], traces[-1]["hovertext"], strict=True))
+    assert len(pooled) == 24 * 4
+    assert all(label == f"class {(int(row) - 1) % 45}" for row, label in pooled.items())
+
+
+def test_a_gross_outlier_is_named_and_leaves_the_limits_readable():
+    figures = report_of("gross outlier").figures
+    samples = inspection.samples(model_of("gross outlier"))
+    layout = figures["T² against Q"][0]["layout"]
+    assert (layout["xaxis"]["type"], layout["yaxis"]["type"]) == ("log", "log")
+    label = layout["annotations"][0]
+    assert (label["text"], 10 ** label["y"]) == ("8", pytest.approx(samples.held_out_q[7]))
+    assert figures["PCA scores, 1 and 2"][0]["layout"]["annotations"][0]["text"] == "8"
 
 
 def test_ordered_numeric_names_make_a_spectrum_with_gaps_where_bands_were_dropped():

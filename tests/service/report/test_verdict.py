@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import binomtest
 
 from plserve.report.verdict import wilson_interval
-from plserve.report.wording import number, percent
+from plserve.report.wording import fraction, number, percent
 from plserve_models.dataset import Dataset
 from tests.service.report.cases import Report, classes, fit, model_of, quantities, report_of
 
@@ -53,7 +53,33 @@ def test_one_good_response_does_not_cover_for_a_bad_one():
     data = quantities(n=60, m=2)
     y = np.c_[data.y[:, 0], np.random.default_rng(1).normal(size=60)]
     report = Report(fit(replace(data, y=y, target_names=["fat", "salt"]), permutations=99))
-    assert report.headline == "Weak: it predicts under half of the variation in salt"
+    assert report.headline == "No better than guessing the mean for salt"
+
+
+def test_a_real_but_small_effect_is_called_weak():
+    model = fit(quantities(n=200, noise=3.0), permutations=99)
+    assert 0 < model.summary.validation.metrics.r2[0] < 0.5
+    assert Report(model).headline == "Weak: it predicts under half of the variation in y"
+
+
+def test_a_q2_that_luck_explains_is_not_called_a_weak_effect():
+    models = (fit(quantities(n=20, p=50, noise=1000.0, seed=seed)) for seed in range(40))
+    lucky = next(model for model in models if 0 < model.summary.validation.metrics.r2[0] < 0.15)
+    assert "may have fitted only noise" in Report(lucky).headline
+
+
+def test_a_class_that_is_never_found_spoils_a_good_accuracy():
+    data = classes(n=90, shift=8)
+    model = fit(replace(data, y=["rare"] * 6 + data.y[6:]), permutations=99)
+    assert model.summary.validation.metrics.accuracy > 0.9
+    assert Report(model).headline == "Weak: it misses most samples of rare"
+
+
+def test_replicates_in_groups_do_not_narrow_the_interval():
+    data = classes(n=12)
+    copies = Dataset(X=np.tile(data.X, (5, 1)), y=data.y * 5, groups=list("abcdefghijkl") * 5)
+    lower = binomtest(12, 12).proportion_ci(method="wilson").low
+    assert f"interval {lower:.1%} to 100.0%, if the 12 groups are" in Report(fit(copies)).text
 
 
 @pytest.mark.parametrize(
@@ -70,6 +96,7 @@ def test_without_validation_nothing_is_claimed(case):
     report = report_of(case)
     assert report.headline.startswith("Not validated")
     assert "Held-out" not in " ".join(report.figures)
+    assert "trust the held-out" not in report.text
 
 
 def test_the_figure_is_called_optimistic_unless_it_is_nested():
@@ -98,6 +125,7 @@ def test_the_interval_is_wilsons(right, n):
 
 def test_rounding_never_makes_a_result_perfect():
     assert [percent(share) for share in (0.99999, 1.0, 0.5)] == [">99.9%", "100.0%", "50.0%"]
+    assert [fraction(value) for value in (0.9996, 1.0)] == [">0.999", "1.000"]
 
 
 def test_numbers_keep_three_digits_at_any_size():

@@ -4,6 +4,8 @@
 // Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222"];
 const SYMBOLS = ["circle", "square", "diamond", "cross", "x"];
+const DASHES = ["solid", "dot", "dashdot"];
+const LEGEND_ROW = 30;
 const LABEL_KEYS = new Set(["text", "name", "hovertext", "ticktext"]);
 const INK = "#1f2933";
 
@@ -40,6 +42,8 @@ const TEMPLATE = {
       y: 1.01,
       yanchor: "bottom",
       itemsizing: "constant",
+      tracegroupgap: 0,
+      maxheight: 1000,
     },
     hovermode: "closest",
     hoverlabel: { bgcolor: "white", font: { color: INK } },
@@ -88,16 +92,27 @@ function styled({ series, ...trace }) {
   const symbols = trace.type === "scatter3d" ? SYMBOLS.slice(0, 3) : SYMBOLS;
   const marker = { symbol: symbols[series % symbols.length], ...trace.marker };
   marker.color ??= color;
-  return { ...trace, marker, line: { color, ...trace.line } };
+  const dash = DASHES[Math.floor(series / COLOURS.length) % DASHES.length];
+  return { ...trace, marker, line: { color, dash, ...trace.line } };
 }
 
-export function draw(element, { data, layout }) {
-  return Plotly.react(
+/** A legend of many rows makes the drawing taller, where Plotly would squeeze the plot. */
+async function makeRoomForLegend(element) {
+  const height = element.querySelector(".legend .bg")?.getAttribute("height") ?? 0;
+  const extra = `${Math.max(0, height - LEGEND_ROW)}px`;
+  if (extra === (element.style.getPropertyValue("--legend") || "0px")) return;
+  element.style.setProperty("--legend", extra);
+  await Plotly.relayout(element, { autosize: true });
+}
+
+export async function draw(element, { data, layout }) {
+  await Plotly.react(
     element,
     withLiteralLabels(data).map(styled),
     { ...withLiteralLabels(layout), template: TEMPLATE },
     CONFIG,
   );
+  await makeRoomForLegend(element);
 }
 
 /** Saves the drawing as it stands, as "svg" or as a "png" fine enough to print. */

@@ -4,9 +4,9 @@ import { askForKey, currentKey } from "./key.js";
 
 /** A refusal, with the `field` at fault if there is one. */
 export class Problem extends Error {
-  constructor({ detail, field = null, status = null }) {
+  constructor({ detail, code = null, field = null, status = null }) {
     super(detail);
-    Object.assign(this, { field, status });
+    Object.assign(this, { code, field, status });
   }
 }
 

@@ -10,6 +10,7 @@ import schemas from "./schemas.js";
 import { tableCard, tableFields } from "./table.js";
 import { useOptions } from "./train.js";
 
+const LEAST_GAIN = 0.1;
 const form = byId("compare");
 const fields = {
   ...fieldsFor(schemas.compare),
@@ -21,8 +22,18 @@ const fields = {
 
 export const usePreprocessing = (steps) => fields.preprocess.set(steps);
 
-function standing({ mean, lower, upper }) {
-  if (mean === 0) return h("span", { class: "badge good" }, "best");
+/** The share of a guess's errors that a candidate avoids. */
+function gainOverGuessing(metrics, statistic) {
+  if (statistic === "rmse") return Math.max(...metrics.r2);
+  const guess = statistic === "accuracy" ? largestClass(metrics) : 1 / metrics.confusion.length;
+  return (metrics[statistic] - guess) / (1 - guess);
+}
+
+function standing({ metrics, difference_from_best: { mean, lower, upper } }, statistic) {
+  if (gainOverGuessing(metrics, statistic) < LEAST_GAIN) {
+    return h("span", { class: "badge poor" }, "little or no use");
+  }
+  if (mean === 0) return h("span", { class: "badge neutral" }, "best");
   if (lower === null) return h("span", { class: "badge neutral" }, "behind");
   return lower <= 0 && upper >= 0
     ? h("span", { class: "badge neutral" }, "not clearly worse")
@@ -56,7 +67,7 @@ function columnsFor({ statistic, classes }) {
   };
   return [
     ["Candidate", ({ name }) => name],
-    ["Standing", (result) => standing(result.difference_from_best)],
+    ["Standing", (result) => standing(result, statistic)],
     [classes ? "Points from the best" : "Error above the best", difference],
     ...metrics,
     ["Next", (result) => button("Train this", () => adopt(result), { class: "quiet" })],
@@ -67,7 +78,7 @@ function show(comparison, tested) {
   const distance = (result) => Math.abs(result.difference_from_best.mean);
   const ranked = comparison.results.toSorted((a, b) => distance(a) - distance(b));
   const title = h("h2", { tabindex: -1 }, tested ? "On the test set" : "On held-out samples");
-  const baseline = comparison.classes && largestClass(ranked[0].metrics);
+  const baseline = comparison.classes && percent(largestClass(ranked[0].metrics));
   const reading =
     (baseline ? `Always answering the largest class scores ${baseline}. ` : "") +
     `Ranked by ${comparison.statistic.replace("_", " ").replace("rmse", "RMSE")}. ` +

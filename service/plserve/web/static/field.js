@@ -3,26 +3,10 @@
 // A control is { element, get(), set(value) }. `get` gives undefined for "leave it to the service".
 
 import { fill, h } from "./dom.js";
-import { prose } from "./format.js";
+import { labelFor, prose } from "./format.js";
 
-// Where an option's name would puzzle someone who has not read the API.
-const LABELS = {
-  n_components: "Components",
-  max_components: "Most components",
-  preprocess: "Preprocessing",
-  cv: "Cross-validation",
-  nested: "Nested validation",
-  scale: "Scaling",
-  scale_y: "Scale the responses",
-  alias: "Name (alias)",
-  id_column: "Sample IDs",
-  orientation: "Samples are in",
-  model_id: "Model",
-};
+const OTHER = Symbol("other");
 let made = 0;
-
-const labelFor = (name) =>
-  LABELS[name] ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 
 /** Wraps a control. A `nested` field leaves problems to the field that holds it. */
 export function field(name, control, { help = "", label = labelFor(name), nested = false } = {}) {
@@ -66,6 +50,37 @@ export function choice(choices = []) {
   return { element, get, set, offer };
 }
 
+/** A choice of names. While `offer` lists only some of them, any other can be typed. */
+export function nameChoice() {
+  const list = choice();
+  const typed = h("input", { type: "text", "aria-label": "Name", placeholder: "Name, then Enter" });
+  let offered = [];
+  list.element.addEventListener("change", (event) => {
+    if (list.get() !== OTHER) return typed.remove();
+    event.stopPropagation();
+    typed.value = "";
+    list.element.after(typed);
+  });
+  typed.addEventListener("change", () => {
+    list.offer(offered, typed.value.trim() || undefined);
+    list.element.focus();
+    // After the event has reached those who listen further up.
+    setTimeout(() => typed.remove());
+  });
+  return {
+    element: list.element,
+    get: () => (list.get() === OTHER ? undefined : list.get()),
+    set(name) {
+      typed.remove();
+      list.set(name);
+    },
+    offer([first, ...names], complete, chosen = list.get()) {
+      offered = complete ? [first, ...names] : [first, [OTHER, "Type a name…"], ...names];
+      list.offer(offered, complete && chosen === OTHER ? undefined : chosen);
+    },
+  };
+}
+
 /** Free text, with suggestions that `suggest` replaces. */
 export function text({ placeholder = null, type = "text" } = {}) {
   const element = h("input", { type, placeholder, autocomplete: "off", spellcheck: "false" });
@@ -74,7 +89,8 @@ export function text({ placeholder = null, type = "text" } = {}) {
     element,
     get: () => element.value.trim() || undefined,
     set: (value) => (element.value = value ?? ""),
-    suggest(values) {
+    suggest(values, fallback = placeholder) {
+      element.placeholder = fallback ?? "";
       fill(
         list,
         values.map((value) => h("option", { value })),

@@ -26,13 +26,11 @@ function heldOut({ task, nested, validation }) {
   const metrics = (nested ?? validation)?.metrics;
   if (!metrics) return task ? "not validated" : "";
   if (task === "classification") {
-    const baseline = h("div", { class: "help" }, `largest class ${largestClass(metrics)}`);
+    const baseline = h("div", { class: "help" }, `largest class ${percent(largestClass(metrics))}`);
     return [`${percent(metrics.accuracy)} correct`, baseline];
   }
-  return `Q² ${some(
-    metrics.r2.map((value) => number(value, 3)),
-    2,
-  )}`;
+  const worst = metrics.r2.includes(null) ? null : Math.min(...metrics.r2);
+  return `${metrics.r2.length > 1 ? "lowest " : ""}Q² ${number(worst, 3)}`;
 }
 
 const COLUMNS = [

@@ -5,6 +5,7 @@ import { button, fill, h } from "./dom.js";
 import { draw, saveImage } from "./plots.js";
 
 const MOST_POINTS = 2500;
+const MOST_LEGEND_ENTRIES = 23;
 const HOVER = "<b>%{text}</b><br>%{fullData.name}<extra></extra>";
 const NEW_SAMPLES = {
   ok: { name: "New", marker: { symbol: "star", size: 12, color: "#1f2933" } },
@@ -21,9 +22,12 @@ function loadPlotly() {
   return plotly;
 }
 
+/** The model's samples, thinned by the service, and how many of them it was fitted to. */
 async function trainingSamples(id, signal) {
   if (remembered.id !== id) {
-    remembered = { id, samples: await json(`${modelPath(id)}/samples`, { signal }) };
+    const paths = [`${modelPath(id)}/samples?thin_to=${MOST_POINTS}`, modelPath(id)];
+    const [samples, { n_samples }] = await Promise.all(paths.map((path) => json(path, { signal })));
+    remembered = { id, samples: { ...samples, n_samples } };
   }
   return remembered.samples;
 }
@@ -50,7 +54,7 @@ function trainingTraces(samples, classes) {
   const fitted = [...roles.keys()].filter((i) => roles[i] === "fitted" && placed.scores[i]);
   const groups = Map.groupBy(fitted, (i) => (classes ? observed_labels[i] : "Training"));
   return (classes ?? ["Training"]).map((label, series) =>
-    trace(placed, evenly(groups.get(label) ?? [], Math.ceil(MOST_POINTS / groups.size)), {
+    trace(placed, groups.get(label) ?? [], {
       name: String(label),
       series,
       marker: { size: 7, opacity: 0.5 },
@@ -59,9 +63,11 @@ function trainingTraces(samples, classes) {
 }
 
 function newTraces(prediction) {
+  const farthest = (rows) =>
+    rows.toSorted((i, j) => prediction.t2[j] - prediction.t2[i]).slice(0, MOST_POINTS);
   return Object.entries(NEW_SAMPLES).map(([status, style]) => {
     const rows = [...prediction.status.keys()].filter((i) => prediction.status[i] === status);
-    return trace(prediction, evenly(rows, MOST_POINTS), style);
+    return trace(prediction, status === "ok" ? evenly(rows, MOST_POINTS) : farthest(rows), style);
   });
 }
 
@@ -78,13 +84,13 @@ export async function drawPlacement(card, prediction, signal) {
   const layout = {
     xaxis: { title: { text: "Component 1" }, zeroline: true },
     yaxis: { title: { text: vertical }, zeroline: true, visible: Boolean(vertical) },
-    showlegend: data.length <= 14,
+    showlegend: data.length <= MOST_LEGEND_ENTRIES,
   };
-  const thinned = Math.max(samples.roles.length, prediction.status.length) > MOST_POINTS;
+  const thinned = samples.roles.length < samples.n_samples || prediction.status.length > MOST_POINTS;
   const caption = [
     samples.held_out_scores && "Each training sample stands where it fell while held out. ",
     "A new sample can lie inside the cloud and still differ in other ways, which the verdict counts. ",
-    thinned && "Large groups are thinned evenly.",
+    thinned && "Large groups are thinned; the most extreme samples are kept.",
   ];
   const plot = h("div", {
     class: "plot",

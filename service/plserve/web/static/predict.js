@@ -91,7 +91,6 @@ function resultsCard(prediction, sent) {
     [...prediction.status.keys()].filter((i) => prediction.status[i] === status);
   const byUrgency = Object.keys(TONES).flatMap(rowsWith);
   const cut = byUrgency.length > MOST_ROWS;
-  const rows = cut ? byUrgency.slice(0, MOST_ROWS) : [...prediction.status.keys()];
   const tally = Object.keys(TONES)
     .reverse()
     .map((status) => [status, rowsWith(status).length])
@@ -110,14 +109,14 @@ function resultsCard(prediction, sent) {
     h(
       "div",
       { class: "scrolling tall", tabindex: 0, role: "region", "aria-label": "Predictions" },
-      dataTable(rows, columnsFor(prediction)),
+      dataTable(byUrgency.slice(0, MOST_ROWS), columnsFor(prediction)),
     ),
-    cut &&
-      h(
-        "p",
-        { class: "aside" },
-        `Showing ${MOST_ROWS}, those that need attention first. The CSV has all.`,
-      ),
+    h(
+      "p",
+      { class: "aside" },
+      cut && `Showing ${MOST_ROWS} samples. `,
+      "Those that need attention come first. The CSV has all, in the order sent.",
+    ),
   );
 }
 
@@ -148,11 +147,14 @@ function columnsFor(prediction) {
   ];
 }
 
-function resultColumns({ labels, probabilities, values, lower, upper, target_names }) {
+function resultColumns({ labels, probabilities, values, lower, upper, target_names, flags }) {
   if (labels) {
     const columns = [["Class", (i) => h("strong", {}, String(labels[i] ?? "–"))]];
-    const likeliest = (i) => (labels[i] === null ? null : Math.max(...probabilities[i]));
-    return probabilities ? [...columns, ["Probability", (i) => percent(likeliest(i))]] : columns;
+    // Probabilities grow ever surer with the distance from the samples that they were set on.
+    const isFar = (i) => flags[i].includes("t2") || flags[i].includes("q");
+    const probability = (i) =>
+      isFar(i) ? "unreliable" : percent(labels[i] === null ? null : Math.max(...probabilities[i]));
+    return probabilities ? [...columns, ["Probability", probability]] : columns;
   }
   const interval = (i, j) => lower?.[i] && ` (${number(lower[i][j])} to ${number(upper[i][j])})`;
   return (values ? target_names.slice(0, MOST_TARGETS) : []).map((name, j) => [

@@ -34,7 +34,8 @@ function show(problem, places, focus) {
     .flatMap((place) => [...place.querySelectorAll("[data-field]")])
     .find((each) => each.dataset.field === name && !each.closest("[hidden]"));
   const line = field?.querySelector(":scope > .problem") ?? places[0].querySelector(".general");
-  line.textContent = prose(problem.message);
+  const noTarget = problem.code === "missing_field" && name === "target";
+  line.textContent = noTarget ? "Choose the column to predict." : prose(problem.message);
   field?.closest("details")?.setAttribute("open", "");
   const control = field?.querySelector("input, select, button");
   control?.setAttribute("aria-invalid", "true");

@@ -4,7 +4,7 @@ import { Problem, json, upload } from "./api.js";
 import { fieldsFor } from "./controls.js";
 import { button, byId, fill, h, latestOnly } from "./dom.js";
 import { dropZone } from "./drop.js";
-import { arrange, choice, field, fileChoice, setValues, text, valuesOf } from "./field.js";
+import { arrange, field, fileChoice, nameChoice, setValues, text, valuesOf } from "./field.js";
 import { count, prose, some } from "./format.js";
 import { showingProblems } from "./problems.js";
 import schemas from "./schemas.js";
@@ -27,20 +27,23 @@ const fields = {
     help: "A second file with the targets and groups, joined on the sample IDs.",
   }),
   ...fieldsFor(schemas.table),
-  group_column: declared("group_column", choice()),
-  weight_column: declared("weight_column", choice()),
+  group_column: declared("group_column", nameChoice()),
+  weight_column: declared("weight_column", nameChoice()),
   target: declared("target", targetList()),
-  id_column: field("id_column", choice()),
+  id_column: field("id_column", nameChoice()),
   features: field("features", text(), { label: "First feature" }),
   last_feature: field("last_feature", text()),
-  orientation: field("orientation", choice()),
-  sheet: field("sheet", choice()),
+  orientation: field("orientation", nameChoice()),
+  sheet: field("sheet", nameChoice()),
 };
 let file = null;
 let ends = {}; // the first and the last feature where none are chosen
+let orientation; // as shown, which the service need not find again without a target
 
 /** The table and the fields that say how to read it. */
-export function tableFields() {
+export const tableFields = () => ({ orientation, ...chosenFields() });
+
+function chosenFields() {
   if (!file) throw new Problem({ field: "file", detail: "Choose a table first." });
   const { features: first, last_feature: last, ...rest } = valuesOf(fields);
   const span = `${first ?? ends.first_feature}:${last ?? ends.last_feature}`;
@@ -66,7 +69,7 @@ async function read(signal, suggestTarget) {
   byId("understood").hidden = false;
   fill(byId("table-shape"), "Reading…");
   fill(byId("table-notes"));
-  const { exclude_samples: _, ...sent } = tableFields();
+  const { exclude_samples: _, ...sent } = chosenFields();
   let found;
   try {
     found = await json("preview", upload(sent, { signal }));
@@ -87,27 +90,27 @@ async function read(signal, suggestTarget) {
 
 /** Fills the lists. Their first entries say what the service does when left to itself. */
 function offerChoices(found) {
+  orientation = found?.orientation;
+  const allColumns = !found || found.column_names.length === found.n_columns;
   const pairs = (names = []) => names.filter(Boolean).map((name) => [name, name]);
   const columns = pairs(found?.column_names);
-  function offer(name, finding, choices) {
+  function offer(name, finding, choices, complete) {
     const told = found && fields[name].get() === undefined;
-    fields[name].offer([[undefined, told ? `${finding} (found)` : "automatic"], ...choices]);
+    const first = [undefined, told ? `${finding} (found)` : "automatic"];
+    fields[name].offer([first, ...choices], complete);
   }
   const id = found?.columns.id;
-  offer("id_column", id === null ? "row numbers" : id || "the unnamed first column", columns);
-  offer("orientation", found?.orientation, pairs(["rows", "columns"]));
-  offer("sheet", found?.sheet, pairs(found?.sheets));
-  fields.sheet.element.hidden = !(found?.sheets.length > 1);
+  const ids = id === null ? "row numbers" : id || "the unnamed first column";
+  offer("id_column", ids, columns, allColumns);
+  offer("orientation", found?.orientation, pairs(["rows", "columns"]), true);
+  // A workbook whose first sheet holds no table has no preview, and needs this field the most.
+  offer("sheet", found?.sheet, pairs(found?.sheets), Boolean(found));
+  fields.sheet.element.hidden = found ? found.sheets.length < 2 : !/\.xls.$/i.test(file.name);
   for (const name of ["target", "group_column", "weight_column"]) {
-    fields[name].offer([[undefined, "none"], ...columns]);
+    fields[name].offer([[undefined, "none"], ...columns], allColumns);
   }
-  for (const [name, end] of [
-    ["features", "first_feature"],
-    ["last_feature", "last_feature"],
-  ]) {
-    fields[name].suggest(found?.column_names ?? []);
-    fields[name].element.querySelector("input").placeholder = (found && ends[end]) ?? "";
-  }
+  fields.features.suggest(found?.column_names ?? [], found && ends.first_feature);
+  fields.last_feature.suggest(found?.column_names ?? [], found && ends.last_feature);
   fields.id_column.explain(found ? `${found.sample_ids.join(", ")}…` : "");
 }
 
@@ -127,10 +130,10 @@ function describe({ n_samples, n_features, columns, warnings }) {
 function targetList() {
   const element = h("div", { class: "stack" });
   let lists = [];
-  let offered = [];
+  let offered = [[[undefined, "none"]], true];
   function add(name) {
-    const list = choice();
-    list.offer(offered, name);
+    const list = nameChoice();
+    list.offer(...offered, name);
     list.element.setAttribute("aria-label", lists.length ? `Target ${lists.length + 1}` : "Target");
     lists.push(list);
     more.before(list.element);
@@ -146,9 +149,9 @@ function targetList() {
     const names = lists.map((list) => list.get()).filter((name) => name !== undefined);
     return names.length ? names : undefined;
   }
-  function offer(choices) {
-    offered = choices;
-    lists.forEach((list) => list.offer(choices));
+  function offer(choices, complete) {
+    offered = [choices, complete];
+    lists.forEach((list) => list.offer(choices, complete));
   }
   return { element, get, set, offer };
 }
