@@ -6,7 +6,7 @@ from plserve import replies
 from plserve.api.call import Call, json_response
 from plserve.api.endpoint import CSV, JSON, Routes
 from plserve.api.pages import page_of
-from plserve.fields import ModelFilter, Naming, Reason, Retirement
+from plserve.fields import ModelFilter, Naming, Reason, Retirement, Thinning
 from plserve.operations import models
 from plserve.report import CONTENT_SECURITY_POLICY
 
@@ -31,12 +31,14 @@ def get_model(call: Call) -> Response:
 @routes.add(
     "GET",
     "/models/{ref}/samples",
+    query=Thinning,
     replies={200: {JSON: replies.ModelSamples, CSV: None}},
     errors=(413,),
 )
 def samples(call: Call) -> Response:
     """Get each training sample's fitted and held-out prediction, scores and distances."""
-    return call.table_or_json(*models.samples(call.context, call.path("ref")))
+    thin_to = call.fields(Thinning).thin_to
+    return call.table_or_json(*models.samples(call.context, call.path("ref"), thin_to))
 
 
 @routes.add(
