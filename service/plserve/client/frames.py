@@ -8,7 +8,12 @@ from typing import Any
 import numpy as np
 
 from plserve.client.values import NUMERIC_KINDS, entries, is_number, is_pandas, matrix
-from plserve.readers.id_names import may_name_an_id, names_an_id
+from plserve.readers.id_names import (
+    may_name_a_quantity,
+    may_name_an_id,
+    names_an_id,
+    names_row_numbers,
+)
 from plserve_models.arrays import Floats
 from plserve_models.errors import UnusableInput, listed, quoted
 from plserve_models.names import positions
@@ -20,7 +25,6 @@ _SINGLE_COLUMNS = {
 }
 COLUMN_FIELDS = (*_SINGLE_COLUMNS, "target", "features", "ignore")
 _NUMBER = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?")
-_FORMER_INDEX = re.compile(r"index|level_\d|Unnamed: 0(?:\.\d)?")
 
 
 class Frame:
@@ -95,6 +99,8 @@ class Frame:
         """Whether numbers are IDs: a doubtful name, such as `NO`, needs integers to go with it."""
         if names_an_id(self.names[place]):
             return place == 0 or not (self.numbers([place]) % 1 > 0).any()
+        if may_name_a_quantity(self.names[place]) and (np.diff(self.numbers([place]).T) < 0).any():
+            return False
         return np.asarray(self.cells(place)).dtype.kind != "f"
 
 
@@ -104,7 +110,7 @@ def _named_like_ids(names: tuple[str, ...]) -> list[int]:
     return [
         at
         for at, name in enumerate(names)
-        if (names_an_id if at else may_name_an_id)(name) or _FORMER_INDEX.fullmatch(name)
+        if (names_an_id if at else may_name_an_id)(name) or names_row_numbers(name)
     ]
 
 

@@ -13,10 +13,10 @@ _COUNTER_NAME = re.compile(
     r"|.*[\W_](?:no\.?|nr\.?|number|code)|.*#"
 )
 _QUANTITY_NAME = re.compile(
-    rf"NO|(?i:index|(?!.*(?:{_UNIT}|batch|lot|plate|flask|bottle|order|injection)).*[\W_]number)"
+    rf"NO|Index|(?i:(?!.*(?:{_UNIT}|batch|lot|plate|flask|bottle|order|injection)).*[\W_]number)"
 )
-# What pandas and R's readr call a column of row numbers that had no name.
-_MADE_UP_NAME = re.compile(r"Unnamed: 0(?:\.\d+)?|\.\.\.\d")
+# What pandas and R's readr call a column of row numbers that has no name.
+_MADE_UP_NAME = re.compile(r"index|level_\d|Unnamed: 0(?:\.\d+)?|\.\.\.\d")
 
 
 def names_an_id(name: str) -> bool:
@@ -36,5 +36,5 @@ def may_name_a_quantity(name: str) -> bool:
 
 
 def names_row_numbers(name: str) -> bool:
-    """Whether the name was made up on reading a table that had been saved with its index."""
+    """Whether the name was made up for a data frame's row numbers."""
     return bool(_MADE_UP_NAME.fullmatch(name))

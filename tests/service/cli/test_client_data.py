@@ -127,6 +127,8 @@ def test_ids_of_any_type_do_not_become_a_feature(lab, study, dtype, place):
 def test_a_measurement_named_like_a_counter_may_be_a_whole_number(lab, study, frame):
     gases = frame.rename(columns={"a": "NO"})
     assert lab.predict(lab.train(gases, study.labels), gases[:1].round()).labels == ["healthy"]
+    counts = gases.assign(NO=np.arange(24) % 5)
+    assert lab.train(counts, study.labels).n_features == gases.shape[1]
 
 
 def test_a_column_with_a_role_is_no_feature(lab, study, frame):
