@@ -1,11 +1,13 @@
 """Decode the JSON beside a matrix: options, names, labels and weights."""
 
+import codecs
 import re
 from collections.abc import Mapping
 from itertools import chain
 from typing import Any
 
 import msgspec
+import orjson
 
 from plserve.errors import Malformed, TooLarge
 from plserve.readers.limits import ReadLimits
@@ -35,6 +37,18 @@ def claim_values(text: Body, limits: ReadLimits) -> None:
         values = count_bytes(text, b",[{")
         limits.claim_cells(values, "The JSON", _BYTES_PER_VALUE)
         limits.reserve(4 * len(text))
+
+
+def read_object(body: Body, limits: ReadLimits) -> dict[str, Any]:
+    """A body that holds no samples."""
+    claim_values(body, limits)
+    try:
+        fields = orjson.loads(body.removeprefix(codecs.BOM_UTF8))
+    except orjson.JSONDecodeError as error:
+        raise Malformed(f"The body is not JSON; see character {error.pos + 1}.") from None
+    if not isinstance(fields, dict):
+        raise Malformed("The body must be a JSON object.")
+    return fields
 
 
 def decode(decoder: msgspec.json.Decoder[Any], text: Body | msgspec.Raw, name: str = "") -> Any:

@@ -12,7 +12,7 @@ from plserve.readers import json_values
 from plserve.readers.json_matrix import read_flat, read_matrix
 from plserve.readers.limits import ReadLimits
 from plserve.readers.payload import Body, Expected
-from plserve.readers.request import media_type, searchable
+from plserve.readers.request import media_type
 from plserve.readers.scanning import count_bytes
 from plserve.readers.upload import Upload
 from plserve_models.dataset import Dataset
@@ -36,10 +36,9 @@ _COLUMNS = msgspec.json.Decoder(dict[str, list[_Cell] | _Cell])
 
 
 def read_invocation(
-    content_type: str, body: Body | memoryview, limits: ReadLimits, expected: Expected
+    content_type: str, body: Body, limits: ReadLimits, expected: Expected
 ) -> Dataset:
     """Read text/csv, or JSON with one of MLflow's four keys."""
-    body = searchable(body)
     if media_type(content_type) == "text/csv":
         return Upload(file=memoryview(body), limits=limits).read(expected)[0]
     limits.reserve(100 * count_bytes(body, b":"))

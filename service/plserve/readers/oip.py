@@ -14,7 +14,6 @@ from plserve.readers.json_matrix import read_flat, read_matrix
 from plserve.readers.limits import ReadLimits
 from plserve.readers.numpy_files import as_floats
 from plserve.readers.payload import Body
-from plserve.readers.request import searchable
 from plserve.readers.scanning import count_bytes
 from plserve_models.arrays import Floats
 from plserve_models.dataset import Dataset
@@ -69,11 +68,8 @@ class InferRequest:
     """Whether outputs are binary where none is named."""
 
 
-def read_infer(
-    body: Body | memoryview, header_length: str | None, limits: ReadLimits
-) -> InferRequest:
+def read_infer(body: Body, header_length: str | None, limits: ReadLimits) -> InferRequest:
     """`header_length` is the Inference-Header-Content-Length header: where the JSON ends."""
-    body = searchable(body)
     if header_length is not None and not (
         re.fullmatch("[0-9]{1,12}", header_length) and int(header_length) <= len(body)
     ):

@@ -7,9 +7,9 @@ from plserve.readers.payload import Body, Payload
 from plserve.readers.upload import Upload, read_form
 
 
-def read_request(content_type: str, body: Body | memoryview, limits: ReadLimits) -> Payload:
+def read_request(content_type: str, body: Body, limits: ReadLimits) -> Payload:
     """Read a multipart form or an NPY array; any other body is taken for JSON."""
-    body, kind = searchable(body), media_type(content_type)
+    kind = media_type(content_type)
     if kind == "multipart/form-data":
         return read_form(content_type, body, limits)
     if kind == "application/x-npy":
@@ -19,14 +19,6 @@ def read_request(content_type: str, body: Body | memoryview, limits: ReadLimits)
 
 def media_type(content_type: str) -> str:
     return content_type.partition(";")[0].strip().lower()
-
-
-def searchable(body: Body | memoryview) -> Body:
-    """The bytes behind a view, copied only if it shows a part of them."""
-    if not isinstance(body, memoryview):
-        return body
-    whole = body.obj
-    return whole if isinstance(whole, Body) and len(whole) == len(body) else bytes(body)
 
 
 def warm_up() -> None:

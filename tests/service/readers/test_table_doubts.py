@@ -22,7 +22,7 @@ def test_a_first_column_named_like_a_quantity_holds_ids_only_if_it_counts_upward
     assert read(f"{name},a\n1,1\n2,2\n5,3\n").sample_ids == ["1", "2", "5"]
 
 
-@pytest.mark.parametrize("name", ["No.", "Lot number", "Patient"])
+@pytest.mark.parametrize("name", ["No.", "Lot number", "Patient", "index"])
 def test_other_numbered_samples_may_come_in_any_order(name):
     assert read(f"{name},a\n34,1\n12,2\n").sample_ids == ["34", "12"]
 
@@ -107,7 +107,7 @@ def test_ids_that_are_mostly_numbers_are_asked_about():
 def test_skipped_rows_are_pointed_out_where_results_go_by_row_number():
     model = Expected(feature_names=["a", "b"])
     assert codes(read("a,b\n1,2\n,\n3,4\n", model)) == ["rows_skipped"]
-    assert codes(read("id,a,b\ns1,1,2\n,,\ns2,3,4\n", model)) == []
+    assert codes(read(",id,a,b\n0,s1,1,2\n,,,\n1,s2,3,4\n", model)) == []
 
 
 @pytest.mark.parametrize(

@@ -205,7 +205,7 @@ def test_long_and_wide_tables_are_read_exactly(shape, separator, ending):
         read(file.replace("nan", "n.d."), target="y")
 
 
-@pytest.mark.parametrize("cell", ["", "NA", "NaN", "#N/A", " "])
+@pytest.mark.parametrize("cell", ["", "NA", "NaN", "-nan", "#N/A", " "])
 def test_gaps_and_codes_late_in_a_long_table(cell):
     X = np.random.default_rng(2).integers(9, size=(5200, 6)) + 0.5
     rows = [[str(at), "10", *map(str, row)] for at, row in enumerate(X)]
@@ -255,6 +255,14 @@ FAR = workbook({"A1": 1, "XFD1048576": 1})
 def test_a_workbook_over_the_limits_is_refused_unloaded(book):
     with pytest.raises(TooLarge):
         form(book, limits=ReadLimits(max_unpacked_bytes=2**21)).read()
+
+
+@pytest.mark.parametrize("last", ["C9", "D5", "AA1", "B10", "B6"])
+def test_a_workbook_is_measured_whatever_range_it_declares(last):
+    book = workbook({"A1": 1, "C5": 1, last: 1})
+    book = rewritten(book, lambda xml: re.sub(rb'ref="A1:\w+"', b'ref="A1:C5"', xml))
+    with pytest.raises(TooLarge, match="farthest cell"):
+        form(book, limits=ReadLimits(max_cells=15)).read()
 
 
 def test_a_far_cell_that_only_has_a_format_is_harmless():

@@ -81,6 +81,7 @@ def assign_roles(
         features, names = chosen, list(wanted)
         free[features] = False
         extra = free & (table.number_counts > 0) & ~table.is_text
+        extra[0] &= not _starts_with_counter(table)
         _warn(warnings, table, extra, "extra_columns", "Columns that the model does not use")
     else:
         if wanted is None and chosen is not None:

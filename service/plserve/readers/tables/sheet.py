@@ -26,7 +26,7 @@ BYTES_PER_CELL = 48
 """A cell's text, value and kind, and its copy in `X`."""
 
 # Empty, missing, or starting as a number does. Na is sodium.
-_NO_WORD = '^\\s*(?:(?:NA|na|(?i:#?n/a|nan)|="")?\\s*$|(?:=")?[-+\u2212]?[.,]?[0-9])'
+_NO_WORD = '^\\s*(?:(?:NA|na|(?i:#?n/a|[-+]?nan)|="")?\\s*$|(?:=")?[-+\u2212]?[.,]?[0-9])'
 _SPACING = "[ '\u2019\u00a0\u2009\u202f]"
 # The digits of a number with thousands separators, the separator, and the kind that results.
 _GROUPED = (

@@ -20,6 +20,8 @@ _BYTES_PER_CELL = 200
 _OPENS = r"<(?:[^\s<>:]+:)?"
 # Cells that only carry a format close at once, and calamine skips them.
 _FILLED_CELL = _OPENS + r"c(?:\s[^<>]*[^/<>])?\s*>"
+_OTHER_TAG = r"(?:[^c<>:\s][^<>:\s]*|c[a-zA-Z]+)[\s>]"
+_DIMENSION = re.compile(rb'<dimension ref="[A-Z]+[0-9]+:([A-Z]{1,3})([0-9]{1,7})"')
 _SHARED_COUNT = r"""uniqueCount\s*=\s*["'][0-9]{1,30}"""
 
 
@@ -32,6 +34,7 @@ def check_size(archive: zipfile.ZipFile, limits: ReadLimits) -> None:
             text = pl.Series([xml.decode(errors="replace")])
             declared = _found(text, _SHARED_COUNT).str.extract("([0-9]+)$").cast(pl.Float64)
             limits.claim_cells(int(declared.to_numpy().max(initial=0)), "The workbook", 24)
+            extent.declared = extent.declared or _declared_corner(xml, member.file_size)
             extent.add(text)
             limits.claim_cells(extent.cells(), "The workbook, up to its farthest cell,", 0)
             shared = _found(text, r"""["']s["'][^<>]*>\s*<[^<>]*>[0-9]+""")
@@ -50,19 +53,31 @@ class _Extent:
 
     def __init__(self) -> None:
         self.height = self.width = self.rows = self.longest = self.run = 0
+        self.declared: tuple[str, str] | None = None
 
     def add(self, xml: pl.Series) -> None:
+        if self._holds_to_declaration(xml):
+            return
         tags = _found(xml, _FILLED_CELL)
-        if tags.str.starts_with('<c r="').all():  # As Excel writes them; this is far quicker.
-            address = tags.str.splitn('"', 3).struct[1]
-        else:
-            address = tags.str.extract(r"""\sr\s*=\s*["']([^"']*)""")
+        address = tags.str.extract(r"""\sr\s*=\s*["']([^"']*)""")
         self.height = max(self.height, _largest(address.str.strip_chars_start(ascii_letters)))
         columns = address.str.strip_chars_end(digits).drop_nulls().unique().str.to_uppercase()
         last = max(columns, key=lambda letters: (len(letters), letters), default="")
         self.width = max(self.width, column_number(last[:10]))
         if address.has_nulls() or self.longest:
             self._count(xml)
+
+    def _holds_to_declaration(self, xml: pl.Series) -> bool:
+        """Whether all cells lie in the declared range, which one quick pass can tell."""
+        if not self.declared or self.longest:
+            return False
+        letters, number = self.declared
+        cell = f'c r="{_up_to(letters, "A-Z")}{_up_to(number, "0-9")}"'
+        if not xml.str.contains(rf"^[^<]*(?:<(?:{cell}|{_OTHER_TAG})[^<]*)*$")[0]:
+            return False
+        self.height = max(self.height, int(number))
+        self.width = max(self.width, column_number(letters))
+        return True
 
     def _count(self, xml: pl.Series) -> None:
         for tag in _found(xml, _OPENS + r"(?:row|c)(?:[\s/][^<>]*)?>"):
@@ -80,6 +95,25 @@ class _Extent:
 def column_number(letters: str) -> int:
     """1 for A, 27 for AA."""
     return sum((ord(letter) - 64) * 26**at for at, letter in enumerate(reversed(letters)))
+
+
+def _declared_corner(xml: bytes, size: int) -> tuple[str, str] | None:
+    """A sheet's last column and row; not if they span more cells than its `size` could hold."""
+    if not (corner := _DIMENSION.search(xml, 0, 2000)):
+        return None
+    letters, number = corner[1].decode(), corner[2].decode()
+    return (letters, number) if 20 * column_number(letters) * int(number) < size else None
+
+
+def _up_to(last: str, alphabet: str) -> str:
+    """A pattern for the column letters or row numbers up to `last`."""
+    shorter = f"[{alphabet}]{{0,{len(last) - 1}}}"
+    lower = [
+        f"{last[:at]}[{alphabet[0]}-{chr(ord(mark) - 1)}][{alphabet}]{{{len(last) - at - 1}}}"
+        for at, mark in enumerate(last)
+        if mark != alphabet[0]
+    ]
+    return f"(?:{'|'.join([last, shorter, *lower])})"
 
 
 def _pieces(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
