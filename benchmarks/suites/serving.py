@@ -7,13 +7,17 @@ from functools import partial
 from typing import Any
 
 from benchmarks.calls import CONNECTIONS, Request, as_json, as_npy, as_npz, as_tensor
-from benchmarks.data import COMPONENTS, dealt_folds, latent, title
+from benchmarks.data import COMPONENTS, latent, title
 from benchmarks.peers import plain
 from benchmarks.peers.pls import ikpls_settings
 from benchmarks.race import Call, Race
 from benchmarks.servers import Plserve
 from benchmarks.stage import Row, Skipped, Stage
+from plserve_models import cohort
 from plserve_models.arrays import Floats
+from plserve_models.dataset import Dataset
+from plserve_models.options import train_options
+from plserve_models.training import plan_folds
 
 TITLE = "Over HTTP"
 
@@ -41,22 +45,28 @@ def rows() -> Iterator[Row]:
 def _train(
     stage: Stage, form: str, n: int, p: int, folds: int | None, count: int, target: float
 ) -> Race:
-    n, p = stage.shape(n, p)
-    (X, Y), ids, server = latent(n, p), dealt_folds(n, folds), stage.plserve()
-    options = {"n_components": count, "cv": {"folds": ids if folds else "loo"}}
+    (X, Y), server = latent(*stage.shape(n, p)), stage.plserve()
+    options = {"n_components": count, "cv": {"folds": folds or "loo"}}
     if form == "JSON":
         request = server.request("/train", as_json(X=X, y=Y, **options))
     else:
         request = server.upload("/train", as_npz(X=X, y=Y), **options)
     return Race(
         ours=request.send,
-        peers=ikpls_settings(X, Y, ids, count),
+        peers=ikpls_settings(X, Y, _drawn_folds(X, Y, options), count),
         our_values=lambda reply: json.loads(reply)["validation"]["press"][1:],
         target=target,
         memory=server.memory,
         most_memory=4 * X.nbytes + 300_000_000 + len(request.body),
         note="the peer only cross-validates, in process",
     )
+
+
+def _drawn_folds(X: Floats, Y: Floats, fields: dict[str, Any]) -> list[int]:
+    """The folds that the server will draw, so that the peer can use the same."""
+    options = train_options(fields)
+    folds, _ = plan_folds(cohort.gather(Dataset(X=X, y=Y), options), options)
+    return folds.assignment[0].tolist()
 
 
 def _json(server: Plserve, model_id: str, X: Floats) -> Request:
