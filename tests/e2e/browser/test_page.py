@@ -172,6 +172,19 @@ def test_on_noise_no_candidate_is_called_the_best(home):
 
 
 @pytest.mark.slow
+def test_the_report_prints_by_itself_and_predictions_print_whole(home):
+    choose_table(home, plate())
+    body = train(home).locator("body")
+    body.evaluate("body => { onbeforeprint = () => body.classList.add('printed') }")
+    home.get_by_role("button", name="Print").click()
+    expect(body).to_contain_class("printed")
+    predict(home, plate())
+    home.emulate_media(media="print")
+    results = home.get_by_role("region", name="Predictions")
+    assert results.evaluate("box => box.scrollHeight <= box.clientHeight")
+
+
+@pytest.mark.slow
 def test_errors_stand_beside_their_field(home):
     def refused(place, name):
         home.get_by_role("button", name="Train", exact=True).click()

@@ -36,10 +36,13 @@ async function start(figure) {
   }
 }
 
-// The page shows the report in a frame, which it sizes from this message.
+// The page shows the report in a frame, which it sizes from this message, and may ask to print.
 if (window.parent !== window) {
   const tell = () => window.parent.postMessage({ reportHeight: document.body.offsetHeight }, "*");
   new ResizeObserver(tell).observe(document.body);
+  window.addEventListener("message", ({ source, data }) => {
+    if (source === window.parent && data === "print") window.print();
+  });
 }
 
 // In such a frame a plain link to a section would load the page's address.

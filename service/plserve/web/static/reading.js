@@ -8,7 +8,6 @@ const [place, saving, predicting] = ["report-frame", "download-report", "predict
 
 export const openReport = latestOnly((signal, ref) =>
   showingProblems([byId("report")], async () => {
-    saving.hidden = predicting.hidden = true;
     const waiting = h("p", { class: "aside", role: "status" }, "Building the report…");
     fill(place, waiting);
     const reply = await call(`${modelPath(ref)}/report`, { signal }).finally(() =>
@@ -16,14 +15,14 @@ export const openReport = latestOnly((signal, ref) =>
     );
     const srcdoc = await reply.text();
     // The sandbox keeps the report away from the page and its key.
-    fill(
-      place,
-      h("iframe", { title: "Model report", sandbox: "allow-scripts allow-downloads", srcdoc }),
-    );
+    const sandbox = "allow-scripts allow-downloads allow-modals";
+    const frame = h("iframe", { title: "Model report", sandbox, srcdoc });
+    fill(place, frame);
+    // Printed as part of the page, a frame is cut through its figures.
+    byId("print-report").onclick = () => frame.contentWindow.postMessage("print", "*");
     saving.onclick = () =>
       download(new Blob([srcdoc], { type: "text/html" }), `report-${ref}.html`);
     predicting.href = `#predict/${encodeURIComponent(ref)}`;
-    saving.hidden = predicting.hidden = false;
   }),
 );
 
