@@ -3,6 +3,8 @@
 import numpy as np
 
 from plserve_models.arrays import Floats, Integers, picked
+from plserve_models.cohort import Cohort
+from plserve_models.dataset import Dataset, numbered
 from plserve_models.errors import listed, quoted
 from plserve_models.learning import Lesson
 from plserve_models.problem import Problem
@@ -36,6 +38,30 @@ def on_features(problem: Problem, lesson: Lesson) -> list[Notice]:
             )
             return [*notices, Notice("features_dropped", message)]
     return notices
+
+
+def on_copied_targets(data: Dataset, samples: Cohort) -> list[Notice]:
+    """Warn of a feature that is the target itself, with which any model looks perfect."""
+    rows = np.flatnonzero(samples.fitted)
+    if samples.observed is None or samples.target_names is None or len(rows) < 10:
+        return []
+    targets = samples.problem.targets
+    Y = targets.Y if samples.observed.labels is not None else samples.observed.numbers[rows]
+    # A few rows single out the columns that are worth comparing in full.
+    few = np.linspace(0, len(rows) - 1, 10).astype(np.intp)
+    marks, target_marks = (
+        (A * np.sqrt(few + 2)[:, None]).cumsum(axis=0)[-1] for A in (data.X[rows[few]], Y[few])
+    )
+    alike = np.flatnonzero(np.isin(marks, target_marks))
+    copies = [j for j in alike.tolist() if (data.X[rows, j] == Y.T).all(axis=1).any()]
+    if not copies:
+        return []
+    names = picked(data.feature_names or numbered(data.X.shape[1]), np.array(copies))
+    message = (
+        f"The feature {listed(names)} equals the target, so the model reads its answer off the "
+        "input and every metric flatters it. Leave that column out."
+    )
+    return [Notice("target_among_features", message)]
 
 
 def on_signal(problem: Problem, validation: Validation) -> list[Notice]:

@@ -182,6 +182,7 @@ def _summary(
         )
 
     notices = [*samples.notices, *advice.on_features(problem, lesson), *learnt.notices]
+    notices += advice.on_copied_targets(data, samples)
     if diagnosis is not None:
         notices += advice.on_signal(problem, diagnosis.validation)
         if data.groups is None:

@@ -59,3 +59,11 @@ def test_a_real_signal_beats_every_shuffle_under_any_given_folds(folds):
     order = Y[:, 0].argsort()
     model = train(X[order], Y[order], cv={"folds": folds}, permutations=49)
     assert model.summary.permutation.p_value == 1 / 50
+
+
+@pytest.mark.parametrize("y", [np.linspace(0, 1, 20), np.arange(20) % 2 + 1])
+def test_a_feature_that_is_the_target_is_named(y):
+    X = np.random.default_rng(0).standard_normal((20, 5))
+    assert "target_among_features" not in warnings_of(train(X, y).summary)
+    X[:, 3] = y
+    assert "'4' equals" in warnings_of(train(X, y).summary)["target_among_features"]

@@ -78,6 +78,7 @@ def _roles_like(model: ModelRecord, changes: dict[str, Any]) -> dict[str, Any]:
         "id_column": used.id,
         "group_column": used.group,
         "weight_column": used.weight,
+        "missing_values": used.missing_values,
     }
     # A target that gives way to another, or to none, does not become a feature.
     former = roles.pop("target") if "target" in changes or changes.get("engine") == "pca" else []

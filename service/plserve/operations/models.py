@@ -10,11 +10,12 @@ from pydantic import ConfigDict, Field
 from plserve.admission import BYTES_PER_WRITTEN_NUMBER
 from plserve.errors import TooLarge
 from plserve.fields import Naming
+from plserve.operations import access
 from plserve.operations.context import Context
 from plserve.readers import Columns
 from plserve.replies import Described, Origin, Provenance
 from plserve.report import render, thinned_samples
-from plserve.store import Loaded, Record
+from plserve.store import Key, Loaded, Record
 from plserve.store.model_files import footprint
 from plserve.writers import to_json
 from plserve_models import inspection
@@ -55,9 +56,12 @@ def report(context: Context, ref: str) -> str:
     return render(loaded.model, context.store.models.record(loaded.model_id))
 
 
-def export(context: Context, ref: str) -> dict[str, Any]:
+def export(context: Context, ref: str, caller: Key) -> dict[str, Any]:
     record = context.store.models.record(ref)
-    plain = to_plain(context.store.models.load(record["model_id"], retired_too=True).model)
+    model = context.store.models.load(record["model_id"], retired_too=True).model
+    if model.predictor.fit.holds_samples:
+        access.require(caller, "train")
+    plain = to_plain(model)
     context.memory.claim(footprint(plain) * BYTES_PER_WRITTEN_NUMBER // 8)
     return {field.name: record[field.name] for field in fields(Described)} | {"model": plain}
 

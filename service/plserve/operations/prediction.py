@@ -1,6 +1,6 @@
 """Put new samples through a stored model."""
 
-from plserve.admission import BYTES_PER_WRITTEN_NUMBER
+from plserve.admission import BYTES_PER_WRITTEN_NUMBER, COPIES_TO_PREDICT
 from plserve.fields import ModelChoice
 from plserve.operations.context import Context, NotQuick
 from plserve.operations.models import claim_view
@@ -69,13 +69,15 @@ def _chosen_model(
     loaded = context.load(parse(ModelChoice, payload.fields).model_id)
     if payload.data is not None:
         return loaded, None
+    return loaded, expected_table(context, loaded, labelled=labelled)
+
+
+def expected_table(context: Context, loaded: Loaded, *, labelled: bool = False) -> Expected:
+    """How the model's training table was read, which guides the reading of later ones."""
     if context.quick:
         raise NotQuick
     columns = context.store.models.record(loaded.model_id)["columns"]
-    model, id_column = loaded.model, columns and columns["id"]
-    return loaded, Expected.of(
-        model.summary, model.feature_names, labelled=labelled, id_column=id_column
-    )
+    return Expected.of(loaded.model, columns, labelled=labelled)
 
 
 def _claim(context: Context, loaded: Loaded, data: Dataset) -> None:
@@ -83,7 +85,7 @@ def _claim(context: Context, loaded: Loaded, data: Dataset) -> None:
     summary = loaded.model.summary
     outputs = len(summary.classes or summary.target_names or ())
     numbers = (summary.n_components or 3) + 3 * outputs
-    need = 3 * data.X.nbytes
+    need = COPIES_TO_PREDICT * data.X.nbytes
     need += len(data.X) * (_BYTES_PER_SAMPLE + BYTES_PER_WRITTEN_NUMBER * numbers)
     if context.quick:
         # An SVM may compare each sample with every training sample.

@@ -1,15 +1,17 @@
 """A request body once its fields are known, and before its data are matched to a model."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from plserve.errors import UnsupportedFormat
 from plserve.readers.schema import Columns, Preview
 from plserve_models.dataset import Dataset
 from plserve_models.options import Label
-from plserve_models.results import Summary
+
+if TYPE_CHECKING:
+    from plserve_models.model import Model
 
 Body: TypeAlias = bytes | bytearray
 
@@ -23,23 +25,21 @@ class Expected:
     classes: Sequence[Label] = ()
     id_column: str | None = None
     """The ID column of the training table, which serves again where it is found."""
+    missing_values: Sequence[str] = ()
     labelled: bool = False
     """Whether to read the targets too, as an evaluation must."""
 
     @classmethod
     def of(
-        cls,
-        summary: Summary,
-        feature_names: Sequence[str] | None,
-        *,
-        labelled: bool = False,
-        id_column: str | None = None,
+        cls, model: "Model", columns: Mapping[str, Any] | None, *, labelled: bool = False
     ) -> Self:
+        """`columns` are the stored `Columns` of the model's training table, if it had one."""
         return cls(
-            feature_names=feature_names,
-            target_names=summary.target_names or (),
-            classes=summary.classes or (),
-            id_column=id_column,
+            feature_names=model.feature_names,
+            target_names=model.summary.target_names or (),
+            classes=model.summary.classes or (),
+            id_column=columns["id"] if columns else None,
+            missing_values=columns["missing_values"] if columns else (),
             labelled=labelled,
         )
 

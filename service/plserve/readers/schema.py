@@ -72,6 +72,8 @@ class Columns:
     """Null for a table without a header."""
     last_feature: str | None
     """Null for a table without a header."""
+    missing_values: list[str]
+    """Further spellings of a missing value. They hold for the model's later tables too."""
 
 
 @dataclass(frozen=True, kw_only=True)

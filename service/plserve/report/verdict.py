@@ -17,6 +17,7 @@ _USEFUL_SENSITIVITY = 0.5
 _Z_95 = 1.959964
 # Warnings that undermine the figures themselves, and the headline that each calls for.
 _DOUBTS = {
+    "target_among_features": "Not to be trusted: a feature is a copy of the target",
     "no_signal": "Not clearly better than guessing: it may have fitted only noise",
     "replicates": "Not to be trusted yet: near-identical samples may flatter it",
 }

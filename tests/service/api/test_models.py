@@ -7,6 +7,7 @@ import pytest
 from plserve.store import Actor
 from tests.service.api.helpers import (
     CSV,
+    bearer,
     classes,
     model_ids,
     ok,
@@ -149,3 +150,26 @@ def test_a_damaged_export_is_refused(client):
     export["provenance"]["data_sha256"] = "free text, which would enter the audit trail"
     assert ok(client.post("/models/import", json=export), 422)["field"] == "provenance"
     assert model_ids(client) == [model_id]
+
+
+def test_spellings_of_missing_hold_for_the_models_later_tables(client):
+    data = classes()
+    form = {"target": "kind", "missing_values": "-999"}
+    model_id = ok(client.post("/train", data=form, files=table(data)), 201)["model_id"]
+    data["X"][0][1] = -999
+    found = ok(client.post("/predict", data={"model_id": model_id}, files=table(data)))
+    data["X"][0][1] = None
+    assert found["values"] == predict(client, model_id, data["X"])["values"]
+    assert "missing" in found["flags"][0]
+
+
+def test_only_those_who_may_train_can_export_training_samples(client):
+    paths = [
+        f"/models/{train(client, engine='svm', kernel=kernel)['model_id']}/export"
+        for kernel in ("linear", "rbf")
+    ]
+    store = client.app.state.service.store
+    reader, trainer = bearer(store, "predict"), bearer(store, "train")
+    ok(client.get(paths[0], headers=reader))
+    refused(client.get(paths[1], headers=reader), 403, "role_too_low")
+    ok(client.get(paths[1], headers=trainer))

@@ -27,6 +27,7 @@ def test_each_column_gets_its_part():
         n_ignored=1,
         first_feature="a",
         last_feature="c",
+        missing_values=[],
     )
 
 

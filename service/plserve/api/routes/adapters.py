@@ -11,7 +11,7 @@ from plserve.api import examples, protocols
 from plserve.api.call import Call, json_response
 from plserve.api.endpoint import BINARY, CSV, JSON, Handler, Routes
 from plserve.errors import NotFound
-from plserve.operations.prediction import predict_data
+from plserve.operations.prediction import expected_table, predict_data
 from plserve.store import Loaded
 
 routes = Routes("Other protocols", role="predict")
@@ -101,7 +101,7 @@ def ready(call: Call) -> Response:
 def invocations(call: Call) -> Response:
     """Predict samples in MLflow's scoring formats."""
     loaded, limits = _model(call), call.context.read_limits()
-    expected = readers.Expected.of(loaded.model.summary, loaded.model.feature_names)
+    expected = expected_table(call.context, loaded)
     data = readers.read_invocation(call.content_type, call.body, limits, expected)
     result = predict_data(call.context, loaded, data)
     return Response(writers.invocation_reply(result), media_type=JSON)

@@ -44,7 +44,10 @@ class Reading:
         expected: Expected | None = None,
     ) -> None:
         self.fields, self.options, self.expected = fields, options, expected
-        if missing := as_list(fields.missing_values):
+        if missing := [
+            *as_list(fields.missing_values),
+            *(expected.missing_values if expected else ()),
+        ]:
             sheet = with_missing(sheet, missing)
             samples = samples and with_missing(samples, missing)
         targets = as_list(fields.target)
@@ -204,6 +207,7 @@ class Reading:
             n_ignored=len(roles.ignored),
             first_feature=features[0] if features else None,
             last_feature=features[-1] if features else None,
+            missing_values=as_list(self.fields.missing_values),
         )
 
     def may_lie_in_columns(self) -> bool:
