@@ -67,10 +67,10 @@ def _separation(subject: Subject) -> Figure | None:
 
 def _in_own_plane(subject: Subject, plane: Floats) -> Figure:
     components, box = subject.components, box_around(plane)
-    x_title, y_title = abbreviated(components.feature_names or ["Feature 1", "Feature 2"], 60)
-    view = cloud(
-        subject, plane, axes(x_title, y_title, x={"range": box[:, 0]}, y={"range": box[:, 1]})
-    )
+    names = abbreviated(components.feature_names or ["Feature 1", "Feature 2"], 60)
+    state = ", preprocessed" if subject.summary.options.get("preprocess") else ""
+    x, y = ({"range": ends} for ends in box.T)
+    view = cloud(subject, plane, axes(*(name + state for name in names), x=x, y=y))
     if components.coefficients is None or components.intercept is None:
         return Figure("Training samples", "The data's own plane; the boundary is curved.", [view])
     lines = [

@@ -12,8 +12,10 @@ from plserve.report.classification import roc_curve
 from plserve.report.scores import ellipse
 from plserve.report.wording import abbreviated
 from plserve_models import inspection
+from plserve_models.dataset import Dataset
+from plserve_models.prediction import predict
 from tests.datasets import load
-from tests.service.report.cases import CASES, Report, fit, model_of, quantities, report_of
+from tests.service.report.cases import CASES, Report, classes, fit, model_of, quantities, report_of
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -162,6 +164,15 @@ def test_the_perceptrons_line_and_mistakes_are_the_textbooks():
     line = report.figures["Training samples and the separating line"][0]["data"][-1]
     np.testing.assert_allclose(2.6 * np.array(line["x"]) + 1.0 * np.array(line["y"]), 4)
     assert report.figures["Mistakes per epoch"][0]["data"][0]["y"] == [3, 4, 3, 2, 0]
+
+
+def test_the_line_is_where_the_model_is_undecided_on_axes_that_admit_the_preprocessing():
+    data = replace(classes(p=2), X=np.exp(classes(p=2).X) * [1000, 1])
+    model = fit(data, engine="svm", C=1.0, preprocess=[{"step": "log"}])
+    (view,) = Report(model).figures["Training samples and the separating line"]
+    ends = 10 ** np.c_[view["data"][-1]["x"], view["data"][-1]["y"]]
+    np.testing.assert_allclose(predict(model, Dataset(X=ends)).values, 0, atol=1e-9)
+    assert view["layout"]["xaxis"]["title"]["text"] == "Feature 1, preprocessed"
 
 
 @pytest.mark.parametrize("weights", [(1.0, 0.0), (0.0, -2.0), (1e-9, 3.0)])
