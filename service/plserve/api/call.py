@@ -1,13 +1,11 @@
 """A request as routes see it, and how its body is received."""
 
 import asyncio
-import codecs
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
-import orjson
 from pydantic import BaseModel
 from starlette.responses import Response
 from starlette.types import Receive, Scope
@@ -68,17 +66,8 @@ class Call:
 
     def fields(self, kind: type[_Fields]) -> _Fields:
         """The fields of a call without data, from the query or a JSON body."""
-        return parse(kind, self._with_query(self.json_object() if self.body else {}))
-
-    def json_object(self) -> dict[str, Any]:
-        json_values.claim_values(self.body, self.context.read_limits())
-        try:
-            fields = orjson.loads(self.body.removeprefix(codecs.BOM_UTF8))
-        except orjson.JSONDecodeError as error:
-            raise Malformed(f"The body is not JSON; see character {error.pos + 1}.") from None
-        if not isinstance(fields, dict):
-            raise Malformed("The body must be a JSON object.")
-        return fields
+        given = json_values.read_object(self.body, self.context.read_limits()) if self.body else {}
+        return parse(kind, self._with_query(given))
 
     def json(self, loaded: Loaded, result: object) -> Response:
         self.note(model_id=loaded.model_id)

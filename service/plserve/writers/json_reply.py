@@ -1,6 +1,7 @@
 """Write results as JSON, straight from their arrays."""
 
-from dataclasses import is_dataclass
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any, get_type_hints
 
@@ -11,6 +12,8 @@ from pydantic import BaseModel
 from plserve_models.arrays import Axes, Floats
 from plserve_models.results import Prediction
 
+_PIECE = 2**14
+
 
 def to_json(result: object, /, **extra: object) -> bytes:
     """Write a result, a mapping or a list; `extra` fields, such as `model_id`, come first.
@@ -20,7 +23,9 @@ def to_json(result: object, /, **extra: object) -> bytes:
     content = _prepared(result)
     if extra:
         content = extra | (content if isinstance(content, dict) else vars(content))
-    return orjson.dumps(content, default=_convert, option=orjson.OPT_SERIALIZE_NUMPY)
+    if isinstance(result, Prediction) and len(result.status) == 1:
+        return _dumps(content)  # the call that matters most is spared the search for large parts
+    return b"".join(_pieces(content))
 
 
 def to_builtin(result: object, /, **extra: object) -> Any:
@@ -31,6 +36,35 @@ def to_builtin(result: object, /, **extra: object) -> Any:
 def label_text(label: object) -> str:
     """A label where only text will do, spelled as in JSON."""
     return str(label).lower() if isinstance(label, bool) else str(label)
+
+
+def _dumps(content: object) -> bytes:
+    return orjson.dumps(content, default=_convert, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _pieces(content: Any) -> Iterator[bytes]:
+    """The JSON in small pieces, since no other thread runs while orjson writes one."""
+    if is_dataclass(content):
+        content = {field.name: getattr(content, field.name) for field in fields(content)}
+    if isinstance(content, dict) and content:
+        for index, (name, value) in enumerate(content.items()):
+            yield (b",%b:" if index else b"{%b:") % _dumps(name)
+            yield from _pieces(value)
+        yield b"}"
+    elif (count := _entries(content)) > _PIECE:
+        step = max(1, len(content) * _PIECE // count)
+        for start in range(0, len(content), step):
+            yield b"," if start else b"["
+            yield _dumps(content[start : start + step])[1:-1]
+        yield b"]"
+    else:
+        yield _dumps(content)
+
+
+def _entries(content: object) -> int:
+    if isinstance(content, np.ndarray):
+        return content.size
+    return len(content) if isinstance(content, list) else 0
 
 
 def _prepared(result: object) -> object:

@@ -147,3 +147,12 @@ def test_only_requested_outputs_are_sent():
 def test_mlflow_predictions(kind, entry):
     reply = json.loads(writers.invocation_reply(predict(model(kind), NEW)))
     assert [type(value) for value in reply["predictions"]] == [entry, type(None), entry]
+
+
+@pytest.mark.parametrize("shape", [(40_000,), (5000, 7), (3, 20_000), (0, 3)])
+def test_large_json_is_the_same_for_being_written_in_pieces(shape):
+    numbers = np.random.default_rng(0).normal(size=shape)
+    content = {"a": numbers, "b": {"c": numbers.T, "d": {}, 'e"': numbers.tolist()}}
+    assert json.loads(writers.to_json(content)) == json.loads(
+        json.dumps(content, default=np.ndarray.tolist)
+    )

@@ -8,6 +8,7 @@ from plserve.api.endpoint import CSV, JSON, Routes
 from plserve.api.pages import page_of
 from plserve.fields import ModelFilter, Naming, Reason, Retirement, Thinning
 from plserve.operations import models
+from plserve.readers.export import read_export
 from plserve.report import CONTENT_SECURITY_POLICY
 
 routes = Routes("Models", role="predict")
@@ -63,8 +64,8 @@ def report(call: Call) -> Response:
     "GET", "/models/{ref}/export", replies={200: {JSON: replies.ModelExport}}, errors=(413,)
 )
 def export(call: Call) -> Response:
-    """Get the whole model as JSON."""
-    return json_response(models.export(call.context, call.path("ref")))
+    """Get the whole model as JSON. A kernel SVM holds training samples, and needs `train`."""
+    return json_response(models.export(call.context, call.path("ref"), call.scope["caller"]))
 
 
 @routes.add(
@@ -79,7 +80,8 @@ def export(call: Call) -> Response:
 )
 def import_model(call: Call) -> Response:
     """Check an export and store it under a new ID. The query's fields replace the export's."""
-    return call.created(models.import_model(call.context, {**call.json_object(), **call.query}))
+    exported = read_export(call.body, call.context.read_limits())
+    return call.created(models.import_model(call.context, {**exported, **call.query}))
 
 
 @routes.add(
