@@ -1,6 +1,7 @@
 """What a service needs to know before it runs the library: memory to reserve, code to load."""
 
 from importlib import import_module
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,21 +15,50 @@ from plserve_models.targets import MOST_RESPONSES
 from plserve_models.training import train
 from plserve_models.work import cores
 
+_SMALL_CHANGE = 2**23
+
 
 def memory_needed(data: Dataset, options: TrainOptions | CompareOptions) -> int:
-    """A generous estimate of the bytes that training or comparing takes, beside X itself."""
+    """An upper bound on the bytes that training or comparing takes, beside X itself.
+
+    `python -m benchmarks.reliability memory` sets it beside measured peaks.
+    """
+    copy = 8 * data.X.size
     if isinstance(options, CompareOptions):
         candidates = candidate_options(options).values()
-        return cores() * max(memory_needed(data, candidate) for candidate in candidates)
+        parts = [_parts(data, candidate) for candidate in candidates]
+        predictions = sum(part.predictions for part in parts)
+        return copy + predictions + cores() * max(part.model + part.block for part in parts)
+    part = _parts(data, options)
+    if getattr(options, "nested", False):
+        return copy + cores() * (part.model + part.block)
+    # These engines refit fold by fold, each fold on a thread.
+    refits = options.engine in ("perceptron", "svm") and options.cv is not None
+    if refits or getattr(options, "permutations", 0):
+        own_copies = 2 * copy * bool(options.preprocess or getattr(options, "class_weight", None))
+        return part.model + cores() * (part.block + own_copies)
+    return part.model + part.block
+
+
+class _Parts(NamedTuple):
+    model: int
+    """Copies of X, and what is found for each sample and feature."""
+    block: int
+    """What the engine needs on one thread."""
+    predictions: int
+    """One held-out prediction per sample and repeat."""
+
+
+def _parts(data: Dataset, options: TrainOptions) -> _Parts:
     (n, p), m = data.X.shape, _most_responses(data, options)
     copies = 3 + 2 * bool(options.preprocess)
     repeats = options.cv.repeats if options.cv else 1
     results = (n * repeats + p) * (8 * m + 30) + min(n, p) ** 2
-    needed = 8 * (copies * n * p + results) + ENGINES[options.engine].memory_needed(
-        n, p, m, options
+    return _Parts(
+        model=_SMALL_CHANGE + 8 * (copies * n * p + results),
+        block=ENGINES[options.engine].memory_needed(n, p, m, options),
+        predictions=8 * n * m * repeats,
     )
-    fans_out = getattr(options, "nested", False) or getattr(options, "permutations", 0)
-    return int(needed * (cores() if fans_out else 1))
 
 
 def _most_responses(data: Dataset, options: TrainOptions) -> int:

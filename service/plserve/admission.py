@@ -14,6 +14,8 @@ from plserve_models.work import Work
 
 BYTES_PER_WRITTEN_NUMBER = 48
 """What a number in a reply takes: its float, and its text in a buffer that grows."""
+COPIES_TO_PREDICT = 3
+"""Working copies of the samples that are put through a model."""
 
 _CONTAINER_LIMITS = (
     Path("/sys/fs/cgroup/memory.max"),

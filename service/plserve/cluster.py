@@ -52,7 +52,7 @@ class Cluster:
             self._client = None
 
     def _watched(self, compute: Callable[[Work], _Result], work: Work) -> _Result:
-        """Dask waits for lost workers without end, so the work runs on a thread that can be left."""
+        """Dask waits for lost workers without end, so the work gets a thread that can be left."""
         left, outcome = Event(), Future[_Result]()
         backend = DaskBackend(self._client)
 

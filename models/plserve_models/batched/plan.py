@@ -91,4 +91,5 @@ def memory_needed(n: int, p: int, m: int, components: int) -> int:
     """Bytes for a block and for the held-out results, beside the copy of X."""
     count = min(components, n, p)
     one_fold = (5 * count + 4 * m) * (n + p) + 3 * min(n, p) ** 2 + 3 * m * m
-    return 8 * (min(BLOCK_CELLS, one_fold * min(n, _MOST_FOLDS)) + one_fold)
+    each_more = one_fold - 4 * count * p  # of a component's vectors, one is as long as a row
+    return 8 * (min(BLOCK_CELLS, each_more * min(n, _MOST_FOLDS)) + one_fold)

@@ -39,6 +39,11 @@ class Fit:
 
     hyperplane: Hyperplane | None
 
+    @property
+    def holds_samples(self) -> bool:
+        """Whether it keeps whole training rows, which may be patient data."""
+        return False
+
     def values(self, Z: Floats) -> Floats | None:
         """n x m for scaled rows, with one column for two classes."""
         if self.hyperplane is None:
@@ -118,7 +123,7 @@ class Engine(ABC, Generic[EngineOptions]):
 
     @abstractmethod
     def memory_needed(self, n: int, p: int, m: int, options: EngineOptions) -> int:
-        """Bytes that tuning and fitting need beside a few copies of X."""
+        """Bytes that tuning and fitting need on one thread, beside a few copies of X."""
 
     def warm_up(self) -> None:
         """Import and compile whatever a first call would wait for."""

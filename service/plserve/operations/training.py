@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeAlias
 
+from plserve.admission import COPIES_TO_PREDICT
 from plserve.errors import TooLarge
 from plserve.fields import Naming
 from plserve.operations.context import Context
@@ -22,6 +23,7 @@ from plserve_models.options import (
     train_options,
 )
 from plserve_models.results import Comparison
+from plserve_models.work import cores
 
 Kind: TypeAlias = Literal["train", "compare"]
 
@@ -114,7 +116,8 @@ def _train(
 def _compare(context: Context, payload: Payload, options: CompareOptions) -> Comparison:
     data, _ = required_data(payload)
     test = required_data(payload.test)[0] if payload.test else None
-    context.memory.claim(resources.memory_needed(data, options))
+    predicting = cores() * COPIES_TO_PREDICT * test.X.nbytes if test else 0
+    context.memory.claim(resources.memory_needed(data, options) + predicting)
     compute = partial(comparison.compare, data, options, test)
     return context.service.cluster.run(compute, context.work())
 

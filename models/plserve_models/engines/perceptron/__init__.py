@@ -19,7 +19,7 @@ from plserve_models.scaling import Scaled
 from plserve_models.shuffling import Shuffles
 from plserve_models.subspace import Subspace
 from plserve_models.targets import Targets
-from plserve_models.work import Work, cores
+from plserve_models.work import Work
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,7 +95,7 @@ class Perceptron(Engine[PerceptronOptions]):
             n * m, min(refitting.BATCH_ENTRIES, n * n * m * (options.permutations + 1))
         )
         at_once = n * p + min(n, p) ** 2 + batch + options.max_epochs
-        return 8 * (cores() * at_once + 2 * repeats * n * m)
+        return 8 * (at_once + 2 * repeats * n * m)
 
     def warm_up(self) -> None:
         rule.train(np.eye(2), np.ones((1, 2)), 1)

@@ -21,7 +21,7 @@ from plserve_models.results import Notice
 from plserve_models.scaling import Scaled, Scaling
 from plserve_models.shuffling import Shuffles
 from plserve_models.targets import Targets
-from plserve_models.work import Work, cores
+from plserve_models.work import Work
 
 MOST_ROWS_FOR_KERNEL = 10_000
 
@@ -55,6 +55,10 @@ class SvmFit(Fit):
     """A hyperplane for the linear kernel, else an expansion in the support vectors."""
 
     expansion: Expansion | None
+
+    @property
+    def holds_samples(self) -> bool:
+        return self.expansion is not None
 
     def __post_init__(self) -> None:
         if (self.hyperplane is None) == (self.expansion is None):
@@ -128,7 +132,7 @@ class Svm(Engine[SvmOptions]):
             at_once = 2 * n * p + (matrices * n * n if n <= MOST_ROWS_FOR_KERNEL else 0)
         batch = min(refitting.BATCH_ENTRIES, n * m * options.permutations)
         values = search.MOST_CANDIDATES * n * m * (options.cv.repeats if options.cv else 0)
-        return 8 * (cores() * (at_once + search.MOST_CANDIDATES * batch) + values)
+        return 8 * (at_once + search.MOST_CANDIDATES * batch + values)
 
     def warm_up(self) -> None:
         KernelSolver(np.eye(2)).solve(np.array([[-1.0], [1.0]]), np.ones(2), True, Work())
