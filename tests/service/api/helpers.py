@@ -1,6 +1,7 @@
 """Small requests, and short ways to send them with a TestClient or an httpx client."""
 
 import numpy as np
+import pytest
 
 from plserve.store import Actor
 from tests.servers import wait_for
@@ -40,6 +41,17 @@ def refused(response, status, code):
     assert (problem["status"], problem["code"]) == (status, code), problem
     assert problem["detail"] and len(response.content) < 4000
     return problem
+
+
+def assert_same(found, expected):
+    if isinstance(expected, dict):
+        assert found.keys() == expected.keys()
+        found, expected = list(found.values()), list(expected.values())
+    if isinstance(expected, list):
+        for pair in zip(found, expected, strict=True):
+            assert_same(*pair)
+    else:
+        assert found == (pytest.approx(expected, abs=1e-10) if type(found) is float else expected)
 
 
 def train(client, data=None, **fields):
