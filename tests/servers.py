@@ -77,6 +77,11 @@ class Server:
         if self.http:
             self.http.close()
 
+    def wait_until_idle(self):
+        """Let the warm-up, which runs behind the first requests, come to its end."""
+        process = psutil.Process(self.process.pid)
+        wait_for(lambda: process.cpu_percent(0.3) < 10)
+
     def log(self):
         return self.log_path.read_text()
 

@@ -18,7 +18,7 @@ from plserve_models.work import Work
 from tests import datasets
 from tests.e2e.test_lifecycle import LONG
 from tests.servers import wait_for
-from tests.service.api.helpers import ASYNC, job_in, ok, train
+from tests.service.api.helpers import ASYNC, assert_same, job_in, ok, train
 
 if os.environ.get("CI") == "true":
     import distributed
@@ -44,17 +44,6 @@ def on_cluster(cluster):
     connected = Cluster(cluster.scheduler_address)
     yield connected.run
     connected.close()
-
-
-def assert_same(found, expected):
-    if isinstance(expected, dict):
-        assert found.keys() == expected.keys()
-        found, expected = list(found.values()), list(expected.values())
-    if isinstance(expected, list):
-        for pair in zip(found, expected, strict=True):
-            assert_same(*pair)
-    else:
-        assert found == (pytest.approx(expected, abs=1e-10) if type(found) is float else expected)
 
 
 def test_results_are_the_same_on_one_thread_two_and_dask(cluster, on_cluster, monkeypatch):
@@ -124,10 +113,18 @@ def test_losing_a_worker_or_all_of_them_leaves_the_result_unchanged(cluster, mak
         workers = list(cluster.scheduler.workers.values())
         return next((worker for worker in workers if worker.processing), None)
 
-    job = ok(served.http.post("/train", json=LONG, headers=ASYNC), 202)
-    psutil.Process(cluster.workers[wait_for(busy_worker).name].pid).kill()
-    assert job_in(served.http, job, "succeeded")["result"]["permutation"] == expected
+    def kill_a_busy_worker():
+        job = ok(served.http.post("/train", json=LONG, headers=ASYNC), 202)
+        psutil.Process(cluster.workers[wait_for(busy_worker).name].pid).kill()
+        return job_in(served.http, job, "succeeded")["result"]["permutation"]
+
+    assert kill_a_busy_worker() == expected
     assert not served.events("cluster_failed")
+
+    cluster.scale(1)
+    wait_for(lambda: len(cluster.workers) == len(cluster.scheduler.workers) == 1)
+    assert kill_a_busy_worker() == expected
+    wait_for(lambda: cluster.scheduler.workers)  # its nanny starts it again
 
     job = ok(served.http.post("/train", json=LONG, headers=ASYNC), 202)
     wait_for(busy_worker)

@@ -1,0 +1,5 @@
+"""Imported once by the process that measured ones are forked from, so that they start warm."""
+
+from plserve_models import resources
+
+resources.warm_up()
