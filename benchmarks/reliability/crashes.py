@@ -24,12 +24,12 @@ class Writer:
 
     def run(self, url):
         """Write until the server dies."""
-        with httpx.Client(base_url=url, timeout=120, trust_env=False, verify=False) as http:
-            with suppress(httpx.TransportError):
-                while True:
-                    if not self.unanswered or not self._in_order:
-                        self.unanswered.append(next(self._numbers))
-                    self.retry(http)
+        http = httpx.Client(base_url=url, timeout=120, trust_env=False, verify=False)
+        with http, suppress(httpx.TransportError):
+            while True:
+                if not self.unanswered or not self._in_order:
+                    self.unanswered.append(next(self._numbers))
+                self.retry(http)
 
     def retry(self, http):
         for number in list(self.unanswered):

@@ -96,7 +96,7 @@ def _beside_call(server, method, path, body=None):
 
 
 def _large_calls(http):
-    X, Y = latent(2800, 2000)
+    X, Y = latent(5200, 2000)
     body = orjson.dumps({"model_id": "live", "X": X}, option=orjson.OPT_SERIALIZE_NUMPY)
     yield f"A JSON matrix of {len(body) / 1e6:.0f} MB", "POST", "/predict", body
     X, Y = latent(200_000, 20)

@@ -72,12 +72,13 @@ def _keep_going(user, url, deadline):
     hooks = {"response": [lambda reply: statuses.update([reply.status_code])]}
     for turn in itertools.count():
         if time.monotonic() > deadline:
-            return statuses
+            break
         # A new connection may reach the other worker.
         with httpx.Client(
             base_url=url, timeout=120, trust_env=False, verify=False, event_hooks=hooks
         ) as http:
             user(http, turn)
+    return statuses
 
 
 def mix(folder, seconds):

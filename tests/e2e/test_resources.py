@@ -23,7 +23,7 @@ def test_the_largest_matrix_takes_under_four_times_its_size(name):
     case = footprint.LARGEST[name]
     found, matrix = footprint.measure(case), 8 * case.n * case.p
     assert matrix + found.peak < 4 * matrix + 300e6
-    assert found.peak <= found.estimate < 6 * matrix
+    assert found.peak <= found.estimate < 0.6 * 8e9  # the budget of an 8 GB machine
 
 
 def test_each_limit_is_refused_under_a_cap_on_memory(tmp_path):
