@@ -5,6 +5,7 @@ import io
 from functools import partial
 from typing import Any
 
+import joblib
 import numpy as np
 from ikpls.fast_cross_validation.numpy import PLS as FastCrossValidation
 from ikpls.numpy import PLS
@@ -12,9 +13,11 @@ from sklearn.cross_decomposition import PLSRegression
 from threadpoolctl import ThreadpoolController
 
 from benchmarks.race import Call
-from plserve_models.arrays import Floats
+from plserve_models.arrays import Booleans, Floats
 
 _BLAS = ThreadpoolController().select(user_api="blas")
+# Fast CV forms X'X whatever the algorithm, which is slow on wide data and can crash OpenBLAS.
+_MOST_FEATURES_FOR_FAST_CV = 5000
 
 
 def ikpls_settings(X: Floats, Y: Floats, folds: list[int], count: int) -> dict[str, Call]:
@@ -24,6 +27,9 @@ def ikpls_settings(X: Floats, Y: Floats, folds: list[int], count: int) -> dict[s
     for algorithm in [1] if p > 2 * n else [2] if n > 10 * p else [1, 2]:
         name, work = f"ikpls, algorithm {algorithm}", (X, Y, folds, count, algorithm)
         settings[f"{name}, loop"] = partial(_ikpls_loop, *work)
+        if p > _MOST_FEATURES_FOR_FAST_CV:
+            settings[f"{name}, loop, all cores"] = partial(_ikpls_loop, *work, jobs=-1)
+            continue
         settings[f"{name}, fast CV"] = partial(_ikpls_fast, *work, 1)
         settings[f"{name}, fast CV, all cores"] = partial(_ikpls_fast, *work, -1)
     serial = {name: call for name, call in settings.items() if "all cores" not in name}
@@ -55,13 +61,19 @@ def _ikpls_fast(
     return sum(by_fold.values())
 
 
-def _ikpls_loop(X: Floats, Y: Floats, folds: list[int], count: int, algorithm: int) -> Floats:
-    press, ids = 0, np.array(folds)
-    for fold in np.unique(ids):
+def _ikpls_loop(
+    X: Floats, Y: Floats, folds: list[int], count: int, algorithm: int, jobs: int = 1
+) -> Floats:
+    def errors(held: Booleans) -> Floats:
         peer = PLS(algorithm=algorithm, ddof=1, copy=False)
-        peer.fit(X[ids != fold], Y[ids != fold], count)
-        press += _squared_errors(Y[ids == fold], peer.predict(X[ids == fold]))
-    return press
+        peer.fit(X[~held], Y[~held], count)
+        return _squared_errors(Y[held], peer.predict(X[held]))
+
+    masks = np.unique(folds)[:, None] == np.array(folds)
+    if jobs == 1:
+        return sum(map(errors, masks))
+    with _BLAS.limit(limits=1):
+        return sum(joblib.Parallel(jobs, prefer="threads")(map(joblib.delayed(errors), masks)))
 
 
 def sklearn_press(X: Floats, Y: Floats, folds: list[int], count: int) -> Floats:

@@ -1,6 +1,5 @@
 """What a service needs to know before it runs the library: memory to reserve, code to load."""
 
-from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
@@ -74,9 +73,12 @@ def _most_responses(data: Dataset, options: TrainOptions) -> int:
 
 
 def warm_up() -> None:
-    """Load or compile every loop and late import, so that no request waits for one."""
+    """Load or compile every loop, so that no request waits for that.
+
+    scikit-learn and SciPy's filters load on first use, since they add 100 MB to a worker.
+    """
     random = np.random.default_rng(0)
-    for n, p, writable in [(12, 20, True), (20_000, 10, True), (20_000, 10, False)]:
+    for n, p, writable in [(12, 20, True), (8000, 10, True), (8000, 10, False)]:
         X = random.standard_normal((n, p))
         X.flags.writeable = writable  # Numba compiles separately for read-only uploads.
         data = Dataset(X=X, y=np.arange(n) % 2)
@@ -85,5 +87,3 @@ def warm_up() -> None:
     from_plain(to_plain(model))
     for engine in ENGINES.values():
         engine.warm_up()
-    for module in ("scipy.signal", "scipy.sparse.linalg"):
-        import_module(module)

@@ -112,8 +112,8 @@ def _warm_up() -> None:
     from plserve import readers
     from plserve_models import resources
 
-    readers.warm_up()
     resources.warm_up()
+    readers.warm_up()
     # What is loaded by now stays for good; a collection need not pause to look at it.
     gc.freeze()
 

@@ -134,8 +134,6 @@ class Svm(Engine[SvmOptions]):
         values = search.MOST_CANDIDATES * n * m * (options.cv.repeats if options.cv else 0)
         return 8 * (at_once + search.MOST_CANDIDATES * batch + values)
 
-    def warm_up(self) -> None:
-        KernelSolver(np.eye(2)).solve(np.array([[-1.0], [1.0]]), np.ones(2), True, Work())
 
 
 def _grid(problem: Problem, options: SvmOptions) -> Grid:
