@@ -18,7 +18,7 @@ from plserve_models.errors import UnusableInput
 from plserve_models.folds import Folds, split
 from plserve_models.learning import has_choices, learn, outer_values
 from plserve_models.matching import match_columns, match_targets, overlap_notices
-from plserve_models.metrics import class_scores, measure
+from plserve_models.metrics import balanced_shares, class_scores, measure
 from plserve_models.options import CompareOptions, CrossValidation, PredictorOptions
 from plserve_models.prediction import misclassified, rejection_notices, scorable
 from plserve_models.results import CandidateResult, Comparison, Difference, Notice
@@ -40,7 +40,7 @@ class _Entry:
 
     @property
     def estimates(self) -> bool:
-        return ENGINES[self.options["engine"]].predicts == "estimates"
+        return ENGINES[self.options["engine"]].estimates
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -195,8 +195,7 @@ def _contributions(entry: _Entry, targets: Targets, statistic: _Statistic) -> tu
         return rmse, divide(squares, 2 * rmse)
     right = 1.0 * (class_scores(entry.values, entry.estimates).argmax(axis=-1) == targets.codes)
     if statistic == "balanced_accuracy":
-        sizes = np.bincount(targets.codes)
-        right *= len(targets.codes) / np.count_nonzero(sizes) / sizes[targets.codes]
+        right *= len(targets.codes) * balanced_shares(targets.codes)
     return float(right.mean()), right
 
 

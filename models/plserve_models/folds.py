@@ -67,8 +67,8 @@ def split(
     asked = _USUAL_FOLDS if cv.folds == "auto" and folds.scheme.folds != "loo" else cv.folds
     if isinstance(asked, int) and folds.count < asked:
         limit = "the smallest class has" if problem.targets.classes else "there are"
-        unit = "groups" if problem.groups.max() + 1 < len(problem) else "samples"
-        message = f"Used {folds.count} folds, not {asked}, since {limit} too few {unit} for more."
+        unit = _unit(problem)
+        message = f"Used {folds.count} folds, not {asked}, since {limit} too few {unit}s for more."
         notices.append(Notice("fewer_folds", message))
     if cv.repeats > folds.repeats:
         message = "These folds are the same in every repeat, so `repeats` had no effect."
@@ -88,7 +88,7 @@ def inside(part: Problem, cv: CrossValidation, seed: int, ids: Integers | None) 
 
 
 def _draw(problem: Problem, cv: CrossValidation, seed: int) -> Folds:
-    n_groups = int(problem.groups.max()) + 1
+    n_groups = problem.n_groups
     if cv.folds == "loo" or (cv.folds == "auto" and n_groups <= _MOST_FOR_LEAVE_ONE_OUT):
         return Folds(problem.groups[None], n_groups, CrossValidation(folds="loo"))
 
@@ -150,7 +150,7 @@ def _groups_per_class(problem: Problem) -> Integers:
 
 
 def _require_two_groups_per_class(problem: Problem) -> None:
-    if problem.groups.max() == 0:
+    if problem.n_groups == 1:
         _refuse(
             "All samples are in one group, or share one ID",
             "Send several `groups`, or set `cv` to null to skip validation.",
@@ -158,17 +158,20 @@ def _require_two_groups_per_class(problem: Problem) -> None:
     if (classes := problem.targets.classes) is not None:
         lone = picked(classes, _groups_per_class(problem) < 2)
         if lone:
-            unit = "group" if problem.groups.max() + 1 < len(problem) else "sample"
             if len(lone) == len(problem):
                 _refuse(
                     "Every sample has a label of its own",
                     "If `y` holds quantities, send them as numbers to the `pls` engine.",
                     field="y",
                 )
-            cause = f"The class {listed(lone)} has only one {unit}"
+            cause = f"The class {listed(lone)} has only one {_unit(problem)}"
             if len(lone) > 1:
-                cause = f"The classes {listed(lone)} have only one {unit} each"
+                cause = f"The classes {listed(lone)} have only one {_unit(problem)} each"
             _refuse(cause, _MORE_OF_A_CLASS, field="y")
+
+
+def _unit(problem: Problem) -> str:
+    return "group" if problem.n_groups < len(problem) else "sample"
 
 
 def _leaves_enough(folds: Folds) -> bool:

@@ -8,38 +8,41 @@ from plserve_models.arrays import Booleans, Floats, Integers
 from plserve_models.results import Metrics
 from plserve_models.targets import Targets
 
+INDICATOR_CUT = 0.5
+"""Of two classes, an estimate above this gives the second."""
+
 _TWO_SIDES: Floats = np.array([-1.0, 1.0])
 
 
-def class_scores(values: Floats, indicators: bool) -> Floats:
+def class_scores(values: Floats, estimates: bool) -> Floats:
     """Spread an engine's values over one column per class, the winner's being the largest.
 
-    `indicators` says whether the values estimate 0/1 indicators or are decision values.
+    `estimates` says whether the values estimate 0/1 indicators or are decision values.
     """
     if values.shape[-1] > 1:
         return values
-    return np.multiply(values - (0.5 if indicators else 0.0), _TWO_SIDES)
+    return np.multiply(values - (INDICATOR_CUT if estimates else 0.0), _TWO_SIDES)
 
 
-def measure(targets: Targets, values: Floats, indicators: bool) -> Metrics:
+def measure(targets: Targets, values: Floats, estimates: bool) -> Metrics:
     """Compare n x m values with the targets; for repeats x n x m, all repeats are pooled."""
     values = values.reshape(-1, values.shape[-1])
     repeats = len(values) // len(targets.Y)
     with np.errstate(divide="ignore", invalid="ignore"):
         metrics = (
-            _of_quantities(np.tile(targets.Y, (repeats, 1)), values) if indicators else Metrics()
+            _of_quantities(np.tile(targets.Y, (repeats, 1)), values) if estimates else Metrics()
         )
         if targets.codes is None:
             return metrics
         return _of_classes(
-            metrics, np.tile(targets.codes, repeats), class_scores(values, indicators)
+            metrics, np.tile(targets.codes, repeats), class_scores(values, estimates)
         )
 
 
-def balanced_accuracy(codes: Integers, predicted: Integers) -> Floats:
-    """Mean sensitivity over the classes present, for each row of `predicted` (... x n)."""
+def balanced_shares(codes: Integers) -> Floats:
+    """What each row adds to the balanced accuracy when it is classified correctly."""
     sizes = np.bincount(codes)
-    return np.asarray((predicted == codes) @ (1 / sizes[codes]) / np.count_nonzero(sizes))
+    return np.asarray(1 / (sizes[codes] * np.count_nonzero(sizes)))
 
 
 def _of_quantities(observed: Floats, predicted: Floats) -> Metrics:
@@ -76,13 +79,14 @@ def _of_classes(metrics: Metrics, codes: Integers, scores: Floats) -> Metrics:
     predicted = scores.argmax(axis=1)
     confusion = np.bincount(codes * count + predicted, minlength=count**2).reshape(count, count)
     hits, sizes = confusion.diagonal(), confusion.sum(axis=1)
+    sensitivity = hits / sizes
     rated = [k for k in range(1 if count == 2 else 0, count) if 0 < sizes[k] < n]
     return replace(
         metrics,
         accuracy=float(hits.sum() / n),
-        balanced_accuracy=float(balanced_accuracy(codes, predicted)),
+        balanced_accuracy=float(sensitivity[sizes > 0].mean()),
         confusion=confusion,
-        sensitivity=hits / sizes,
+        sensitivity=sensitivity,
         specificity=1 - (confusion.sum(axis=0) - hits) / (n - sizes),
         auc=float(np.mean([_auc(scores[:, k], codes == k) for k in rated])) if rated else None,
     )

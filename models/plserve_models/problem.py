@@ -31,6 +31,11 @@ class Problem:
         return len(self.groups)
 
     @property
+    def n_groups(self) -> int:
+        """How many independent samples there are."""
+        return int(self.groups.max()) + 1
+
+    @property
     def strata(self) -> Integers:
         """n codes from 0, equal for rows whose weights are always rescaled together."""
         codes = self.targets.codes

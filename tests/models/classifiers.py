@@ -6,7 +6,7 @@ import numpy as np
 
 from plserve_models import folds, pipeline
 from plserve_models.engines import ENGINES
-from plserve_models.metrics import balanced_accuracy, class_scores
+from plserve_models.metrics import class_scores
 from plserve_models.options import train_options
 from plserve_models.problem import Problem
 from plserve_models.scaling import Scaled, Scaling
@@ -70,11 +70,12 @@ def refitted(problem, options, plan):
 
 
 def labels(values):
-    return class_scores(values, indicators=False).argmax(axis=-1)
+    return class_scores(values, estimates=False).argmax(axis=-1)
 
 
 def accuracy(problem, values):
-    return balanced_accuracy(problem.targets.codes, labels(values)).mean()
+    codes = problem.targets.codes
+    return np.mean([(labels(values)[..., codes == k] == k).mean() for k in np.unique(codes)])
 
 
 def null_statistics(problem, options, draws, work=None):

@@ -107,6 +107,11 @@ class Engine(ABC, Generic[EngineOptions]):
     """Estimates of quantities or 0/1 indicators, or decision values that are 0 on the boundary."""
     statistic: ClassVar[Literal["q2", "balanced_accuracy"]] = "balanced_accuracy"
 
+    @property
+    def estimates(self) -> bool:
+        """Whether its values estimate quantities or indicators, rather than being decisions."""
+        return self.predicts == "estimates"
+
     @abstractmethod
     def tune(
         self, problem: Problem, folds: Folds, options: EngineOptions, work: Work

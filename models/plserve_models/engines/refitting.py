@@ -13,7 +13,7 @@ import numpy as np
 from plserve_models.arrays import Booleans, Floats, Integers, blocks
 from plserve_models.compiled import compiled
 from plserve_models.folds import Folds
-from plserve_models.metrics import class_scores
+from plserve_models.metrics import balanced_shares, class_scores
 from plserve_models.problem import Problem
 from plserve_models.shuffling import Shuffles
 from plserve_models.work import Work, cores
@@ -141,7 +141,7 @@ def _run(
     if shuffles is not None:
         labellings = [problem.shuffled(order) for order in shuffles.orders(draws)]
     codes = np.array([labelling.targets.codes for labelling in labellings])
-    worth = np.array([_worth(row) for row in codes]) / folds.repeats
+    worth = np.array([balanced_shares(row) for row in codes]) / folds.repeats
     accuracy = np.zeros((refitter.n_candidates, len(labellings)))
     withdrawn = np.zeros(accuracy.shape, dtype=np.bool_)
     kept = []
@@ -154,18 +154,12 @@ def _run(
         start, done = done, done + len(training) * len(batch.labellings)
         values = refitter.held_out(batch, work.part(start / total, done / total))
         which, rows = np.nonzero(~training)
-        hits = class_scores(values, indicators=False).argmax(axis=-1) == codes[some, rows]
+        hits = class_scores(values, estimates=False).argmax(axis=-1) == codes[some, rows]
         accuracy[:, some] += (hits * worth[some, rows]).sum(axis=-1)
         if shuffles is None:
             kept.append((some_pairs[which, 0] * len(problem) + rows, values[:, 0]))
         work.check(done / total)
     return Outcome(np.where(withdrawn, -np.inf, accuracy), kept)
-
-
-def _worth(codes: Integers) -> Floats:
-    """What each row adds to the balanced accuracy when it is classified correctly."""
-    sizes = np.bincount(codes)
-    return np.asarray(1 / (sizes[codes] * np.count_nonzero(sizes)))
 
 
 def _shares_rows(refitter: Refitter, problem: Problem) -> bool:
