@@ -32,7 +32,7 @@ def match_columns(
     if absent := [name for name, place in zip(names, places, strict=True) if place is None]:
         raise UnusableInput(
             f"The data lack {len(absent):,} of the model's {counted(count, 'feature')}: "
-            f"{listed(absent, 20)}. Add them, with null where a value is unknown.",
+            f"{listed(absent, 20)}. Add them, and leave an unknown value empty (null in JSON).",
             code="feature_mismatch",
             field="feature_names",
         )

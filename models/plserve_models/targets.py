@@ -170,7 +170,7 @@ def class_codes(observed: Observed, rows: Booleans, classes: Sequence[Label]) ->
     if unknown := [label for label, place in zip(present, places, strict=True) if place is None]:
         _refuse(
             f"`y` holds {listed(unknown)}, but the model's classes are {listed(classes)}. Correct "
-            "the label, or send null to leave its samples out.",
+            "the label, or leave it empty (null in JSON) to skip those samples.",
             "unknown_label",
         )
     return np.array(places, dtype=np.intp)[codes]
