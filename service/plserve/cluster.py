@@ -7,14 +7,15 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
-from threading import Event, Lock, Thread
+from threading import Event, Lock
 from typing import Any, TypeVar
 
 from plserve.dask_backend import DaskBackend
 from plserve.logs import fault, log
+from plserve_models.detached import run_detached
 from plserve_models.errors import PlserveError, UnusableInput
 from plserve_models.work import Work
 
@@ -53,22 +54,16 @@ class Cluster:
 
     def _watched(self, compute: Callable[[Work], _Result], work: Work) -> _Result:
         """Dask waits for lost workers without end, so the work gets a thread that can be left."""
-        left, outcome = Event(), Future[_Result]()
-        backend = DaskBackend(self._client)
+        left, backend = Event(), DaskBackend(self._client)
+        remote = partial(compute, replace(work, backend=backend, cancelled=left.is_set))
 
-        def run() -> None:
-            try:
-                outcome.set_result(compute(replace(work, backend=backend, cancelled=left.is_set)))
-            except BaseException as error:
-                outcome.set_exception(error)
+        def check() -> None:
+            work.check()
+            if not self._has_workers():
+                raise ConnectionError
 
-        Thread(target=run, name="cluster", daemon=True).start()
         try:
-            while not wait([outcome], _WATCH_SECONDS).done:
-                work.check()
-                if not self._has_workers():
-                    raise ConnectionError
-            return outcome.result()
+            return run_detached(remote, check, every=_WATCH_SECONDS, name="cluster")
         finally:
             left.set()
             backend.abort_everything()

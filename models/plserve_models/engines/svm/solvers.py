@@ -6,15 +6,14 @@ warnings cannot be caught by one thread alone. The tests hold them equal to thos
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from functools import cache, partial
-from threading import Thread
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
 from plserve_models.arrays import Booleans, Floats
+from plserve_models.detached import run_detached
 from plserve_models.engines.svm.kernels import LARGEST_KERNEL_VALUE
 from plserve_models.errors import UnusableInput
 from plserve_models.work import Work
@@ -169,18 +168,7 @@ def _libsvm() -> Any:
 
 def _awaited(solve: Callable[[], _Result], work: Work) -> _Result:
     """A solver cannot be interrupted, so cancelled work leaves it to reach its bound alone."""
-    future: Future[_Result] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(solve())
-        except Exception as error:
-            future.set_exception(error)
-
-    Thread(target=run, name="svm-solver", daemon=True).start()
-    while not wait([future], timeout=0.1).done:
-        work.check()
-    return future.result()
+    return run_detached(solve, work.check, every=0.1, name="svm-solver")
 
 
 def _refuse_overflow() -> NoReturn:
