@@ -27,13 +27,14 @@ def explained(error: ValidationError, fields: Mapping[str, Any], owner: str) -> 
         return UnusableInput(detail, code="missing_field", field=field)
     # A union reports one fault for each of its members.
     reasons = dict.fromkeys(
-        _reason(fault) for fault in faults[:8] if _place(fault["loc"], fields) == place
+        reason(fault) for fault in faults[:8] if _place(fault["loc"], fields) == place
     )
     detail = f"`{place[:120] or 'options'}` is not valid: {', or '.join(reasons)}."
     return UnusableInput(detail, code="invalid_option", field=field)
 
 
-def _reason(fault: ErrorDetails) -> str:
+def reason(fault: ErrorDetails) -> str:
+    """What is wrong with a value, without the value."""
     if fault["type"] == "union_tag_invalid":
         return f"the step must be one of {fault['ctx']['expected_tags']}"
     if fault["type"] == "union_tag_not_found":

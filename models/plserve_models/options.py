@@ -14,13 +14,16 @@ from plserve_models.option_faults import explained
 
 Label: TypeAlias = bool | int | float | str
 Task: TypeAlias = Literal["classification", "regression"]
-Scale: TypeAlias = Literal["standard", "pareto", "center", "none"]
+CentredScale: TypeAlias = Literal["standard", "pareto", "center"]
+Scale: TypeAlias = Literal[CentredScale, "none"]
 Auto: TypeAlias = Literal["auto"]
 Count: TypeAlias = Annotated[int, Field(ge=1, le=1_000_000_000)]
 ComponentCount: TypeAlias = Annotated[int, Field(ge=1, le=10_000)]
 Positive: TypeAlias = Annotated[float, Field(gt=0, le=1e100)]
 FeatureChoice: TypeAlias = list[str | Annotated[list[float], Field(min_length=2, max_length=2)]]
 
+_ENGINE = "The kind of model."
+_STEP = "The step's name."
 _SCALE = "Scaling of each feature: by its standard deviation, by the root of that, or only centred."
 
 
@@ -50,7 +53,7 @@ class Lenient(Options):
 class Log(Lenient):
     """Take the logarithm of every value."""
 
-    step: Literal["log"] = Field(description="The step's name.")
+    step: Literal["log"] = Field(description=_STEP)
     base: float = Field(default=10.0, gt=1, description="Base of the logarithm.")
     offset: float = Field(
         default=0.0, description="Added to each value first, for data that hold zeros."
@@ -60,13 +63,13 @@ class Log(Lenient):
 class Snv(Options):
     """Standard normal variate: give each row mean 0 and standard deviation 1."""
 
-    step: Literal["snv"] = Field(description="The step's name.")
+    step: Literal["snv"] = Field(description=_STEP)
 
 
 class Normalize(Lenient):
     """Divide each row by its own size."""
 
-    step: Literal["normalize"] = Field(description="The step's name.")
+    step: Literal["normalize"] = Field(description=_STEP)
     by: Literal["sum", "mean", "median"] = Field(
         default="sum", description="The measure of a row's size."
     )
@@ -75,7 +78,7 @@ class Normalize(Lenient):
 class Savgol(Lenient):
     """Savitzky-Golay smoothing or derivative along each row."""
 
-    step: Literal["savgol"] = Field(description="The step's name.")
+    step: Literal["savgol"] = Field(description=_STEP)
     window: int = Field(
         default=11, ge=3, le=1001, description="Odd number of points in each local fit."
     )
@@ -96,19 +99,19 @@ class Savgol(Lenient):
 class Msc(Options):
     """Multiplicative scatter correction against the mean training spectrum."""
 
-    step: Literal["msc"] = Field(description="The step's name.")
+    step: Literal["msc"] = Field(description=_STEP)
 
 
 class Pqn(Options):
     """Probabilistic quotient normalisation against the median training spectrum."""
 
-    step: Literal["pqn"] = Field(description="The step's name.")
+    step: Literal["pqn"] = Field(description=_STEP)
 
 
 class Select(Options):
     """Keep or drop features, while callers go on sending all of them."""
 
-    step: Literal["select"] = Field(description="The step's name.")
+    step: Literal["select"] = Field(description=_STEP)
     keep: FeatureChoice | None = Field(
         default=None, description="Names, or ranges such as [1150, 1200] of numeric names, to keep."
     )
@@ -134,7 +137,7 @@ class Select(Options):
 class Impute(Lenient):
     """Fill missing values from each feature's training values."""
 
-    step: Literal["impute"] = Field(description="The step's name.")
+    step: Literal["impute"] = Field(description=_STEP)
     by: Literal["mean", "median", "half_min"] = Field(
         default="mean",
         description="The fill value; `half_min` suits values under a detection limit.",
@@ -232,8 +235,8 @@ class SupervisedOptions(CommonOptions, TargetOptions):
 class PlsOptions(SupervisedOptions):
     """Partial least squares regression and discriminant analysis."""
 
-    engine: Literal["pls"] = Field(default="pls", description="The kind of model.")
-    scale: Literal["standard", "pareto", "center"] = Field(default="standard", description=_SCALE)
+    engine: Literal["pls"] = Field(default="pls", description=_ENGINE)
+    scale: CentredScale = Field(default="standard", description=_SCALE)
     algorithm: Literal["nipals", "simpls"] = Field(
         default="nipals", description="The PLS algorithm; the two agree for one response."
     )
@@ -261,7 +264,7 @@ class InitialHyperplane(Options):
 class PerceptronOptions(SupervisedOptions):
     """Rosenblatt's perceptron."""
 
-    engine: Literal["perceptron"] = Field(default="perceptron", description="The kind of model.")
+    engine: Literal["perceptron"] = Field(default="perceptron", description=_ENGINE)
     scale: Scale = Field(default="none", description=_SCALE)
     algorithm: Literal["primal", "dual", "dual_sweep"] = Field(
         default="primal",
@@ -284,7 +287,7 @@ class PerceptronOptions(SupervisedOptions):
 class SvmOptions(SupervisedOptions):
     """Support vector classification."""
 
-    engine: Literal["svm"] = Field(default="svm", description="The kind of model.")
+    engine: Literal["svm"] = Field(default="svm", description=_ENGINE)
     scale: Scale = Field(default="standard", description=_SCALE)
     kernel: Literal["linear", "poly", "rbf"] = Field(default="linear", description="The kernel.")
     degree: int = Field(default=3, ge=1, le=10, description="Degree of the polynomial kernel.")
@@ -301,8 +304,8 @@ class SvmOptions(SupervisedOptions):
 class PcaOptions(CommonOptions):
     """Principal component analysis."""
 
-    engine: Literal["pca"] = Field(default="pca", description="The kind of model.")
-    scale: Literal["standard", "pareto", "center"] = Field(default="standard", description=_SCALE)
+    engine: Literal["pca"] = Field(default="pca", description=_ENGINE)
+    scale: CentredScale = Field(default="standard", description=_SCALE)
     n_components: ComponentCount = Field(default=3, description="Number of components.")
 
 

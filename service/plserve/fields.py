@@ -1,13 +1,21 @@
 """Request fields beside the modelling options, each declared once. Imports no NumPy."""
 
-from typing import Annotated, Literal, TypeAlias
+from collections.abc import Iterator
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeAlias, Union, get_args, get_origin
 
 from pydantic import ConfigDict, Field
 
 from plserve_models.options import ENGINE_OPTIONS, Options, Task
 
+PAGE_SIZE = 50
+MAX_PAGE_SIZE = 1000
+LONGEST_TEXT = 2000
+
+Role: TypeAlias = Literal["predict", "train", "admin"]
+JobState: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 AliasName: TypeAlias = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
-FreeText: TypeAlias = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
+FreeText: TypeAlias = Annotated[str, Field(max_length=LONGEST_TEXT, pattern=r"^[^\x00]*$")]
 
 
 class TableFields(Options):
@@ -62,7 +70,9 @@ class AliasMove(Options):
 
     model_id: str = Field(description="The model, by ID or alias.")
     reason: str = Field(
-        max_length=2000, pattern=r"^\s*[^\s\x00][^\x00]*$", description="Why, for the audit trail."
+        max_length=LONGEST_TEXT,
+        pattern=r"^\s*[^\s\x00][^\x00]*$",
+        description="Why, for the audit trail.",
     )
     expected_model_id: str | None = Field(
         default=None, description="Refuse the move unless the alias now points at this model."
@@ -96,7 +106,9 @@ class Retirement(Reason):
 
 
 class Paging(Query):
-    limit: int = Field(default=50, ge=1, le=1000, description="The most items on a page.")
+    limit: int = Field(
+        default=PAGE_SIZE, ge=1, le=MAX_PAGE_SIZE, description="The most items on a page."
+    )
     cursor: str | None = Field(default=None, description="The `next` of the page before.")
 
 
@@ -109,6 +121,10 @@ class ModelFilter(Paging):
         default=None, description="Sought in the ID, aliases, description and target names."
     )
     retired: bool = Field(default=False, description="List the retired models instead.")
+
+
+class JobFilter(Paging):
+    state: JobState | None = Field(default=None, description="Only jobs in this state.")
 
 
 class Thinning(Query):
@@ -133,3 +149,14 @@ class AuditCheck(Query):
     known_hash: str | None = Field(
         default=None, description="An earlier `head_hash`, which the trail must still hold."
     )
+
+
+def alternatives(annotation: Any) -> Iterator[Any]:
+    """The types that a field may have, less None and without their constraints."""
+    if get_origin(annotation) in (Union, UnionType):
+        for member in get_args(annotation):
+            yield from alternatives(member)
+    elif get_origin(annotation) is Annotated:
+        yield from alternatives(get_args(annotation)[0])
+    elif annotation is not NoneType:
+        yield annotation

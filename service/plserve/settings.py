@@ -1,5 +1,6 @@
 """Every setting of the service, declared once. The command line derives from it: no NumPy here."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
@@ -11,6 +12,7 @@ from plserve.addresses import is_loopback
 
 ENV_PREFIX = "PLSERVE_"
 MEGABYTE = 2**20
+MODEL_CACHE_MB = 256
 
 
 class Settings(BaseSettings):
@@ -64,7 +66,7 @@ class Settings(BaseSettings):
         "machine's or container's.",
     )
     model_cache_mb: float = Field(
-        default=256, ge=0, description="Memory for loaded models in each worker, in MB."
+        default=MODEL_CACHE_MB, ge=0, description="Memory for loaded models in each worker, in MB."
     )
     max_training: int = Field(
         default=2,
@@ -101,7 +103,7 @@ class Settings(BaseSettings):
         """The path of `public_url`, such as "/plserve"; empty without one."""
         return urlsplit(self.public_url or "").path
 
-    @property
+    @cached_property
     def local_only(self) -> bool:
         """Whether only programs on this machine can reach the service."""
         return is_loopback(self.host) and self.public_url is None

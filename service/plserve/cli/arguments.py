@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from pathlib import Path
+from typing import get_args
 
 from plserve import fields
 from plserve.cli.flags import add_flags, merged
@@ -141,7 +142,7 @@ def declare_alias(parser: ArgumentParser) -> None:
 def declare_jobs(parser: ArgumentParser) -> None:
     action = _actions(parser)
     listing = _listing(action("list", "List the jobs, newest first."), "records.list_jobs")
-    listing.add_argument("--state", help="Only jobs in this state, such as `running`.")
+    add_flags(listing, "filters", fields.JobFilter.model_fields, without=_PAGING)
     for name, summary in (
         ("show", "Show where a job stands."),
         ("wait", "Follow a job and show its result. Ctrl-C leaves it running."),
@@ -165,7 +166,7 @@ def declare_keys(parser: ArgumentParser) -> None:
     create.add_argument("name", metavar="NAME", help="Stands for its holder in the audit trail.")
     create.add_argument(
         "--role",
-        choices=("predict", "train", "admin"),
+        choices=get_args(fields.Role),
         default="predict",
         help="By default `predict`.",
     )
@@ -220,7 +221,7 @@ def _listing(parser: ArgumentParser, run: str) -> ArgumentParser:
         "--limit",
         type=_count,
         metavar="N",
-        help="The most to list; by default 50, or all for a script.",
+        help=f"The most to list; by default {fields.PAGE_SIZE}, or all for a script.",
     )
     return _remote(parser, run)
 

@@ -5,14 +5,15 @@ Nothing is checked here: the class that declares an option has the last word on 
 
 import argparse
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeAlias, Union, get_args, get_origin
+from typing import Any, Literal, TypeAlias, Union, get_args, get_origin
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
+
+from plserve.fields import alternatives
 
 Declared: TypeAlias = Mapping[str, FieldInfo]
 
@@ -81,20 +82,9 @@ def _help(field: FieldInfo, exceptions: str = "") -> str:
     return f"{field.description} (default: {field.default}{exceptions})"
 
 
-def _members(annotation: Any) -> Iterator[Any]:
-    """The alternatives of a type, less None."""
-    if get_origin(annotation) in (Union, UnionType):
-        for member in get_args(annotation):
-            yield from _members(member)
-    elif get_origin(annotation) is Annotated:
-        yield from _members(get_args(annotation)[0])
-    elif annotation is not NoneType:
-        yield annotation
-
-
 def _syntax(name: str, annotation: Any) -> dict[str, Any]:
     """How a flag's value is written, as arguments of `add_argument`."""
-    members = list(dict.fromkeys(_members(annotation)))
+    members = list(dict.fromkeys(alternatives(annotation)))
     lists = [member for member in members if get_origin(member) is list]
     if members == [bool]:
         return {"action": argparse.BooleanOptionalAction}

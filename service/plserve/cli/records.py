@@ -35,7 +35,7 @@ def delete_alias(args: Namespace, client: Client, out: Outlet) -> None:
 
 
 def list_jobs(args: Namespace, client: Client, out: Outlet) -> None:
-    items = [as_json(job) for job in client.jobs(limit=out.limit, state=args.state)]
+    items = [as_json(job) for job in client.jobs(limit=out.limit, **given(args))]
     out.give_list(items, lambda: _jobs(items))
 
 

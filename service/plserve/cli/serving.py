@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from plserve.cli.exits import UsageError
 from plserve.cli.flags import given
 from plserve.settings import ENV_PREFIX, Settings
+from plserve_models.option_faults import reason
 
 
 def serve(args: Namespace) -> None:
@@ -24,5 +25,4 @@ def settings(args: Namespace) -> Settings:
         fault = error.errors()[0]
         name = str(fault["loc"][0])
         source = f"--{name.replace('_', '-')}" if name in given(args) else ENV_PREFIX + name.upper()
-        reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        raise UsageError(f"{source} is not valid: {reason}.") from None
+        raise UsageError(f"{source} is not valid: {reason(fault)}.") from None

@@ -14,11 +14,11 @@ import orjson
 from plserve.cli.exits import UsageError
 from plserve.cli.files import STANDARD_STREAM, output
 from plserve.cli.text import printable
+from plserve.fields import PAGE_SIZE
 
 if TYPE_CHECKING:
     from plserve.client import Client
 
-PEOPLES_LIMIT = 50
 _KNOWN_FORMS = ("CSV", "JSON", "HTML", "TSV", "XLSX", "XLS", "ODS", "NPZ", "NPY", "GZ", "PDF")
 
 
@@ -37,7 +37,7 @@ class Outlet:
     @property
     def limit(self) -> int | None:
         """How many items to list. A script gets them all, and never a silent part."""
-        return self.args.limit or (PEOPLES_LIMIT if self.for_people else None)
+        return self.args.limit or (PAGE_SIZE if self.for_people else None)
 
     def give(
         self,
@@ -60,7 +60,7 @@ class Outlet:
     ) -> None:
         self.give(items, view if items else lambda: "There are none.", csv)
         if "limit" in self.args and not self.args.limit and len(items) == self.limit:
-            note(f"These are the newest {PEOPLES_LIMIT}. For more, raise --limit.")
+            note(f"These are the newest {PAGE_SIZE}. For more, raise --limit.")
 
 
 @contextmanager

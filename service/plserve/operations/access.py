@@ -1,9 +1,10 @@
 """Who may call: local programs until a key exists, and from then on the holders of keys."""
 
 from plserve.errors import Forbidden, Unauthorized
+from plserve.fields import Role
 from plserve.operations.context import NotQuick, Service, open_store
 from plserve.settings import Settings
-from plserve.store import ENVIRONMENT_KEY, LOCAL_KEY, Actor, Key, Role, same_secret
+from plserve.store import ENVIRONMENT_KEY, LOCAL_KEY, Actor, Key, same_secret
 
 
 def first_key(settings: Settings) -> str | None:

@@ -8,8 +8,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from plserve.fields import MAX_PAGE_SIZE, PAGE_SIZE
 from plserve.store.database import Database, Row, Transaction
-from plserve.store.paging import MAX_PAGE_SIZE, PAGE_SIZE, Page, matching, read_page
+from plserve.store.paging import Page, matching, read_page
 from plserve.store.schema import audit, head
 from plserve.store.text import from_json, to_json
 

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 import sqlalchemy as sa
 
 from plserve.errors import DiskFull, StoreUnavailable
-from plserve.store.engines import CLOCK, LOCK_WAIT_SECONDS
+from plserve.store.dialects import CLOCK, LOCK_WAIT_SECONDS
 from plserve.store.faults import translated
 from plserve.store.schema import head
 from plserve.store.volume import Volume, discard

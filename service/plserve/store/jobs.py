@@ -4,24 +4,23 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import sqlalchemy as sa
 
 from plserve.errors import Busy, NotFound
+from plserve.fields import PAGE_SIZE, JobState
 from plserve.store.audit import Actor
 from plserve.store.database import Database, Reader, Row, Transaction
 from plserve.store.faults import translated
 from plserve.store.idempotency import Claim, settle
-from plserve.store.paging import PAGE_SIZE, Page, matching, read_page
+from plserve.store.paging import Page, matching, read_page
 from plserve.store.references import is_name
 from plserve.store.schema import jobs
 from plserve.store.text import from_json, to_json
 from plserve.store.volume import Bytes, Volume, abandoned, discard, new_id
 from plserve.store.writing import write_with_file
 from plserve_models.errors import Cancelled, counted, quoted
-
-JobState: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 LEASE_SECONDS = 10.0
 MAX_CRASHES = 3
@@ -132,9 +131,6 @@ class Jobs:
         query = sa.select(jobs).where(*matching(jobs, owner=owner, state=state))
         rows, following = read_page(self._database, jobs, query, limit, cursor)
         return Page([_job(row) for row in rows], following)
-
-    def count(self, state: JobState) -> int:
-        return _count(self._database, state)
 
     def cancel(self, job_id: str, *, owner: str | None = None) -> Job:
         """End the job now; its runner learns that from `heartbeat`. An ended job stays as it is."""
@@ -260,12 +256,9 @@ def _find(reader: Reader, job_id: str, owner: str | None) -> Row:
     raise NotFound(f"There is no job {quoted(job_id)}. GET /jobs lists them.")
 
 
-def _count(reader: Reader, state: JobState) -> int:
-    return int(reader.rows(sa.select(sa.func.count()).where(jobs.c.state == state))[0][0])
-
-
 def _require_room(reader: Reader, max_queued: int) -> None:
-    if _count(reader, "queued") >= max_queued:
+    [(queued,)] = reader.rows(sa.select(sa.func.count()).where(jobs.c.state == "queued"))
+    if queued >= max_queued:
         raise Busy(f"The queue is full, with {counted(max_queued, 'job')}. Try again later.")
 
 

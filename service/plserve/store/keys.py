@@ -4,18 +4,18 @@ import hashlib
 import hmac
 import secrets
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from typing import get_args
 
 import sqlalchemy as sa
 
 from plserve.errors import Conflict, NotFound, Unauthorized
+from plserve.fields import Role
 from plserve.store.audit import Actor, append
 from plserve.store.database import Database, Row, Transaction
 from plserve.store.references import check_name
 from plserve.store.schema import keys
 from plserve_models.errors import UnusableInput, listed, quoted
 
-Role: TypeAlias = Literal["predict", "train", "admin"]
 _ROLES = get_args(Role)
 
 

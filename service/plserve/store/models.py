@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from plserve.errors import Conflict, ModelCorrupt
+from plserve.fields import PAGE_SIZE
 from plserve.store import model_files, schema
 from plserve.store.aliases import point, require_free
 from plserve.store.audit import Actor, append
@@ -15,7 +16,7 @@ from plserve.store.database import Database, Transaction
 from plserve.store.idempotency import Claim, settle
 from plserve.store.jobs import Lease, finish
 from plserve.store.loader import Loaded, Loader
-from plserve.store.paging import PAGE_SIZE, Page, matching, read_page
+from plserve.store.paging import Page, matching, read_page
 from plserve.store.records import Record, mentioning, read_records, search_text, software
 from plserve.store.references import find, find_in_service, is_model_id, new_model_id, unknown_model
 from plserve.store.schema import models

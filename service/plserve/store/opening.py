@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from plserve.errors import StoreMismatch
 from plserve.store.database import Database
-from plserve.store.engines import MIGRATION_LOCK, postgresql_engine, sqlite_engine
+from plserve.store.dialects import MIGRATION_LOCK, postgresql_engine, sqlite_engine
 from plserve.store.faults import translated
 from plserve.store.schema import REVISION, head
 from plserve.store.volume import Volume, new_id

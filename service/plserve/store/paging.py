@@ -7,11 +7,9 @@ from typing import Generic, TypeVar
 
 import sqlalchemy as sa
 
+from plserve.fields import MAX_PAGE_SIZE
 from plserve.store.database import Database, Query, Row
 from plserve_models.errors import UnusableInput
-
-PAGE_SIZE = 50
-MAX_PAGE_SIZE = 1000
 
 Item = TypeVar("Item")
 

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
+from plserve.fields import LONGEST_TEXT
 from plserve.store.database import Reader, Row
 from plserve.store.schema import aliases, models, records
 from plserve.store.text import from_json, storable
@@ -19,7 +20,6 @@ Record: TypeAlias = dict[str, Any]
 `description`, `columns` and `provenance`."""
 
 _PACKAGES = ("plserve", "numpy", "scipy", "scikit-learn", "numba", "joblib")
-_LONGEST_SEARCH = 2000
 
 
 @cache
@@ -51,8 +51,8 @@ def search_text(record: Record) -> str:
 
 def mentioning(text: str) -> sa.ColumnElement[bool]:
     """Models with this text in their ID, description, target names or aliases."""
-    if len(storable(text, "text")) > _LONGEST_SEARCH:
-        raise UnusableInput(f"Search for at most {_LONGEST_SEARCH} characters.", field="text")
+    if len(storable(text, "text")) > LONGEST_TEXT:
+        raise UnusableInput(f"Search for at most {LONGEST_TEXT} characters.", field="text")
     text = text.casefold()
     in_alias = sa.func.lower(aliases.c.name).contains(text, autoescape=True)
     aliased = models.c.model_id.in_(sa.select(aliases.c.model_id).where(in_alias))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from plserve.errors import DiskFull, NotFound, StoreUnavailable
+from plserve.settings import MEGABYTE, MODEL_CACHE_MB
 from plserve.store.aliases import Aliases
 from plserve.store.audit import Audit
 from plserve.store.backup import Backup, back_up
@@ -19,7 +20,6 @@ from plserve.store.models import Models
 from plserve.store.opening import open_database
 from plserve.store.volume import Volume
 
-CACHE_BYTES = 256 * 2**20
 RENEW_SECONDS = 1.5
 SWEEP_SECONDS = 60
 
@@ -45,7 +45,7 @@ class Store:
         cls,
         data_dir: Path,
         database_url: str | None = None,
-        cache_bytes: int = CACHE_BYTES,
+        cache_bytes: int = MODEL_CACHE_MB * MEGABYTE,
         *,
         create: bool = True,
     ) -> Self:

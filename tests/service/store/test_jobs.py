@@ -96,7 +96,7 @@ def test_racing_workers_keep_the_bound_and_take_each_job_once(open_store, data_d
     results = together(*(lambda w=w: submit(w, max_queued=5) for w in workers))
     queued = [result.job_id for result in results if isinstance(result, Job)]
     assert sum(isinstance(result, Busy) for result in results) == 3
-    assert len(files_in(data_dir)) == workers[0].jobs.count("queued") == 5
+    assert len(files_in(data_dir)) == len(workers[0].jobs.page(state="queued").items) == 5
     leases = filter(None, together(*(worker.jobs.take for worker in workers)))
     assert sorted(lease.job_id for lease in leases) == sorted(queued)
 

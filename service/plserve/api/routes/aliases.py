@@ -5,7 +5,7 @@ from starlette.responses import Response
 from plserve.api import examples
 from plserve.api.call import Call, json_response
 from plserve.api.endpoint import JSON, Routes
-from plserve.api.pages import page_of
+from plserve.api.listings import page_of
 from plserve.fields import AliasMove, Reason
 from plserve.store import Alias, Page
 

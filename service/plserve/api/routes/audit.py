@@ -5,12 +5,12 @@ from starlette.responses import Response
 from plserve import writers
 from plserve.api.call import Call, csv_response, json_response
 from plserve.api.endpoint import CSV, JSON, Routes
-from plserve.api.pages import page_of
+from plserve.api.listings import page_of
 from plserve.fields import AuditCheck, AuditFilter
-from plserve.store import MAX_PAGE_SIZE, AuditEntry, Verification
+from plserve.operations.audit import all_entries
+from plserve.store import AuditEntry, Verification
 
 routes = Routes("Audit", role="admin")
-_BYTES_PER_ENTRY = 4000
 
 
 @routes.add(
@@ -25,16 +25,13 @@ def trail(call: Call) -> Response:
 
     A CSV reply has no `next`, so it holds every entry unless `limit` is given.
     """
-    asked = call.fields(AuditFilter).model_dump()
-    page = call.store.audit.page(**asked)
+    asked = call.fields(AuditFilter)
     if not call.wants_csv:
-        return json_response(page)
-    entries = page.items
-    while page.next and "limit" not in call.query:
-        call.context.memory.claim(MAX_PAGE_SIZE * _BYTES_PER_ENTRY)
-        asked.update(cursor=page.next, limit=MAX_PAGE_SIZE)
-        page = call.store.audit.page(**asked)
-        entries += page.items
+        return json_response(call.store.audit.page(**vars(asked)))
+    if "limit" in call.query:
+        entries = call.store.audit.page(**vars(asked)).items
+    else:
+        entries = all_entries(call.context, asked)
     return csv_response(writers.records_csv(entries, list(AuditEntry.__dataclass_fields__)))
 
 

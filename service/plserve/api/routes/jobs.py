@@ -1,20 +1,15 @@
 """Routes that follow and cancel jobs. A key sees its own jobs, and an admin key all."""
 
-from pydantic import Field
 from starlette.responses import Response
 
 from plserve.api.call import Call, json_response
 from plserve.api.endpoint import JSON, Routes
-from plserve.api.pages import page_of
-from plserve.fields import Paging
-from plserve.store import Job, JobState
+from plserve.api.listings import page_of
+from plserve.fields import JobFilter
+from plserve.store import Job
 from plserve_models.options import Options
 
 routes = Routes("Jobs", role="predict")
-
-
-class JobFilter(Paging):
-    state: JobState | None = Field(default=None, description="Only jobs in this state.")
 
 
 @routes.add("GET", "/jobs", query=JobFilter, replies={200: {JSON: page_of(Job)}})

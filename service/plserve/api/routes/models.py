@@ -5,7 +5,7 @@ from starlette.responses import HTMLResponse, Response
 from plserve import replies
 from plserve.api.call import Call, json_response
 from plserve.api.endpoint import CSV, JSON, Routes
-from plserve.api.pages import page_of
+from plserve.api.listings import page_of
 from plserve.fields import ModelFilter, Naming, Reason, Retirement, Thinning
 from plserve.operations import models
 from plserve.readers.export import read_export
