@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from plserve import numerals
+
 _WIDEST_COLUMN = 60
 """A longer cell pushes the rest of its own row aside, and leaves the other rows readable."""
 
@@ -28,7 +30,7 @@ def shown(value: object, digits: int = 4) -> str:
 
 
 def percent(fraction: float | None) -> str:
-    return "-" if fraction is None or fraction != fraction else f"{fraction:.1%}"
+    return numerals.percent(fraction, absent="-")
 
 
 def facts(values: Mapping[str, object]) -> str:

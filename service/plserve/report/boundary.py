@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from plserve.numerals import number
 from plserve.report.clouds import box_around, cloud
 from plserve.report.parts import INK, Figure, Json, Part, View, axes, guide, whole_ticks
 from plserve.report.subject import MOST_RESPONSES, Subject
 from plserve.report.thinning import thin_curve, thinned_note
-from plserve.report.wording import abbreviated, first_of, number
+from plserve.report.wording import abbreviated, first_of
 from plserve_models.arrays import Floats
 from plserve_models.errors import counted
 from plserve_models.results import Convergence
@@ -19,7 +20,7 @@ def parts(subject: Subject) -> list[Part]:
     found: list[Part] = []
     if ending and mistakes is not None:
         found.append(_mistakes(np.asarray(mistakes, dtype=float), ending, subject.most_points))
-    if subject.summary.engine in ("perceptron", "svm") and (figure := _separation(subject)):
+    if subject.class_names and not subject.estimates and (figure := _separation(subject)):
         found.append(figure)
     return found
 

@@ -2,13 +2,15 @@
 
 import numpy as np
 
+from plserve.numerals import fraction, percent
 from plserve.report.clouds import by_sample, cloud, labelled
 from plserve.report.parts import INK, Figure, Part, Table, View, axes, guide, named_ticks, rule
 from plserve.report.subject import Subject
 from plserve.report.thinning import evenly, largest
 from plserve.report.verdict import assessments
-from plserve.report.wording import abbreviated, first_of, fraction, percent
+from plserve.report.wording import abbreviated, first_of
 from plserve_models.arrays import Booleans, Floats, Integers, divide
+from plserve_models.metrics import INDICATOR_CUT
 from plserve_models.results import Metrics
 
 _MOST_CLASSES = 40
@@ -143,9 +145,7 @@ def roc_curve(values: Floats, positive: Booleans) -> Floats:
 
 def _values(subject: Subject, values: Floats) -> Figure:
     negative, positive = subject.class_names
-    cut, kind = (
-        (0.5, "class estimate") if subject.summary.engine == "pls" else (0, "decision value")
-    )
+    cut, kind = (INDICATOR_CUT, "class estimate") if subject.estimates else (0, "decision value")
     layout = axes("Sample, in the order sent", f"{subject.basis} {kind}")
     points = by_sample(values)
     view = cloud(subject, points, layout | {"shapes": [rule("y", cut)]})

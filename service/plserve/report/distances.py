@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from plserve.numerals import number
 from plserve.report.clouds import box_around, by_sample, cloud, labelled
 from plserve.report.parts import Figure, Json, Part, Table, axes, rule
 from plserve.report.subject import Subject
-from plserve.report.wording import first_of, number
+from plserve.report.wording import first_of
 from plserve_models.arrays import Floats
 from plserve_models.results import Limits
 

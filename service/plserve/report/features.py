@@ -10,6 +10,7 @@ from plserve.report.subject import Subject
 from plserve.report.thinning import largest, thin_cloud, thin_curve, thinned_note
 from plserve.report.wording import abbreviated, first_of, short
 from plserve_models.arrays import Floats, Integers
+from plserve_models.dataset import numbered
 from plserve_models.names import numeric_value
 
 _TOP = 15
@@ -93,8 +94,8 @@ def parts(subject: Subject) -> list[Part]:
     per_feature = loadings if coefficients is None else coefficients
     if per_feature is None:
         return []
-    numbered = [str(j + 1) for j in range(len(per_feature))]
-    axis = _FeatureAxis(components.feature_names or numbered, components.feature_names is not None)
+    names = components.feature_names or numbered(len(per_feature))
+    axis = _FeatureAxis(names, components.feature_names is not None)
     figures = []
     if components.vip is not None:
         figures.append(_top_vip(axis.names, components.vip))

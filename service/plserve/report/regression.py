@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from plserve.numerals import fraction, number
 from plserve.report.clouds import by_sample, cloud, labelled
 from plserve.report.parts import Figure, Part, Table, View, axes, guide, named_ticks
 from plserve.report.subject import Subject
 from plserve.report.thinning import largest
 from plserve.report.verdict import assessments
-from plserve.report.wording import abbreviated, first_of, fraction, number
+from plserve.report.wording import abbreviated, first_of
 from plserve_models.arrays import Floats
 
 _MOST_LISTED = 40

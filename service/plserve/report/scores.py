@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from plserve.numerals import percent
 from plserve.report.clouds import box_around, by_sample, cloud, labelled
 from plserve.report.parts import Figure, Json, Part, View, axes, guide
 from plserve.report.subject import Subject
 from plserve.report.thinning import largest
-from plserve.report.wording import percent
 from plserve_models.arrays import Floats, Integers, divide
 
 _ELLIPSE_COVERAGE = 0.95

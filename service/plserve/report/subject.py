@@ -42,6 +42,7 @@ class Subject:
         self.most_points = most_points
         """How many points a figure may draw."""
         self.summary = model.summary
+        self.estimates = model.estimates
         self.samples = inspection.samples(model)
         self.components = inspection.components(model)
         self.plot_data = inspection.plot_data(model)
@@ -134,7 +135,7 @@ class Subject:
     def _worst(self) -> list[Integers]:
         """The highest rows by T2, by Q and by residual."""
         measures = [values for values in (self.t2, self.q) if values is not None]
-        if self.summary.engine == "pls" and self.residuals is not None:
+        if self.estimates and self.residuals is not None:
             measures.append(np.abs(self.residuals).max(axis=1))
         return [largest(values, self.most_points) for values in measures]
 

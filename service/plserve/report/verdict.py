@@ -6,8 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from plserve.numerals import fraction, number, percent
 from plserve.report.subject import Subject
-from plserve.report.wording import fraction, number, percent, some
+from plserve.report.wording import some
 from plserve_models.errors import counted
 from plserve_models.results import Metrics, PermutationTest, Summary
 

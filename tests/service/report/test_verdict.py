@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
+from plserve.numerals import fraction, number, percent
 from plserve.report.verdict import wilson_interval
-from plserve.report.wording import fraction, number, percent
 from plserve_models.dataset import Dataset
 from tests.service.report.cases import Report, classes, fit, model_of, quantities, report_of
 
