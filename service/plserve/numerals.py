@@ -1,4 +1,4 @@
-"""Numbers as people read them. The page has the same rules in `web/static/format.js`."""
+"""Numbers as people read them. The page repeats `percent` in `web/static/format.js`."""
 
 import math
 
