@@ -135,7 +135,6 @@ class Svm(Engine[SvmOptions]):
         return 8 * (at_once + search.MOST_CANDIDATES * batch + values)
 
 
-
 def _grid(problem: Problem, options: SvmOptions) -> Grid:
     """The grid owes nothing to the labels, so it serves every draw of a permutation test."""
     _check_size(len(problem), options)
