@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plserve_models.arrays import Floats, Integers, picked
+from plserve_models.arrays import Floats, Integers, evenly, picked
 from plserve_models.cohort import Cohort
 from plserve_models.dataset import Dataset, numbered
 from plserve_models.errors import listed, quoted
@@ -48,7 +48,7 @@ def on_copied_targets(data: Dataset, samples: Cohort) -> list[Notice]:
     targets = samples.problem.targets
     Y = targets.Y if samples.observed.labels is not None else samples.observed.numbers[rows]
     # A few rows single out the columns that are worth comparing in full.
-    few = np.linspace(0, len(rows) - 1, 10).astype(np.intp)
+    few = evenly(len(rows), 10)
     marks, target_marks = (
         (A * np.sqrt(few + 2)[:, None]).cumsum(axis=0)[-1] for A in (data.X[rows[few]], Y[few])
     )
@@ -113,7 +113,7 @@ def _beats_the_mean(problem: Problem, press: Floats) -> bool:
 
 def _beats_guessing(problem: Problem, balanced_accuracy: float) -> bool:
     assert problem.targets.codes is not None
-    sizes = np.bincount(problem.targets.codes) * (problem.groups.max() + 1) / len(problem)
+    sizes = np.bincount(problem.targets.codes) * problem.n_groups / len(problem)
     chance = 1 / len(sizes)
     deviation = chance * np.sqrt(chance * (1 - chance) * (1 / sizes).sum())
     # Held-out predictions share training rows, so luck goes further than in coin tosses.
@@ -156,9 +156,7 @@ def _twins(data: Scaled) -> Integers:
     Z = data.Z
     n, p = Z.shape
     # Replicates that matter are many, so on large data a spread of rows finds them.
-    probes = np.linspace(0, n - 1, min(n, max(12, min(2**20 // n, 2**30 // (n * p))))).astype(
-        np.intp
-    )
+    probes = evenly(n, min(n, max(12, min(2**20 // n, 2**30 // (n * p)))))
     norms = np.vecdot(Z, Z)
     if data.tall or (data.weights != 1).any():
         squares = Z[probes] @ Z.T

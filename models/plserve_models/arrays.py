@@ -3,8 +3,9 @@
 Axis names: n samples, p features after preprocessing, m responses, A components, K classes.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -79,10 +80,15 @@ def blocks(length: int, size: int) -> list[slice]:
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
 
 
-def codes_of(values: Iterable[Hashable]) -> Integers:
+def evenly(length: int, count: int) -> Integers:
+    """`count` positions spread over `range(length)`, both ends included."""
+    return np.linspace(0, length - 1, count).astype(np.intp)
+
+
+def codes_of(values: Sequence[Hashable]) -> Integers:
     """Number the distinct values from 0, in the order that they first appear."""
-    index: dict[Hashable, int] = {}
-    return np.array([index.setdefault(value, len(index)) for value in values], dtype=np.intp)
+    index = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    return np.fromiter(map(index.__getitem__, values), np.intp, len(values))
 
 
 def largest_entry_signs(vectors: Floats) -> Floats:
@@ -102,5 +108,6 @@ def distinct_counts(sets: Integers, members: Integers) -> Integers:
 
 def picked(items: Sequence[_Item], which: Booleans | Integers) -> list[_Item]:
     """Index a list as one would an array, by a mask or by positions."""
-    places = np.flatnonzero(which) if which.dtype == np.bool_ else which
-    return [items[place] for place in places.tolist()]
+    if which.dtype == np.bool_:
+        return list(compress(items, which.tolist()))
+    return [items[place] for place in which.tolist()]

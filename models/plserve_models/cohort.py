@@ -159,7 +159,7 @@ def _refuse_constant_targets(targets: Targets, names: list[str]) -> None:
 
 def _groups(data: Dataset, rows: Integers, ids: list[str]) -> tuple[Integers, list[Notice]]:
     if data.groups is not None:
-        return codes_of(data.groups[row] for row in rows.tolist()), []
+        return codes_of(picked(data.groups, rows)), []
     if data.sample_ids is None or (distinct := len(set(ids))) == len(ids):
         return np.arange(len(rows)), []
     message = (

@@ -32,7 +32,8 @@ class Dataset:
     """What the reader noticed; results pass these on."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "X", np.require(self.X, np.float64, ["C", "A", "E"]))
+        X = np.asarray(self.X, dtype=np.float64, order="C")
+        object.__setattr__(self, "X", X if X.flags.aligned else X.copy())
         if self.X.ndim != 2 or not self.X.size:
             raise UnusableInput(
                 "`X` must be a list of rows, with at least one row and one column.", field="X"

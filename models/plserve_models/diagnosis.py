@@ -44,16 +44,16 @@ def diagnose(
     distances = findings.distances or held_out_distances(
         problem, folds, scores, len(subspace), work.part(0.5, 1)
     )
-    n_independent = int(problem.groups.max()) + 1
+    n_independent = problem.n_groups
     limits, gross = _limits(distances, subspace, options.alpha, n_independent)
     calibrated = Calibration(limits=limits, dof=len(problem) - 1.0)
     validation = findings.validation or Validation(n_folds=folds.count, suspect_samples=[])
 
     if findings.values is not None:
         assert isinstance(options, SupervisedOptions)
-        indicators = ENGINES[options.engine].predicts == "estimates"
+        estimates = ENGINES[options.engine].estimates
         if problem.targets.codes is not None:
-            by_class = class_scores(findings.values, indicators)
+            by_class = class_scores(findings.values, estimates)
             calibrated, doubts = _calibrate_classes(problem, by_class, calibrated)
         else:
             errors = findings.values - problem.targets.Y
@@ -71,7 +71,7 @@ def diagnose(
         )
         validation = replace(
             validation,
-            metrics=measure(problem.targets, findings.values, indicators),
+            metrics=measure(problem.targets, findings.values, estimates),
             suspect_samples=list(dict.fromkeys(worst_first))[:_MOST_SUSPECTS],
         )
     return Diagnosis(
@@ -119,7 +119,7 @@ def _calibrate_classes(
         scores.reshape(-1, scores.shape[-1]),
         np.tile(codes, repeats),
         np.tile(problem.weights(), repeats),
-        int(problem.groups.max()) + 1,
+        problem.n_groups,
     )
     mean = scores.mean(axis=0)
     log_odds = sharpness * (mean.max(axis=1) - mean[np.arange(len(mean)), codes])

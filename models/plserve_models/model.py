@@ -1,7 +1,7 @@
 """A trained model, and its plain form of arrays and built-in values for files and exports."""
 
 from dataclasses import dataclass, fields, is_dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from types import GenericAlias
 from typing import Annotated, Any, Generic, cast
 
@@ -41,10 +41,17 @@ class Model(Generic[EngineFit]):
     features: FeatureRecord
     permutation_draws: Annotated[Floats | None, Axes("_", optional=True)]
 
-    @property
+    @cached_property
+    def accepted_range(self) -> tuple[Floats, Floats] | None:
+        """The trained range and a fifth of its width each way, beyond which a flag goes up."""
+        if self.trained_range is None:
+            return None
+        low, high = self.trained_range
+        return low - (high - low) / 5, high + (high - low) / 5
+
+    @cached_property
     def estimates(self) -> bool:
-        """Whether its values estimate quantities or indicators, rather than being decisions."""
-        return ENGINES[self.summary.engine].predicts == "estimates"
+        return ENGINES[self.summary.engine].estimates
 
     def in_original_units(self) -> tuple[Floats | None, Floats | None]:
         """The p x m coefficients and m intercepts of a linear model, for X after `preprocess`."""

@@ -33,7 +33,7 @@ def run(stages: Sequence[Stage], X: Floats, *, judge_gaps: bool = True) -> Proce
 
     With `judge_gaps`, a row that lacks over half of its values is rejected.
     """
-    imputed, rejected = np.zeros((2, len(X)), dtype=np.bool_)
+    imputed, rejected = np.zeros(len(X), dtype=np.bool_), np.zeros(len(X), dtype=np.bool_)
     clean = _is_clean(X)
     for stage in stages:
         X = stage.narrow(X)

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from plserve_models.advice import NOT_VALIDATED
-from plserve_models.arrays import Booleans, Floats, Integers, picked
+from plserve_models.arrays import Booleans, Floats, picked
 from plserve_models.dataset import Dataset
 from plserve_models.errors import UnusableInput, counted, listed
 from plserve_models.matching import match_columns, match_targets, overlap_notices
@@ -14,13 +15,14 @@ from plserve_models.metrics import class_scores, measure
 from plserve_models.model import Model
 from plserve_models.options import Label
 from plserve_models.predictor import Applied
-from plserve_models.results import Evaluation, Flag, Notice, Prediction, Status
+from plserve_models.results import Evaluation, Flag, Limits, Notice, Prediction, Status
 from plserve_models.targets import Targets
 
-_RANGE_MARGIN = 0.2
 _FLAGS: tuple[Flag, ...] = get_args(Flag)
-_BIT = {flag: 1 << place for place, flag in enumerate(_FLAGS)}
-_FLAGS_BY_BITS = [[f for f in _FLAGS if bits & _BIT[f]] for bits in range(1 << len(_FLAGS))]
+_FLAGS_BY_BITS = [
+    [flag for place, flag in enumerate(_FLAGS) if bits >> place & 1]
+    for bits in range(1 << len(_FLAGS))
+]
 _STATUS_BY_BITS: list[Status] = [
     "rejected" if "invalid" in flags else "review" if flags else "ok" for flags in _FLAGS_BY_BITS
 ]
@@ -72,23 +74,22 @@ def labels_of(scores: Floats, classes: list[Label]) -> list[Label | None]:
     return [named[place] for place in places.tolist()]
 
 
-def _flag_bits(model: Model, applied: Applied) -> Integers:
-    bits = applied.imputed * _BIT["missing"] + applied.rejected * _BIT["invalid"]
-    if model.calibration is not None:
-        limits = model.calibration.limits
-        if limits.t2 is not None:
-            bits += (applied.distances.t2 > limits.t2) * _BIT["t2"]
-        if limits.q is not None:
-            bits += (applied.distances.q > limits.q) * _BIT["q"]
-    if model.trained_range is not None and applied.values is not None:
-        low, high = model.trained_range
-        beyond = np.abs(applied.values - (low + high) / 2) > (0.5 + _RANGE_MARGIN) * (high - low)
-        bits += beyond.any(axis=1) * _BIT["range"]
-    return np.asarray(bits)
+def _flag_bits(model: Model, applied: Applied) -> NDArray[np.uint8]:
+    """Each row's flags, as bits in the order of `Flag`. A rejected row's NaN raises no other."""
+    limits = model.calibration.limits if model.calibration else Limits(None, None)
+    raised = np.zeros((len(_FLAGS), len(applied.rejected)), dtype=np.bool_)
+    t2, q, outside, missing, invalid = raised
+    np.greater(applied.distances.t2, np.inf if limits.t2 is None else limits.t2, out=t2)
+    np.greater(applied.distances.q, np.inf if limits.q is None else limits.q, out=q)
+    if model.accepted_range is not None and applied.values is not None:
+        low, high = model.accepted_range
+        np.logical_or.reduce((applied.values < low) | (applied.values > high), axis=1, out=outside)
+    missing[:], invalid[:] = applied.imputed, applied.rejected
+    return np.packbits(raised, axis=0, bitorder="little").ravel()
 
 
 def rejection_notices(ids: list[str], rejected: Booleans) -> list[Notice]:
-    if not rejected.any():
+    if not np.count_nonzero(rejected):
         return []
     names = picked(ids, rejected)
     message = (

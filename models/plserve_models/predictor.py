@@ -1,6 +1,6 @@
 """The arithmetic that leads from a row as it was sent to its values and distances."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Generic
 
 import numpy as np
@@ -39,7 +39,7 @@ class Predictor(Generic[EngineFit]):
 
     def scaled(self, X: Floats) -> Processed:
         processed = pipeline.run(self.stages, X)
-        return replace(processed, X=self.scaling.apply(processed.X))
+        return Processed(self.scaling.apply(processed.X), processed.imputed, processed.rejected)
 
     def apply(self, X: Floats) -> Applied:
         """Take some rows at a time, so that they stay in cache from the first step to the last."""
@@ -67,7 +67,7 @@ class Predictor(Generic[EngineFit]):
         values, distances = self.fit.values(processed.X), self.subspace.distances(processed.X)
         sizes = distances.t2 + distances.q + (0 if values is None else np.vecdot(values, values))
         rejected = processed.rejected | ~np.isfinite(sizes)
-        if rejected.any():
+        if np.count_nonzero(rejected):
             for result in (values, distances.scores, distances.t2, distances.q):
                 if result is not None:
                     result[rejected] = np.nan

@@ -126,7 +126,7 @@ def _anova(problem: Problem, X: Floats, class_means: Floats, varies: Booleans) -
     """One-way p-values. Replicates of one class are averaged first, since they are one sample."""
     codes, groups = problem.targets.codes, problem.groups
     assert codes is not None
-    if groups.max() + 1 < len(X) and distinct_counts(groups, codes).max() == 1:
+    if problem.n_groups < len(X) and distinct_counts(groups, codes).max() == 1:
         X, codes = _means_by(groups, X), codes[np.unique(groups, return_index=True)[1]]
         class_means = _means_by(codes, X)
     sizes = np.bincount(codes)

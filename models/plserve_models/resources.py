@@ -31,8 +31,7 @@ def memory_needed(data: Dataset, options: TrainOptions | CompareOptions) -> int:
     part = _parts(data, options)
     if getattr(options, "nested", False):
         return copy + cores() * (part.model + part.block)
-    # These engines refit fold by fold, each fold on a thread.
-    refits = options.engine in ("perceptron", "svm") and options.cv is not None
+    refits = ENGINES[options.engine].refits and options.cv is not None
     if refits or (isinstance(options, PlsOptions) and options.permutations):
         own_copies = 2 * copy * bool(options.preprocess or getattr(options, "class_weight", None))
         return part.model + cores() * (part.block + own_copies)

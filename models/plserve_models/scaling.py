@@ -1,14 +1,15 @@
 """Centring and scaling of the features, for one fit or for many folds at once."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Annotated, Self
 
 import numpy as np
 
-from plserve_models.arrays import Axes, Floats, Integers
+from plserve_models.arrays import Axes, Floats, Integers, evenly
 from plserve_models.compiled import compiled
 from plserve_models.options import Scale
+from plserve_models.work import over_rows
 
 
 def origin_of(X: Floats, rows: Integers) -> Floats:
@@ -16,7 +17,7 @@ def origin_of(X: Floats, rows: Integers) -> Floats:
 
     Sums of squares are taken about it, so that a large offset does not cancel their digits.
     """
-    few = np.sort(X[rows[np.linspace(0, len(rows) - 1, 5).astype(np.intp)]], axis=0)
+    few = np.sort(X[rows[evenly(len(rows), 5)]], axis=0)
     return np.array(few[2])
 
 
@@ -104,12 +105,20 @@ class Scaling:
 
     def apply(self, X: Floats) -> Floats:
         """A scaled copy of X."""
-        return _scale(X, self.center, self.multiplier, np.empty(X.shape))
+        Z = np.empty(X.shape)
+        over_rows(lambda rows: _scale(X[rows], self.center, self.multiplier, Z[rows]), X)
+        return Z
+
+
+def weighted_sums(X: Floats, origin: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """1 x p sums of X - `origin` and of its squares, in one pass and with no copy."""
+    parts = over_rows(lambda rows: _sums(X[rows], origin, weights[rows]), X)
+    sums, squares = np.sum(parts, axis=0)
+    return sums, squares
 
 
 @compiled
-def weighted_sums(X: Floats, origin: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """1 x p sums of X - `origin` and of its squares, in one pass and with no copy."""
+def _sums(X: Floats, origin: Floats, weights: Floats) -> tuple[Floats, Floats]:
     sums, squares = np.zeros((1, len(origin))), np.zeros((1, len(origin)))
     for i in range(len(X)):
         weight = weights[i]
@@ -121,11 +130,20 @@ def weighted_sums(X: Floats, origin: Floats, weights: Floats) -> tuple[Floats, F
 
 
 @compiled
-def _scale(X: Floats, center: Floats, multiplier: Floats, Z: Floats) -> Floats:
+def _scale(X: Floats, center: Floats, multiplier: Floats, Z: Floats) -> None:
     for i in range(len(X)):
         for j in range(len(center)):
             Z[i, j] = (X[i, j] - center[j]) * multiplier[j]
-    return Z
+
+
+def cross_product(X: Floats, weights: Floats) -> Floats:
+    """X'ΩX, by the symmetric product that takes half the time."""
+    rooted = _rooted(X, weights)
+    return rooted.T @ rooted
+
+
+def _rooted(X: Floats, weights: Floats) -> Floats:
+    return X if (weights == 1).all() else np.asarray(X * np.sqrt(weights)[:, None])
 
 
 @dataclass(frozen=True)
@@ -147,9 +165,14 @@ class Scaled:
     @cached_property
     def cross_product(self) -> Floats:
         """Z'Z (p x p) for tall data, else ZZ' (n x n), with rows times the root of their weight."""
-        uniform = (self.weights == 1).all()
-        rooted = self.Z if uniform else self.Z * np.sqrt(self.weights)[:, None]
-        return rooted.T @ rooted if self.tall else rooted @ rooted.T
+        if not self.tall:
+            rooted = _rooted(self.Z, self.weights)
+            return rooted @ rooted.T
+        # Each block's product is p x p, so only blocks far longer than that repay their own.
+        if len(self.Z) < 100 * self.Z.shape[1]:
+            return cross_product(self.Z, self.weights)
+        products = over_rows(lambda rows: cross_product(self.Z[rows], self.weights[rows]), self.Z)
+        return reduce(np.add, products)
 
     @property
     def tall(self) -> bool:

@@ -1,17 +1,18 @@
 """A few components of the scaled data, and each sample's distance inside them and from them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
 
-from plserve_models.arrays import Axes, Floats, blocks, largest_entry_signs
+from plserve_models.arrays import Axes, Floats, largest_entry_signs
+from plserve_models.compiled import compiled
 from plserve_models.scaling import Scaled
+from plserve_models.work import over_rows
 
 SHOWN_COMPONENTS = 3
 """Components kept for plots, even where a model uses fewer."""
-
-_CACHED_CELLS = 2**16
 
 
 @dataclass(frozen=True)
@@ -60,13 +61,46 @@ class Subspace:
         return (Z if self.center is None else Z - self.center) @ self.rotations.T
 
     def distances(self, Z: Floats) -> Distances:
-        scores, q = np.empty((len(Z), len(self))), np.empty(len(Z))
-        for rows in blocks(len(Z), max(16, _CACHED_CELLS // Z.shape[1])):
-            centred = Z[rows] if self.center is None else Z[rows] - self.center
-            residuals = np.dot(np.dot(centred, self.rotations.T, out=scores[rows]), self.loadings)
-            residuals -= centred
-            q[rows] = np.vecdot(residuals, residuals)
-        return Distances(scores, scores**2 @ (1 / self.score_variance), q)
+        scores, t2, q = np.empty((len(Z), len(self))), np.empty(len(Z)), np.empty(len(Z))
+        model = self._origin, self.rotations, self.loadings, self.score_variance
+        over_rows(lambda rows: _project(Z[rows], *model, scores[rows], t2[rows], q[rows]), Z)
+        return Distances(scores, t2, q)
+
+    @cached_property
+    def _origin(self) -> Floats:
+        return np.zeros(self.rotations.shape[1]) if self.center is None else self.center
+
+
+@compiled
+def _project(
+    Z: Floats,
+    center: Floats,
+    rotations: Floats,
+    loadings: Floats,
+    variances: Floats,
+    scores: Floats,
+    t2: Floats,
+    q: Floats,
+) -> None:
+    count, p = rotations.shape
+    residual = np.empty(p)
+    for i in range(len(Z)):
+        for j in range(p):
+            residual[j] = Z[i, j] - center[j]
+        for a in range(count):
+            score = 0.0
+            for j in range(p):
+                score += residual[j] * rotations[a, j]
+            scores[i, a] = score
+        inside, outside = 0.0, 0.0
+        for a in range(count):
+            score = scores[i, a]
+            inside += score * score / variances[a]
+            for j in range(p):
+                residual[j] -= score * loadings[a, j]
+        for j in range(p):
+            outside += residual[j] * residual[j]
+        t2[i], q[i] = inside, outside
 
 
 def principal_components(data: Scaled, count: int, *, centred: bool = True) -> Subspace:

@@ -172,7 +172,7 @@ def _summary(
     diagnosis: Diagnosis | None,
 ) -> Summary:
     problem, learnt, options = samples.problem, lesson.learnt, lesson.options
-    estimates, metrics, explained = ENGINES[options.engine].predicts == "estimates", None, None
+    estimates, metrics, explained = ENGINES[options.engine].estimates, None, None
     if fitted.values is not None:
         metrics = measure(problem.targets, fitted.values[samples.fitted], estimates)
     if learnt.subspace is not None:

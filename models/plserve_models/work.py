@@ -1,6 +1,7 @@
 """The one argument through which long work fans out, reports progress and learns to stop."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
@@ -11,7 +12,10 @@ import joblib
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from plserve_models.arrays import Floats, blocks
 from plserve_models.errors import Cancelled
+
+CELLS_WORTH_A_THREAD = 2**19
 
 _Block = TypeVar("_Block")
 _Result = TypeVar("_Result")
@@ -120,9 +124,32 @@ def computing(threads: int = 1) -> Iterator[None]:
         _add_busy_threads(-threads)
 
 
+def side_by_side(function: Callable[[_Block], _Result], blocks: Sequence[_Block]) -> list[_Result]:
+    """Run the blocks of one pass over a large array on this machine's idle cores.
+
+    BLAS cannot share out copies, and shares narrow products badly. `Work.map` would take longer to
+    notice that such blocks are done than they take.
+    """
+    if len(blocks) < 2 or (threads := min(len(blocks), _idle_cores())) < 2:
+        return [function(block) for block in blocks]
+    with computing(threads), ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, blocks))
+
+
+def over_rows(function: Callable[[slice], _Result], X: Floats) -> list[_Result]:
+    """Call `function` on all rows of X: at once, or side by side on blocks if there are many."""
+    if X.size <= CELLS_WORTH_A_THREAD:
+        return [function(slice(None))]
+    size = max(CELLS_WORTH_A_THREAD // X.shape[1], -(-len(X) // 16))
+    return side_by_side(function, blocks(len(X), size))
+
+
+def _idle_cores() -> int:
+    return min(_blas()[1], max(1, cores() // max(1, _busy_threads)))
+
+
 def _add_busy_threads(count: int) -> None:
     global _busy_threads
     with _lock:
         _busy_threads += count
-        libraries, most = _blas()
-        libraries.limit(limits=min(most, max(1, cores() // max(1, _busy_threads))))
+        _blas()[0].limit(limits=_idle_cores())

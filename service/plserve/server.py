@@ -109,11 +109,9 @@ def _worker_app(settings: Settings) -> ASGIApp:
 
 def _warm_up() -> None:
     """Load, behind the first requests, what they would otherwise wait for."""
-    from plserve import readers
     from plserve_models import resources
 
     resources.warm_up()
-    readers.warm_up()
     # What is loaded by now stays for good; a collection need not pause to look at it.
     gc.freeze()
 

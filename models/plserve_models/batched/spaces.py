@@ -6,7 +6,6 @@ F folds x any axes x L coordinates.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +14,8 @@ import numpy as np
 from plserve_models.arrays import Floats, blocks
 from plserve_models.compiled import compiled
 
-_SLAB = 2048
+SLAB = 2048
+"""Features taken at a time, so that what lies between two products stays in cache."""
 
 
 def per_fold(values: Floats, like: Floats) -> Floats:
@@ -23,7 +23,7 @@ def per_fold(values: Floats, like: Floats) -> Floats:
     return values.reshape(len(values), *[1] * (like.ndim - 2), -1)
 
 
-def _times(vectors: Floats, matrix: Floats) -> Floats:
+def times(vectors: Floats, matrix: Floats) -> Floats:
     """Multiply all vectors of all folds by one matrix, or by each fold's own, in one product."""
     stacked = vectors.reshape(*matrix.shape[:-2], -1, vectors.shape[-1])
     return (stacked @ matrix).reshape(*vectors.shape[:-1], matrix.shape[-1])
@@ -52,10 +52,9 @@ class Space(ABC):
 class FeatureSpace(Space):
     """A space that also reaches the features, as loadings and sparse weights need."""
 
-    @property
     @abstractmethod
-    def to_features(self) -> Callable[[Floats], Floats]:
-        """Gives Z'Ωt from the duals of t. It holds on to no large array but X."""
+    def to_features(self, duals: Floats) -> Floats:
+        """Z'Ωt, from the duals of t."""
 
     @abstractmethod
     def from_features(self, weights: Floats) -> Floats:
@@ -85,18 +84,16 @@ class RowSpace(FeatureSpace):
         assert scores is not None
         return self._centred(scores).reshape(duals.shape)
 
-    @property
-    def to_features(self) -> Callable[[Floats], Floats]:
-        return lambda duals: self._scaled(_times(self._balanced(duals), self.X), duals)
+    def to_features(self, duals: Floats) -> Floats:
+        return self._scaled(times(self._balanced(duals), self.X), duals)
 
     def from_features(self, weights: Floats) -> Floats:
-        scores = _times(self._scaled(weights.copy(), weights), self.X.T)
+        scores = times(self._scaled(weights.copy(), weights), self.X.T)
         return self._centred(scores).reshape(scores.shape)
 
     @cached_property
     def _slabs(self) -> list[tuple[Floats, Floats]]:
-        """Some features at a time, so that what lies between the two products stays in cache."""
-        slabs = blocks(self.X.shape[1], _SLAB)
+        slabs = blocks(self.X.shape[1], SLAB)
         return [(self.X[:, slab], self.precisions[:, None, slab]) for slab in slabs]
 
     @cached_property
@@ -148,7 +145,7 @@ class GramSpace(Space):
         return scores * per_fold(self.weights, scores)
 
     def kernel(self, duals: Floats) -> Floats:
-        return _times(duals, self.grams)
+        return times(duals, self.grams)
 
     def noise(self, scores: Floats) -> Floats:
         return np.repeat((1e-14 * self.sizes[:, None]) ** 2, scores.shape[1], axis=1)
@@ -162,7 +159,7 @@ class CovarianceSpace(FeatureSpace):
     """F x p x p."""
 
     def dual(self, scores: Floats) -> Floats:
-        return _times(scores, self.covariances)
+        return times(scores, self.covariances)
 
     def kernel(self, duals: Floats) -> Floats:
         return duals.copy()
@@ -171,9 +168,8 @@ class CovarianceSpace(FeatureSpace):
         diagonals = np.diagonal(self.covariances, axis1=1, axis2=2)
         return np.asarray(1e-13 * np.vecdot(scores**2, per_fold(diagonals, scores)))
 
-    @property
-    def to_features(self) -> Callable[[Floats], Floats]:
-        return np.copy
+    def to_features(self, duals: Floats) -> Floats:
+        return duals.copy()
 
     def from_features(self, weights: Floats) -> Floats:
         return weights.copy()

@@ -1,16 +1,18 @@
 """A block of folds as a recurrence sees it: scaled, each on its own training rows alone."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from plserve_models.arrays import Floats, Integers, blocks
-from plserve_models.batched.spaces import CovarianceSpace, GramSpace, RowSpace, Space
+from plserve_models.batched.spaces import SLAB, CovarianceSpace, GramSpace, RowSpace, Space, times
 from plserve_models.compiled import compiled
 from plserve_models.problem import Problem, balancing_factors
-from plserve_models.scaling import Moments, degrees_of_freedom, origin_of
+from plserve_models.scaling import Moments, cross_product, degrees_of_freedom, origin_of
+from plserve_models.work import CELLS_WORTH_A_THREAD, side_by_side
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,14 @@ class View(ABC):
     def squared_norms(self) -> Floats:
         """Each held-out row's squared length, as its fold scales it."""
 
+    def unscaler(self, *, of_duals: bool) -> Callable[[Floats], Floats]:
+        """Leads from F x m x ... weights, or their duals, to coefficients of the unscaled features.
+
+        It may outlive the view, so it holds on to no copy of X.
+        """
+        precisions = self.moments.precisions[:, None]
+        return lambda weights: np.asarray(weights * np.sqrt(precisions))
+
     def _learn_scaling(self, sums: Floats, squares: Floats) -> None:
         self.moments = Moments.from_sums(
             sums, squares, self.totals, self.dof, self._origin, self.problem.scale
@@ -86,10 +96,10 @@ class RowView(View):
     """For wide data: a fold is a row of weights over the samples."""
 
     def _build(self, X: Floats) -> None:
-        self._X = X - self._origin
+        self._source, self._X = X, X - self._origin
         self._weights = self._factors.take(self._cells, axis=1) * self.problem.sample_weight
         squares = np.empty((self.count, X.shape[1]))
-        for slab in blocks(X.shape[1], 2048):
+        for slab in blocks(X.shape[1], SLAB):
             np.matmul(self._weights, np.square(self._X[:, slab]), out=squares[:, slab])
         self._learn_scaling(self._weights @ self._X, squares)
         self.space = RowSpace(self.moments.sizes, self._X, self._weights, self.moments.precisions)
@@ -103,6 +113,20 @@ class RowView(View):
 
     def held_out(self, scores: Floats) -> Floats:
         return np.moveaxis(scores[self.row_folds, :, :, self.rows], 0, -1)
+
+    def unscaler(self, *, of_duals: bool) -> Callable[[Floats], Floats]:
+        if not of_duals:
+            return super().unscaler(of_duals=False)
+        X, origin, precisions = self._source, self._origin, self.moments.precisions[:, None]
+
+        def unscale(duals: Floats) -> Floats:
+            coefficients = np.empty((*duals.shape[:2], X.shape[1]))
+            for slab in blocks(X.shape[1], SLAB):
+                sums = times(duals, X[:, slab] - origin[slab])
+                np.multiply(sums, precisions[..., slab], out=coefficients[..., slab])
+            return coefficients
+
+        return unscale
 
     def squared_norms(self) -> Floats:
         moments = self.moments
@@ -129,31 +153,32 @@ class CovarianceView(View):
     """
 
     def _build(self, X: Floats) -> None:
-        self._X = _gather(X, self._order, self._origin, np.empty(X.shape))
-        self._weights = self.problem.sample_weight[self._order]
+        self._X, self._weights = np.empty(X.shape), self.problem.sample_weight[self._order]
         cells, starts = np.unique(self._cells[self._order], return_index=True)
-        self._spans = list(map(slice, starts, [*starts[1:], len(X)]))
+        self._spans = list(map(slice, starts.tolist(), [*starts[1:].tolist(), len(X)]))
         self._factors = self._factors[:, cells]
-
         p = X.shape[1]
-        products = np.empty((len(cells), p, p))
-        for span, product in zip(self._spans, products, strict=True):
-            rows = self._X[span] if self._unweighted else self._X[span] * self._roots[span]
-            np.matmul(rows.T, rows, out=product)
+        sums, products = np.zeros((len(cells), p)), np.zeros((len(cells), p, p))
+
+        def add_up(cell: int) -> None:
+            span = self._spans[cell]
+            rows, weights = self._X[span], self._weights[span]
+            _gather(X, self._order[span], self._origin, weights, rows, sums[cell])
+            products[cell] = cross_product(rows, weights)
+
+        self._each(add_up, len(cells))
         covariances = self._add_cells(products)
-        sums = self._add_cells(np.array([self._weights[s] @ self._X[s] for s in self._spans]))
-        self._learn_scaling(sums, np.diagonal(covariances, axis1=1, axis2=2).copy())
+        diagonals = np.diagonal(covariances, axis1=1, axis2=2).copy()
+        self._learn_scaling(self._add_cells(sums), diagonals)
         self._multipliers = np.sqrt(self.moments.precisions)
         _standardise(covariances, self.moments.means, self.totals, self._multipliers)
         self.space = CovarianceSpace(self.moments.sizes, covariances)
 
-    @cached_property
-    def _unweighted(self) -> bool:
-        return bool((self._weights == 1).all())
-
-    @cached_property
-    def _roots(self) -> Floats:
-        return np.sqrt(self._weights)[:, None]
+    def _each(self, function: Callable[[int], None], count: int) -> None:
+        """Call `function` for each cell or fold; side by side if they are large and alike."""
+        large = self._X.size > count * CELLS_WORTH_A_THREAD and len(self.rows) == len(self._X)
+        parts = blocks(count, 1 if large else count)
+        side_by_side(lambda part: list(map(function, range(count)[part])), parts)
 
     def _add_cells(self, per_cell: Floats) -> Floats:
         summed = self._factors @ per_cell.reshape(len(per_cell), -1)
@@ -179,11 +204,20 @@ class CovarianceView(View):
     def held_out(self, scores: Floats) -> Floats:
         rotations = scores.reshape(self.count, -1, scores.shape[-1]) * self._multipliers[:, None]
         offsets = rotations @ self.moments.means[:, :, None]
-        ends = np.cumsum(np.bincount(self.row_folds)).tolist()
         held = np.empty((rotations.shape[1], len(self.rows)))
-        for fold, span in enumerate(map(slice, [0, *ends], ends)):
-            np.subtract(rotations[fold] @ self._X[span].T, offsets[fold], out=held[:, span])
+
+        def project(fold: int) -> None:
+            span = self._fold_spans[fold]
+            np.matmul(rotations[fold], self._X[span].T, out=held[:, span])
+            held[:, span] -= offsets[fold]
+
+        self._each(project, self.count)
         return held.reshape(*scores.shape[1:3], -1)
+
+    @cached_property
+    def _fold_spans(self) -> list[slice]:
+        ends = np.cumsum(np.bincount(self.row_folds)).tolist()
+        return list(map(slice, [0, *ends], ends))
 
     def squared_norms(self) -> Floats:
         moments, rows = self.moments, np.arange(len(self.rows))
@@ -191,11 +225,14 @@ class CovarianceView(View):
 
 
 @compiled
-def _gather(X: Floats, order: Integers, origin: Floats, gathered: Floats) -> Floats:
+def _gather(
+    X: Floats, order: Integers, origin: Floats, weights: Floats, gathered: Floats, sums: Floats
+) -> None:
     for i, row in enumerate(order):
+        weight = weights[i]
         for j in range(len(origin)):
-            gathered[i, j] = X[row, j] - origin[j]
-    return gathered
+            gathered[i, j] = value = X[row, j] - origin[j]
+            sums[j] += weight * value
 
 
 @compiled

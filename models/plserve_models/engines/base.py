@@ -105,6 +105,8 @@ class Engine(ABC, Generic[EngineOptions]):
     fit_type: ClassVar[type[Fit]]
     predicts: ClassVar[Literal["estimates", "decisions", "nothing"]]
     """Estimates of quantities or 0/1 indicators, or decision values that are 0 on the boundary."""
+    refits: ClassVar[bool] = False
+    """Whether each fold is fitted on a thread of its own, which multiplies the memory needed."""
     statistic: ClassVar[Literal["q2", "balanced_accuracy"]] = "balanced_accuracy"
 
     @property

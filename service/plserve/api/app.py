@@ -10,6 +10,7 @@ from starlette.routing import Route, compile_path
 
 from plserve import web
 from plserve.api import openapi
+from plserve.api.endpoint import Shortcut
 from plserve.api.guard import Guard, SubPath
 from plserve.api.observer import Observer
 from plserve.api.problems import problem, problem_response
@@ -38,6 +39,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.openapi = cache(partial(openapi.document, ENDPOINTS, settings.public_url))  # type: ignore[method-assign]
 
     public_paths = [*_PAGES, *(each.path for each in ENDPOINTS if each.role is None)]
+    app.add_middleware(Shortcut, ENDPOINTS)
     app.add_middleware(Guard, service, public_paths)
     if settings.sub_path:
         paths = [*_PAGES, *(each.path for each in ENDPOINTS)]

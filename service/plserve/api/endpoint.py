@@ -5,7 +5,7 @@ prediction. Their handlers are ordinary functions, which run on a thread unless 
 """
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,14 +13,15 @@ from typing import Any, Literal, TypeAlias
 
 from pydantic import BaseModel
 from starlette.responses import Response
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from plserve.admission import Reservation
 from plserve.api.call import Call, read_query, receive_body
 from plserve.errors import UnsupportedFormat
+from plserve.fields import Role
 from plserve.operations import access
 from plserve.operations.context import Context, NotQuick, Service
-from plserve.store import Actor, Role
+from plserve.store import Actor
 
 Handler: TypeAlias = Callable[[Call], Response]
 JSON, CSV = "application/json", "text/csv"
@@ -128,3 +129,15 @@ class Routes(list[Endpoint]):
             return handler
 
         return register
+
+
+class Shortcut:
+    """Hands a request for a fixed path to its endpoint, past the router and its wrappers."""
+
+    def __init__(self, app: ASGIApp, endpoints: Sequence[Endpoint]) -> None:
+        self._app = app
+        self._fixed = {(e.method, e.path): e for e in endpoints if "{" not in e.path}
+
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        endpoint = self._fixed.get((scope.get("method", ""), scope.get("path", "")))
+        return (endpoint or self._app)(scope, receive, send)

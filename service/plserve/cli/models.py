@@ -82,9 +82,10 @@ def _listing(records: list[ModelRecord]) -> str:
 
 
 def _held_out(record: ModelRecord) -> str | None:
-    metrics = record.validation.metrics if record.validation else None
+    strictest = record.nested or record.validation
+    metrics = strictest.metrics if strictest else None
     if metrics is None:
         return None
     if record.classes or metrics.r2 is None:
         return f"{percent(metrics.accuracy)} correct"
-    return f"R2 {shown(float(metrics.r2.mean()), 3)}"
+    return f"R2 {shown(float(metrics.r2.min()), 3)}"

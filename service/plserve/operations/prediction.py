@@ -88,8 +88,7 @@ def _claim(context: Context, loaded: Loaded, data: Dataset) -> None:
     need = COPIES_TO_PREDICT * data.X.nbytes
     need += len(data.X) * (_BYTES_PER_SAMPLE + BYTES_PER_WRITTEN_NUMBER * numbers)
     if context.quick:
-        # An SVM may compare each sample with every training sample.
-        vectors = summary.n_samples if summary.engine == "svm" else numbers
+        vectors = summary.n_samples if loaded.model.predictor.fit.holds_samples else numbers
         if need + 8 * vectors * (summary.n_features + len(data.X)) > _QUICK_BYTES:
             raise NotQuick
     context.memory.claim(need)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from plserve.readers.mlflow import read_invocation
     from plserve.readers.oip import InferRequest, read_infer
     from plserve.readers.payload import Expected, Payload
-    from plserve.readers.request import read_request, warm_up
+    from plserve.readers.request import read_request
     from plserve.readers.schema import Columns, Preview
 
 __all__ = [
@@ -26,7 +26,6 @@ __all__ = [
     "read_infer",
     "read_invocation",
     "read_request",
-    "warm_up",
 ]
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Annotated, Any, Literal, cast, get_args, get_origin
+from typing import Any, cast, get_args, get_origin
 
 from python_multipart.multipart import MultipartParser, MultipartState, parse_options_header
 
 from plserve.errors import Malformed, TooLarge
-from plserve.fields import Naming, TableFields
+from plserve.fields import Naming, TableFields, alternatives
 from plserve.readers import json_values
 from plserve.readers.limits import ReadLimits
 from plserve.readers.payload import Body
@@ -124,16 +124,8 @@ def _declared_types() -> dict[str, tuple[set[object], set[object]]]:
     for model in (*ENGINE_OPTIONS.values(), CompareOptions, TableFields, Naming, DataFields):
         for name, field in model.model_fields.items():
             own, entries = declared.setdefault(name, (set(), set()))
-            for member in _members(field.annotation):
+            for member in alternatives(field.annotation):
                 own.add(get_origin(member) or member)
                 if get_origin(member) is list:
-                    entries.update(_members(get_args(member)[0]))
+                    entries.update(alternatives(get_args(member)[0]))
     return declared
-
-
-def _members(annotation: Any) -> list[Any]:
-    """The types in a union, without their constraints."""
-    if get_origin(annotation) in (None, list, dict, Literal):
-        return [annotation]
-    arguments = get_args(annotation)[: 1 if get_origin(annotation) is Annotated else None]
-    return [member for argument in arguments for member in _members(argument)]

@@ -4,7 +4,7 @@ from plserve.readers.json_body import read_json
 from plserve.readers.limits import ReadLimits
 from plserve.readers.numpy_files import read_npy
 from plserve.readers.payload import Body, Payload
-from plserve.readers.upload import Upload, read_form
+from plserve.readers.upload import read_form
 
 
 def read_request(content_type: str, body: Body, limits: ReadLimits) -> Payload:
@@ -19,8 +19,3 @@ def read_request(content_type: str, body: Body, limits: ReadLimits) -> Payload:
 
 def media_type(content_type: str) -> str:
     return content_type.partition(";")[0].strip().lower()
-
-
-def warm_up() -> None:
-    """Load the table libraries, which the first upload would otherwise wait for."""
-    Upload(file=memoryview(b"id,a\ns1,1\n"), limits=ReadLimits()).read()

@@ -4,7 +4,6 @@ The store is synchronous and thread-safe. Any call may raise `StoreUnavailable`,
 `DiskFull`. Only the methods whose names start with `cached` may run on an event loop.
 """
 
-from plserve.fields import Role
 from plserve.store.aliases import Alias
 from plserve.store.audit import Actor, AuditEntry, Verification
 from plserve.store.backup import Backup
@@ -31,7 +30,6 @@ __all__ = [
     "Page",
     "Record",
     "Replay",
-    "Role",
     "Store",
     "Verification",
     "same_secret",

@@ -47,6 +47,7 @@ class Perceptron(Engine[PerceptronOptions]):
 
     fit_type = PerceptronFit
     predicts = "decisions"
+    refits = True
 
     def tune(
         self, problem: Problem, folds: Folds, options: PerceptronOptions, work: Work

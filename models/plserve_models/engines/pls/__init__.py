@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from plserve_models.arrays import Floats
+from plserve_models.arrays import Floats, evenly
 from plserve_models.batched import plan
 from plserve_models.engines.base import Engine, Findings, Learnt, Tuning, rank_notices
 from plserve_models.engines.pls import fit as final
@@ -89,7 +89,7 @@ def _reach(problem: Problem, folds: Folds, found: int, most: int) -> int:
     most_in_a_fold = min(most, folds.most_training_rows - 1)
     if found < most_in_a_fold:
         X = problem.chain.X
-        rows = X[np.linspace(0, len(X) - 1, most_in_a_fold + 1).astype(np.intp)]
+        rows = X[evenly(len(X), most_in_a_fold + 1)]
         steps = np.nan_to_num(np.diff(rows, axis=0))
         if np.linalg.matrix_rank(steps @ steps.T, rtol=1e-10, hermitian=True) == most_in_a_fold:
             return most_in_a_fold

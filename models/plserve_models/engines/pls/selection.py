@@ -106,11 +106,9 @@ class Curve:
 
     def _flipped_sets(self, random: np.random.Generator) -> Integers:
         """Each row's set of rows that change sign together: its group, or on large data a few."""
-        groups = self._problem.groups
+        groups, count = self._problem.groups, self._problem.n_groups
         most = _MOST_FLIPPED_SETS + 4 * self._problem.targets.Y.shape[1]
-        return (
-            groups if groups.max() < most else (random.permutation(groups.max() + 1) % most)[groups]
-        )
+        return groups if count <= most else (random.permutation(count) % most)[groups]
 
     def summary(self) -> Validation:
         total = self._weights.sum()

@@ -10,8 +10,7 @@ import numpy as np
 from plserve_models.arrays import Floats, Integers
 from plserve_models.batched.distances import HeldOutRows, blank_distances
 from plserve_models.batched.plan import BLOCK_CELLS, Block, plan
-from plserve_models.batched.spaces import FeatureSpace
-from plserve_models.batched.views import View
+from plserve_models.batched.views import RowView, View
 from plserve_models.compiled import compiled
 from plserve_models.engines.pls.recipe import Recipe
 from plserve_models.engines.pls.recurrence import unmix
@@ -140,9 +139,9 @@ def cross_validate(problem: Problem, folds: Folds, recipe: Recipe, work: Work) -
     planned = plan(problem, folds, recipe.workload(problem.targets.Y.shape[1]))
     # The jack-knife needs the chosen count. Where waiting for it would hold much memory, it refits.
     length = p if recipe.keep is not None else min(n, p)
-    held_cells = folds.count * folds.repeats * (recipe.count * length + 2 * p + n)
-    copies_of_x = folds.count * folds.repeats if problem.chain.pending else len(planned)
-    affordable = held_cells + (copies_of_x - 1) * n * p <= BLOCK_CELLS
+    own_rows = bool(problem.chain.pending) and planned[0].kind is RowView
+    per_fold = recipe.count * length + p + n * p * own_rows
+    affordable = folds.count * folds.repeats * per_fold <= max(BLOCK_CELLS, 1.5 * n * p)
     run = partial(_fit_block, problem, folds, recipe, affordable)
     fits = work.in_turn().map(run, planned)
     return CrossValidated(problem, folds, recipe, list(zip(planned, fits, strict=True)))
@@ -163,16 +162,13 @@ def _fit_block(
 def _fit_view(view: View, columns: Integers, recipe: Recipe, work: Work) -> _FoldFits:
     responses = view.responses(np.ascontiguousarray(view.problem.targets.Y.T)[None])
     found, y_loadings = recipe.run(view.space, responses, work)
-    assert isinstance(view.space, FeatureSpace)
     assert found.sources is not None and found.images is not None
-    sources, triangle, precisions = found.sources, found.scores.triangle, view.moments.precisions
-    to_features = view.space.to_features if recipe.keep is None else np.asarray
+    sources, triangle = found.sources, found.scores.triangle
+    unscale = view.unscaler(of_duals=recipe.keep is None)
 
     def coefficients(count: int) -> tuple[Floats, Integers]:
         mix = y_loadings[:, :, :count].swapaxes(-1, -2) @ unmix(triangle[..., :count, :count])
-        scaled = to_features(mix @ sources[:, :, :count])[:, 0]
-        scaled *= np.sqrt(precisions)[:, None]
-        return scaled, columns
+        return unscale((mix @ sources[:, :, :count])[:, 0]), columns
 
     return _FoldFits(
         held=HeldOutRows.of(view, found.scores.vectors, found.scores.duals, found.images),

@@ -77,6 +77,7 @@ class Svm(Engine[SvmOptions]):
 
     fit_type = SvmFit
     predicts = "decisions"
+    refits = True
 
     def tune(
         self, problem: Problem, folds: Folds, options: SvmOptions, work: Work
