@@ -1,5 +1,6 @@
 """From a data set to the problem that an engine solves: which rows, which targets, which groups."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from plserve_models import pipeline
 from plserve_models.arrays import Booleans, Integers, codes_of, picked
-from plserve_models.dataset import Dataset, numbered
+from plserve_models.dataset import Dataset, Numbered, numbered
 from plserve_models.engines import ENGINES
 from plserve_models.errors import NothingToLearn, UnusableInput, counted, listed
 from plserve_models.options import DataOptions, TargetOptions, TrainOptions
@@ -45,7 +46,7 @@ def gather(data: Dataset, options: TrainOptions) -> Cohort:
             code="missing_field",
             field="y",
         )
-    ids = data.ids()
+    ids = data.sample_ids or Numbered(len(data.X))
     roles, notices = _roles(data, ids, observed, options, supervised=predicts != "nothing")
     fitted = roles == _FITTED
     rows = np.flatnonzero(fitted)
@@ -69,7 +70,7 @@ def gather(data: Dataset, options: TrainOptions) -> Cohort:
     if len(rows) < len(ids):
         X, ids = X[rows], picked(ids, rows)
     weights = np.ones(len(rows)) if data.sample_weight is None else data.sample_weight[rows]
-    names = data.feature_names or numbered(X.shape[1])
+    names = data.feature_names or Numbered(X.shape[1])
     chain, gap_notices = pipeline.start(X, names, ids, options.preprocess)
     groups, group_notices = _groups(data, rows, ids)
     problem = Problem(
@@ -90,7 +91,11 @@ def gather(data: Dataset, options: TrainOptions) -> Cohort:
 
 
 def _roles(
-    data: Dataset, ids: list[str], observed: Observed | None, options: DataOptions, supervised: bool
+    data: Dataset,
+    ids: Sequence[str],
+    observed: Observed | None,
+    options: DataOptions,
+    supervised: bool,
 ) -> tuple[Integers, list[Notice]]:
     excluded, notices = np.zeros(len(ids), dtype=np.bool_), []
     if named := set(data.exclude_samples):
@@ -157,7 +162,7 @@ def _refuse_constant_targets(targets: Targets, names: list[str]) -> None:
         )
 
 
-def _groups(data: Dataset, rows: Integers, ids: list[str]) -> tuple[Integers, list[Notice]]:
+def _groups(data: Dataset, rows: Integers, ids: Sequence[str]) -> tuple[Integers, list[Notice]]:
     if data.groups is not None:
         return codes_of(picked(data.groups, rows)), []
     if data.sample_ids is None or (distinct := len(set(ids))) == len(ids):

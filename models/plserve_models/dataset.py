@@ -88,3 +88,17 @@ class Dataset:
 def numbered(count: int) -> list[str]:
     """The names of rows or columns that have none."""
     return list(map(str, range(1, count + 1)))
+
+
+@dataclass(frozen=True)
+class Numbered(Sequence[str]):
+    """`numbered`, with each name made only when it is asked for. A fit seldom needs any."""
+
+    length: int
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, place: Any) -> Any:
+        numbers = range(1, self.length + 1)[place]
+        return list(map(str, numbers)) if isinstance(numbers, range) else str(numbers)
