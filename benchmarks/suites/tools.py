@@ -52,7 +52,8 @@ def _read_csv(stage: Stage, n: int, p: int) -> Race:
     return Race(
         ours=lambda: read_request(kind, body, ReadLimits()).read()[0].X,
         peers={
-            f"pandas, {engine} engine": partial(by_pandas, engine) for engine in ("c", "pyarrow")
+            "pandas": partial(by_pandas, "c"),
+            "pandas with pyarrow": partial(by_pandas, "pyarrow"),
         },
         note="the goal is 2x",
     )

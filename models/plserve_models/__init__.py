@@ -7,5 +7,5 @@ here, so that the command line can read `options` without loading NumPy.
 import os
 
 # OpenBLAS's idle threads spin for about 100 ms, on cores that our own threads and the service need.
-# This makes it half a millisecond, provided that NumPy has not been imported yet.
-os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+# This makes it about 3 ms, provided that NumPy has not been imported yet.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "23")

@@ -12,7 +12,7 @@ from plserve_models.batched.spaces import SLAB, CovarianceSpace, GramSpace, RowS
 from plserve_models.compiled import compiled
 from plserve_models.problem import Problem, balancing_factors
 from plserve_models.scaling import Moments, cross_product, degrees_of_freedom, origin_of
-from plserve_models.work import CELLS_WORTH_A_THREAD, side_by_side
+from plserve_models.work import CELLS_WORTH_A_THREAD, over_rows, side_by_side
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,14 @@ class View(ABC):
         precisions = self.moments.precisions[:, None]
         return lambda weights: np.asarray(weights * np.sqrt(precisions))
 
+    def _norms_of(self, X: Floats, rows: Integers) -> Floats:
+        """`squared_norms`, with the held-out rows at the places `rows` of a shifted X."""
+        folds, scaling = self.row_folds, (self.moments.means, self.moments.precisions)
+        parts = over_rows(
+            lambda some: _squared_norms(X, rows[some], folds[some], *scaling), X[: len(rows)]
+        )
+        return np.concatenate(parts)
+
     def _learn_scaling(self, sums: Floats, squares: Floats) -> None:
         self.moments = Moments.from_sums(
             sums, squares, self.totals, self.dof, self._origin, self.problem.scale
@@ -129,8 +137,7 @@ class RowView(View):
         return unscale
 
     def squared_norms(self) -> Floats:
-        moments = self.moments
-        return _squared_norms(self._X, self.rows, self.row_folds, moments.means, moments.precisions)
+        return self._norms_of(self._X, self.rows)
 
 
 class GramView(RowView):
@@ -220,8 +227,7 @@ class CovarianceView(View):
         return list(map(slice, [0, *ends], ends))
 
     def squared_norms(self) -> Floats:
-        moments, rows = self.moments, np.arange(len(self.rows))
-        return _squared_norms(self._X, rows, self.row_folds, moments.means, moments.precisions)
+        return self._norms_of(self._X, np.arange(len(self.rows)))
 
 
 @compiled
