@@ -1,6 +1,5 @@
-"""A request as routes see it, and how its body is received."""
+"""A request as routes see it."""
 
-import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -8,19 +7,15 @@ from urllib.parse import parse_qsl
 
 from pydantic import BaseModel
 from starlette.responses import Response
-from starlette.types import Receive, Scope
+from starlette.types import Scope
 
 from plserve import writers
-from plserve.admission import Reservation
-from plserve.errors import Malformed, TooLarge
 from plserve.operations.context import Context
 from plserve.readers import Payload, json_values, read_request
-from plserve.settings import MEGABYTE
 from plserve.store import Loaded, Record, Store
-from plserve_models.errors import Cancelled, UnusableInput, quoted
+from plserve_models.errors import UnusableInput, quoted
 from plserve_models.options import parse
 
-_STALL_SECONDS = 60
 _Fields = TypeVar("_Fields", bound=BaseModel)
 
 
@@ -122,48 +117,6 @@ def read_query(text: bytes, known: Mapping[str, object]) -> dict[str, str]:
         if fields.setdefault(name, value) != value:
             raise _given_twice(name)
     return fields
-
-
-async def receive_body(
-    headers: Mapping[bytes, bytes], receive: Receive, most_bytes: int, memory: Reservation
-) -> bytes | bytearray:
-    """Receive the body into one buffer, refusing it as soon as it is known to be too large."""
-    claimed = int(headers.get(b"content-length", 0))
-    _check_size(claimed, most_bytes)
-    memory.claim(claimed)
-    body = bytearray()
-    more = True
-    while more:
-        # Only a large claim is worth the cost of a timer.
-        message = await (_unless_stalled(receive) if claimed > MEGABYTE else receive())
-        if message["type"] == "http.disconnect":
-            raise Cancelled("The client has gone.")
-        piece, more = message.get("body", b""), message.get("more_body", False)
-        if (size := len(body) + len(piece)) > claimed:
-            _check_size(size, most_bytes)
-            memory.claim(size - claimed)
-            claimed = size
-        if not (body or more):
-            return bytes(piece)
-        body += piece
-    return body
-
-
-async def _unless_stalled(receive: Receive) -> Any:
-    try:
-        async with asyncio.timeout(_STALL_SECONDS):
-            return await receive()
-    except TimeoutError:
-        raise Malformed(f"The body stopped arriving for {_STALL_SECONDS} s.") from None
-
-
-def _check_size(size: int, most_bytes: int) -> None:
-    if size > most_bytes:
-        raise TooLarge(
-            f"The body is over this route's limit of {most_bytes / MEGABYTE:.4g} MB. Send less; "
-            "for data, NPZ is smaller than JSON and PLSERVE_MAX_BODY_MB sets the limit.",
-            code="body_too_large",
-        )
 
 
 def _given_twice(name: str) -> UnusableInput:

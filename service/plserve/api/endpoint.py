@@ -16,7 +16,8 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from plserve.admission import Reservation
-from plserve.api.call import Call, read_query, receive_body
+from plserve.api.call import Call, read_query
+from plserve.api.receiving import receive_body
 from plserve.errors import UnsupportedFormat
 from plserve.fields import Role
 from plserve.operations import access

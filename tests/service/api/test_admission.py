@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from plserve.admission import MemoryBudget, Reservation, machine_memory
-from plserve.api import call
+from plserve.api import receiving
 from plserve.errors import Malformed
 from plserve.settings import MEGABYTE, Settings
 from plserve_models import training
@@ -27,11 +27,11 @@ def test_the_body_limit_holds_for_declared_and_streamed_sizes(make_client):
 
 
 def test_a_stalled_upload_is_refused(monkeypatch):
-    monkeypatch.setattr(call, "_STALL_SECONDS", 0.01)
+    monkeypatch.setattr(receiving, "_STALL_SECONDS", 0.01)
     memory = Reservation(MemoryBudget(Settings()))
     headers = {b"content-length": b"%d" % (2 * MEGABYTE)}
     with pytest.raises(Malformed, match="stopped arriving"):
-        asyncio.run(call.receive_body(headers, asyncio.Queue().get, 4 * MEGABYTE, memory))
+        asyncio.run(receiving.receive_body(headers, asyncio.Queue().get, 4 * MEGABYTE, memory))
 
 
 def test_a_route_without_data_takes_only_a_small_body(client):
