@@ -19,8 +19,9 @@ from plserve_models.engines.pls.recipe import Recipe
 from plserve_models.engines.pls.validation import cross_validate
 from plserve_models.folds import split
 from plserve_models.options import CrossValidation, PlsOptions
+from plserve_models.threads import computing
 from plserve_models.training import train
-from plserve_models.work import Work, computing
+from plserve_models.work import Work
 
 TITLE = "The library"
 

@@ -82,7 +82,7 @@ def blocks(length: int, size: int) -> list[slice]:
 
 def evenly(length: int, count: int) -> Integers:
     """`count` positions spread over `range(length)`, both ends included."""
-    return np.linspace(0, length - 1, count).astype(np.intp)
+    return np.arange(count) * (length - 1) // max(count - 1, 1)
 
 
 def codes_of(values: Sequence[Hashable]) -> Integers:

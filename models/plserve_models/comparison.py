@@ -24,8 +24,9 @@ from plserve_models.prediction import misclassified, rejection_notices, scorable
 from plserve_models.results import CandidateResult, Comparison, Difference, Notice
 from plserve_models.scaling import Scaled
 from plserve_models.targets import Targets
+from plserve_models.threads import computing
 from plserve_models.training import plan_folds, resolved
-from plserve_models.work import Work, computing
+from plserve_models.work import Work
 
 _INNER_FOLDS = CrossValidation(folds=5)
 _Statistic = Literal["accuracy", "balanced_accuracy", "rmse"]

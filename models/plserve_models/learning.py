@@ -48,7 +48,7 @@ def learn(problem: Problem, folds: Folds | None, options: TrainOptions, work: Wo
     if not scaling.multiplier.any():
         raise NothingToLearn("Every feature is constant. Send features that vary.", field="X")
     tuning = None if folds is None else engine.tune(problem, folds, options, work.part(0, 0.85))
-    data = Scaled(scaling.apply(chain.X), weights)
+    data = Scaled.of(chain.X, weights, scaling, tuning.scatter if tuning else None)
     settled = tuning.options if tuning else engine.untuned(data, options)
     learnt = engine.fit(data, problem.targets, settled, work.part(0.85, 1))
     return Lesson(

@@ -11,8 +11,8 @@ from plserve_models.model import from_plain, to_plain
 from plserve_models.options import CompareOptions, PlsOptions, TrainOptions
 from plserve_models.prediction import predict
 from plserve_models.targets import MOST_RESPONSES
+from plserve_models.threads import cores
 from plserve_models.training import train
-from plserve_models.work import cores
 
 _SMALL_CHANGE = 2**23
 

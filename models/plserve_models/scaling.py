@@ -6,10 +6,10 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from plserve_models.arrays import Axes, Floats, Integers, evenly
+from plserve_models.arrays import Axes, Floats, Integers, blocks, evenly
 from plserve_models.compiled import compiled
 from plserve_models.options import Scale
-from plserve_models.work import over_rows
+from plserve_models.threads import CELLS_WORTH_A_THREAD, over_rows, side_by_side
 
 
 def origin_of(X: Floats, rows: Integers) -> Floats:
@@ -106,13 +106,13 @@ class Scaling:
     def apply(self, X: Floats) -> Floats:
         """A scaled copy of X."""
         Z = np.empty(X.shape)
-        over_rows(lambda rows: _scale(X[rows], self.center, self.multiplier, Z[rows]), X)
+        over_rows(lambda rows: _scale(X[rows], self.center, self.multiplier, Z[rows]), X.shape)
         return Z
 
 
 def weighted_sums(X: Floats, origin: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """1 x p sums of X - `origin` and of its squares, in one pass and with no copy."""
-    parts = over_rows(lambda rows: _sums(X[rows], origin, weights[rows]), X)
+    parts = over_rows(lambda rows: _sums(X[rows], origin, weights[rows]), X.shape)
     sums, squares = np.sum(parts, axis=0)
     return sums, squares
 
@@ -152,6 +152,14 @@ class Scaled:
 
     Z: Floats
     weights: Floats
+    known_product: Floats | None = None
+
+    @classmethod
+    def of(cls, X: Floats, weights: Floats, scaling: Scaling, scatter: Floats | None) -> Self:
+        """The `scatter` of tall X about the scaling's centre spares forming Z'ΩZ."""
+        multiplier = scaling.multiplier
+        product = None if scatter is None else scatter * np.outer(multiplier, multiplier)
+        return cls(scaling.apply(X), weights, product)
 
     @property
     def dof(self) -> float:
@@ -160,19 +168,25 @@ class Scaled:
     @cached_property
     def sums_of_squares(self) -> Floats:
         """p: each feature's weighted sum of squares."""
+        if self.known_product is not None:
+            return self.known_product.diagonal()
         return weighted_sums(self.Z, np.zeros(self.Z.shape[1]), self.weights)[1].ravel()
 
     @cached_property
     def cross_product(self) -> Floats:
         """Z'Z (p x p) for tall data, else ZZ' (n x n), with rows times the root of their weight."""
+        if self.known_product is not None:
+            return self.known_product
         if not self.tall:
             rooted = _rooted(self.Z, self.weights)
             return rooted @ rooted.T
         # Each block's product is p x p, so only blocks far longer than that repay their own.
-        if len(self.Z) < 100 * self.Z.shape[1]:
+        if len(self.Z) < 100 * self.Z.shape[1] or self.Z.size < CELLS_WORTH_A_THREAD:
             return cross_product(self.Z, self.weights)
-        products = over_rows(lambda rows: cross_product(self.Z[rows], self.weights[rows]), self.Z)
-        return reduce(np.add, products)
+        Z, weights, parts = self.Z, self.weights, blocks(len(self.Z), -(-len(self.Z) // 8))
+        return reduce(
+            np.add, side_by_side(lambda rows: cross_product(Z[rows], weights[rows]), parts)
+        )
 
     @property
     def tall(self) -> bool:

@@ -1,15 +1,13 @@
 """A few components of the scaled data, and each sample's distance inside them and from them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
 
 from plserve_models.arrays import Axes, Floats, largest_entry_signs
-from plserve_models.compiled import compiled
 from plserve_models.scaling import Scaled
-from plserve_models.work import over_rows
+from plserve_models.threads import over_rows
 
 SHOWN_COMPONENTS = 3
 """Components kept for plots, even where a model uses fewer."""
@@ -58,49 +56,23 @@ class Subspace:
         )
 
     def scores(self, Z: Floats) -> Floats:
-        return (Z if self.center is None else Z - self.center) @ self.rotations.T
+        parts = over_rows(lambda rows: self._centred(Z[rows]) @ self.rotations.T, Z.shape)
+        return np.concatenate(parts)
 
     def distances(self, Z: Floats) -> Distances:
-        scores, t2, q = np.empty((len(Z), len(self))), np.empty(len(Z)), np.empty(len(Z))
-        model = self._origin, self.rotations, self.loadings, self.score_variance
-        over_rows(lambda rows: _project(Z[rows], *model, scores[rows], t2[rows], q[rows]), Z)
-        return Distances(scores, t2, q)
+        scores, q = np.empty((len(Z), len(self))), np.empty(len(Z))
 
-    @cached_property
-    def _origin(self) -> Floats:
-        return np.zeros(self.rotations.shape[1]) if self.center is None else self.center
+        def place(rows: slice) -> None:
+            centred = self._centred(Z[rows])
+            residual = np.matmul(centred, self.rotations.T, out=scores[rows]) @ self.loadings
+            residual -= centred
+            np.vecdot(residual, residual, out=q[rows])
 
+        over_rows(place, Z.shape)
+        return Distances(scores, np.vecdot(scores, scores / self.score_variance), q)
 
-@compiled
-def _project(
-    Z: Floats,
-    center: Floats,
-    rotations: Floats,
-    loadings: Floats,
-    variances: Floats,
-    scores: Floats,
-    t2: Floats,
-    q: Floats,
-) -> None:
-    count, p = rotations.shape
-    residual = np.empty(p)
-    for i in range(len(Z)):
-        for j in range(p):
-            residual[j] = Z[i, j] - center[j]
-        for a in range(count):
-            score = 0.0
-            for j in range(p):
-                score += residual[j] * rotations[a, j]
-            scores[i, a] = score
-        inside, outside = 0.0, 0.0
-        for a in range(count):
-            score = scores[i, a]
-            inside += score * score / variances[a]
-            for j in range(p):
-                residual[j] -= score * loadings[a, j]
-        for j in range(p):
-            outside += residual[j] * residual[j]
-        t2[i], q[i] = inside, outside
+    def _centred(self, Z: Floats) -> Floats:
+        return Z if self.center is None else Z - self.center
 
 
 def principal_components(data: Scaled, count: int, *, centred: bool = True) -> Subspace:

@@ -30,7 +30,8 @@ from plserve_models.results import (
 )
 from plserve_models.shuffling import Shuffles
 from plserve_models.subspace import SHOWN_COMPONENTS, Subspace, principal_components
-from plserve_models.work import Work, computing
+from plserve_models.threads import computing
+from plserve_models.work import Work
 
 _TOY_ROWS = 10
 

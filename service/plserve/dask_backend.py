@@ -11,7 +11,8 @@ from typing import Any
 
 from joblib.parallel import ParallelBackendBase
 
-from plserve_models.work import Work, computing
+from plserve_models.threads import computing
+from plserve_models.work import Work
 
 
 class DaskBackend(ParallelBackendBase):  # type: ignore[misc]

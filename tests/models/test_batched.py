@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from plserve_models import inspection
-from plserve_models.batched import plan, views
+from plserve_models.batched import plan
 from plserve_models.engines import ENGINES
 from plserve_models.shuffling import Shuffles
 from plserve_models.work import Work
@@ -27,7 +27,7 @@ def force(monkeypatch):
     block = plan.Block
 
     def apply(view, cells=None):
-        monkeypatch.setattr(plan, "Block", lambda _, *rest: block(getattr(views, view), *rest))
+        monkeypatch.setattr(plan, "Block", lambda _, *rest: block(getattr(plan, view), *rest))
         if cells:
             monkeypatch.setattr(plan, "BLOCK_CELLS", cells)
 

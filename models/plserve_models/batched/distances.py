@@ -33,8 +33,10 @@ class HeldOutRows:
         With loadings P, Q = |z|² - 2 t·P'z + t'P'Pt. The images hold P'z, and give P'P.
         """
         overlaps = duals @ images.swapaxes(-1, -2)
-        pulls = 2 * images - (np.tril(overlaps) + np.tril(overlaps, -1)) @ scores
-        held = view.held_out(np.concatenate([scores, pulls], axis=1))
+        overlaps *= np.tri(overlaps.shape[-1]) - np.eye(overlaps.shape[-1]) / 2
+        halves = overlaps @ scores
+        held = view.held_out(np.concatenate([scores, np.subtract(images, halves, out=halves)], 1))
+        held[1] *= 2
         return cls(view.rows, view.row_folds, view.dof, held[0], held[1], view.squared_norms())
 
     def write(self, into: Distances, repeat: int, count: int, factors: Floats) -> None:

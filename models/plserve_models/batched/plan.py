@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from plserve_models.arrays import Integers, blocks
-from plserve_models.batched.views import CovarianceView, GramView, RowView, View
+from plserve_models.batched.covariance import CovarianceView
+from plserve_models.batched.views import GramView, RowView, View
 from plserve_models.folds import Folds
 from plserve_models.problem import Problem
 

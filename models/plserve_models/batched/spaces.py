@@ -5,17 +5,34 @@ some coordinates, and its *dual* gives inner products: dual(t) · s = t'Ωs. Arr
 F folds x any axes x L coordinates.
 """
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import iadd
+from typing import TypeVar
 
 import numpy as np
 
 from plserve_models.arrays import Floats, blocks
 from plserve_models.compiled import compiled
+from plserve_models.threads import cores, side_by_side
 
-SLAB = 2048
-"""Features taken at a time, so that what lies between two products stays in cache."""
+_Result = TypeVar("_Result")
+
+_WIDEST_SLAB, _NARROWEST_SLAB = 2048, 128
+_PRODUCTS_WORTH_A_THREAD = 12_000_000
+
+
+def slabs(X: Floats, vectors: int) -> list[slice]:
+    """Runs of features to multiply side by side, each narrow enough to stay in cache."""
+    p = X.shape[1]
+    # With few vectors, reading X takes longer than multiplying it.
+    worth = X.size * max(vectors, 10) // _PRODUCTS_WORTH_A_THREAD
+    threads = max(1, min(cores(), worth, p // _NARROWEST_SLAB))
+    count = threads * math.ceil(p / (threads * _WIDEST_SLAB))
+    return blocks(p, math.ceil(p / count))
 
 
 def per_fold(values: Floats, like: Floats) -> Floats:
@@ -76,47 +93,50 @@ class RowSpace(FeatureSpace):
         return scores * per_fold(self.weights, scores)
 
     def kernel(self, duals: Floats) -> Floats:
-        balanced, scores = self._balanced(duals), None
-        for X, precisions in self._slabs:
-            between = balanced.reshape(-1, len(X)) @ X
-            between.reshape(len(precisions), -1, X.shape[1])[...] *= precisions
-            scores = between @ X.T if scores is None else scores + between @ X.T
-        assert scores is not None
-        return self._centred(scores).reshape(duals.shape)
+        balanced = self._balanced(duals)
+
+        def through(slab: slice) -> Floats:
+            between = times(balanced, self.X[:, slab])
+            between *= self.precisions[:, None, slab]
+            return times(between, self.X[:, slab].T)
+
+        return self._centred(self._by_slab(through, balanced)).reshape(duals.shape)
 
     def to_features(self, duals: Floats) -> Floats:
-        return self._scaled(times(self._balanced(duals), self.X), duals)
+        balanced = self._balanced(duals)
+        features = np.empty((*balanced.shape[:2], self.X.shape[1]))
+
+        def fill(slab: slice) -> None:
+            sums = times(balanced, self.X[:, slab])
+            np.multiply(sums, self._multipliers[..., slab], out=features[..., slab])
+
+        self._by_slab(fill, balanced)
+        return features.reshape(*duals.shape[:-1], -1)
 
     def from_features(self, weights: Floats) -> Floats:
-        scores = times(self._scaled(weights.copy(), weights), self.X.T)
-        return self._centred(scores).reshape(scores.shape)
+        scaled = weights.reshape(len(weights), -1, weights.shape[-1]) * self._multipliers
+        parts = self._by_slab(lambda slab: times(scaled[..., slab], self.X[:, slab].T), scaled)
+        return self._centred(parts).reshape(*weights.shape[:-1], -1)
+
+    def _by_slab(self, function: Callable[[slice], _Result], vectors: Floats) -> list[_Result]:
+        return side_by_side(function, slabs(self.X, len(vectors) * vectors.shape[1]))
 
     @cached_property
-    def _slabs(self) -> list[tuple[Floats, Floats]]:
-        slabs = blocks(self.X.shape[1], SLAB)
-        return [(self.X[:, slab], self.precisions[:, None, slab]) for slab in slabs]
-
-    @cached_property
-    def multipliers(self) -> Floats:
-        return np.sqrt(self.precisions)
+    def _multipliers(self) -> Floats:
+        return np.sqrt(self.precisions[:, None])
 
     @cached_property
     def _shares_and_ones(self) -> tuple[Floats, Floats]:
         return self.weights / self.weights.sum(axis=1, keepdims=True), np.ones(self.weights.shape)
 
-    def _scaled(self, features: Floats, like: Floats) -> Floats:
-        features = features.reshape(*like.shape[:-1], -1)
-        features *= per_fold(self.multipliers, features)
-        return features
-
     def _balanced(self, duals: Floats) -> Floats:
-        """Make duals sum to exactly 0: then X acts on them as if it were centred in each fold."""
+        """F x k x n duals that sum to exactly 0, on which X acts as if centred in each fold."""
         shares, ones = self._shares_and_ones
         return _project_out(duals.copy().reshape(len(ones), -1, ones.shape[1]), ones, shares)
 
-    def _centred(self, scores: Floats) -> Floats:
-        shares, ones = self._shares_and_ones
-        return _project_out(scores.reshape(len(ones), -1, ones.shape[1]), shares, ones)
+    def _centred(self, parts: list[Floats]) -> Floats:
+        """The sum of the slabs' F x k x n scores, centred in each fold."""
+        return _project_out(reduce(iadd, parts), *self._shares_and_ones)
 
 
 @compiled

@@ -97,6 +97,8 @@ class Tuning(Generic[EngineOptions]):
     options: EngineOptions
     findings: Callable[[Learnt, Work], Findings]
     """Called only for the final model, so that nested folds do not pay for diagnostics."""
+    scatter: Floats | None = None
+    """X'ΩX of all rows about their mean, if the folds have formed it."""
 
 
 class Engine(ABC, Generic[EngineOptions]):

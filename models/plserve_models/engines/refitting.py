@@ -16,7 +16,8 @@ from plserve_models.folds import Folds
 from plserve_models.metrics import balanced_shares, class_scores
 from plserve_models.problem import Problem
 from plserve_models.shuffling import Shuffles
-from plserve_models.work import Work, cores
+from plserve_models.threads import cores
+from plserve_models.work import Work
 
 BATCH_ENTRIES = 2**20
 """The most that fits x n x m comes to in a batch, unless it holds a single fit."""

@@ -23,7 +23,7 @@ from plserve_models.options import (
     train_options,
 )
 from plserve_models.results import Comparison
-from plserve_models.work import cores
+from plserve_models.threads import cores
 
 Kind: TypeAlias = Literal["train", "compare"]
 

@@ -49,7 +49,8 @@ class Pls(Engine[PlsOptions]):
         )
         count = getattr(curve, options.selection) if automatic else options.n_components
         settled = {"n_components": count, "keep": curve.validated.recipe.keep}
-        return Tuning(options.model_copy(update=settled), partial(_findings, curve, options))
+        findings = partial(_findings, curve, options)
+        return Tuning(options.model_copy(update=settled), findings, curve.validated.scatter)
 
     def untuned(self, data: Scaled, options: PlsOptions) -> PlsOptions:
         count = min(_UNVALIDATED_COMPONENTS, options.max_components)

@@ -124,7 +124,7 @@ class _Residual:
         _subtract_outer(self.duals, loadings, np.ascontiguousarray(dual))
         before, after = self.images, self.space.kernel(self.duals)
         self.images = after
-        return lambda: (before - after)[..., 0, :] / np.where(loadings == 0, np.inf, loadings)
+        return lambda: _difference_per_unit(before, after, loadings)
 
     def subtract(self, amounts: Floats, dual: Floats, image: Floats) -> None:
         """Take F x D x m amounts of one vector out of the responses."""
@@ -166,6 +166,18 @@ def _soft_threshold(weights: Floats, keep: int, squared_lengths: Floats) -> Floa
     weights -= np.clip(weights, -cuts[..., None], cuts[..., None], out=magnitudes)
     weights *= np.sqrt(divide(np.abs(squared_lengths), np.vecdot(weights, weights)))[..., None]
     return weights
+
+
+@compiled
+def _difference_per_unit(before: Floats, after: Floats, amounts: Floats) -> Floats:
+    folds, draws, _, length = before.shape
+    difference = np.empty((folds, draws, length))
+    for f in range(folds):
+        for d in range(draws):
+            per_unit = 1 / amounts[f, d, 0] if amounts[f, d, 0] else 0.0
+            for i in range(length):
+                difference[f, d, i] = (before[f, d, 0, i] - after[f, d, 0, i]) * per_unit
+    return difference
 
 
 @compiled

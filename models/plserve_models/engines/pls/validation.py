@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,7 @@ class _FoldFits:
     """F x A."""
     coefficients: Callable[[int], tuple[Floats, Integers]] | None
     """For a count: F x m x p coefficients, and the columns that they belong to."""
+    scatter: Floats | None
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,11 @@ class CrossValidated:
         return max(
             int(np.count_nonzero(fit.score_lengths, axis=1).max()) for _, fit in self._each()
         )
+
+    @property
+    def scatter(self) -> Floats | None:
+        """X'ΩX of all rows about their mean, if the folds have formed it."""
+        return next(self._each())[1].scatter
 
     @cached_property
     def press(self) -> Floats:
@@ -155,8 +162,11 @@ def _fit_block(
     block: Block,
     work: Work,
 ) -> list[_FoldFits]:
-    fits = (_fit_view(view, columns, recipe, work) for view, columns in block.views(problem, folds))
-    return [fit if keep_coefficients else replace(fit, coefficients=None) for fit in fits]
+    unwanted: dict[str, Any] = {} if keep_coefficients else {"coefficients": None}
+    if block.repeat or block.folds.start or problem.chain.pending:
+        unwanted["scatter"] = None
+    views = block.views(problem, folds)
+    return [replace(_fit_view(*view, recipe, work), **unwanted) for view in views]
 
 
 def _fit_view(view: View, columns: Integers, recipe: Recipe, work: Work) -> _FoldFits:
@@ -176,6 +186,7 @@ def _fit_view(view: View, columns: Integers, recipe: Recipe, work: Work) -> _Fol
         y_loadings=y_loadings[:, 0],
         score_lengths=recipe.score_lengths(found)[:, 0],
         coefficients=coefficients,
+        scatter=view.scatter,
     )
 
 

@@ -1,0 +1,134 @@
+"""The view for tall data, which works on p x p products and keeps no copy of X."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import numpy as np
+
+from plserve_models.arrays import Floats, Integers, blocks
+from plserve_models.batched.spaces import CovarianceSpace
+from plserve_models.batched.views import Responses, View
+from plserve_models.compiled import compiled
+from plserve_models.problem import balancing_factors
+from plserve_models.scaling import cross_product, origin_of
+from plserve_models.threads import CACHED_CELLS, CELLS_WORTH_A_THREAD, side_by_side
+
+
+class CovarianceView(View):
+    """One pass gives each cell's sums, and a fold adds up those that it trains on.
+
+    Adding never cancels digits, as taking a fold's share from the total would.
+    """
+
+    def _build(self) -> None:
+        self._weights = self.problem.sample_weight[self._order]
+        sizes = np.bincount(self._cells, minlength=self._factors.shape[1])
+        self._filled = np.flatnonzero(sizes)
+        self._spans, p = _spans_of(sizes[self._filled]), self._X.shape[1]
+        sums, products = np.zeros((len(self._spans), p)), np.zeros((len(self._spans), p, p))
+
+        def add_up(cell: int) -> None:
+            # Each chunk's product is p x p, so only one far longer than that repays its own.
+            for places, rows in self._chunks(self._spans[cell], fewest=8 * p):
+                sums[cell] += self._weights[places] @ rows
+                products[cell] += cross_product(rows, self._weights[places])
+
+        self._each(add_up, len(self._spans))
+        covariances = self._add_cells(products)
+        diagonals = np.diagonal(covariances, axis1=1, axis2=2).copy()
+        self._learn_scaling(self._add_cells(sums), diagonals)
+        self._multipliers = np.sqrt(self.moments.precisions)
+        _standardise(covariances, self.moments.means, self.totals, self._multipliers)
+        self.space = CovarianceSpace(self.moments.sizes, covariances)
+        self.scatter = self._scatter_of_all(sums, products) if self.moments.precise else None
+
+    def _scatter_of_all(self, sums: Floats, products: Floats) -> Floats:
+        masses = self._masses.reshape(self.count + 1, -1).sum(axis=0)
+        factors = balancing_factors(masses)[self._filled % len(masses)]
+        total = factors @ sums
+        scatter = np.tensordot(factors, products, 1)
+        scatter -= np.outer(total, total / masses.sum())
+        return scatter
+
+    def responses(self, Y: Floats) -> Responses:
+        columns = Y.reshape(-1, Y.shape[-1])
+        origin = origin_of(columns.T, self._order)
+        shifted = columns.take(self._order, axis=1) - origin[:, None]
+        weighted, starts = shifted * self._weights, [span.start for span in self._spans]
+        sums = self._add_cells(np.add.reduceat(weighted, starts, axis=1).T)
+        squares = self._add_cells(np.add.reduceat(weighted * shifted, starts, axis=1).T)
+        products = np.zeros((len(self._spans), len(columns), self._X.shape[1]))
+
+        def add_up(cell: int) -> None:
+            for places, rows in self._chunks(self._spans[cell]):
+                products[cell] += weighted[:, places] @ rows
+
+        self._each(add_up, len(self._spans))
+        duals = self._add_cells(products) - sums[:, :, None] * self.moments.means[:, None]
+        duals *= self._multipliers[:, None]
+        means, shape = sums / self.totals[:, None], (self.count, *Y.shape[:-1])
+        return Responses(
+            duals.reshape(*shape, -1),
+            (origin + means).reshape(shape),
+            np.maximum(squares - sums * means, 0).reshape(shape),
+        )
+
+    def held_out(self, scores: Floats) -> Floats:
+        rotations = scores.reshape(self.count, -1, scores.shape[-1]) * self._multipliers[:, None]
+        offsets = rotations @ self.moments.means[:, :, None]
+        held = np.empty((rotations.shape[1], len(self.rows)))
+
+        def project(fold: int) -> None:
+            for places, rows in self._chunks(self._fold_spans[fold]):
+                np.subtract(rotations[fold] @ rows.T, offsets[fold], out=held[:, places])
+
+        self._each(project, self.count)
+        return held.reshape(*scores.shape[1:3], -1)
+
+    @cached_property
+    def _fold_spans(self) -> list[slice]:
+        return _spans_of(np.bincount(self.row_folds))
+
+    def _chunks(self, span: slice, fewest: int = 64) -> Iterator[tuple[slice, Floats]]:
+        """A span's places and shifted rows, some at a time in one buffer that stays in cache."""
+        length, p = span.stop - span.start, self._X.shape[1]
+        size = max(fewest, CACHED_CELLS // p)
+        buffer = np.empty((min(size, length), p))
+        for part in blocks(length, size):
+            places = slice(span.start + part.start, span.start + part.stop)
+            yield places, _gather(self._X, self._order[places], self._origin, buffer)
+
+    def _each(self, function: Callable[[int], None], count: int) -> None:
+        """Call `function` for each cell or fold; side by side if they are large and alike."""
+        large = self._X.size > max(2 * CELLS_WORTH_A_THREAD, count * CACHED_CELLS) and len(
+            self.rows
+        ) == len(self._X)
+        parts = blocks(count, 1 if large else count)
+        side_by_side(lambda part: list(map(function, range(count)[part])), parts)
+
+    def _add_cells(self, per_cell: Floats) -> Floats:
+        return np.tensordot(self._factors[:, self._filled], per_cell, 1)
+
+
+def _spans_of(lengths: Integers) -> list[slice]:
+    ends = np.cumsum(lengths).tolist()
+    return list(map(slice, [0, *ends], ends))
+
+
+@compiled
+def _gather(X: Floats, rows: Integers, origin: Floats, buffer: Floats) -> Floats:
+    for i, row in enumerate(rows):
+        for j in range(len(origin)):
+            buffer[i, j] = X[row, j] - origin[j]
+    return buffer[: len(rows)]
+
+
+@compiled
+def _standardise(products: Floats, means: Floats, totals: Floats, multipliers: Floats) -> None:
+    folds, p = means.shape
+    for f in range(folds):
+        for i in range(p):
+            total, multiplier = totals[f] * means[f, i], multipliers[f, i]
+            for j in range(p):
+                centred = products[f, i, j] - total * means[f, j]
+                products[f, i, j] = centred * (multiplier * multipliers[f, j])
