@@ -5,7 +5,6 @@ Axis names: n samples, p features after preprocessing, m responses, A components
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -109,5 +108,7 @@ def distinct_counts(sets: Integers, members: Integers) -> Integers:
 def picked(items: Sequence[_Item], which: Booleans | Integers) -> list[_Item]:
     """Index a list as one would an array, by a mask or by positions."""
     if which.dtype == np.bool_:
-        return list(compress(items, which.tolist()))
+        if which.all():
+            return list(items)
+        which = np.flatnonzero(which)
     return [items[place] for place in which.tolist()]

@@ -1,7 +1,7 @@
 """The one form that data take, whichever way they came in."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,18 +86,20 @@ class Dataset:
 
 
 def numbered(count: int) -> list[str]:
-    """The names of rows or columns that have none."""
-    return list(map(str, range(1, count + 1)))
+    return list(Numbered(count))
 
 
 @dataclass(frozen=True)
 class Numbered(Sequence[str]):
-    """`numbered`, with each name made only when it is asked for. A fit seldom needs any."""
+    """The names of rows or columns that have none, each made only when it is asked for."""
 
     length: int
 
     def __len__(self) -> int:
         return self.length
+
+    def __iter__(self) -> Iterator[str]:
+        return map(str, range(1, self.length + 1))
 
     def __getitem__(self, place: Any) -> Any:
         numbers = range(1, self.length + 1)[place]

@@ -18,6 +18,9 @@ from plserve_models.problem import Problem
 from plserve_models.scaling import Scaled, Scaling
 from plserve_models.work import Work
 
+_CELLS_WORTH_FANNING_OUT = 1_500_000
+"""A smaller fit spends its time in the interpreter, for which threads would only queue."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Lesson:
@@ -64,6 +67,10 @@ def outer_values(problem: Problem, outer: Folds, options: PredictorOptions, work
     """repeats x n x m predictions, each from a model that made its choices without that row."""
     values = np.empty((outer.repeats, *problem.targets.Y.shape))
     pairs, run = outer.pairs(), partial(_outer_fold, problem, outer, options)
+    n, p = problem.chain.X.shape
+    fits = outer.count if has_choices(options) else 1  # about as many folds inside as outside
+    if fits * n * max(n, p) < _CELLS_WORTH_FANNING_OUT:
+        work = work.in_turn()
     for (repeat, fold), held_out in zip(pairs, work.map(run, pairs), strict=True):
         values[repeat, ~outer.training(repeat, fold)] = held_out
     return values

@@ -106,13 +106,13 @@ class Scaling:
     def apply(self, X: Floats) -> Floats:
         """A scaled copy of X."""
         Z = np.empty(X.shape)
-        over_rows(lambda rows: _scale(X[rows], self.center, self.multiplier, Z[rows]), X.shape)
+        over_rows(lambda rows: _scale(X[rows], self.center, self.multiplier, Z[rows]), X)
         return Z
 
 
 def weighted_sums(X: Floats, origin: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """1 x p sums of X - `origin` and of its squares, in one pass and with no copy."""
-    parts = over_rows(lambda rows: _sums(X[rows], origin, weights[rows]), X.shape)
+    parts = over_rows(lambda rows: _sums(X[rows], origin, weights[rows]), X)
     sums, squares = np.sum(parts, axis=0)
     return sums, squares
 

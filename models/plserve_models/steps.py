@@ -12,9 +12,11 @@ from typing import Annotated, assert_never
 import numpy as np
 
 from plserve_models.arrays import Axes, Booleans, Floats, Integers, divide
+from plserve_models.compiled import compiled
 from plserve_models.errors import UnusableInput, listed
 from plserve_models.names import numeric_value, positions
 from plserve_models.options import Impute, Log, Msc, Normalize, Pqn, Savgol, Select, Snv, Step
+from plserve_models.threads import over_rows
 
 
 @dataclass(frozen=True)
@@ -158,12 +160,20 @@ def _savgol(X: Floats, step: Savgol) -> Floats:
 
 
 def _column_means(X: Floats, weights: Floats) -> Floats:
-    means = weights @ X / weights.sum()
-    if (incomplete := np.isnan(means)).any():
-        columns = X[:, incomplete]
-        present = ~np.isnan(columns)
-        means[incomplete] = divide(weights @ np.where(present, columns, 0), weights @ present)
-    return np.asarray(means)
+    sums, masses = np.sum(over_rows(lambda rows: _present_sums(X[rows], weights[rows]), X), axis=0)
+    return divide(sums, masses)
+
+
+@compiled
+def _present_sums(X: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Each column's weighted sum, and the weight of its values that are not missing."""
+    sums, masses = np.zeros(X.shape[1]), np.zeros(X.shape[1])
+    for i, weight in enumerate(weights):
+        for j in range(len(sums)):
+            present = not np.isnan(X[i, j])
+            sums[j] += weight * X[i, j] if present else 0.0
+            masses[j] += weight if present else 0.0
+    return sums, masses
 
 
 def _column_medians(X: Floats, weights: Floats) -> Floats:

@@ -56,20 +56,22 @@ class Subspace:
         )
 
     def scores(self, Z: Floats) -> Floats:
-        parts = over_rows(lambda rows: self._centred(Z[rows]) @ self.rotations.T, Z.shape)
+        parts = over_rows(lambda rows: self._centred(Z[rows]) @ self.rotations.T, Z)
         return np.concatenate(parts)
 
     def distances(self, Z: Floats) -> Distances:
-        scores, q = np.empty((len(Z), len(self))), np.empty(len(Z))
+        scores, t2, q = np.empty((len(Z), len(self))), np.empty(len(Z)), np.empty(len(Z))
 
         def place(rows: slice) -> None:
             centred = self._centred(Z[rows])
-            residual = np.matmul(centred, self.rotations.T, out=scores[rows]) @ self.loadings
+            own = np.matmul(centred, self.rotations.T, out=scores[rows])
+            np.vecdot(own, own / self.score_variance, out=t2[rows])
+            residual = own @ self.loadings
             residual -= centred
             np.vecdot(residual, residual, out=q[rows])
 
-        over_rows(place, Z.shape)
-        return Distances(scores, np.vecdot(scores, scores / self.score_variance), q)
+        over_rows(place, Z)
+        return Distances(scores, t2, q)
 
     def _centred(self, Z: Floats) -> Floats:
         return Z if self.center is None else Z - self.center

@@ -12,7 +12,7 @@ import joblib
 import numpy as np
 from threadpoolctl import OpenBLASController, ThreadpoolController
 
-from plserve_models.arrays import blocks
+from plserve_models.arrays import Floats, blocks
 
 CACHED_CELLS = 2**16
 """Numbers that stay in a core's own cache between one step and the next."""
@@ -54,8 +54,8 @@ def computing(threads: int = 1) -> Iterator[None]:
 def side_by_side(function: Callable[[_Block], _Result], blocks: Sequence[_Block]) -> list[_Result]:
     """Run the blocks of one pass over an array on this thread and on the idle cores.
 
-    BLAS cannot share out copies, and shares narrow products badly. `Work.map` would take longer to
-    notice that such blocks are done than they take.
+    BLAS cannot share out copies, and shares narrow products badly. Unlike those of `Work.map`,
+    these blocks may write to shared arrays, and may last under a millisecond.
     """
     if len(blocks) < 2 or (threads := min(len(blocks), idle_cores())) < 2:
         return [function(block) for block in blocks]
@@ -78,12 +78,11 @@ def side_by_side(function: Callable[[_Block], _Result], blocks: Sequence[_Block]
     return [results[place] for place in range(len(blocks))]
 
 
-def over_rows(function: Callable[[slice], _Result], shape: tuple[int, ...]) -> list[_Result]:
-    """Call `function` on the rows of an n x p matrix: at once, or on blocks that stay in cache."""
-    n, p = shape
-    if n * p < 2 * CELLS_WORTH_A_THREAD:
-        return [function(slice(0, n))]
-    return side_by_side(function, blocks(n, max(2 * CACHED_CELLS // p, 16)))
+def over_rows(function: Callable[[slice], _Result], X: Floats) -> list[_Result]:
+    """Call `function` on the rows of X: at once, or on blocks that stay in cache."""
+    if X.size < 2 * CELLS_WORTH_A_THREAD:
+        return [function(slice(None))]
+    return side_by_side(function, blocks(len(X), max(CACHED_CELLS // X.shape[1], 16)))
 
 
 @cache

@@ -1,8 +1,9 @@
 """The one argument through which long work fans out, reports progress and learns to stop."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import joblib
 
@@ -11,6 +12,17 @@ from plserve_models.threads import computing, cores
 
 _Block = TypeVar("_Block")
 _Result = TypeVar("_Result")
+FanOut: TypeAlias = Callable[[Callable[[Any, "Work"], Any], Sequence[Any], "Work"], Generator[Any]]
+"""Calls a function on each block and the work, and yields the results in order."""
+
+
+def on_threads(
+    function: Callable[[_Block, "Work"], _Result], blocks: Sequence[_Block], work: "Work"
+) -> Generator[_Result]:
+    """Fan out over this machine's cores."""
+    parallel = joblib.Parallel(cores(), backend="threading", return_as="generator")
+    with computing(cores()), parallel:
+        yield from parallel(joblib.delayed(function)(block, work) for block in blocks)
 
 
 def _never() -> bool:
@@ -29,8 +41,8 @@ class Work:
     """Told the finished fraction of the whole computation, from 0 to 1."""
     cancelled: Callable[[], bool] = _never
     """Asked often, from any thread, so it must be quick."""
-    backend: Any = "threading"
-    """The joblib back end for `map`, or its name; "sequential" inside a block."""
+    fan_out: FanOut | None = on_threads
+    """Where `map` runs its blocks; None runs them in turn, as inside a block."""
     start: float = 0.0
     end: float = 1.0
 
@@ -51,23 +63,19 @@ class Work:
 
     def in_turn(self) -> "Work":
         """The same work for blocks that are too quick, or too large, to fan out."""
-        return replace(self, backend="sequential")
+        return replace(self, fan_out=None)
 
     def map(
         self, function: Callable[[_Block, "Work"], _Result], blocks: Sequence[_Block]
     ) -> Iterator[_Result]:
         """Yield `function(block, work)` for each block in order, wherever the blocks run."""
-        if self.backend == "sequential" or len(blocks) == 1:
+        if self.fan_out is None or len(blocks) == 1:
             for index, block in enumerate(blocks):
                 self.check(index / len(blocks))
                 yield function(block, self.part(index / len(blocks), (index + 1) / len(blocks)))
             return
-        local = self.backend == "threading"
-        inner = Work(cancelled=self.cancelled if local else _never, backend="sequential")
-        with joblib.parallel_config(backend=self.backend):
-            fan_out = joblib.Parallel(n_jobs=cores() if local else -1, return_as="generator")
-        with computing(cores() if local else 0), fan_out:
-            results = fan_out(joblib.delayed(function)(block, inner) for block in blocks)
+        inner = Work(cancelled=self.cancelled, fan_out=None)
+        with closing(self.fan_out(function, blocks, inner)) as results:
             for index, result in enumerate(results, start=1):
                 yield result
                 self.check(index / len(blocks))

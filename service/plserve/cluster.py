@@ -55,7 +55,7 @@ class Cluster:
     def _watched(self, compute: Callable[[Work], _Result], work: Work) -> _Result:
         """Dask waits for lost workers without end, so the work gets a thread that can be left."""
         left, backend = Event(), DaskBackend(self._client)
-        remote = partial(compute, replace(work, backend=backend, cancelled=left.is_set))
+        remote = partial(compute, replace(work, fan_out=backend.fan_out, cancelled=left.is_set))
 
         def check() -> None:
             work.check()

@@ -4,11 +4,11 @@ joblib's own waits for ever on a task that Dask has given up on, leaves cancelle
 and sends the data again with every block.
 """
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from typing import Any
 
+import joblib
 from joblib.parallel import ParallelBackendBase
 
 from plserve_models.threads import computing
@@ -27,17 +27,24 @@ class DaskBackend(ParallelBackendBase):  # type: ignore[misc]
         self._function: object = None
         self._sent_function: Any = None
 
+    def fan_out(
+        self, function: Callable[[Any, Work], Any], blocks: Sequence[Any], _work: Work
+    ) -> Generator[Any]:
+        """A worker learns of cancellation from Dask, and not from the caller's work."""
+        with joblib.Parallel(-1, backend=self, return_as="generator") as parallel:
+            yield from parallel(joblib.delayed(function)(block) for block in blocks)
+
     def effective_n_jobs(self, n_jobs: int) -> int:
         # Told of a single thread, joblib would compute here.
         return max(2, sum(self._client.nthreads().values()))
 
     def submit(self, func: Any, callback: Callable[[Any], None]) -> Any:
-        [(function, (block, work), _)] = func.items
+        [(function, (block,), _)] = func.items
         if function is not self._function:
             # It holds the data. Unlike scattered data, a task's result outlives its worker.
             self._sent_function = self._client.submit(partial(_itself, function), pure=False)
             self._function = function
-        task = self._client.submit(partial(_run, block, work), self._sent_function, pure=False)
+        task = self._client.submit(partial(_run, block), self._sent_function, pure=False)
         self._tasks.add(task)
         task.add_done_callback(callback)
         return task
@@ -56,11 +63,11 @@ def _itself(function: object) -> object:
     return function
 
 
-def _run(block: object, work: Work, function: Callable[[object, Work], object]) -> object:
+def _run(block: object, function: Callable[[object, Work], object]) -> object:
     """On a worker: compute a block for as long as its task is wanted."""
     from distributed import get_worker
 
     worker = get_worker()
     task = worker.state.tasks[worker.get_current_task()]
     with computing():
-        return function(block, replace(work, cancelled=lambda: task.state == "cancelled"))
+        return function(block, Work(cancelled=lambda: task.state == "cancelled", fan_out=None))

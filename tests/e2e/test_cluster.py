@@ -60,12 +60,13 @@ def test_results_are_the_same_on_one_thread_two_and_dask(cluster, on_cluster, mo
     computations = [partial(trained, fields) for fields in engines]
     computations.append(partial(comparison.compare, data, candidates, None))
     monkeypatch.setattr("plserve_models.work.cores", lambda: 2)
+    monkeypatch.setattr("plserve_models.learning._CELLS_WORTH_FANNING_OUT", 0)
     for compute in computations:
-        expected = to_builtin(compute(Work(backend="sequential")))
+        expected = to_builtin(compute(Work(fan_out=None)))
         assert_same(to_builtin(compute(Work())), expected)
 
         def never_here(work, compute=compute):
-            assert work.backend != "threading", "the cluster failed"
+            assert work.fan_out is not Work().fan_out, "the cluster failed"
             return compute(work)
 
         assert_same(to_builtin(on_cluster(never_here, Work())), expected)

@@ -162,9 +162,10 @@ def test_paired_samples_stay_pairs_of_both_classes():
     assert len(np.unique(drawn, axis=0)) > 100
 
 
-def test_threads_change_nothing():
+def test_threads_change_nothing(monkeypatch):
+    monkeypatch.setattr("plserve_models.learning._CELLS_WORTH_FANNING_OUT", 0)
     sent = request(*gappy(), cv={"folds": 3}, nested=True, permutations=20, max_components=3)
     alone, together = (
-        to_plain(training.train(*sent, Work(backend=b))) for b in ("sequential", "threading")
+        to_plain(training.train(*sent, work)) for work in (Work(fan_out=None), Work())
     )
     np.testing.assert_equal(alone, together)

@@ -89,8 +89,8 @@ def test_leave_one_out_agrees_with_r(name, variant):
 def test_errors_at_every_count_agree_with_r(name, variant):
     problem, folds, options = posed(load(name), **as_in_r(variant))
     validated = cross_validate(problem, folds, Recipe.of(options, 10, None), Work())
-    right = [measure(problem.targets, v, True).confusion.trace() for v in validated.estimates()]
-    errors = [len(problem) - count for count in right[1:]]
+    metrics = [measure(problem.targets, validated.estimates(a), True) for a in range(1, 11)]
+    errors = [len(problem) - each.confusion.trace() for each in metrics]
     assert errors == reference(name)["models"][variant]["loo"]["errors"]
 
 

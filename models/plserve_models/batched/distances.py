@@ -7,6 +7,7 @@ import numpy as np
 
 from plserve_models.arrays import Floats, Integers
 from plserve_models.batched.views import View
+from plserve_models.compiled import compiled
 from plserve_models.subspace import Distances
 
 
@@ -41,11 +42,19 @@ class HeldOutRows:
 
     def write(self, into: Distances, repeat: int, count: int, factors: Floats) -> None:
         """Fill in the rows for `count` components. F x A `factors` size and sign the scores."""
-        shown, used = into.scores.shape[-1], self.scores[:count]
-        into.scores[repeat, self.rows] = self.scores[:shown].T * factors[self.folds, :shown]
+        scores, factors = np.ascontiguousarray(self.scores), np.ascontiguousarray(factors)
+        _place(scores, factors, self.folds, self.rows, into.scores[repeat])
+        used = scores[:count]
         into.t2[repeat, self.rows] = self.dof[self.folds] * np.einsum("ar,ar->r", used, used)
         explained = np.einsum("ar,ar->r", used, self.pulls[:count])
         into.q[repeat, self.rows] = np.maximum(self.norms - explained, 0)
+
+
+@compiled
+def _place(scores: Floats, factors: Floats, folds: Integers, rows: Integers, into: Floats) -> None:
+    for i, row in enumerate(rows):
+        for a in range(into.shape[1]):
+            into[row, a] = scores[a, i] * factors[folds[i], a]
 
 
 def blank_distances(repeats: int, n: int, shown: int) -> Distances:

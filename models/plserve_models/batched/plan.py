@@ -65,7 +65,7 @@ def plan(
 
     # Operations per fold. The vector work of orthogonalising grows with the coordinates' length.
     algebra = draws * count * (20 * count + 100 * m)
-    by_rows = together(2 * p + vectors * n + (count + 4 * m) * p * load.sparse)
+    by_rows = together(4 * p + vectors * n + (count + 4 * m) * p * load.sparse)
     by_gram = together(3 * p + n * n)
     by_cells = together(p * p * (1 + strata) + vectors * p)
     products = 2 * (count + m) * n * p * max(2 * draws, _STREAMING / by_rows)

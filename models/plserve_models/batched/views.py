@@ -42,7 +42,7 @@ class View(ABC):
         self.problem, self.folds, self._X = problem, folds, X
         self.count = folds.stop - folds.start
         inside = (fold_of >= folds.start) & (fold_of < folds.stop)
-        local = np.where(inside, fold_of - folds.start, self.count)
+        self._local = local = np.where(inside, fold_of - folds.start, self.count)
         strata = int(problem.strata.max()) + 1
         self._cells = local * strata + problem.strata
         # Narrow integers sort in linear time.
@@ -77,13 +77,9 @@ class View(ABC):
 
     def squared_norms(self) -> Floats:
         """Each held-out row's squared length, as its fold scales it."""
-        X, rows, folds = self._X, self.rows, self.row_folds
-        scaling = self._origin, self.moments.means, self.moments.precisions
-        parts = over_rows(
-            lambda some: _squared_norms(X, rows[some], folds[some], *scaling),
-            (len(rows), X.shape[1]),
-        )
-        return np.concatenate(parts)
+        X, scaling = self._X, (self._origin, self.moments.means, self.moments.precisions)
+        parts = over_rows(lambda rows: _squared_norms(X[rows], self._local[rows], *scaling), X)
+        return np.concatenate(parts)[self.rows]
 
     def unscaler(self, *, of_duals: bool) -> Callable[[Floats], Floats]:
         """Leads from F x m x ... weights, or their duals, to coefficients of the unscaled features.
@@ -160,12 +156,13 @@ class GramView(RowView):
 
 @compiled
 def _squared_norms(
-    X: Floats, rows: Integers, folds: Integers, origin: Floats, means: Floats, precisions: Floats
+    X: Floats, folds: Integers, origin: Floats, means: Floats, precisions: Floats
 ) -> Floats:
-    norms = np.empty(len(rows))
-    for i in range(len(rows)):
-        row, fold, norm = rows[i], folds[i], 0.0
-        for j in range(X.shape[1]):
-            norm += (X[row, j] - origin[j] - means[fold, j]) ** 2 * precisions[fold, j]
-        norms[i] = norm
+    norms = np.zeros(len(X))
+    for row, fold in enumerate(folds):
+        if fold < len(means):
+            norm = 0.0
+            for j in range(len(origin)):
+                norm += (X[row, j] - origin[j] - means[fold, j]) ** 2 * precisions[fold, j]
+            norms[row] = norm
     return norms

@@ -103,7 +103,7 @@ def _findings(curve: Curve, asked: PlsOptions, learnt: Learnt, work: Work) -> Fi
     if asked.n_components != "auto" and count < curve.most:
         curve = replace(curve, most=count)
     return Findings(
-        values=validated.estimates_at(count),
+        values=validated.estimates(count),
         validation=curve.summary(),
         distances=validated.distances(count, learnt.y_directions),
         coefficient_se=validated.coefficient_se(count, work),

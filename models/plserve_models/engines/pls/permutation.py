@@ -6,9 +6,9 @@ import numpy as np
 
 from plserve_models.arrays import Floats, blocks
 from plserve_models.batched.plan import Block, plan
+from plserve_models.engines.pls.press import add_press
 from plserve_models.engines.pls.recipe import Recipe, keeps_to_try, most_components
 from plserve_models.engines.pls.selection import response_shares, total_squares
-from plserve_models.engines.pls.validation import press_by_count
 from plserve_models.folds import Folds
 from plserve_models.options import PlsOptions
 from plserve_models.problem import Problem
@@ -67,20 +67,15 @@ def _shared_draws(
             shuffled = np.ascontiguousarray(Y.take(orders, axis=0).swapaxes(1, 2))
             shares = response_shares(total_squares(shuffled, weights), recipes[0].scale_y)
             responses, observed = view.responses(shuffled), shuffled.take(view.rows, axis=2)
+            held = view.row_folds, np.zeros_like(view.rows), observed, weights[view.rows]
             for index, recipe in enumerate(recipes):
                 found, y_loadings = recipe.run(
                     view.space, responses, work.unreported(), details=False
                 )
+                press = np.zeros((len(orders), 1, count + 1, Y.shape[1]))
                 scores = view.held_out(found.scores.vectors)
-                press = press_by_count(
-                    scores,
-                    y_loadings,
-                    responses.means,
-                    view.row_folds,
-                    observed,
-                    weights[view.rows],
-                )
-                unexplained[span, index] += np.vecdot(press[:, 1:], shares[:, None])
+                add_press(press, scores, y_loadings, responses.means, *held)
+                unexplained[span, index] += np.vecdot(press[:, 0, 1:], shares[:, None])
             work.check(span.stop / total)
     return unexplained
 

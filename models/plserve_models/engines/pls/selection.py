@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 
@@ -69,16 +68,12 @@ class Curve:
     @cached_property
     def one_sigma(self) -> int:
         """The fewest components whose RMSECV is within one standard error of the least."""
-        Y, weights = self._problem.targets.Y, self._weights
-        total = weights.sum()
-        least = np.sqrt(self.unexplained[self.min_press] / total)
-        for count, values in enumerate(islice(self.validated.estimates(), 1, self.min_press), 1):
-            biases = (weights @ (values - Y)) / total
-            spread = self.unexplained[count] - total * (biases**2 @ self._shares).mean()
-            deviation = np.sqrt(max(spread, 0) / degrees_of_freedom(total, len(Y)))
-            if np.sqrt(self.unexplained[count] / total) - deviation / np.sqrt(len(Y)) < least:
-                return count
-        return self.min_press
+        n, total, fewer = len(self._weights), self._weights.sum(), slice(1, self.min_press)
+        biases = self.validated.biases()[:, fewer]
+        spreads = self.unexplained[fewer] - total * (biases**2 @ self._shares).mean(axis=0)
+        errors = np.sqrt(np.maximum(spreads, 0) / degrees_of_freedom(total, n) / n)
+        roots = np.sqrt(self.unexplained / total)
+        return 1 + int(np.append(roots[fewer] - errors < roots[self.min_press], True).argmax())
 
     @cached_property
     def van_der_voet_p(self) -> Floats:
@@ -87,15 +82,8 @@ class Curve:
         The statistic is Hotelling's T2 of the differences in squared residuals, under random signs.
         """
         random = np.random.default_rng([self.seed, 2])
-        sets = self._flipped_sets(random)
-        Y, weighted = self._problem.targets.Y, self._weights[:, None] * self._shares
-        cells = (sets[:, None] * Y.shape[1] + np.arange(Y.shape[1])).ravel()
-        losses = np.array(
-            [
-                np.bincount(cells, (((values - Y) ** 2).sum(axis=0) * weighted).ravel())
-                for values in islice(self.validated.estimates(), self.most + 1)
-            ]
-        ).reshape(self.most + 1, -1, Y.shape[1])
+        by_set = self.validated.press_of_sets(self._flipped_sets(random))
+        losses = by_set.swapaxes(0, 1)[: self.most + 1] * self._shares
         # With D = U S V', T2 is a rising function of |U's|² for the signs s.
         bases, sizes, _ = np.linalg.svd(losses - losses[self.min_press], full_matrices=False)
         bases *= (sizes > 1e-7 * sizes[:, :1] + 1e-22)[:, None]

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from plserve_models.arrays import Floats, Integers
 from plserve_models.batched.distances import HeldOutRows, blank_distances
 from plserve_models.batched.plan import BLOCK_CELLS, Block, plan
 from plserve_models.batched.views import RowView, View
-from plserve_models.compiled import compiled
+from plserve_models.engines.pls.press import add_press
 from plserve_models.engines.pls.recipe import Recipe
 from plserve_models.engines.pls.recurrence import unmix
 from plserve_models.folds import Folds
@@ -64,44 +63,41 @@ class CrossValidated:
     @cached_property
     def press(self) -> Floats:
         """(A + 1) x m weighted sums of squared held-out errors, averaged over the repeats."""
-        Y, weights = self.problem.targets.Y, self.problem.weights()
-        total = np.zeros((self.recipe.count + 1, Y.shape[1]))
-        for _, fit in self._each():
-            held = fit.held
-            total += press_by_count(
-                held.scores[None],
-                fit.y_loadings[:, None],
-                fit.y_means[:, None],
-                held.folds,
-                Y[held.rows].T[None],
-                weights[held.rows],
-            )[0]
-        return total / self.folds.repeats
+        return np.asarray(self.press_of_sets(np.zeros(len(self.problem), dtype=np.intp))[0])
 
-    def estimates(self) -> Iterator[Floats]:
-        """repeats x n x m held-out predictions for each count from 0, in one reused array."""
+    def press_of_sets(self, sets: Integers) -> Floats:
+        """S x (A + 1) x m: each set's part of `press`, for n codes of sets from 0."""
+        Y, weights = self.problem.targets.Y, self.problem.weights()
+        total = np.zeros((1, sets.max() + 1, self.recipe.count + 1, Y.shape[1]))
+        for _, fit in self._each():
+            rows, y_loadings, y_means = fit.held.rows, fit.y_loadings[:, None], fit.y_means[:, None]
+            held = fit.held.folds, sets[rows], Y[rows].T[None], weights[rows]
+            add_press(total, fit.held.scores[None], y_loadings, y_means, *held)
+        return np.asarray(total[0] / self.folds.repeats)
+
+    def biases(self) -> Floats:
+        """repeats x (A + 1) x m weighted means of the held-out errors."""
+        Y, shares = self.problem.targets.Y, self.problem.weights()
+        shares = shares / shares.sum()
+        steps = np.zeros((self.folds.repeats, self.recipe.count + 1, Y.shape[1]))
+        for repeat, fit in self._each():
+            held, own = fit.held, shares[fit.held.rows]
+            starts = np.flatnonzero(np.diff(held.folds, prepend=-1))
+            by_fold = np.add.reduceat(held.scores * own, starts, axis=1)
+            steps[repeat, 0] += own @ (fit.y_means[held.folds] - Y[held.rows])
+            steps[repeat, 1:] += np.einsum("af,fam->am", by_fold, fit.y_loadings)
+        return steps.cumsum(axis=1)
+
+    def estimates(self, count: int) -> Floats:
+        """repeats x n x m held-out predictions from `count` components."""
         values = np.empty((self.folds.repeats, *self.problem.targets.Y.shape))
         for repeat, fit in self._each():
-            values[repeat, fit.held.rows] = fit.y_means[fit.held.folds]
-        yield values
-        scores, y_loadings, folds = self._by_row
-        for a in range(self.recipe.count):
-            values += scores[a][..., None] * y_loadings[a].take(folds, axis=0)
-            yield values
-
-    @cached_property
-    def _by_row(self) -> tuple[Floats, Floats, Integers]:
-        """A x repeats x n scores, A x folds x m Y loadings, and each row's place in the latter."""
-        scores = np.empty((self.recipe.count, *self.folds.assignment.shape))
-        for repeat, fit in self._each():
-            for a, held in enumerate(fit.held.scores):
-                scores[a, repeat, fit.held.rows] = held
-        y_loadings = np.concatenate([fit.y_loadings for _, fit in self._each()]).swapaxes(0, 1)
-        offsets = self.folds.count * np.arange(self.folds.repeats)[:, None]
-        return scores, y_loadings, self.folds.assignment + offsets
-
-    def estimates_at(self, count: int) -> Floats:
-        return next(islice(self.estimates(), count, None))
+            held = fit.held
+            found = fit.y_means.take(held.folds, axis=0)
+            for a in range(count):
+                found += held.scores[a, :, None] * fit.y_loadings[:, a].take(held.folds, axis=0)
+            values[repeat, held.rows] = found
+        return values
 
     def distances(self, count: int, directions: Floats) -> Distances:
         """T2 and Q at `count`. Scores take the signs under which their Y loadings agree with the
@@ -188,32 +184,3 @@ def _fit_view(view: View, columns: Integers, recipe: Recipe, work: Work) -> _Fol
         coefficients=coefficients,
         scatter=view.scatter,
     )
-
-
-def press_by_count(
-    scores: Floats, y_loadings: Floats, y_means: Floats, folds: Integers, Y: Floats, weights: Floats
-) -> Floats:
-    """D x (A + 1) x m weighted sums of squared errors, for each component count from 0.
-
-    Takes D x A x rows held-out scores, F x D x A x m Y loadings, F x D x m means, each row's
-    fold, D x m x rows responses and the rows' weights.
-    """
-    scores, y_loadings, y_means, Y = map(np.ascontiguousarray, (scores, y_loadings, y_means, Y))
-    return _press_by_count(scores, y_loadings, y_means, Y, folds, weights)
-
-
-@compiled
-def _press_by_count(
-    scores: Floats, y_loadings: Floats, y_means: Floats, Y: Floats, folds: Integers, weights: Floats
-) -> Floats:
-    _, draws, count, m = y_loadings.shape
-    press = np.zeros((draws, count + 1, m))
-    for d in range(draws):
-        for j in range(m):
-            for row, fold in enumerate(folds):
-                error = Y[d, j, row] - y_means[fold, d, j]
-                press[d, 0, j] += weights[row] * error * error
-                for a in range(count):
-                    error -= scores[d, a, row] * y_loadings[fold, d, a, j]
-                    press[d, a + 1, j] += weights[row] * error * error
-    return press
