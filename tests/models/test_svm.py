@@ -10,8 +10,10 @@ from sklearn.svm import SVC, LinearSVC
 
 from plserve_models.engines import refitting
 from plserve_models.engines.svm import kernels, search, solvers
+from plserve_models.engines.svm.primal import PrimalSolver
 from plserve_models.errors import Cancelled, UnusableInput
 from plserve_models.options import train_options
+from plserve_models.work import Work
 from tests.datasets import LOG_SNV, load, reference
 from tests.models import classifiers
 from tests.models.classifiers import accuracy, blobs, fit, labels, refitted, split, validate
@@ -196,6 +198,31 @@ def test_many_samples_take_the_primal_solver():
     assert [notice.code for notice in learnt.notices] == ["squared_hinge"]
 
 
+@pytest.mark.parametrize("cost", [0.1, 1000])
+@pytest.mark.parametrize("kind", ["overlapping", "separable", "unscaled", "wild", "rare"])
+def test_the_primal_solver_reaches_the_loss_of_linear_svc(kind, cost):
+    random = np.random.default_rng(3)
+    X = random.standard_normal((2000, 3)) @ random.standard_normal((3, 12))
+    X += 0.3 * random.standard_normal(X.shape)
+    signs = np.where(X[:, 0] + random.standard_normal(2000) > 0, 1.0, -1.0)
+    if kind == "rare":
+        signs = np.where(X[:, 1] > np.sort(X[:, 1])[-4], 1.0, -1.0)
+    X[:, 0] += 20 * signs * (kind == "separable")
+    X *= np.logspace(-2, 3, 12) if kind == "unscaled" else 1
+    X[0, 0] = 1e7 if kind == "wild" else X[0, 0]
+    X /= np.sqrt((X**2).sum() / len(X))
+
+    def loss(weights, intercept):
+        shortfalls = np.maximum(1 - signs * (X @ weights + intercept), 0)
+        return (weights @ weights + (intercept / 10) ** 2) / 2 + cost * shortfalls @ shortfalls
+
+    ours = PrimalSolver(X).solve(signs[:, None], np.full(2000, float(cost)), True, Work())
+    peer = LinearSVC(C=cost, dual=False, tol=1e-10, intercept_scaling=10, max_iter=10**5)
+    least = loss(peer.fit(X, signs).coef_[0], peer.intercept_[0])
+    assert ours.converged
+    assert loss(ours.coefficients[:, 0], ours.intercept[0]) <= least * (1 + 1e-8)
+
+
 def test_too_many_samples_for_a_kernel_are_refused():
     problem, options = pose(*blobs(10_001, 2), kernel="rbf")
     for attempt in (fit, validate):
@@ -218,11 +245,16 @@ def test_overflow_is_refused_in_training_and_bounded_in_prediction():
     assert np.isfinite(learnt.fit.values(X * 1e50)).all()
 
 
-def test_cancelling_does_not_wait_for_the_solver():
+def test_cancelling_does_not_wait_for_the_solver(monkeypatch):
     release = threading.Event()
-    with pytest.raises(Cancelled):
-        solvers._awaited(release.wait, classifiers.cancelled_after(1))
+    signs, ones = np.tile([[1.0], [-1.0]], (1001, 1)), np.ones(2002)
+    with monkeypatch.context() as patch, pytest.raises(Cancelled):
+        patch.setattr(solvers._libsvm(), "fit", lambda *_, **__: release.wait(30))
+        solver = solvers.KernelSolver(np.eye(2002))
+        solver.solve(signs, ones, True, classifiers.cancelled_after(2))
     release.set()
+    with pytest.raises(Cancelled):
+        PrimalSolver(blobs(2002, 5)[0]).solve(signs, ones, True, classifiers.cancelled_after(3))
     with pytest.raises(Cancelled):
         validate(*pose(*blobs(40, 3)), work=classifiers.cancelled_after(5))
 

@@ -11,8 +11,9 @@ from plserve_models.engines import refitting
 from plserve_models.engines.base import Engine, Findings, Fit, Hyperplane, Learnt, Tuning
 from plserve_models.engines.svm import search
 from plserve_models.engines.svm.kernels import CACHED_ENTRIES, Kernel, inner_products
+from plserve_models.engines.svm.primal import PrimalSolver
 from plserve_models.engines.svm.search import Grid
-from plserve_models.engines.svm.solvers import KernelSolver, PrimalSolver
+from plserve_models.engines.svm.solvers import KernelSolver
 from plserve_models.errors import UnusableInput
 from plserve_models.folds import Folds
 from plserve_models.options import SvmOptions
@@ -21,6 +22,7 @@ from plserve_models.results import Notice
 from plserve_models.scaling import Scaled, Scaling
 from plserve_models.shuffling import Shuffles
 from plserve_models.targets import Targets
+from plserve_models.threads import CELLS_WORTH_A_THREAD
 from plserve_models.work import Work
 
 MOST_ROWS_FOR_KERNEL = 10_000
@@ -83,13 +85,16 @@ class Svm(Engine[SvmOptions]):
         self, problem: Problem, folds: Folds, options: SvmOptions, work: Work
     ) -> Tuning[SvmOptions]:
         grid = _grid(problem, options)
+
+        def validate(work: Work) -> tuple[int, Floats]:
+            # One large primal fit fills the cores, and each further one would copy the rows.
+            large = grid.primal and problem.chain.X.size > 4 * CELLS_WORTH_A_THREAD
+            return refitting.cross_validate(grid, problem, folds, work.in_turn() if large else work)
+
         if grid.n_candidates == 1:
             # With nothing to choose, only the final model needs its held-out values.
-            def findings(_learnt: Learnt, work: Work) -> Findings:
-                return Findings(values=refitting.cross_validate(grid, problem, folds, work)[1])
-
-            return Tuning(grid.settled(0), findings)
-        best, values = refitting.cross_validate(grid, problem, folds, work)
+            return Tuning(grid.settled(0), lambda _learnt, work: Findings(values=validate(work)[1]))
+        best, values = validate(work)
         return Tuning(grid.settled(best), lambda _learnt, _work: Findings(values=values))
 
     def untuned(self, data: Scaled, options: SvmOptions) -> SvmOptions:
@@ -126,7 +131,7 @@ class Svm(Engine[SvmOptions]):
 
     def memory_needed(self, n: int, p: int, m: int, options: SvmOptions) -> int:
         if search.is_primal(n, options):
-            at_once = 5 * n * p
+            at_once = 3 * n * p + 20 * n
         else:
             # Larger problems are refused, with a better message than a lack of memory gives.
             matrices = 2 if options.kernel == "linear" else 4

@@ -8,7 +8,8 @@ import numpy as np
 from plserve_models.arrays import Floats, Integers
 from plserve_models.engines import refitting
 from plserve_models.engines.svm.kernels import Kernel, inner_products
-from plserve_models.engines.svm.solvers import KernelSolver, PrimalSolver, Solver
+from plserve_models.engines.svm.primal import PrimalSolver
+from plserve_models.engines.svm.solvers import KernelSolver, Solver
 from plserve_models.options import SvmOptions
 from plserve_models.scaling import origin_of
 from plserve_models.work import Work
@@ -77,7 +78,7 @@ class Grid(refitting.Refitter):
         return self.options.model_copy(update=numbers)
 
     def seconds(self, n: int, p: int) -> float:
-        return self.n_candidates * (n * p * 1e-7 if self.primal else n * n * 2e-8)
+        return self.n_candidates * (n * p * 2e-8 if self.primal else n * n * 2e-8)
 
     def held_out(self, batch: refitting.Batch, work: Work) -> Floats:
         (training,) = batch.training

@@ -1,14 +1,13 @@
-"""scikit-learn's solvers, with a bound on their iterations and a way to stop waiting for them.
+"""What a solver provides, and LIBSVM with a bound on its iterations and a way to stop waiting.
 
-They are called below `SVC` and `LinearSVC`, whose checks cost several times a small fit, and whose
-warnings cannot be caught by one thread alone. The tests hold them equal to those classes.
+It is called below scikit-learn's `SVC`, whose checks cost several times a small fit, and whose
+warnings cannot be caught by one thread alone. The tests hold it equal to that class.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from plserve_models.detached import run_detached
 from plserve_models.engines.svm.kernels import LARGEST_KERNEL_VALUE
 from plserve_models.errors import UnusableInput
 from plserve_models.work import Work
-
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -92,7 +89,9 @@ class KernelSolver(Solver):
         brief = 30_000_000 // n if n <= 2000 else 0
         result = fit(max_iter=min(iterations, brief)) if brief else None
         if result is None or (result[7] and brief < iterations):
-            result = _awaited(partial(fit, max_iter=iterations), work)
+            # LIBSVM cannot be interrupted, so cancelled work leaves it to reach its bound alone.
+            whole = partial(fit, max_iter=iterations)
+            result = run_detached(whole, work.check, every=0.1, name="svm-solver")
         support, _, _, dual, intercept, _, _, stopped, _ = result
         coefficients = np.zeros(n)
         coefficients[support] = dual[0] / -self.unit
@@ -119,56 +118,12 @@ class KernelSolver(Solver):
         return np.array([(on_margin[ceilings].min() + on_margin[~ceilings].max()) / 2])
 
 
-class PrimalSolver(Solver):
-    """LIBLINEAR's Newton method for the squared hinge loss, whose time grows only as the rows.
-
-    It gives a coefficient for each feature and, unlike the dual method, draws no random numbers.
-    """
-
-    _NEWTON_STEPS = 100
-
-    def __init__(self, matrix: Floats) -> None:
-        self.unit = float(np.sqrt(np.vdot(matrix, matrix) / len(matrix))) or 1.0
-        super().__init__(matrix / self.unit)
-
-    def _separate(self, positive: Floats, costs: Floats, patient: bool, work: Work) -> Solution:
-        from sklearn.svm import _liblinear
-
-        _liblinear.set_verbosity_wrap(0)
-        # The intercept is penalised as a feature: one ten times a row's length is all but free.
-        bias = 10.0
-        fit = partial(
-            _liblinear.train_wrap,
-            self.matrix,
-            positive,
-            is_sparse=False,
-            solver_type=2,
-            eps=1e-6,
-            bias=bias,
-            C=1.0,
-            class_weight=np.ones(2),
-            max_iter=self._NEWTON_STEPS,
-            random_seed=0,
-            epsilon=0.0,
-            # Its conjugate gradients have no bound of their own, and never end after an overflow.
-            sample_weight=(costs * self.unit**2).clip(1e-30, 1e30),
-        )
-        (plane,), (steps,) = _awaited(fit, work)
-        converged = bool(steps < self._NEWTON_STEPS)
-        return Solution(plane[:-1] / self.unit, plane[-1:] * bias, converged, hard_margin=False)
-
-
 @cache
 def _libsvm() -> Any:
     from sklearn.svm import _libsvm
 
     _libsvm.set_verbosity_wrap(0)
     return _libsvm
-
-
-def _awaited(solve: Callable[[], _Result], work: Work) -> _Result:
-    """A solver cannot be interrupted, so cancelled work leaves it to reach its bound alone."""
-    return run_detached(solve, work.check, every=0.1, name="svm-solver")
 
 
 def _refuse_overflow() -> NoReturn:
