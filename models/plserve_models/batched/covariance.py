@@ -9,7 +9,6 @@ from plserve_models.arrays import Floats, Integers, blocks
 from plserve_models.batched.spaces import CovarianceSpace
 from plserve_models.batched.views import Responses, View
 from plserve_models.compiled import compiled
-from plserve_models.problem import balancing_factors
 from plserve_models.scaling import cross_product, origin_of
 from plserve_models.threads import CACHED_CELLS, CELLS_WORTH_A_THREAD, side_by_side
 
@@ -22,9 +21,7 @@ class CovarianceView(View):
 
     def _build(self) -> None:
         self._weights = self.problem.sample_weight[self._order]
-        sizes = np.bincount(self._cells, minlength=self._factors.shape[1])
-        self._filled = np.flatnonzero(sizes)
-        self._spans, p = _spans_of(sizes[self._filled]), self._X.shape[1]
+        self._spans, p = _spans_of(np.bincount(self._cells)), self._X.shape[1]
         sums, products = np.zeros((len(self._spans), p)), np.zeros((len(self._spans), p, p))
 
         def add_up(cell: int) -> None:
@@ -43,11 +40,8 @@ class CovarianceView(View):
         self.scatter = self._scatter_of_all(sums, products) if self.moments.precise else None
 
     def _scatter_of_all(self, sums: Floats, products: Floats) -> Floats:
-        masses = self._masses.reshape(self.count + 1, -1).sum(axis=0)
-        factors = balancing_factors(masses)[self._filled % len(masses)]
-        total = factors @ sums
-        scatter = np.tensordot(factors, products, 1)
-        scatter -= np.outer(total, total / masses.sum())
+        total, scatter = self._final_factors @ sums, np.tensordot(self._final_factors, products, 1)
+        scatter -= np.outer(total, total / self._weights.sum())
         return scatter
 
     def responses(self, Y: Floats) -> Responses:
@@ -107,7 +101,7 @@ class CovarianceView(View):
         side_by_side(lambda part: list(map(function, range(count)[part])), parts)
 
     def _add_cells(self, per_cell: Floats) -> Floats:
-        return np.tensordot(self._factors[:, self._filled], per_cell, 1)
+        return np.tensordot(self._factors, per_cell, 1)
 
 
 def _spans_of(lengths: Integers) -> list[slice]:

@@ -42,22 +42,26 @@ class View(ABC):
         self.problem, self.folds, self._X = problem, folds, X
         self.count = folds.stop - folds.start
         inside = (fold_of >= folds.start) & (fold_of < folds.stop)
-        self._local = local = np.where(inside, fold_of - folds.start, self.count)
+        self._local = np.where(inside, fold_of - folds.start, self.count)
         strata = int(problem.strata.max()) + 1
-        self._cells = local * strata + problem.strata
+        cells = self._local * strata + problem.strata
         # Narrow integers sort in linear time.
-        self._order = np.argsort(
-            self._cells.astype(np.min_scalar_type(self._cells.max())), kind="stable"
-        )
+        self._order = np.argsort(cells.astype(np.min_scalar_type(cells.max())), kind="stable")
         self.rows: Integers = self._order[: np.count_nonzero(inside)]
         """The held-out rows, fold by fold."""
-        self.row_folds: Integers = local[self.rows]
+        self.row_folds: Integers = self._local[self.rows]
 
-        self._masses = np.bincount(self._cells, problem.sample_weight, (self.count + 1) * strata)
-        trains = 1 - np.eye(self.count, self.count + 1)
-        factors = balancing_factors(trains @ self._masses.reshape(-1, strata))
-        self._factors = (trains[:, :, None] * factors[:, None]).reshape(self.count, -1)
-        self.totals = self._factors @ self._masses
+        masses = np.bincount(cells, problem.sample_weight, (self.count + 1) * strata)
+        # A last fold, which holds nothing out, stands for the final fit.
+        trains = 1 - np.eye(self.count + 1)
+        trains[-1] = 1
+        factors = balancing_factors(trains @ masses.reshape(-1, strata))
+        factors = (trains[:, :, None] * factors[:, None]).reshape(len(trains), -1)
+        filled = masses > 0
+        self._cells = (filled.cumsum() - 1)[cells]
+        factors = factors.compress(filled, axis=1)
+        self._factors, self._final_factors = factors[:-1], factors[-1]
+        self.totals = self._factors @ masses[filled]
         self.dof = degrees_of_freedom(self.totals, len(X) - np.bincount(self.row_folds))
         # A lone fold measures from its own training rows, which keeps its variances exact.
         self._origin = origin_of(X, np.flatnonzero(~inside | (self.count > 1)))
@@ -102,11 +106,13 @@ class RowView(View):
         X, self._shifted = self._X, np.empty(self._X.shape)
         self._weights = self._factors.take(self._cells, axis=1) * self.problem.sample_weight
         sums, squares = np.empty((self.count, X.shape[1])), np.empty((self.count, X.shape[1]))
+        cells, weights = self._cells, self.problem.sample_weight
 
         def add_up(slab: slice) -> None:
-            shifted = np.subtract(X[:, slab], self._origin[slab], out=self._shifted[:, slab])
-            np.matmul(self._weights, shifted, out=sums[:, slab])
-            np.matmul(self._weights, np.square(shifted), out=squares[:, slab])
+            by_cell = np.zeros((2, self._factors.shape[1], slab.stop - slab.start))
+            _shift_and_add(X, slab.start, self._origin, cells, weights, self._shifted, by_cell)
+            np.matmul(self._factors, by_cell[0], out=sums[:, slab])
+            np.matmul(self._factors, by_cell[1], out=squares[:, slab])
 
         side_by_side(add_up, slabs(X, self.count))
         self._learn_scaling(sums, squares)
@@ -152,6 +158,26 @@ class GramView(RowView):
             Z *= np.sqrt(self.moments.precisions[fold])
             np.matmul(Z, Z.T, out=gram)
         self.space = GramSpace(self.moments.sizes, grams, self._weights)
+
+
+@compiled
+def _shift_and_add(
+    X: Floats,
+    first: int,
+    origin: Floats,
+    cells: Integers,
+    weights: Floats,
+    shifted: Floats,
+    sums: Floats,
+) -> None:
+    """Shift the features from `first` on, and add up each cell's values and their squares."""
+    slab = slice(first, first + sums.shape[2])
+    for i, cell in enumerate(cells):
+        row, start, into, weight = X[i, slab], origin[slab], shifted[i, slab], weights[i]
+        for j in range(len(row)):
+            into[j] = value = row[j] - start[j]
+            sums[0, cell, j] += weight * value
+            sums[1, cell, j] += weight * value * value
 
 
 @compiled

@@ -72,7 +72,7 @@ class PrimalSolver(Solver):
         return np.asarray(X @ plane[:-1] + plane[-1])
 
     def _summed(self, X: Floats, amounts: Floats) -> Floats:
-        return np.append(amounts @ X, amounts.sum()) * self._units
+        return np.asarray(np.append(amounts @ X, amounts.sum()) * self._units)
 
 
 def _best_length(
