@@ -13,21 +13,20 @@ from plserve_models.metrics import class_scores
 from plserve_models.model import Model
 from plserve_models.options import Label
 from plserve_models.prediction import labels_of, rejection_notices
-from plserve_models.records import Placement
 from plserve_models.results import Components, Features, Notice, PrincipalComponents, Samples
 from plserve_models.subspace import SHOWN_COMPONENTS
 
 
-def components(model: Model, data: Dataset | None = None) -> Components:
-    """The model's parts, with the scores of `data`, or else of its fitted samples."""
+def components(model: Model, data: Dataset | None = None, *, scored: bool = True) -> Components:
+    """The model's parts, with the scores of `data`, or else, if `scored`, of its fitted samples."""
     predictor, subspace, observations = (
         model.predictor,
         model.predictor.subspace,
         model.observations,
     )
     if data is None:
-        rows, notices = observations.fitted, list[Notice]()
-        ids = picked(_sample_ids(model), rows)
+        rows, notices = np.flatnonzero(observations.fitted & scored), list[Notice]()
+        ids = sample_ids(model, rows)
         scores, pca_scores = model.fitted.scores[rows, : len(subspace)], model.pca.scores[rows]
         values = _take(model.fitted.values, rows)
         Y = _take(observations.values, rows)
@@ -53,28 +52,29 @@ def components(model: Model, data: Dataset | None = None) -> Components:
     )
 
 
-def samples(model: Model) -> Samples:
-    """Every sample that was sent to training, as observed, fitted and held out."""
+def samples(model: Model, rows: Integers | slice = slice(None)) -> Samples:
+    """Samples that were sent to training, as observed, fitted and held out; by default all."""
     observations, fitted, held_out = model.observations, model.fitted, model.held_out
     count, observed_labels = len(model.predictor.subspace), None
     if observations.label_codes is not None:
         named: list[Label | None] = [*(observations.labels or ()), None]
-        observed_labels = [named[code] for code in observations.label_codes.tolist()]
+        observed_labels = picked(named, observations.label_codes[rows])
+    values, held_out_values = _take(fitted.values, rows), held_out and _take(held_out.values, rows)
     return Samples(
-        sample_ids=_sample_ids(model),
-        roles=[ROLES[role] for role in observations.roles.tolist()],
+        sample_ids=sample_ids(model, rows),
+        roles=picked(ROLES, observations.roles[rows]),
         observed_labels=observed_labels,
-        fitted_labels=_labels(model, fitted),
-        held_out_labels=_labels(model, held_out),
-        observed=observations.values,
-        fitted=fitted.values,
-        held_out=held_out and held_out.values,
-        scores=fitted.scores[:, :count],
-        held_out_scores=held_out and held_out.scores[:, :count],
-        t2=fitted.t2,
-        q=fitted.q,
-        held_out_t2=held_out and held_out.t2,
-        held_out_q=held_out and held_out.q,
+        fitted_labels=_labels(model, values),
+        held_out_labels=_labels(model, held_out_values),
+        observed=_take(observations.values, rows),
+        fitted=values,
+        held_out=held_out_values,
+        scores=fitted.scores[rows, :count],
+        held_out_scores=held_out and held_out.scores[rows, :count],
+        t2=_take(fitted.t2, rows),
+        q=_take(fitted.q, rows),
+        held_out_t2=held_out and _take(held_out.t2, rows),
+        held_out_q=held_out and _take(held_out.q, rows),
         limits=model.calibration and model.calibration.limits,
     )
 
@@ -125,19 +125,26 @@ class PlotData:
 
 def plot_data(model: Model) -> PlotData:
     return PlotData(
-        scores=model.fitted.scores[:, :SHOWN_COMPONENTS],
-        held_out_scores=model.held_out and model.held_out.scores[:, :SHOWN_COMPONENTS],
+        scores=_shown(model.fitted.scores),
+        held_out_scores=model.held_out and _shown(model.held_out.scores),
         explained_variance=model.shown_variance[:SHOWN_COMPONENTS],
         n_used=min(len(model.predictor.subspace), SHOWN_COMPONENTS),
-        pca_scores=model.pca.scores,
+        pca_scores=_shown(model.pca.scores),
         plane=model.plane(),
         permutation_draws=model.permutation_draws,
         **model.predictor.fit.plot_fields(),
     )
 
 
-def _sample_ids(model: Model) -> list[str]:
-    return model.observations.sample_ids or numbered(len(model.observations.roles))
+def _shown(scores: Floats) -> Floats:
+    """Stored by column, since a plot works along each axis."""
+    return np.asfortranarray(scores[:, :SHOWN_COMPONENTS])
+
+
+def sample_ids(model: Model, rows: Integers | slice = slice(None)) -> list[str]:
+    """The IDs of some samples sent to training, or their row numbers from "1"."""
+    ids, places = model.observations.sample_ids, np.arange(len(model.observations.roles))[rows]
+    return picked(ids, places) if ids else list(map(str, (places + 1).tolist()))
 
 
 def _feature_names(model: Model) -> list[str]:
@@ -149,10 +156,10 @@ def _feature_names(model: Model) -> list[str]:
     return names
 
 
-def _labels(model: Model, placement: Placement | None) -> list[Label | None] | None:
-    if placement is None or placement.values is None or model.summary.classes is None:
+def _labels(model: Model, values: Floats | None) -> list[Label | None] | None:
+    if values is None or model.summary.classes is None:
         return None
-    return labels_of(class_scores(placement.values, model.estimates), model.summary.classes)
+    return labels_of(class_scores(values, model.estimates), model.summary.classes)
 
 
 def _take(values: Floats | None, rows: Any) -> Floats | None:

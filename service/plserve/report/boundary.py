@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from plserve.numerals import number
-from plserve.report.clouds import box_around, cloud
+from plserve.report.clouds import cloud
 from plserve.report.parts import INK, Figure, Json, Part, View, axes, guide, whole_ticks
+from plserve.report.points import box_around, from_axes
 from plserve.report.subject import MOST_RESPONSES, Subject
 from plserve.report.thinning import thin_curve, thinned_note
 from plserve.report.wording import abbreviated, first_of
@@ -51,12 +52,12 @@ def _separation(subject: Subject) -> Figure | None:
     plane = subject.plot_data.plane
     if plane is not None:
         return _in_own_plane(subject, plane)
-    values, scores = subject.samples.fitted, subject.plot_data.scores
+    values, scores = subject.fitted, subject.plot_data.scores
     if values is None:
         return None
     views, names = [], subject.response_tags
     for j, name in enumerate(names):
-        points = np.column_stack([values[:, j], scores[:, 0]])
+        points = from_axes(values[:, j], scores[:, 0])
         layout = axes(f"Decision value for {name}", "PC 1")
         view = cloud(subject, points, layout, most=subject.points_per_response)
         line = _line([0, 0], box_around(points)[:, 1])

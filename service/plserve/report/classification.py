@@ -3,8 +3,9 @@
 import numpy as np
 
 from plserve.numerals import fraction, percent
-from plserve.report.clouds import by_sample, cloud, labelled
+from plserve.report.clouds import cloud, labelled
 from plserve.report.parts import INK, Figure, Part, Table, View, axes, guide, named_ticks, rule
+from plserve.report.points import by_sample, drawable
 from plserve.report.subject import Subject
 from plserve.report.thinning import evenly, largest
 from plserve.report.verdict import assessments
@@ -109,7 +110,7 @@ def _confusion(subject: Subject, confusion: Integers) -> Figure:
 def _roc(subject: Subject, values: Floats) -> Figure:
     names = subject.response_tags
     first_class = len(subject.class_names) - len(subject.response_names)
-    usable = (subject.class_codes >= 0) & np.isfinite(values).all(axis=1)
+    usable = (subject.class_codes >= 0) & drawable(values)
     data = [guide([0, 1], [0, 1])]
     for column, name in enumerate(names):
         series = first_class + column

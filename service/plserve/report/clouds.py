@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from plserve.report.parts import INK, Json, View
+from plserve.report.points import box_around, drawable
 from plserve.report.subject import Group, Subject
 from plserve.report.thinning import thinned_note
 from plserve.report.wording import abbreviated
-from plserve_models.arrays import Floats, Integers
+from plserve_models.arrays import Floats, Integers, picked
 
 _MOST_LABELS = 6
 
@@ -25,9 +26,10 @@ def cloud(
 
     `shade` colours the fitted samples by the response instead.
     """
+    kept = subject.thinned(points, most or subject.most_points)
     shown = np.zeros(len(points), dtype=bool)
-    shown[subject.thinned(points, most or subject.most_points)] = True
-    size = (8 if shown.sum() <= 300 else 4) * (1 if points.shape[1] == 2 else 0.55)
+    shown[kept] = True
+    size = (8 if len(kept) <= 300 else 4) * (1 if points.shape[1] == 2 else 0.55)
     traces = []
     for group in subject.groups:
         if len(rows := group.rows[shown[group.rows]]):
@@ -38,24 +40,11 @@ def cloud(
             traces.append(trace)
     coded = any(not isinstance(label, str) for label in subject.summary.classes or [])
     legend = {"title": {"text": "Class" if coded else ""}}
-    drawable = int(np.isfinite(points).all(axis=1).sum())
     return View(
         traces,
         {"showlegend": len(traces) > 1, "legend": legend} | layout,
-        note=thinned_note(int(shown.sum()), drawable, "samples"),
+        note=thinned_note(len(kept), np.count_nonzero(drawable(points)), "samples"),
     )
-
-
-def by_sample(values: Floats) -> Floats:
-    """Set values against their row number, from 1."""
-    return np.column_stack([np.arange(1.0, len(values) + 1), values])
-
-
-def box_around(points: Floats) -> Floats:
-    """The lower and the upper corner of a box a little larger than the points."""
-    low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
-    margin = np.where(high > low, 0.07 * (high - low), 1.0)
-    return np.array([low - margin, high + margin])
 
 
 def labelled(view: View, subject: Subject, points: Floats, rows: Integers | None = None) -> View:
@@ -83,7 +72,8 @@ def labelled(view: View, subject: Subject, points: Floats, rows: Integers | None
 
 
 def _count_near(centre: Floats, reach: Floats, places: Floats) -> int:
-    return int((np.abs(places - centre) < reach).all(axis=1).sum())
+    low, high = centre - reach, centre + reach
+    return int(np.count_nonzero(((places > low) & (places < high)).all(axis=1)))
 
 
 def _label(name: str, point: Floats, side: int) -> Json:
@@ -104,7 +94,7 @@ def _markers(subject: Subject, group: Group, rows: Integers, points: Floats, siz
     kind, classes = "fullData.name", {}
     if group.mixed:
         kind = "hovertext"
-        classes = {"hovertext": [subject.class_tags[code] for code in subject.class_codes[rows]]}
+        classes = {"hovertext": picked(subject.class_tags, subject.class_codes[rows])}
     return (
         coordinates
         | classes

@@ -3,8 +3,9 @@
 import numpy as np
 
 from plserve.numerals import number
-from plserve.report.clouds import box_around, by_sample, cloud, labelled
+from plserve.report.clouds import cloud, labelled
 from plserve.report.parts import Figure, Json, Part, Table, axes, rule
+from plserve.report.points import box_around, by_sample, from_axes
 from plserve.report.subject import Subject
 from plserve.report.wording import first_of
 from plserve_models.arrays import Floats
@@ -19,7 +20,7 @@ def parts(subject: Subject) -> list[Part]:
     t2, q = subject.t2, subject.q
     if t2 is None:
         return []
-    limits = subject.samples.limits or Limits(None, None)
+    limits = subject.limits
     t2_title, t2_axis = f"{subject.basis} T²", _reaching(t2, limits.t2)
     if q is None:
         title, points = "T² for each sample", by_sample(t2)
@@ -27,7 +28,7 @@ def parts(subject: Subject) -> list[Part]:
         layout = axes("Sample, in the order sent", t2_title, y=t2_axis)
         layout["shapes"] = [rule("y", limits.t2, "T² limit")] if limits.t2 else []
     else:
-        title, points = "T² against Q", np.column_stack([t2, q])
+        title, points = "T² against Q", from_axes(t2, q)
         caption = "Right: extreme, but of a kind the model knows. Top: unlike the other samples."
         layout = axes(t2_title, f"{subject.basis} Q residual", x=t2_axis, y=_reaching(q, limits.q))
         layout["shapes"] = [rule("x", limits.t2, "T² limit")] if limits.t2 else []
@@ -38,7 +39,9 @@ def parts(subject: Subject) -> list[Part]:
     if any(logarithmic):
         caption += " Note the logarithmic scale."
     # On such an axis, Plotly places a label by the logarithm.
-    places = np.where(logarithmic, _log(points), points)
+    places = from_axes(
+        *(_log(v) if log else v for v, log in zip(points.T, logarithmic, strict=True))
+    )
     view = labelled(cloud(subject, points, layout), subject, places, subject.over_limits)
     if not len(subject.over_limits):
         return [Figure(title, caption, [view], width="full")]

@@ -99,7 +99,7 @@ def _template() -> Template:
 
 
 def _json(value: object) -> str:
-    return orjson.dumps(value, default=lambda array: array.tolist()).decode()
+    return orjson.dumps(value, lambda array: array.tolist(), orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
 def _outline(summary: Summary) -> list[str]:

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from plserve.numerals import fraction, number
-from plserve.report.clouds import by_sample, cloud, labelled
+from plserve.report.clouds import cloud, labelled
 from plserve.report.parts import Figure, Part, Table, View, axes, guide, named_ticks
+from plserve.report.points import by_sample, from_axes
 from plserve.report.subject import Subject
 from plserve.report.thinning import largest
 from plserve.report.verdict import assessments
@@ -27,12 +28,12 @@ _METRICS = {
 
 
 def parts(subject: Subject) -> list[Part]:
-    observed, predicted, errors = subject.samples.observed, subject.predicted, subject.residuals
+    observed, predicted, errors = subject.observed, subject.predicted, subject.residuals
     if subject.class_names or observed is None or predicted is None or errors is None:
         return []
     names = subject.response_tags
     agreement = [
-        _agreement(subject, name, np.column_stack([observed[:, j], predicted[:, j]]))
+        _agreement(subject, name, from_axes(observed[:, j], predicted[:, j]))
         for j, name in enumerate(names)
     ]
     residuals = Figure(
@@ -92,7 +93,7 @@ def _residuals(subject: Subject, name: str, residuals: Floats) -> View:
     layout["yaxis"]["zeroline"] = True
     n = len(residuals)
     if n <= _MOST_NAMED_BARS // (2 if len(subject.response_names) == 1 else 1):
-        ids = abbreviated(subject.samples.sample_ids, 14)
+        ids = abbreviated(subject.sample_ids(np.arange(n)), 14)
         layout["xaxis"] |= named_ticks(["", *ids]) | {"tickangle": -60, "range": [0.3, n + 0.7]}
     view = cloud(subject, by_sample(residuals), layout, most=subject.points_per_response)
     # A bar keeps a visible width however many samples there are.

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from plserve.numerals import percent
-from plserve.report.clouds import box_around, by_sample, cloud, labelled
+from plserve.report.clouds import cloud, labelled
 from plserve.report.parts import Figure, Json, Part, View, axes, guide
+from plserve.report.points import box_around, by_sample, drawable, from_axes, rows_of
 from plserve.report.subject import Subject
 from plserve.report.thinning import largest
 from plserve_models.arrays import Floats, Integers, divide
@@ -83,11 +84,11 @@ def _plane(subject: Subject, space: _Space, pair: tuple[int, int]) -> Figure:
 
     views, framed = [], []
     for name, scores in _versions(space):
-        points = scores[:, pair]
+        points = from_axes(scores[:, pair[0]], scores[:, pair[1]])
         outlines = _ellipses(subject, points)
         # The held-out view keeps the training frame, which shows how far the samples move.
         framed += [points, *(np.c_[line["x"], line["y"]] for line in outlines)]
-        x, y = ({"zeroline": True, "range": ends} for ends in box_around(np.vstack(framed)).T)
+        x, y = ({"zeroline": True, "range": ends} for ends in box_around(*framed).T)
         view = _cloud(subject, points, axes(*map(space.title, pair), x=x, y=y))
         named = None if len(points) <= _MOST_NAMED else _far_out(points)
         view = labelled(view, subject, points, named)
@@ -100,9 +101,11 @@ def _plane(subject: Subject, space: _Space, pair: tuple[int, int]) -> Figure:
 
 
 def _far_out(points: Floats) -> Integers:
-    offsets = np.abs(points - np.nanmean(points, axis=0))
-    distance = divide(offsets, np.nanstd(points, axis=0)).max(axis=1)
-    return largest(distance, int((distance > _FAR_OUT).sum()))
+    rows = np.flatnonzero(drawable(points))
+    known = rows_of(points, rows)
+    distance = divide(np.abs(known - known.mean(axis=0)), known.std(axis=0)).max(axis=1)
+    far = np.flatnonzero(distance > _FAR_OUT)
+    return rows[far[largest(distance[far], len(far))]]
 
 
 def _solid(subject: Subject, space: _Space) -> Figure:
@@ -111,8 +114,7 @@ def _solid(subject: Subject, space: _Space) -> Figure:
     }
     layout = {"scene": scene, "margin": {"l": 0, "r": 0, "b": 0}}
     views = [
-        replace(_cloud(subject, scores[:, :3], layout), name=name)
-        for name, scores in _versions(space)
+        replace(_cloud(subject, scores, layout), name=name) for name, scores in _versions(space)
     ]
     caption = "Drag to rotate: groups that overlap in the plane may part along the third axis."
     return Figure(f"{space.kind} scores in 3-D", caption, views, medium="webgl")
@@ -124,7 +126,7 @@ def _versions(space: _Space) -> Sequence[tuple[str, Floats]]:
 
 
 def _cloud(subject: Subject, points: Floats, layout: Json) -> View:
-    observed = subject.samples.observed
+    observed = subject.observed
     one_quantity = subject.summary.task == "regression" and len(subject.response_names) == 1
     shade = observed[:, 0] if one_quantity and observed is not None else None
     return cloud(subject, points, layout, shade=shade)
@@ -133,10 +135,9 @@ def _cloud(subject: Subject, points: Floats, layout: Json) -> View:
 def _ellipses(subject: Subject, points: Floats) -> list[Json]:
     if len(subject.class_names) > _MOST_ELLIPSES:
         return []
-    traces = []
+    traces, can_show = [], drawable(points)
     for group in subject.groups:
-        members = points[group.rows]
-        members = members[np.isfinite(members).all(axis=1)]
+        members = rows_of(points, group.rows[can_show[group.rows]])
         if group.fitted and len(members) >= _LEAST_FOR_ELLIPSE:
             style = group.style | {"line": {"width": 1.2}} if subject.class_names else {}
             traces.append(guide(*ellipse(members).T, legendgroup=str(group.rows[0]), **style))

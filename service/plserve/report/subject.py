@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from plserve.report.parts import GREY, Json
 from plserve.report.thinning import largest, thin_cloud
-from plserve.report.wording import LONGEST_NAME, abbreviated, short
+from plserve.report.wording import LONGEST_NAME, abbreviated, all_short
 from plserve_models import inspection
-from plserve_models.arrays import Floats, Integers
+from plserve_models.arrays import Booleans, Floats, Integers
+from plserve_models.cohort import ROLES
 from plserve_models.model import Model
 from plserve_models.options import Label
+from plserve_models.results import Limits, Role
 
 MOST_POINTS = 2500
 MOST_RESPONSES = 12
@@ -41,10 +44,12 @@ class Subject:
     def __init__(self, model: Model, most_points: int = MOST_POINTS) -> None:
         self.most_points = most_points
         """How many points a figure may draw."""
-        self.summary = model.summary
+        self._model, self.summary = model, model.summary
         self.estimates = model.estimates
-        self.samples = inspection.samples(model)
-        self.components = inspection.components(model)
+        self.observed, self.fitted = model.observations.values, model.fitted.values
+        self.n_sent = len(model.observations.roles)
+        self.limits = model.calibration.limits if model.calibration else Limits(None, None)
+        self.components = inspection.components(model, scored=False)
         self.plot_data = inspection.plot_data(model)
         self.class_names = abbreviated(self.summary.classes or [], LONGEST_NAME)
         self.class_tags = _tags(self.summary.classes or [])
@@ -73,9 +78,11 @@ class Subject:
     def class_codes(self) -> Integers:
         """Each sample's place among the classes; -1 outside the fit."""
         places = {label: place for place, label in enumerate(self.summary.classes or [])}
-        labels = self.samples.observed_labels or [None] * len(self.samples.roles)
-        codes = np.array([-1 if label is None else places.get(label, -1) for label in labels])
-        return np.where(self._roles == "fitted", codes, -1)
+        sent = self._model.observations
+        codes = np.array([*(places.get(label, -1) for label in sent.labels or ()), -1])
+        return np.where(
+            sent.fitted, -1 if sent.label_codes is None else codes[sent.label_codes], -1
+        )
 
     @cached_property
     def class_sizes(self) -> Integers:
@@ -87,42 +94,42 @@ class Subject:
         fitted = [
             Group(name, np.flatnonzero(self.class_codes == place), {"series": place})
             for place, name in enumerate(self.class_tags[:_MOST_STYLED_CLASSES])
-        ] or [Group("Fitted", np.flatnonzero(self._roles == "fitted"), {"series": 0})]
+        ] or [Group("Fitted", np.flatnonzero(self._have("fitted")), {"series": 0})]
         others = np.flatnonzero(self.class_codes >= _MOST_STYLED_CLASSES)
         fitted.append(Group("Other classes", others, {"marker": {"color": GREY}}, mixed=True))
+        symbols: dict[Role, str] = {"excluded": "circle-open", "unlabelled": "diamond-open"}
         left_out = [
             Group(
                 role.capitalize(),
-                np.flatnonzero(self._roles == role),
+                np.flatnonzero(self._have(role)),
                 {"marker": {"color": GREY, "symbol": symbol, "line": {"width": 1.5}}},
                 fitted=False,
             )
-            for role, symbol in (("excluded", "circle-open"), ("unlabelled", "diamond-open"))
+            for role, symbol in symbols.items()
         ]
         return [group for group in fitted + left_out if len(group.rows)]
 
     @cached_property
     def predicted(self) -> Floats | None:
         """Each sample's values from a model that was not fitted to it, wherever there is one."""
-        return self._unseen(self.samples.held_out, self.samples.fitted)
+        return self._unseen("values")
 
     @cached_property
     def t2(self) -> Floats | None:
-        return self._unseen(self.samples.held_out_t2, self.samples.t2)
+        return self._unseen("t2")
 
     @cached_property
     def q(self) -> Floats | None:
-        return self._unseen(self.samples.held_out_q, self.samples.q)
+        return self._unseen("q")
 
     @cached_property
     def over_limits(self) -> Integers:
         """The fitted samples over the T2 or the Q limit, farthest first."""
-        limits = self.samples.limits
-        excess = np.zeros(len(self._roles))
-        for values, limit in ((self.t2, limits.t2), (self.q, limits.q)) if limits else ():
+        excess = np.zeros(self.n_sent)
+        for values, limit in ((self.t2, self.limits.t2), (self.q, self.limits.q)):
             if values is not None and limit:
                 excess = np.fmax(excess, values / limit)
-        excess[self._roles != "fitted"] = 0
+        excess[~self._have("fitted")] = 0
         return largest(excess, int((excess > 1).sum()))
 
     def thinned(self, points: Floats, most: int) -> Integers:
@@ -136,28 +143,35 @@ class Subject:
         """The highest rows by T2, by Q and by residual."""
         measures = [values for values in (self.t2, self.q) if values is not None]
         if self.estimates and self.residuals is not None:
-            measures.append(np.abs(self.residuals).max(axis=1))
+            measures.append(np.abs(self.residuals, order="F").max(axis=1))
         return [largest(values, self.most_points) for values in measures]
 
     @cached_property
     def residuals(self) -> Floats | None:
-        observed = self.samples.observed
+        observed = self.observed
         return None if self.predicted is None or observed is None else self.predicted - observed
 
     @cached_property
     def suspects(self) -> Integers:
         """The rows of the suspect samples."""
-        named = set(self.summary.validation.suspect_samples if self.summary.validation else ())
-        return np.flatnonzero([name in named for name in self.samples.sample_ids])
+        names = self.summary.validation.suspect_samples if self.summary.validation else []
+        if not (ids := self._model.observations.sample_ids):
+            numbers = [int(name) for name in names if name.isdecimal() and len(name) < 10]
+            return np.flatnonzero(np.isin(np.arange(1, self.n_sent + 1), numbers))
+        return np.flatnonzero(np.fromiter(map(set(names).__contains__, ids), bool))
+
+    def sample_ids(self, rows: Integers) -> list[str]:
+        return inspection.sample_ids(self._model, rows)
 
     def sample_names(self, rows: Integers) -> list[str]:
-        return [short(self.samples.sample_ids[row]) for row in rows.tolist()]
+        return all_short(self.sample_ids(rows))
 
-    @cached_property
-    def _roles(self) -> np.ndarray:
-        return np.array(self.samples.roles)
+    def _have(self, role: Role) -> Booleans:
+        return np.asarray(self._model.observations.roles == ROLES.index(role))
 
-    def _unseen(self, held_out: Floats | None, final: Floats | None) -> Floats | None:
+    def _unseen(self, field: Literal["values", "t2", "q"]) -> Floats | None:
+        final: Floats | None = getattr(self._model.fitted, field)
+        held_out = getattr(self._model.held_out, field, None)
         if held_out is None or final is None:
             return final
-        return np.where((self._roles == "fitted"), held_out.T, final.T).T
+        return np.where(self._have("fitted"), held_out.T, final.T).T

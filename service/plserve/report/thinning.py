@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plserve_models.arrays import Floats, Integers, divide
+from plserve.report.points import drawable, rows_of
+from plserve_models.arrays import Floats, Integers
 
 
 def largest(values: Floats, count: int) -> Integers:
@@ -26,18 +27,29 @@ def thin_cloud(points: Floats, groups: Sequence[Integers], keep: Integers, most:
 
     Rows with a missing coordinate cannot be drawn, and are never among them.
     """
-    drawable = np.asarray(np.isfinite(points).all(axis=1))
-    rows = np.flatnonzero(drawable)
+    can_show = drawable(points)
+    rows = np.flatnonzero(can_show)
     if len(rows) <= most:
         return rows
-    offsets = np.abs(points[rows] - np.median(points[rows], axis=0))
-    distance = np.linalg.norm(divide(offsets, offsets.mean(axis=0)), axis=1)
-    chosen = [keep[drawable[keep]], rows[_tapered(distance, max(1, most // 12))]]
+    shown = np.zeros(len(points), dtype=bool)
+    shown[keep] = shown[rows[_tapered(_remoteness(rows_of(points, rows)), max(1, most // 12))]] = (
+        True
+    )
     least = max(1, most // (10 * len(groups)))
     for group in groups:
         share = most * len(group) // (3 * len(rows))
-        chosen.append(evenly(group[drawable[group]], max(least, share)))
-    return np.unique(np.concatenate(chosen))
+        shown[evenly(group[can_show[group]], max(least, share))] = True
+    return np.flatnonzero(shown & can_show)
+
+
+def _remoteness(points: Floats) -> Floats:
+    """The squared distance from the median, in units of each axis's mean deviation."""
+    squares, middle = np.zeros(len(points)), len(points) // 2
+    for axis in points.T:
+        offsets = np.abs(axis - np.partition(axis, middle)[middle])
+        offsets /= offsets.mean() or 1
+        squares += np.square(offsets, out=offsets)
+    return squares
 
 
 def _tapered(distance: Floats, count: int) -> Integers:

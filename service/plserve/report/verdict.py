@@ -89,7 +89,7 @@ def things_to_check(subject: Subject) -> list[str]:
         what = "label" if subject.class_names else "reference value"
         checks.append(f"Samples whose {what} the model disputes most: {some(suspects)}.")
     if len(outliers := subject.over_limits):
-        names = [subject.samples.sample_ids[row] for row in outliers]
+        names = subject.sample_ids(outliers)
         checks.append(f"Samples over the T² or Q limit: {some(names)}.")
     metrics = validation.metrics if validation else None
     if metrics and metrics.sensitivity is not None:
@@ -97,7 +97,7 @@ def things_to_check(subject: Subject) -> list[str]:
         if (found := metrics.sensitivity[weakest]) < 1:
             name = subject.class_names[weakest]
             checks.append(f"The weakest class is {name}: {percent(found)} of it is found.")
-    if left_out := len(subject.samples.roles) - subject.summary.n_samples:
+    if left_out := subject.n_sent - subject.summary.n_samples:
         checks.append(f"Left out of the fit, and drawn in grey: {counted(left_out, 'sample')}.")
     return checks
 

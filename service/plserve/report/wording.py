@@ -14,6 +14,12 @@ def short(name: Label, most: int = LONGEST_NAME) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
+def all_short(names: list[str]) -> list[str]:
+    """Each name as `short` spells it. Plain IDs need no work, which one look at all can tell."""
+    plain = max(map(len, names), default=0) <= LONGEST_NAME and " ".join(names).split() == names
+    return names if plain else list(map(short, names))
+
+
 def abbreviated(names: Sequence[Label], most: int = 24) -> list[str]:
     """Short names that can still be told apart: by the part that differs, or else by a number."""
     whole = [" ".join(str(name).split()) for name in names]

@@ -1,0 +1,34 @@
+"""Points as an n x 2 or n x 3 matrix, stored axis by axis.
+
+NumPy is ten times slower on rows of two or three numbers than on columns of many.
+"""
+
+import numpy as np
+
+from plserve_models.arrays import Booleans, Floats, Integers
+
+
+def from_axes(*axes: Floats) -> Floats:
+    return np.array(axes).T
+
+
+def by_sample(values: Floats) -> Floats:
+    """Set values against their row number, from 1."""
+    return from_axes(np.arange(1.0, len(values) + 1), values)
+
+
+def rows_of(points: Floats, rows: Integers) -> Floats:
+    """`rows` are in order and distinct."""
+    return points if len(rows) == len(points) else points.T.take(rows, axis=1).T
+
+
+def drawable(points: Floats) -> Booleans:
+    return np.asarray(np.isfinite(points, order="F").all(axis=1))
+
+
+def box_around(*clouds: Floats) -> Floats:
+    """The lower and the upper corner of a box a little larger than the points."""
+    low = np.fmin.reduce([np.fmin.reduce(points) for points in clouds])
+    high = np.fmax.reduce([np.fmax.reduce(points) for points in clouds])
+    margin = np.where(high > low, 0.07 * (high - low), 1.0)
+    return np.array([low - margin, high + margin])
