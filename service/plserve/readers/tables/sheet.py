@@ -70,11 +70,17 @@ class Sheet:
     def address(self, row: int, column: int) -> str:
         """A cell's place as a spreadsheet shows it, such as C7."""
         row, column = (column, row) if self.flipped else (row, column)
-        letters, rest = "", column + 1
-        while rest:
-            rest, letter = divmod(rest - 1, 26)
-            letters = chr(ord("A") + letter) + letters
-        return f"{letters}{row + 1}"
+        return f"{column_letters(column + 1)}{row + 1}"
+
+
+def column_letters(number: int) -> str:
+    """A for 1, AA for 27."""
+    rest, letter = divmod(number - 1, 26)
+    return (column_letters(rest) if rest else "") + chr(ord("A") + letter)
+
+
+def column_number(letters: str) -> int:
+    return sum((ord(letter) - 64) * 26**at for at, letter in enumerate(reversed(letters)))
 
 
 def as_run(places: Integers) -> Integers | slice:

@@ -1,10 +1,9 @@
 """Read a worksheet with calamine, once it is known to fit."""
 
 import datetime
-import io
 import math
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -12,21 +11,21 @@ from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import polars as pl
-from python_calamine import (
-    CalamineError,
-    CalamineWorkbook,
-    CellError,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from plserve.errors import Malformed
-from plserve.readers.archive import unpacking
+from plserve.readers.archive import listing_only, unpacking
 from plserve.readers.limits import ReadLimits
 from plserve.readers.tables.sheet import EXACT, Sheet, classify, grid_of
-from plserve.readers.tables.workbook_codes import CodeFormat, coded_cells
+from plserve.readers.tables.workbook_looks import (
+    code_formats,
+    fill_merged,
+    show_codes,
+    telling_tags,
+)
+from plserve.readers.tables.workbook_parts import Tab, list_tabs, members_for
 from plserve.readers.tables.workbook_size import check_size
-from plserve_models.arrays import Integers
+from plserve_models.arrays import Integers, picked
 from plserve_models.errors import UnusableInput, listed, quoted
 from plserve_models.names import positions
 
@@ -37,15 +36,12 @@ def read_workbook(
     content: memoryview, archive: zipfile.ZipFile, sheet: str | None, limits: ReadLimits
 ) -> Sheet:
     """Read the named sheet, or else the first visible one that holds anything."""
-    with unpacking():
-        check_size(archive, limits)
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        for name in _candidates(workbook, sheet):
-            rows = _rows(workbook, name)
+        tabs = list_tabs(archive, limits)
+        names = [tab.name for tab in tabs]
+        for tab, rows in _loaded(content, archive, _candidates(tabs, sheet), tabs, limits):
             if rows:
-                _show_codes(rows, coded_cells(archive, name, limits))
-                return replace(_sheet(rows), name=name, sheets=workbook.sheet_names)
+                return replace(_sheet(rows), name=tab.name, sheets=names)
     except BaseException as error:
         # A panic in Rust arrives as a BaseException of a class that cannot be imported.
         panic = type(error).__name__ == "PanicException"
@@ -55,57 +51,57 @@ def read_workbook(
             "The workbook cannot be read. Save it again as XLSX or CSV.", field="file"
         ) from None
     raise UnusableInput(
-        f"The sheet is empty. Set `sheet` to one of {listed(workbook.sheet_names)}.", field="sheet"
+        f"The sheet is empty. Set `sheet` to one of {listed(names)}.", field="sheet"
     )
 
 
-def _candidates(workbook: CalamineWorkbook, wanted: str | None) -> list[str]:
+def _candidates(tabs: Sequence[Tab], wanted: str | None) -> list[Tab]:
     if wanted is None:
-        return [
-            sheet.name
-            for sheet in workbook.sheets_metadata
-            if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
-        ]
-    [place] = positions([wanted], workbook.sheet_names)
+        return [tab for tab in tabs if tab.shows_cells]
+    names = [tab.name for tab in tabs]
+    [place] = positions([wanted], names)
     if place is None:
         raise UnusableInput(
-            f"The workbook has no sheet {quoted(wanted)}. Set `sheet` to one of "
-            f"{listed(workbook.sheet_names)}.",
+            f"The workbook has no sheet {quoted(wanted)}. Set `sheet` to one of {listed(names)}.",
             field="sheet",
         )
-    return [workbook.sheet_names[place]]
+    return [tabs[place]]
 
 
-def _rows(workbook: CalamineWorkbook, name: str) -> list[list[Any]]:
-    """The cells. A label merged down over its replicates is stored once, and belongs to each."""
-    sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
-    rows: list[list[Any]] = sheet.to_python(False, preserve_errors=True)
-    filled_to: dict[int, int] = {}
-    for (top, left), (bottom, right) in sorted(sheet.merged_cell_ranges or ()):
-        if left == right and filled_to.get(left, -1) < top < len(rows) and left < len(rows[0]):
-            for row in rows[top + 1 : bottom + 1]:
-                row[left] = rows[top][left]
-            filled_to[left] = bottom
-    return rows
-
-
-def _show_codes(rows: list[list[Any]], cells: Iterable[tuple[int, int, CodeFormat]]) -> None:
-    """Make text of the numbers that are formatted as codes, as saving to CSV would."""
-    for row, column, code in cells:
-        number = rows[row][column] if row < len(rows) and column < len(rows[0]) else None
-        if type(number) is float and number.is_integer() and number >= 0:
-            rows[row][column] = code.show(number)
+def _loaded(
+    content: memoryview,
+    archive: zipfile.ZipFile,
+    candidates: Sequence[Tab],
+    tabs: Sequence[Tab],
+    limits: ReadLimits,
+) -> Iterator[tuple[Tab, list[list[Any]]]]:
+    """The first candidate mostly serves, so it is measured alone. Calamine sees nothing else."""
+    formats = code_formats(archive, limits)
+    for wanted in filter(None, (candidates[:1], candidates[1:])):
+        members = members_for(archive, wanted, tabs)
+        with unpacking():
+            tags = check_size(archive, members, limits, telling_tags(formats))
+            file = listing_only(content, members)
+        workbook = CalamineWorkbook.from_filelike(file)
+        for tab in wanted:
+            sheet = workbook.get_sheet_by_index(tab.place, load_merged_cells=False)
+            rows = sheet.to_python(False, preserve_errors=True)
+            fill_merged(rows, tags[tab.path])
+            show_codes(rows, tags[tab.path], formats)
+            yield tab, rows
 
 
 def _sheet(rows: Sequence[Sequence[object]]) -> Sheet:
     shape = len(rows), len(rows[0])
     cells = list(chain.from_iterable(rows))
-    values = np.array([cell if type(cell) is float else math.nan for cell in cells])
+    values = np.array([cell if type(cell) is float else math.nan for cell in cells], np.float64)
     kinds = np.full(len(cells), EXACT, np.uint8)
     others = np.flatnonzero(~np.isfinite(values))
 
     def text(places: Integers) -> pl.Series:
-        return pl.Series([_as_text(cells[at]) for at in places.tolist()], dtype=pl.String)
+        chosen = picked(cells, places)
+        words = [c if type(c) is str and c.isprintable() else _as_text(c) for c in chosen]
+        return pl.Series(words, dtype=pl.String)
 
     values[others], kinds[others] = classify(text(others))
     return Sheet(

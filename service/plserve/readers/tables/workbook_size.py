@@ -6,7 +6,8 @@ file of a few kilobytes can ask it for gigabytes.
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from string import ascii_letters, digits
 
 import numpy as np
@@ -14,73 +15,99 @@ import polars as pl
 
 from plserve.readers.archive import CHUNK
 from plserve.readers.limits import ReadLimits
+from plserve.readers.tables.sheet import column_letters, column_number
 
 # Calamine's cell, Python's object and our text of it.
 _BYTES_PER_CELL = 200
-_OPENS = r"<(?:[^\s<>:]+:)?"
+_PIECE = 2 * CHUNK
+_OPENS = r"<(?:[^\s<>:/][^\s<>:]*:)?"
 # Cells that only carry a format close at once, and calamine skips them.
 _FILLED_CELL = _OPENS + r"c(?:\s[^<>]*[^/<>])?\s*>"
-_OTHER_TAG = r"(?:[^c<>:\s][^<>:\s]*|c[a-zA-Z]+)[\s>]"
-_DIMENSION = re.compile(rb'<dimension ref="[A-Z]+[0-9]+:([A-Z]{1,3})([0-9]{1,7})"')
-_SHARED_COUNT = r"""uniqueCount\s*=\s*["'][0-9]{1,30}"""
+_NO_FILLED_CELL = r"(?:[^c<>:\s][^<>:\s]*|c[a-zA-Z]+)[\s>]|c(?:\s[^<>]*)?/>"
+_PLAIN_CELL = re.compile(rb'[<:]c r="([A-Z]{1,3})([0-9]{1,7})"[^<>/]*>')
+_XML = pl.first()
 
 
-def check_size(archive: zipfile.ZipFile, limits: ReadLimits) -> None:
-    """Refuse a workbook that is over the limits, and reserve the memory for any other."""
-    largest, uses, lengths = 0, [], []
-    for member in archive.infolist():
-        extent = _Extent()
-        for xml in _pieces(archive, member):
-            text = pl.Series([xml.decode(errors="replace")])
-            declared = _found(text, _SHARED_COUNT).str.extract("([0-9]+)$").cast(pl.Float64)
-            limits.claim_cells(int(declared.to_numpy().max(initial=0)), "The workbook", 24)
-            extent.declared = extent.declared or _declared_corner(xml, member.file_size)
-            extent.add(text)
+def _all(pattern: str) -> pl.Expr:
+    return _XML.str.extract_all(pattern).explode().drop_nulls()
+
+
+_TEXT_COUNTS = _all(r"""uniqueCount\s*=\s*["'][0-9]{1,30}""").str.extract("([0-9]+)$")
+_TEXT_USES = _all(r"""["']s["'][^<>]*>\s*<[^<>]*>[0-9]+""").str.split(">").list.last()
+_SEARCHES = {
+    "declared_texts": _TEXT_COUNTS.cast(pl.Float64).max(),
+    "uses": _TEXT_USES.cast(pl.Int64, strict=False).drop_nulls().implode(),
+    "lengths": _all(r"(?s)[<:]si(?:\s*/>|[\s>].*?[/:]si\s*>)").str.len_bytes().implode(),
+}
+
+
+def check_size(
+    archive: zipfile.ZipFile, members: Iterable[zipfile.ZipInfo], limits: ReadLimits, sought: str
+) -> dict[str, list[str]]:
+    """Refuse members that are over the limits, and reserve the memory for any others.
+
+    Gives each member's matches of the pattern `sought`, to spare the caller a pass of its own.
+    """
+    largest, uses, lengths, matches = 0, [], [], dict[str, list[str]]()
+    searches = _SEARCHES | {"matches": _all(sought).implode()}
+    for member in members:
+        extent, matches[member.filename] = _Extent(), []
+        pieces = _pieces(archive, member)
+        for piece in _ahead(pieces) if member.file_size > _PIECE else pieces:
+            extent.add_corners(piece)
+            xml = pl.DataFrame([pl.Series([piece.decode(errors="replace")])])
+            found = xml.select(inside=_XML.str.contains(extent.pattern()), **searches)
+            limits.claim_cells(int(found["declared_texts"][0] or 0), "The workbook", 24)
+            if extent.longest or not found["inside"][0]:
+                extent.add_each(xml)
             limits.claim_cells(extent.cells(), "The workbook, up to its farthest cell,", 0)
-            shared = _found(text, r"""["']s["'][^<>]*>\s*<[^<>]*>[0-9]+""")
-            uses.append(_whole(shared.str.extract("([0-9]+)$")).to_numpy())
-            entries = _found(text, r"(?s)[<:]si(?:\s*/>|[\s>].*?[/:]si\s*>)")
-            lengths.append(entries.str.len_bytes().to_numpy())
+            uses.append(found["uses"][0].to_numpy())
+            lengths.append(found["lengths"][0].to_numpy())
+            limits.reserve(_BYTES_PER_CELL * len(tags := found["matches"][0]))
+            matches[member.filename] += tags.to_list()
         largest = max(largest, extent.cells())
     copied = np.concatenate([*lengths, [0]])
     size = sum(int(copied.take(indices, mode="clip").sum()) for indices in uses)
     limits.check_unpacked(size, "The workbook's text")
     limits.reserve(largest * _BYTES_PER_CELL + 3 * size)
+    return matches
 
 
 class _Extent:
-    """How far a sheet's cells reach, by their addresses or, without those, by their number."""
+    """How far a sheet's cells reach, by their addresses or, without those, by their number.
+
+    Reading every address is slow. Mostly a few show the extent, and one quick pass proves it.
+    """
 
     def __init__(self) -> None:
         self.height = self.width = self.rows = self.longest = self.run = 0
-        self.declared: tuple[str, str] | None = None
 
-    def add(self, xml: pl.Series) -> None:
-        if self._holds_to_declaration(xml):
-            return
-        tags = _found(xml, _FILLED_CELL)
+    def add_corners(self, piece: bytes) -> None:
+        """Take in the last cells of the first and of the last row."""
+        for stop in (piece.find(b"row>"), len(piece)):
+            end = piece.rfind(b"c>", 0, stop)
+            for letters, number in _PLAIN_CELL.findall(piece, end - 2000, end):
+                self.height = max(self.height, int(number))
+                self.width = max(self.width, column_number(letters.decode()))
+
+    def pattern(self) -> str:
+        """Matches XML that has no filled cell beyond the extent."""
+        address = _up_to(column_letters(self.width or 1), "A-Z") + _up_to(str(self.height), "0-9")
+        return rf'^[^<]*(?:(?:</|{_OPENS}(?:c r="{address}"|{_NO_FILLED_CELL}))[^<]*)*$'
+
+    def add_each(self, xml: pl.DataFrame) -> None:
+        tags = xml.select(_all(_FILLED_CELL)).to_series()
         address = tags.str.extract(r"""\sr\s*=\s*["']([^"']*)""")
-        self.height = max(self.height, _largest(address.str.strip_chars_start(ascii_letters)))
+        rows = address.str.strip_chars_start(ascii_letters).cast(pl.Int64, strict=False)
+        self.height = int(rows.drop_nulls().to_numpy().max(initial=self.height))
         columns = address.str.strip_chars_end(digits).drop_nulls().unique().str.to_uppercase()
         last = max(columns, key=lambda letters: (len(letters), letters), default="")
         self.width = max(self.width, column_number(last[:10]))
         if address.has_nulls() or self.longest:
             self._count(xml)
 
-    def _holds_to_declaration(self, xml: pl.Series) -> bool:
-        """Whether all cells lie in the declared range, which one quick pass can tell."""
-        if not self.declared or self.longest:
-            return False
-        letters, number = self.declared
-        cell = f'c r="{_up_to(letters, "A-Z")}{_up_to(number, "0-9")}"'
-        if not xml.str.contains(rf"^[^<]*(?:<(?:{cell}|{_OTHER_TAG})[^<]*)*$")[0]:
-            return False
-        self.height = max(self.height, int(number))
-        self.width = max(self.width, column_number(letters))
-        return True
-
-    def _count(self, xml: pl.Series) -> None:
-        for tag in _found(xml, _OPENS + r"(?:row|c)(?:[\s/][^<>]*)?>"):
+    def _count(self, xml: pl.DataFrame) -> None:
+        for tag in xml.select(_all(_OPENS + r"(?:row|c)(?:[\s/][^<>]*)?>")).to_series():
             if re.match(_OPENS + "row", tag):
                 number = re.search(r"""\sr\s*=\s*["'](\d{1,15})""", tag)
                 self.rows, self.run = max(self.rows + 1, int(number[1]) if number else 0), 0
@@ -90,19 +117,6 @@ class _Extent:
 
     def cells(self) -> int:
         return max(self.height, self.rows) * (self.width + self.longest)
-
-
-def column_number(letters: str) -> int:
-    """1 for A, 27 for AA."""
-    return sum((ord(letter) - 64) * 26**at for at, letter in enumerate(reversed(letters)))
-
-
-def _declared_corner(xml: bytes, size: int) -> tuple[str, str] | None:
-    """A sheet's last column and row; not if they span more cells than its `size` could hold."""
-    if not (corner := _DIMENSION.search(xml, 0, 2000)):
-        return None
-    letters, number = corner[1].decode(), corner[2].decode()
-    return (letters, number) if 20 * column_number(letters) * int(number) < size else None
 
 
 def _up_to(last: str, alphabet: str) -> str:
@@ -120,7 +134,7 @@ def _pieces(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes
     """A member in pieces that end after a row or a shared text."""
     with archive.open(member) as file:
         pending: list[bytes] = []
-        while chunk := file.read(4 * CHUNK):
+        while chunk := file.read(_PIECE):
             end = max(chunk.rfind(b"/row>"), chunk.rfind(b"/si>") - 1) + len(b"/row>")
             if end < len(b"/row>"):
                 pending.append(chunk)
@@ -130,13 +144,10 @@ def _pieces(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes
         yield b"".join(pending)
 
 
-def _found(xml: pl.Series, pattern: str) -> pl.Series:
-    return xml.str.extract_all(pattern).explode().drop_nulls()
-
-
-def _whole(numbers: pl.Series) -> pl.Series:
-    return numbers.cast(pl.Int64, strict=False).drop_nulls()
-
-
-def _largest(numbers: pl.Series) -> int:
-    return int(_whole(numbers).to_numpy().max(initial=0))
+def _ahead(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Unpack the next piece while the caller searches this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, pieces, None)
+        while (piece := coming.result()) is not None:
+            coming = pool.submit(next, pieces, None)
+            yield piece

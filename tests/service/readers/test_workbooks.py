@@ -1,0 +1,94 @@
+"""Calamine gets only what was measured, and the quick measure misses nothing."""
+
+import io
+import re
+import zipfile
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from python_calamine import CalamineError, CalamineWorkbook
+
+from plserve.errors import Malformed, TooLarge
+from plserve.readers import ReadLimits
+from plserve.readers.archive import listing_only
+from plserve.readers.tables import workbook_size
+from tests.service.readers.uploads import form, read, rewritten, workbook
+
+ROWS = [["id", "y", "a"], ["s1", "red", 1], ["s2", None, 2], ["s3", None, 3]]
+FAR = {"A1": 1, "XFD1048576": 1}
+
+
+def test_only_the_sheet_that_is_read_must_fit():
+    assert read(workbook(ROWS, FAR), target="y").X.tolist() == [[1], [2], [3]]
+    for book, fields in (workbook(ROWS, FAR), {"sheet": "Plate 2"}), (workbook([], FAR), {}):
+        with pytest.raises(TooLarge):
+            read(book, **fields)
+
+
+def test_hidden_and_empty_sheets_are_passed_over():
+    book = rewritten(
+        workbook(FAR, [], ROWS), lambda xml: xml.replace(b'state="visible"', b'state="hidden"', 1)
+    )
+    assert form(book).preview().sheet == "Plate 3"
+
+
+def test_calamine_cannot_reach_a_member_that_is_not_listed():
+    book = workbook(ROWS, ROWS)
+    members = [
+        m for m in zipfile.ZipFile(io.BytesIO(book)).infolist() if "sheet2" not in m.filename
+    ]
+    opened = CalamineWorkbook.from_filelike(listing_only(memoryview(book), members))
+    assert opened.get_sheet_by_index(0, load_merged_cells=False).height == 4
+    with pytest.raises(CalamineError):
+        opened.get_sheet_by_index(1, load_merged_cells=False)
+
+
+def test_a_member_that_is_longer_than_it_declares_is_refused():
+    file = io.BytesIO()
+    with (
+        zipfile.ZipFile(io.BytesIO(workbook(ROWS * 500))) as old,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, old.read(name))
+        sheet = new.getinfo("xl/worksheets/sheet1.xml")
+        sheet.file_size, sheet.CRC = 10, zipfile.crc32(old.read(sheet.filename)[:10])
+    with pytest.raises(Malformed):
+        read(file.getvalue())
+
+
+@pytest.mark.parametrize("target", ["worksheets/sheet1.xml", "/xl/worksheets/Sheet1.XML"])
+def test_merged_cells_are_found_however_the_sheet_is_linked(target):
+    spans = b"<mergeCell ref='B2:B3' /><mergeCell ref='A4:B4'/>"
+    book = rewritten(
+        workbook(ROWS),
+        lambda xml: xml.replace(
+            b"</sheetData>", b"</sheetData><mergeCells>%b</mergeCells>" % spans
+        ).replace(b"/xl/worksheets/sheet1.xml", target.encode()),
+    )
+    assert read(book, target="y").y == ["red", "red", None]
+
+
+@pytest.mark.parametrize("prefix", [b"", b"x:"])
+@pytest.mark.parametrize("seed", range(8))
+def test_the_limit_holds_to_the_cell_wherever_the_farthest_lies(seed, prefix, monkeypatch):
+    monkeypatch.setattr(workbook_size, "_PIECE", 700)
+    rng = np.random.default_rng(seed)
+    widths = rng.integers(1, rng.choice([5, 40]), size=rng.integers(2, 30))
+    book = rewritten(
+        workbook([[0.5] * width for width in widths]),
+        lambda xml: re.sub(rb"(</?)(?=(?:c|v|row)[ >])", rb"\1" + prefix, xml),
+    )
+    archive, cells = zipfile.ZipFile(io.BytesIO(book)), len(widths) * widths.max()
+    workbook_size.check_size(archive, archive.infolist(), ReadLimits(max_cells=cells), "none")
+    with pytest.raises(TooLarge):
+        workbook_size.check_size(
+            archive, archive.infolist(), ReadLimits(max_cells=cells - 1), "none"
+        )
+
+
+def test_a_sheet_is_read_whole_across_pieces(monkeypatch):
+    monkeypatch.setattr(workbook_size, "_PIECE", 700)
+    X = np.random.default_rng(0).normal(size=(40, 3)).round(6)
+    assert_array_equal(read(workbook([list("abc"), *X.tolist()])).X, X)
