@@ -17,6 +17,7 @@ NOT_VALIDATED = Notice(
     "and samples are not checked against it.",
 )
 
+_SIGNIFICANCE = 0.05
 _UNBALANCED_RATIO = 3
 _NEIGHBOURS = 8
 _LUCKY_DEVIANCE = 8
@@ -83,10 +84,19 @@ def on_signal(problem: Problem, validation: Validation) -> list[Notice]:
     return [Notice("no_signal", f"{message}, so it may have fitted only noise.")]
 
 
+def beats_chance(test: PermutationTest) -> bool:
+    return test.p_value <= _SIGNIFICANCE
+
+
+def could_beat_chance(test: PermutationTest) -> bool:
+    """Whether there were enough shuffles for any model to pass."""
+    return 1 / (test.n + 1) <= _SIGNIFICANCE
+
+
 def after_permutations(notices: list[Notice], test: PermutationTest) -> list[Notice]:
     """Let a permutation test overrule the rule of thumb, if it was large enough to pass."""
     others = [notice for notice in notices if notice.code != "no_signal"]
-    if test.p_value <= 0.05:
+    if beats_chance(test):
         # A Q2 below 0 can beat the shuffles, and still predicts worse than the mean.
         return others if test.observed > 0 else notices
     if test.p_value * (test.n + 1) < 1.5:

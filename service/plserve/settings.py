@@ -12,6 +12,8 @@ from plserve.addresses import is_loopback
 
 ENV_PREFIX = "PLSERVE_"
 MEGABYTE = 2**20
+MAX_BODY_MB = 512
+MAX_CELLS = 50_000_000
 MODEL_CACHE_MB = 256
 
 
@@ -51,10 +53,12 @@ class Settings(BaseSettings):
         description="The address of a Dask scheduler for long work; by default local threads.",
     )
     max_body_mb: float = Field(
-        default=512, gt=0, description="The largest request body, packed or unpacked, in MB."
+        default=MAX_BODY_MB,
+        gt=0,
+        description="The largest request body, packed or unpacked, in MB.",
     )
     max_cells: int = Field(
-        default=50_000_000, ge=1, description="The most cells (samples x features) in a request."
+        default=MAX_CELLS, ge=1, description="The most cells (samples x features) in a request."
     )
     max_permutations: int = Field(
         default=100_000, ge=0, description="The largest permutation test."

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from plserve.errors import TooLarge
+from plserve.settings import MAX_BODY_MB, MAX_CELLS, MEGABYTE
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadLimits:
     """What one request may take."""
 
-    max_cells: int = 50_000_000
-    max_unpacked_bytes: int = 512 * 2**20
+    max_cells: int = MAX_CELLS
+    max_unpacked_bytes: int = MAX_BODY_MB * MEGABYTE
     reserve: Callable[[int], object] = lambda _size: None
     """Claims that many more bytes for the rest of the request, or raises."""
 
@@ -30,5 +31,5 @@ class ReadLimits:
         if size > self.max_unpacked_bytes:
             raise TooLarge(
                 f"{what} unpacks to more than the limit of "
-                f"{self.max_unpacked_bytes / 2**20:,.0f} MB. Send a smaller file."
+                f"{self.max_unpacked_bytes / MEGABYTE:,.0f} MB. Send a smaller file."
             )

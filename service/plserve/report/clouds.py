@@ -43,7 +43,7 @@ def cloud(
     return View(
         traces,
         {"showlegend": len(traces) > 1, "legend": legend} | layout,
-        note=thinned_note(len(kept), np.count_nonzero(drawable(points)), "samples"),
+        note=thinned_note(len(kept), int(drawable(points).sum()), "samples"),
     )
 
 

@@ -9,10 +9,10 @@ import numpy as np
 from plserve.numerals import fraction, number, percent
 from plserve.report.subject import Subject
 from plserve.report.wording import some
+from plserve_models.advice import beats_chance, could_beat_chance
 from plserve_models.errors import counted
 from plserve_models.results import Metrics, PermutationTest, Summary
 
-_SIGNIFICANCE = 0.05
 _USEFUL_Q2 = 0.5
 _USEFUL_SENSITIVITY = 0.5
 _Z_95 = 1.959964
@@ -71,13 +71,13 @@ def judge(subject: Subject) -> Verdict:
     }
     if result.failure:
         return Verdict("poor", result.failure, findings, figures)
-    if test and _can_tell(test) and test.p_value > _SIGNIFICANCE:
+    if test and could_beat_chance(test) and not beats_chance(test):
         return Verdict("poor", "No better than chance", findings, figures)
     codes = {notice.code for notice in summary.warnings}
     warned = (headline for code, headline in _DOUBTS.items() if code in codes)
     if doubt := next(warned, result.doubt):
         return Verdict("caution", doubt, findings, figures)
-    if not test or not _can_tell(test):
+    if not test or not could_beat_chance(test):
         headline = "Better than guessing on held-out samples, but not tested against chance"
         return Verdict("caution", headline, findings, figures)
     return Verdict("good", "Better than chance on held-out samples", findings, figures)
@@ -185,18 +185,14 @@ def _quantities(subject: Subject, metrics: Metrics, basis: str) -> _Performance:
     return _Performance(findings, figures, failure, doubt)
 
 
-def _can_tell(test: PermutationTest) -> bool:
-    return 1 / (test.n + 1) <= _SIGNIFICANCE
-
-
 def _chance(test: PermutationTest | None) -> str:
     if test is None:
         return "Chance was not tested. Train with permutations, such as 1,000, to test it."
     shuffles = counted(test.n, "shuffle")
-    if not _can_tell(test):
+    if not could_beat_chance(test):
         return f"With only {shuffles}, chance cannot be ruled out. Train with more permutations."
     as_good = round(test.p_value * (test.n + 1)) - 1
-    outcome = "is an unlikely explanation" if test.p_value <= _SIGNIFICANCE else "could explain it"
+    outcome = "is an unlikely explanation" if beats_chance(test) else "could explain it"
     return (
         f"Chance {outcome}: {as_good:,} of {shuffles} of the target did as well "
         f"(p = {number(test.p_value, 2)})."
