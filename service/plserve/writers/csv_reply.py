@@ -11,7 +11,7 @@ from plserve_models.arrays import Floats
 from plserve_models.results import Components, Features, Prediction, Samples
 
 _Column: TypeAlias = tuple[str, Sequence[Any] | Floats | None]
-_FORMULA_START = r"^([=+\-@\t\r])"
+_FORMULA_START = r"^[=+\-@\t\r]"
 
 
 def to_csv(
@@ -130,7 +130,9 @@ def _write(columns: Iterable[_Column]) -> bytes:
             return pl.Series(np.where(np.isfinite(values), values, np.nan), nan_to_null=True)
         if set(map(type, values)) <= {str, type(None)}:
             text = pl.Series(values, dtype=pl.String)
-            return text.str.replace(_FORMULA_START, "'$1").replace("", None)
+            if text.str.contains(_FORMULA_START).any():
+                text = text.str.replace(_FORMULA_START, "'$0")
+            return text.to_frame().select(pl.when(pl.first() != "").then(pl.first())).to_series()
         # Numbers, perhaps beside text: -1 must not get the apostrophe that "-1" does.
         guarded = series([value if isinstance(value, str) else None for value in values])
         others = [
