@@ -110,11 +110,11 @@ def declare_models(parser: ArgumentParser) -> None:
     listing = _listing(action("list", "List the models, newest first."), "models.list_models")
     add_flags(listing, "filters", fields.ModelFilter.model_fields, without=_PAGING)
     _on_model(action("show", "Show a model's summary."), "models.show")
-    for name, summary in (
-        ("samples", "Show each training sample's fitted and held-out prediction."),
-        ("features", "Show the features, most important first."),
-    ):
-        _output(_on_model(action(name, summary), f"models.{name}"))
+    samples = action("samples", "Show each training sample's fitted and held-out prediction.")
+    _output(_on_model(samples, "models.samples"))
+    add_flags(samples, "thinning", fields.Thinning.model_fields)
+    features = action("features", "Show the features, most important first.")
+    _output(_on_model(features, "models.features"))
     for name, summary in (
         ("retire", "Take a model out of service."),
         ("restore", "Put a retired model back into service."),

@@ -25,7 +25,7 @@ def show(args: Namespace, client: Client, out: Outlet) -> None:
 
 
 def samples(args: Namespace, client: Client, out: Outlet) -> None:
-    result = client.samples(args.model)
+    result = client.samples(args.model, **given(args))
     out.give(as_json(result), lambda: result_views.samples(result), _csv(client, result))
 
 

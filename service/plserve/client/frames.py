@@ -9,11 +9,12 @@ import numpy as np
 
 from plserve.client.values import NUMERIC_KINDS, entries, is_number, is_pandas, matrix
 from plserve.readers.id_names import (
-    may_name_a_quantity,
     may_name_an_id,
     names_an_id,
     names_row_numbers,
+    numbers_are_ids,
 )
+from plserve.readers.spans import span_ends
 from plserve_models.arrays import Floats
 from plserve_models.errors import UnusableInput, listed, quoted
 from plserve_models.names import positions
@@ -97,11 +98,11 @@ class Frame:
 
     def _holds_ids(self, place: int) -> bool:
         """Whether numbers are IDs: a doubtful name, such as `NO`, needs integers to go with it."""
-        if names_an_id(self.names[place]):
-            return place == 0 or not (self.numbers([place]) % 1 > 0).any()
-        if may_name_a_quantity(self.names[place]) and (np.diff(self.numbers([place]).T) < 0).any():
+        name = self.names[place]
+        if not names_an_id(name) and np.asarray(self.cells(place)).dtype.kind == "f":
             return False
-        return np.asarray(self.cells(place)).dtype.kind != "f"
+        first = place == 0 and names_an_id(name)
+        return first or numbers_are_ids(name, self.numbers([place]).ravel())
 
 
 @lru_cache(maxsize=4)
@@ -180,8 +181,8 @@ def _is_numeral(cell: object) -> bool:
 
 
 def _named_features(frame: Frame, choice: Any) -> list[int]:
-    if isinstance(choice, str) and ":" in choice and choice not in frame.names:
-        first, last = sorted(frame.find(choice.split(":", 1), "features"))
+    if ends := span_ends(choice, frame.names):
+        first, last = sorted(frame.find(ends, "features"))
         places = list(range(first, last + 1))
     else:
         places = frame.find(choice, "features")

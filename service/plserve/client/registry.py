@@ -37,9 +37,12 @@ class Registry:
     def model(self, model: Model) -> replies.ModelRecord:
         return decode(replies.ModelRecord, self._get(_path(model)))
 
-    def samples(self, model: Model) -> replies.ModelSamples:
-        """Each training sample's fitted and held-out prediction, scores and distances."""
-        return decode(replies.ModelSamples, self._get(f"{_path(model)}/samples"))
+    def samples(self, model: Model, *, thin_to: int | None = None) -> replies.ModelSamples:
+        """Each training sample's fitted and held-out prediction, scores and distances.
+
+        `thin_to` keeps about that many at most, outliers among them, as a plot needs.
+        """
+        return decode(replies.ModelSamples, self._get(f"{_path(model)}/samples", thin_to=thin_to))
 
     def features(self, model: Model) -> replies.ModelFeatures:
         """The features, most important first."""

@@ -1,6 +1,7 @@
-"""Column names that mean a sample ID. The client shares these, so nothing heavy is imported."""
+"""Which columns hold sample IDs. The client shares these rules, so nothing heavy is imported."""
 
 import re
+from typing import Any
 
 _SUBJECT = "sample|specimen|patient|subject|animal|mouse|probe|lab|lims|accession|tube|vial|record"
 _ID_NAME = re.compile(
@@ -30,9 +31,16 @@ def may_name_an_id(name: str) -> bool:
     return counter or names_an_id(name) or names_row_numbers(name)
 
 
-def may_name_a_quantity(name: str) -> bool:
-    """Whether such a name also suits a measurement, as NO and Cell number do."""
-    return len(name) < 60 and bool(_QUANTITY_NAME.fullmatch(name))
+def numbers_are_ids(name: str, numbers: Any) -> bool:
+    """Whether an array of numbers, under a name that may mean IDs, really holds them.
+
+    Fractions are measurements. Under a name that also suits one, as NO and Cell number do, so are
+    numbers that ever fall.
+    """
+    whole = numbers.round()
+    if ((numbers > whole) | (numbers < whole)).any():
+        return False
+    return not (_QUANTITY_NAME.fullmatch(name) and (numbers[1:] < numbers[:-1]).any())
 
 
 def names_row_numbers(name: str) -> bool:

@@ -143,6 +143,11 @@ def test_a_column_with_a_role_is_no_feature(lab, study, frame):
         assert sorted(lab.features(lab.train(X, **fields)).feature_names) == study.names
 
 
+def test_a_span_of_names_that_hold_colons(lab, study, frame):
+    lipids = frame.set_axis([f"PC 3{at}:1" for at in range(6)], axis=1)
+    assert lab.train(lipids, study.labels, features="PC 31:1:PC 33:1").n_features == 3
+
+
 def test_a_repeating_first_column_is_not_the_ids(lab, model, frame):
     plate = frame[:3].set_axis([7, 8, 9]).assign(batch="B1")[["batch", *frame]]
     assert lab.predict(model, plate).sample_ids == ["7", "8", "9"]

@@ -1,5 +1,8 @@
 """The client's other calls, against a real server."""
 
+import json
+
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
@@ -43,6 +46,15 @@ def test_looking_into_a_model(lab, study, table):
     assert scored.json() == {"predictions": study.labels[:2]}
     assert lab.ready()
     assert "plserve_requests_total" in lab.metrics()
+
+
+def test_samples_can_be_thinned(lab, plserve):
+    X = np.random.default_rng(0).normal(size=(900, 3))
+    model = lab.train(X, X.sum(axis=1), cv={"folds": 3}).model_id
+    thin = lab.samples(model, thin_to=100).sample_ids
+    assert 20 < len(thin) <= 100 < len(lab.samples(model).sample_ids)
+    printed = plserve("models", "samples", model, "--thin-to", "100", "--json").out
+    assert json.loads(printed)["sample_ids"] == thin
 
 
 def test_a_job_gives_what_the_plain_call_gives(lab, study):

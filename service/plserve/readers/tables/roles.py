@@ -9,12 +9,13 @@ import numpy as np
 
 from plserve.fields import TableFields
 from plserve.readers.id_names import (
-    may_name_a_quantity,
     may_name_an_id,
     names_an_id,
     names_row_numbers,
+    numbers_are_ids,
 )
 from plserve.readers.payload import Expected
+from plserve.readers.spans import span_ends
 from plserve.readers.tables.table import Table
 from plserve_models.arrays import Booleans, Integers
 from plserve_models.errors import UnusableInput, listed, quoted
@@ -127,13 +128,13 @@ def _find_id(
 
 
 def _starts_with_counter(table: Table) -> bool:
-    """Whether the first column numbers the samples. Under a name such as NO it must run upward."""
+    """Whether the first column numbers the samples."""
     name = table.names[0]
-    if not name:
-        return True
-    if not (may_name_an_id(name) and table.is_whole(0)):
-        return False
-    return not (may_name_a_quantity(name) and (np.diff(table.values(0)) < 0).any())
+    return not name or (may_name_an_id(name) and _holds_ids(table, 0))
+
+
+def _holds_ids(table: Table, column: int) -> bool:
+    return numbers_are_ids(table.names[column], table.values(column))
 
 
 def _old_row_numbers(table: Table) -> list[int]:
@@ -142,7 +143,7 @@ def _old_row_numbers(table: Table) -> list[int]:
     return [
         at
         for at, name in enumerate(table.names[:_LEADING_COLUMNS])
-        if (names_row_numbers(name) and table.is_whole(at))
+        if (names_row_numbers(name) and _holds_ids(table, at))
         or (
             re.fullmatch(r"X(?:\.\d)?", name)
             and table.number_counts[at + 1 :].astype(bool).sum() > 1
@@ -152,11 +153,11 @@ def _old_row_numbers(table: Table) -> list[int]:
 
 
 def _id_like(table: Table) -> list[int]:
-    """Columns named like IDs. Fractions are measurements, whatever their name."""
+    """Columns named like IDs."""
     return [
         at
         for at, name in enumerate(table.names)
-        if not name[-1:].isdigit() and names_an_id(name) and table.is_whole(at)
+        if not name[-1:].isdigit() and names_an_id(name) and _holds_ids(table, at)
     ]
 
 
@@ -196,12 +197,8 @@ def _chosen(table: Table, fields: TableFields) -> Integers | None:
     wanted = fields.features
     if wanted is None:
         return None
-    if not isinstance(wanted, str) or ":" not in wanted or wanted in table.names:
+    if not (ends := span_ends(wanted, table.names)):
         return np.array(find_columns(as_list(wanted), table.names, "features"), dtype=np.intp)
-    # A name may hold a colon itself, as the lipid PC 34:1 does.
-    cuts = [at for at, mark in enumerate(wanted[:500]) if mark == ":"][:10] or [wanted.index(":")]
-    spans = [[wanted[:at], wanted[at + 1 :]] for at in cuts]
-    ends = next((span for span in spans if None not in positions(span, table.names)), spans[0])
     first, last = sorted(find_columns([end], table.names, "features")[0] for end in ends)
     return np.arange(first, last + 1)
 
