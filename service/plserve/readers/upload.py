@@ -153,8 +153,7 @@ class Upload(Payload):
                 "Save the table as XLSX or CSV.",
                 field="file",
             )
-        self.limits.reserve(len(file))
-        text = gunzip(file, self.limits) if bytes(file[:2]) == b"\x1f\x8b" else bytes(file)
+        text = memoryview(gunzip(file, self.limits)) if bytes(file[:2]) == b"\x1f\x8b" else file
         return read_delimited(text, self.table.encoding, self.limits)
 
 

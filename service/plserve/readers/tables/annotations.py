@@ -108,7 +108,7 @@ def _mixed_labels(
 def _whole_if_possible(values: Floats) -> Sequence[Label | None]:
     gaps = np.isnan(values)
     known = np.where(gaps, 0, values)
-    whole = ((known % 1 == 0) & (np.abs(known) < 2**53)).all()
+    whole = ((known == np.floor(known)) & (np.abs(known) < 2**53)).all()
     labels: list[Label | None] = (known.astype(np.int64) if whole else known).tolist()
     for sample in np.flatnonzero(gaps).tolist():
         labels[sample] = None

@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 import re
-from itertools import islice
+from itertools import chain
 
 import numpy as np
 
@@ -21,37 +21,50 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _NUMBER = re.compile(r"\s*[-+<>\u2212]?[.,]?\d[\d.,'\u2019\s]*(?:[eE][-+]?\d+\s*)?")
+_SAMPLE_BYTES = 2**20
 _SAMPLE_LINES = 40
 _SAMPLE_WIDTH = 300
 
 
-def as_utf8(content: bytes, encoding: str | None, limits: ReadLimits) -> bytes:
-    """The file in UTF-8, without a byte-order mark, its lines ending in LF or CRLF."""
-    encoding = next((name for mark, name in _MARKS if content.startswith(mark)), encoding)
-    if encoding or not (content.isascii() or b"\x00" in content):
-        limits.reserve(4 * len(content))
-        content = _recode(content, encoding or "utf-8")
-    if any(byte in content for byte in b"\x00\x1e\x1f"):
+def as_utf8(content: memoryview, encoding: str | None, limits: ReadLimits) -> memoryview:
+    """The file in UTF-8 without a byte-order mark. Its pieces must still be `checked`."""
+    start = bytes(content[:_SAMPLE_BYTES])
+    encoding = next((name for mark, name in _MARKS if start.startswith(mark)), encoding)
+    if start.startswith(codecs.BOM_UTF8) and not start.startswith(2 * codecs.BOM_UTF8):
+        content = content[len(codecs.BOM_UTF8) :]
+    elif encoding:
+        limits.reserve(5 * len(content))
+        content = memoryview(_decoded(bytes(content), encoding).lstrip("\ufeff").encode())
+    if b"\r" in start and b"\n" not in start:
+        limits.reserve(5 * len(content))
+        return memoryview(checked(bytes(content), line=1))  # Only LF shows where to cut.
+    return content
+
+
+def checked(text: bytes, line: int) -> bytes:
+    """Refuse what is no UTF-8 text, and make lines end in LF or CRLF. `line` numbers the first."""
+    if not (text.isascii() or b"\x00" in text):
+        _decoded(text, "utf-8", line)
+    if any(byte in text for byte in b"\x00\x1e\x1f"):
         raise UnsupportedFormat(
             "The file holds NUL or other control bytes, and is no XLSX or NPZ file. Save it as "
             "CSV; if it is UTF-16 without a byte-order mark, set `encoding` to utf-16-le.",
             field="file",
         )
-    if b"\r" in content:
-        limits.reserve(24 * count_bytes(content, b"\r"))
-        after = np.frombuffer(content, np.uint8).take(find_bytes(content, b"\r") + 1, mode="clip")
-        if (after != ord("\n")).any():
-            return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return content
+    if b"\r" in text:
+        codes = np.frombuffer(text, np.uint8)
+        if text.endswith(b"\r") or ((codes[:-1] == ord("\r")) & (codes[1:] != ord("\n"))).any():
+            return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text
 
 
-def _recode(content: bytes, encoding: str) -> bytes:
+def _decoded(content: bytes, encoding: str, line: int = 1) -> str:
     try:
         if codecs.lookup(encoding).name in ("idna", "punycode", "unicode-escape"):
             raise LookupError  # Python's own codecs, which no file is saved in.
-        return content.decode(encoding).lstrip("\ufeff").encode()
+        return content.decode(encoding)
     except UnicodeError as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        line += content.count(b"\n", 0, getattr(error, "start", 0))
         detail = (
             f"Line {line} of the file is not valid {quoted(encoding)} text. Save it as UTF-8, or "
             "set `encoding`; Excel on Windows mostly writes cp1252."
@@ -61,7 +74,7 @@ def _recode(content: bytes, encoding: str) -> bytes:
     raise UnusableInput(detail, code="invalid_encoding", field="encoding")
 
 
-def find_separator(text: bytes) -> str:
+def find_separator(text: memoryview) -> str:
     """The separator that sets the most numbers apart, or else occurs in the most lines."""
     lines = _lines(text, 0) + _lines(text, len(text) // 2)[1:]
 
@@ -70,7 +83,7 @@ def find_separator(text: bytes) -> str:
             next(csv.reader([line], delimiter=separator)) for line in lines if separator in line
         ]
         rows = [row for row in rows if len(row) > 1]
-        return sum(bool(_NUMBER.fullmatch(cell)) for row in rows for cell in row), len(rows)
+        return sum(map(bool, map(_NUMBER.fullmatch, chain.from_iterable(rows)))), len(rows)
 
     scores = {separator: score(separator) for separator in "\t;,|"}
     best = max(scores, key=scores.__getitem__)
@@ -79,16 +92,20 @@ def find_separator(text: bytes) -> str:
     return best if scores[best][1] else ","
 
 
-def _lines(text: bytes, start: int) -> list[str]:
-    stream = io.BytesIO(text)
-    stream.seek(start)
-    lines = (line[:_SAMPLE_WIDTH].strip(b" \r\n") for line in islice(stream, _SAMPLE_LINES))
-    return [line.decode(errors="ignore") for line in lines if line]
+def _lines(text: memoryview, start: int) -> list[str]:
+    sample = bytes(text[start : start + _SAMPLE_BYTES]).split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+    parts = chain.from_iterable(line[:_SAMPLE_WIDTH].split(b"\r") for line in sample)
+    return [line.decode(errors="ignore") for part in parts if (line := part.strip(b" "))]
 
 
-def with_regular_quotes(text: bytes, separator: str, limits: ReadLimits) -> bytes:
-    """Rewrite what Polars cannot split: `5" disk`, `a, "b"`, columns aligned with spaces."""
-    if separator != " " and (b'"' not in text or _quotes_are_regular(text, separator, limits)):
+def needs_rewriting(text: bytes, separator: str, limits: ReadLimits) -> bool:
+    """Whether Polars could not split it: `5" disk`, `a, "b"`, columns aligned with spaces."""
+    return separator == " " or (b'"' in text and not _quotes_are_regular(text, separator, limits))
+
+
+def with_regular_quotes(text: bytes, separator: str, first_line: int, limits: ReadLimits) -> bytes:
+    """The text, rewritten if need be."""
+    if not needs_rewriting(text, separator, limits):
         return text
     limits.reserve(16 * len(text))
     lines = (line.strip(" \r\n") + "\n" for line in io.StringIO(text.decode()))
@@ -96,11 +113,11 @@ def with_regular_quotes(text: bytes, separator: str, limits: ReadLimits) -> byte
     reader = csv.reader([*lines, "\n"], delimiter=separator, skipinitialspace=True)
     rewritten = io.StringIO()
     writer = csv.writer(rewritten, delimiter=separator, lineterminator="\n")
-    opened, row = 1, [""]
+    opened, row = first_line, [""]
     try:
         for row in reader:
             writer.writerow(row)
-            opened = opened if row and row[-1].endswith("\n\n") else reader.line_num + 1
+            opened = opened if row and row[-1].endswith("\n\n") else reader.line_num + first_line
     except csv.Error:
         row = [""]
     if row:

@@ -1,5 +1,7 @@
 """Find the row of column names, below any titles."""
 
+import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -42,7 +44,7 @@ def find_header(sheet: Sheet, rows: Integers, hints: Sequence[str]) -> Header:
     filled, numbers = kinds < EMPTY, kinds <= COMMA
     fills = filled.sum(axis=1)
     # Judged on the fuller rows, so that neither a long preamble nor many gaps mislead.
-    full = 2 * fills > np.quantile(fills, 0.9, method="higher")
+    full = 2 * fills > np.sort(fills)[math.ceil(0.9 * (len(fills) - 1))]
     numeric = numbers[full].sum(axis=0) > (kinds[full] == TEXT).sum(axis=0)
     data = np.flatnonzero(full & (2 * numbers[:, numeric].sum(axis=1) > numeric.sum()))
     first = int(data[0]) if data.size else min(int(full.argmax()) + 2, len(rows) - 1)
@@ -94,8 +96,12 @@ def _is_sample_with_gaps(sheet: Sheet, rows: Integers, corner: int) -> bool:
 
 
 def _start_alike(sheet: Sheet, rows: Integers, corner: int) -> bool:
-    """Whether the rows' first cells differ in their digits alone, as s9 and s10 do."""
-    return sheet.text(rows, corner).str.replace_all("[0-9]+", "0").n_unique() == 1
+    return len(set(map(shape_of, sheet.text(rows, corner)))) == 1
+
+
+def shape_of(name: str) -> str:
+    """The same for names that differ in their digits alone, as s9 and s10 do."""
+    return re.sub("[0-9]+", "0", name)
 
 
 def _numeric_row(

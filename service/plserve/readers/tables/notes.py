@@ -1,11 +1,13 @@
 """Drop the rows of a table that are no samples: comments, repeated headers, notes and totals."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
+from plserve.readers.tables.header import shape_of
 from plserve.readers.tables.sheet import COMMA, EMPTY, TEXT, take
 from plserve.readers.tables.table import Table
 from plserve_models.arrays import Booleans
@@ -28,12 +30,12 @@ def without_notes(table: Table, wanted: Sequence[str]) -> Table:
     fullest = int(table.number_counts.argmax())
     numberless = (kinds[:, fullest] > COMMA) | (numeric_value(table.names[fullest]) is not None)
     wordy = np.flatnonzero((kinds[:, 0] == TEXT) & numberless)
-    starts = sheet.text(rows[wordy], corner)
+    starts = sheet.text(rows[wordy], corner).to_list() if wordy.size else []
     notes = np.zeros(len(rows), dtype=bool)
-    comments = wordy[starts.str.contains(r"^#(?:\D|$)").to_numpy()]
+    comments = wordy[_matching(r"^#(?:\D|$)", starts)]
     notes[comments] = (kinds[comments] > COMMA).all(axis=1) & table.number_counts.any()
     if table.named:
-        for at in wordy[(starts == table.names[0]).to_numpy()][:_FOOTER_ROWS].tolist():
+        for at in wordy[np.array(starts, object) == table.names[0]][:_FOOTER_ROWS].tolist():
             notes[at] |= sheet.text(int(rows[at]), table.columns).to_list() == table.names
     notes[_footer_start(table, wanted) :] = True
     if not notes.any():
@@ -60,20 +62,18 @@ def _footer_start(table: Table, wanted: Sequence[str]) -> int:
     start = len(table.rows)
     first = max(start - _FOOTER_ROWS, 1)
     rows, kinds, widths = table.rows[first:], table.kinds[first:], table.sheet.widths
-    labels = table.sheet.text(rows, int(table.columns[0]))
-    totals = labels.str.contains(_SUMMARY).to_numpy()
+    first_id, *labels = table.sheet.text(np.r_[table.rows[0], rows], int(table.columns[0]))
+    totals = _matching(_SUMMARY, labels)
     # Words or a colon make a note, unless the samples' own IDs look like that.
     sentence = r"\S\s+\S|[:=*]|^-+$|^(?i:end|eof)$"
-    first_id = table.sheet.text(table.rows[:1], int(table.columns[0]))
-    worded = labels.str.contains(sentence).to_numpy() & (not first_id.str.contains(sentence)[0])
+    worded = _matching(sentence, labels) & (not re.search(sentence, first_id))
     worded |= (kinds[:, 0] == TEXT) & (table.kinds[0, 0] <= COMMA)
-    shapes = pl.concat([first_id, labels]).str.replace_all("[0-9]+", "0")
-    alike = (shapes[1:] == shapes[0]).to_numpy()
+    alike = np.array([shape_of(label) for label in labels], object) == shape_of(first_id)
     parted = np.cumsum(np.diff(table.rows[first - 1 :]) > 1) > 0
     parted &= np.count_nonzero(np.diff(table.rows) > 1) <= 2
     unlabelled = ((kinds[:, 1:] == EMPTY) & (table.kinds[0, 1:] == TEXT)).any(axis=1)
     backed = parted | unlabelled | totals.any()
-    totals = totals | (labels.str.contains(_MAYBE_SUMMARY).to_numpy() & backed)
+    totals = totals | (_matching(_MAYBE_SUMMARY, labels) & backed)
     if totals.any():
         totals = totals & ~_named_as_samples(table, labels, wanted)
     fills, numbers = (kinds < EMPTY).sum(axis=1), (kinds <= COMMA).sum(axis=1)
@@ -86,9 +86,13 @@ def _footer_start(table: Table, wanted: Sequence[str]) -> int:
     return start
 
 
-def _named_as_samples(table: Table, labels: pl.Series, wanted: Sequence[str]) -> Booleans:
+def _named_as_samples(table: Table, labels: list[str], wanted: Sequence[str]) -> Booleans:
     """Which last rows are asked for by name, or share it with others, as a class `average` does."""
     # A name that recurs among unique ones is a subtotal.
-    names = pl.Series(table.text(0))
-    repeated = names.is_duplicated().tail(len(labels)) & (2 * names.is_unique().sum() < len(names))
-    return (repeated | labels.is_in(list(wanted))).to_numpy()
+    counts = Counter(table.text(0))
+    repeats = 2 * list(counts.values()).count(1) < len(table.rows)
+    return np.array([(repeats and counts[name] > 1) or name in wanted for name in labels], bool)
+
+
+def _matching(pattern: str, cells: list[str]) -> Booleans:
+    return np.fromiter(map(bool, map(re.compile(pattern).search, cells)), bool)

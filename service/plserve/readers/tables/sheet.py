@@ -22,11 +22,9 @@ TEXT = 3
 MISSING = 4
 EMPTY = 5
 
-BYTES_PER_CELL = 48
-"""A cell's text, value and kind, and its copy in `X`."""
-
 # Empty, missing, or starting as a number does. Na is sodium.
 _NO_WORD = '^\\s*(?:(?:NA|na|(?i:#?n/a|[-+]?nan)|="")?\\s*$|(?:=")?[-+\u2212]?[.,]?[0-9])'
+_STRIPPED = pl.first().fill_null("").str.strip_chars()
 _SPACING = "[ '\u2019\u00a0\u2009\u202f]"
 # The digits of a number with thousands separators, the separator, and the kind that results.
 _GROUPED = (
@@ -98,38 +96,16 @@ def grid_of(values: Floats) -> Callable[[Integers, Integers], Floats]:
     return lambda rows, columns: take(values, rows, columns).copy()
 
 
-def from_cells(cells: pl.Series, starts: Integers, widths: Integers, commas: bool = False) -> Sheet:
-    """Lay out rows that begin at `starts` in one long series, each followed by one spare cell."""
-    values, kinds = classify(cells, commas)
-    width = int(widths.max(initial=0))
-    if (widths == width).all():
-        shape = len(widths), width + 1
-        grid, kind_grid = values.reshape(shape)[:, :-1], kinds.reshape(shape)[:, :-1]
-    else:
-        present = np.arange(width) < widths[:, None]
-        kept = np.ones(len(cells), dtype=bool)
-        kept[starts + widths] = False
-        grid, kind_grid = np.full(present.shape, np.nan), np.full(present.shape, EMPTY, np.uint8)
-        grid[present], kind_grid[present] = values[kept], kinds[kept]
-
-    def lookup(rows: Integers, columns: Integers) -> pl.Series:
-        found = cells.gather(starts[rows] + np.minimum(columns, widths[rows]))
-        beyond = np.flatnonzero(columns >= widths[rows])
-        return found.scatter(beyond, None) if beyond.size else found
-
-    return Sheet(kinds=kind_grid, grid=grid_of(grid), lookup=lookup, widths=widths)
-
-
 def classify(cells: pl.Series, commas: bool = False) -> tuple[Floats, Kinds]:
     """Each cell's value and kind. Whether 1,234 is above or below 2 is left to `numbers`.
 
     `commas` says that decimal commas are likely, which changes the speed and not the result.
     """
     values, kinds = _plain_numbers(cells, commas)
-    odd = np.flatnonzero(~np.isfinite(values))
+    odd = np.flatnonzero(unread := ~np.isfinite(values))
     values[odd], kinds[odd] = np.nan, TEXT
-    text = cells.gather(odd) if len(odd) < len(cells) else cells
-    no_word = text.str.contains(_NO_WORD).fill_null(True)
+    text = cells.filter(unread) if len(odd) < len(cells) else cells
+    no_word = text.to_frame().select(pl.first().str.contains(_NO_WORD).fill_null(True)).to_series()
     if no_word.any():
         text, odd = _bare(text.filter(no_word)), odd[no_word.to_numpy()]
         numeric = text.str.contains("[0-9]").to_numpy()
@@ -152,14 +128,13 @@ def with_missing(sheet: Sheet, spellings: Sequence[str]) -> Sheet:
 
 def _bare(cells: pl.Series) -> pl.Series:
     """Without spaces, or the ="007" in which exports wrap a cell so that Excel keeps its zeros."""
-    cells = cells.fill_null("").str.strip_chars()
+    cells = cells.to_frame().select(_STRIPPED).to_series()
     return cells.str.replace('^="([^"]*)"$', "$1") if cells.str.starts_with("=").any() else cells
 
 
 def _floats(text: pl.Series, decimal_comma: bool = False) -> Floats:
-    cell = pl.first().str.replace(",", ".", literal=True) if decimal_comma else pl.first()
-    query = text.to_frame().lazy().select(cell.cast(pl.Float64, strict=False))
-    return query.collect(engine="streaming").to_series().to_numpy(writable=True)
+    text = text.str.replace(",", ".", literal=True) if decimal_comma else text
+    return text.cast(pl.Float64, strict=False).to_numpy(writable=True)
 
 
 def _plain_numbers(text: pl.Series, commas: bool) -> tuple[Floats, Kinds]:

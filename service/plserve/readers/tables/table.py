@@ -12,6 +12,8 @@ from plserve_models.arrays import Booleans, Floats, Integers
 from plserve_models.errors import UnusableInput, quoted
 from plserve_models.results import Notice
 
+_LONG_COLUMN = 2000
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Table:
@@ -38,13 +40,11 @@ class Table:
 
     @cached_property
     def number_counts(self) -> Integers:
-        counts: Integers = (self.kinds <= COMMA).sum(axis=0, dtype=np.int32)
-        return counts
+        return _per_column(self.kinds <= COMMA)
 
     @cached_property
     def text_counts(self) -> Integers:
-        counts: Integers = (self.kinds == TEXT).sum(axis=0, dtype=np.int32)
-        return counts
+        return _per_column(self.kinds == TEXT)
 
     @cached_property
     def is_text(self) -> Booleans:
@@ -89,3 +89,10 @@ class Table:
 
     def fault(self, detail: str, code: str = "invalid_table") -> UnusableInput:
         return UnusableInput(detail, code=code, field=self.field)
+
+
+def _per_column(marks: Booleans) -> Integers:
+    """How many are true. NumPy counts one long run several times faster than it sums."""
+    if len(marks) > _LONG_COLUMN and marks.flags.f_contiguous:
+        return np.fromiter(map(np.count_nonzero, marks.T), np.intp)
+    return np.asarray(marks.sum(axis=0, dtype=np.int32))

@@ -1,0 +1,75 @@
+"""A text table reads the same wherever it is cut into pieces."""
+
+import random
+
+import pytest
+
+from plserve.errors import TooLarge
+from plserve.readers import ReadLimits
+from plserve.readers.tables import delimited, pieces
+from plserve_models.errors import PlserveError
+from tests.service.readers.uploads import read
+
+ODD_CELLS = ["", "NA", "nan", " ", "<LOD", "inf", '"1,5"', '"a\nb"', '5" disk', '"open', "1.5 "]
+ODD_CELLS += ['="007"', "007", "x^2", "é", "1,234", "1.234", '"2.5"', "\ufeff1", "1 000", "a\rb"]
+
+
+def untidy_table(rng):
+    separator, end = rng.choice(",;\t"), rng.choice(["\n", "\r\n", "\r"])
+    mark = "." if separator == "," else rng.choice(".,")
+    rows = [["id", "y", "a", "b", "c"]]
+    for row in range(rng.randint(10, 60)):
+        numbers = [f"{rng.uniform(-9, 99):.2f}".replace(".", mark) for _ in "ab"]
+        rows.append([f"{row:03}", str(row % 3), *numbers, str(rng.randint(0, 50))])
+    for row in rng.sample(rows[1:], rng.randint(0, 2)):
+        row[rng.randrange(5)] = rng.choice(ODD_CELLS)
+    extra = rng.choice([None] * 6 + [[], ["# note"], rows[0], ["NA"] * 5, [""] * 5, ["1"] * 6])
+    if extra is not None:
+        rows.insert(rng.randint(2, len(rows)), extra)
+    text = end.join(map(separator.join, rows)) + rng.choice(["", end, f"{end}{end}End of file"])
+    return text.encode().replace(b"041", b"\xe9" if rng.random() < 0.1 else b"041")
+
+
+def outcome(file, **fields):
+    try:
+        data = read(file, **fields)
+    except PlserveError as error:
+        return error.code, error.detail
+    return repr(data.X.tolist()), data.y, data.sample_ids, data.feature_names, data.warnings
+
+
+@pytest.mark.parametrize("fields", [{"target": "y"}, {"features": ["c", "a"]}])
+def test_cuts_change_neither_the_data_nor_the_place_of_a_fault(fields, monkeypatch):
+    rng = random.Random(0)
+    files = [untidy_table(rng) for _ in range(120)]
+    uncut = [outcome(file, **fields) for file in files]
+    assert 60 < sum(len(result) > 2 for result in uncut) < 110
+    monkeypatch.setattr(delimited, "_MANY_ROWS", 2)
+    for file, expected in zip(files, uncut, strict=True):
+        sizes = {"_UNCUT": 0, "_HEAD": 60, "_PIECE": rng.randint(50, 400), "_TAIL": 20}
+        for name, size in sizes.items():
+            monkeypatch.setattr(pieces, name, size)
+        assert outcome(file, **fields) == expected, file
+
+
+def test_rows_of_several_pieces_come_in_the_order_asked_for(monkeypatch):
+    for name, size in {"_UNCUT": 0, "_HEAD": 10, "_PIECE": 10, "_TAIL": 1}.items():
+        monkeypatch.setattr(pieces, name, size)
+    file = "gene,s1,s2\n" + "".join(f"g{at},{at},{-at}\n" for at in range(9))
+    data = read(file, orientation="columns", features=["g7", "g1", "g4"])
+    assert data.X.tolist() == [[7, 1, 4], [-7, -1, -4]]
+
+
+def test_too_many_cells_are_refused_before_any_piece_is_read(monkeypatch):
+    monkeypatch.setattr(pieces, "_PIECE", 50)
+    file, claims = "a,b\n" + "1.5,2.5\n" * 499, []
+    assert len(read(file, limits=ReadLimits(max_cells=1000)).X) == 499
+    with pytest.raises(TooLarge):
+        read(file, limits=ReadLimits(max_cells=999, reserve=claims.append))
+    assert sum(claims) == 0
+    with pytest.raises(TooLarge):
+        read("a,b\n" + "1.5,2.5\r" * 499, limits=ReadLimits(max_cells=999))
+
+
+def test_a_first_name_that_starts_like_a_compressed_stream():
+    assert read("x^2,b\n1,2\n").feature_names == ["x^2", "b"]
