@@ -10,6 +10,7 @@ from plserve.readers.archive import unpacking
 from plserve.readers.limits import ReadLimits
 
 _BYTES_PER_XML_BYTE = 30
+_NEVER_READ = ("docProps/", "xl/theme/", "xl/calcChain", "xl/pivotCache/", "xl/charts/")
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,14 @@ def _plain(path: str) -> str:
 def members_for(
     archive: zipfile.ZipFile, wanted: Sequence[Tab], tabs: Sequence[Tab]
 ) -> list[zipfile.ZipInfo]:
-    """What it takes to read the wanted sheets: no other sheet, and no picture."""
+    """What it takes to read the wanted sheets: no other sheet, picture or pivot table."""
     others = {tab.path for tab in tabs} - {tab.path for tab in wanted}
     return [
         member
         for member in archive.infolist()
-        if member.filename.lower().endswith((".xml", ".rels")) and member.filename not in others
+        if member.filename.lower().endswith((".xml", ".rels"))
+        and not member.filename.startswith(_NEVER_READ)
+        and member.filename not in others
     ]
 
 
