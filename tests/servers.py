@@ -11,7 +11,7 @@ from contextlib import suppress
 import httpx
 import psutil
 
-SERVE = "from plserve.server import serve; from plserve.settings import Settings; serve(Settings())"
+SERVE = [sys.executable, "-m", "plserve", "serve"]
 
 
 def wait_for(condition, seconds=60):
@@ -48,9 +48,7 @@ class Server:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("PLSERVE_")}
         own = {f"PLSERVE_{name.upper()}": str(value) for name, value in self.settings.items()}
         with self.log_path.open("wb") as log:
-            self.process = subprocess.Popen(
-                [sys.executable, "-c", SERVE], env=inherited | own, stdout=log, stderr=log
-            )
+            self.process = subprocess.Popen(SERVE, env=inherited | own, stdout=log, stderr=log)
         try:
             self._connect()
         except BaseException:

@@ -10,6 +10,7 @@ from plserve_models.learning import Lesson
 from plserve_models.problem import Problem
 from plserve_models.results import Metrics, Notice, PermutationTest, Validation
 from plserve_models.scaling import Scaled
+from plserve_models.threads import over_rows
 
 NOT_VALIDATED = Notice(
     "not_validated",
@@ -167,11 +168,11 @@ def _twins(data: Scaled) -> Integers:
     n, p = Z.shape
     # Replicates that matter are many, so on large data a spread of rows finds them.
     probes = evenly(n, min(n, max(12, min(2**20 // n, 2**30 // (n * p)))))
-    norms = np.vecdot(Z, Z)
     if data.tall or (data.weights != 1).any():
+        norms = np.concatenate(over_rows(lambda rows: np.vecdot(Z[rows], Z[rows]), Z))
         squares = Z[probes] @ Z.T
     else:
-        squares = data.cross_product[probes]
+        norms, squares = data.cross_product.diagonal(), data.cross_product[probes]
     squares *= -2
     squares += norms
     squares[np.arange(len(probes)), probes] = np.inf
