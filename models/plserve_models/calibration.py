@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from plserve_models.arrays import Axes, Booleans, Floats, Integers
+from plserve_models.compiled import compiled
 from plserve_models.results import Limits
 
 MAD_TO_DEVIATION = 1.4826
@@ -40,31 +41,42 @@ class Calibration:
         if min(positive) <= 0 or min(sizes) < 0 or max(sizes[2:], default=0) > _WIDEST:
             raise ValueError("limits, widths and sharpness must be positive and of a usable size")
 
-    def margins(self, t2: Floats) -> Floats | None:
-        """n x m half widths of the prediction intervals."""
-        return (
-            None
-            if self.half_widths is None
-            else np.asarray(self.half_widths * widening(t2, self.dof))
-        )
+    def intervals(self, values: Floats, t2: Floats) -> tuple[Floats, Floats] | tuple[None, None]:
+        """The lower and upper ends of the prediction intervals about n x m values."""
+        if self.half_widths is None:
+            return None, None
+        lower, upper = np.empty(values.shape), np.empty(values.shape)
+        _bound(values, self.half_widths, t2, float(self.dof), lower, upper)
+        return lower, upper
 
     def probabilities(self, scores: Floats) -> Floats | None:
         """n x K from class scores: never 0 or 1, and in the order of the scores."""
         if self.sharpness is None:
             return None
-        shares = _softmax(scores, self.sharpness)
-        shares *= 1 - _LEAST_PROBABILITY * scores.shape[1]
-        shares += _LEAST_PROBABILITY
-        # Rounding can tie scores that differ in their last digits, and the label must still lead.
-        best = scores.argmax(axis=1)
-        if (tied := shares.argmax(axis=1) != best).any():
-            shares[tied, best[tied]] = np.nextafter(shares[tied].max(axis=1), 1)
-        return shares
+        return _probabilities(np.ascontiguousarray(scores), self.sharpness)
 
 
 def widening(t2: Floats, dof: float) -> Floats:
     """How much a sample's leverage widens its interval, with a last axis to broadcast over m."""
-    return np.sqrt(1 + np.minimum(t2, _MOST_LEVERAGE * dof) / dof)[..., None]
+    return _widening(t2, dof)[..., None]
+
+
+def _widening(t2: Floats, dof: float) -> Floats:
+    return np.sqrt(1 + np.minimum(t2, _MOST_LEVERAGE * dof) / dof)
+
+
+_widening_in_loops = compiled(_widening)
+
+
+@compiled
+def _bound(
+    values: Floats, half_widths: Floats, t2: Floats, dof: float, lower: Floats, upper: Floats
+) -> None:
+    for i in range(len(values)):
+        factor = _widening_in_loops(t2[i], dof)
+        for j in range(len(half_widths)):
+            margin = half_widths[j] * factor
+            lower[i, j], upper[i, j] = values[i, j] - margin, values[i, j] + margin
 
 
 def gross_outliers(distances: Floats) -> Booleans:
@@ -124,16 +136,17 @@ def sharpness(scores: Floats, codes: Integers, weights: Floats, n_independent: i
     if not (unit := float(np.quantile(np.abs(scores).max(axis=1), 0.9))):
         return 1e-3
     # One wild row must not flatten every probability.
-    scores = np.clip(scores / unit, -3, 3)
+    scores = np.ascontiguousarray(np.clip(scores / unit, -3, 3))
     own, doubt = scores[np.arange(len(scores)), codes], 1 / (n_independent + 2)
     others = (scores.sum(axis=1) - own) / (scores.shape[1] - 1)
     aim = weights @ ((1 - doubt) * own + doubt * others)
+    squares = scores**2
     # Newton's method, kept inside a shrinking bracket.
     low, guess, high = 1e-3, 1.0, 1e3
     for _ in range(100):
-        terms = _softmax(scores, guess) * scores
-        means = terms.sum(axis=1)
-        excess, slope = weights @ means - aim, weights @ (np.vecdot(terms, scores) - means**2)
+        shares = _softmax(scores, float(guess))
+        means, mean_squares = np.vecdot(shares, scores), np.vecdot(shares, squares)
+        excess, slope = weights @ means - aim, weights @ (mean_squares - means**2)
         low, high = (low, guess) if excess > 0 else (guess, high)
         last, guess = guess, guess - excess / slope if abs(excess) < high * slope else 0.0
         if not low <= guess <= high:
@@ -143,7 +156,37 @@ def sharpness(scores: Floats, codes: Integers, weights: Floats, n_independent: i
     return float(guess / unit)
 
 
+@compiled
 def _softmax(scores: Floats, sharpness: float) -> Floats:
-    shortfalls = np.maximum(scores - scores.max(axis=1, keepdims=True), -700 / sharpness)
-    odds = np.exp(sharpness * shortfalls)
-    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+    (n, count), floor = scores.shape, -700 / sharpness
+    shares = np.empty((n, count))
+    for i in range(n):
+        best, total = scores[i, _first_best(scores, i)], 0.0
+        for k in range(count):
+            shares[i, k] = np.exp(sharpness * np.maximum(scores[i, k] - best, floor))
+            total += shares[i, k]
+        for k in range(count):
+            shares[i, k] /= total
+    return shares
+
+
+@compiled
+def _probabilities(scores: Floats, sharpness: float) -> Floats:
+    shares, count = _softmax(scores, sharpness), scores.shape[1]
+    for i in range(len(shares)):
+        for k in range(count):
+            shares[i, k] = shares[i, k] * (1 - _LEAST_PROBABILITY * count) + _LEAST_PROBABILITY
+        # Rounding can tie scores that differ in their last digits, and the label must still lead.
+        best, leader = _first_best(scores, i), _first_best(shares, i)
+        if leader != best:
+            shares[i, best] = np.nextafter(shares[i, leader], 1.0)
+    return shares
+
+
+@compiled
+def _first_best(matrix: Floats, row: int) -> int:
+    best = 0
+    for k in range(1, matrix.shape[1]):
+        if matrix[row, k] > matrix[row, best]:
+            best = k
+    return best

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from plserve_models.advice import NOT_VALIDATED
 from plserve_models.arrays import Booleans, Floats, picked
+from plserve_models.compiled import compiled
 from plserve_models.dataset import Dataset
 from plserve_models.errors import UnusableInput, counted, listed
 from plserve_models.matching import match_columns, match_targets, overlap_notices
@@ -23,6 +24,9 @@ _FLAGS_BY_BITS = [
     [flag for place, flag in enumerate(_FLAGS) if bits >> place & 1]
     for bits in range(1 << len(_FLAGS))
 ]
+_NO_LIMITS = Limits(None, None)
+_NO_RANGE = np.empty(0), np.empty(0)
+_NO_VALUES = np.empty((0, 0))
 _STATUS_BY_BITS: list[Status] = [
     "rejected" if "invalid" in flags else "review" if flags else "ok" for flags in _FLAGS_BY_BITS
 ]
@@ -39,12 +43,8 @@ def predict(model: Model, data: Dataset) -> Prediction:
         scores = class_scores(values, model.estimates)
         labels = labels_of(scores, summary.classes)
         probabilities = calibration and calibration.probabilities(scores)
-    elif (
-        values is not None
-        and calibration
-        and (margins := calibration.margins(distances.t2)) is not None
-    ):
-        lower, upper = values - margins, values + margins
+    elif values is not None and calibration:
+        lower, upper = calibration.intervals(values, distances.t2)
     if calibration is None:
         notices.append(NOT_VALIDATED)
     bits = _flag_bits(model, applied).tolist()
@@ -76,16 +76,43 @@ def labels_of(scores: Floats, classes: list[Label]) -> list[Label | None]:
 
 def _flag_bits(model: Model, applied: Applied) -> NDArray[np.uint8]:
     """Each row's flags, as bits in the order of `Flag`. A rejected row's NaN raises no other."""
-    limits = model.calibration.limits if model.calibration else Limits(None, None)
-    raised = np.zeros((len(_FLAGS), len(applied.rejected)), dtype=np.bool_)
-    t2, q, outside, missing, invalid = raised
-    np.greater(applied.distances.t2, np.inf if limits.t2 is None else limits.t2, out=t2)
-    np.greater(applied.distances.q, np.inf if limits.q is None else limits.q, out=q)
-    if model.accepted_range is not None and applied.values is not None:
-        low, high = model.accepted_range
-        np.logical_or.reduce((applied.values < low) | (applied.values > high), axis=1, out=outside)
-    missing[:], invalid[:] = applied.imputed, applied.rejected
-    return np.packbits(raised, axis=0, bitorder="little").ravel()
+    limits = model.calibration.limits if model.calibration else _NO_LIMITS
+    bits = np.empty(len(applied.rejected), dtype=np.uint8)
+    _raise_flags(
+        applied.distances.t2,
+        np.inf if limits.t2 is None else limits.t2,
+        applied.distances.q,
+        np.inf if limits.q is None else limits.q,
+        _NO_VALUES if applied.values is None else applied.values,
+        *(model.accepted_range or _NO_RANGE),
+        applied.imputed,
+        applied.rejected,
+        bits,
+    )
+    return bits
+
+
+@compiled
+def _raise_flags(
+    t2: Floats,
+    t2_limit: float,
+    q: Floats,
+    q_limit: float,
+    values: Floats,
+    low: Floats,
+    high: Floats,
+    imputed: Booleans,
+    rejected: Booleans,
+    bits: NDArray[np.uint8],
+) -> None:
+    for i in range(len(bits)):
+        outside = False
+        for j in range(len(low)):
+            outside |= values[i, j] < low[j] or values[i, j] > high[j]
+        bits[i] = 0
+        raised = t2[i] > t2_limit, q[i] > q_limit, outside, imputed[i], rejected[i]
+        for place, flag in enumerate(raised):
+            bits[i] |= flag << place
 
 
 def rejection_notices(ids: list[str], rejected: Booleans) -> list[Notice]:

@@ -8,6 +8,7 @@ from typing_extensions import TypeVar
 
 from plserve_models import pipeline
 from plserve_models.arrays import Booleans, Floats, blocks
+from plserve_models.compiled import compiled
 from plserve_models.engines.base import Fit
 from plserve_models.pipeline import Processed
 from plserve_models.scaling import Scaling
@@ -63,12 +64,24 @@ class Predictor(Generic[EngineFit]):
 
     @np.errstate(all="ignore")
     def _apply(self, X: Floats) -> Applied:
-        processed = self.scaled(X)
-        values, distances = self.fit.values(processed.X), self.subspace.distances(processed.X)
-        sizes = distances.t2 + distances.q + (0 if values is None else np.vecdot(values, values))
-        rejected = processed.rejected | ~np.isfinite(sizes)
-        if np.count_nonzero(rejected):
-            for result in (values, distances.scores, distances.t2, distances.q):
-                if result is not None:
-                    result[rejected] = np.nan
-        return Applied(values, distances, processed.imputed & ~rejected, rejected)
+        processed = pipeline.run(self.stages, X)
+        imputed, rejected = processed.imputed, processed.rejected
+        Z = self.scaling.apply(processed.X)
+        values, found = self.fit.values(Z), self.subspace.distances(Z)
+        values = np.empty((len(Z), 0)) if values is None else np.ascontiguousarray(values)
+        _blank_rejected(values, found.scores, found.t2, found.q, imputed, rejected)
+        return Applied(values if values.size else None, found, imputed, rejected)
+
+
+@compiled
+def _blank_rejected(
+    values: Floats, scores: Floats, t2: Floats, q: Floats, imputed: Booleans, rejected: Booleans
+) -> None:
+    """Reject also the rows whose results overflow, and leave no rejected row a result."""
+    for i in range(len(rejected)):
+        size = t2[i] + q[i]
+        for value in values[i]:
+            size += value * value
+        if rejected[i] or not np.isfinite(size):
+            rejected[i], imputed[i] = True, False
+            values[i] = scores[i] = t2[i] = q[i] = np.nan

@@ -80,9 +80,8 @@ def warm_up() -> None:
     for n, p, writable in [(12, 20, True), (8000, 10, True), (8000, 10, False)]:
         X = random.standard_normal((n, p))
         X.flags.writeable = writable  # Numba compiles separately for read-only uploads.
-        data = Dataset(X=X, y=np.arange(n) % 2)
-        model = train(data, PlsOptions(n_components=10))
-        predict(model, Dataset(X=X[:1]))
-    from_plain(to_plain(model))
+        y = np.arange(n) % 2 if n < p else X[:, 0]
+        model = train(Dataset(X=X, y=y), PlsOptions(n_components=10))
+        predict(from_plain(to_plain(model)), Dataset(X=X[:1]))
     for engine in ENGINES.values():
         engine.warm_up()
