@@ -76,7 +76,7 @@ class Server:
             self.http.close()
 
     def wait_until_idle(self):
-        """Let the warm-up, which runs behind the first requests, come to its end."""
+        """Let the warm-up, which on a new installation outlasts the start, come to its end."""
         process = psutil.Process(self.process.pid)
         wait_for(lambda: process.cpu_percent(0.3) < 10)
 

@@ -11,21 +11,27 @@ from contextlib import contextmanager
 from functools import partial
 from tempfile import TemporaryDirectory
 from threading import Thread
+from typing import TYPE_CHECKING
 
 import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from plserve import logs
+from plserve.connection import Connection
 from plserve.errors import Conflict
 from plserve.metrics import FOLDER_VARIABLE
-from plserve.operations.access import first_key
 from plserve.settings import Settings
+
+if TYPE_CHECKING:
+    from plserve.store import Store
 
 # A small prediction gives up the interpreter lock some dozens of times. Beside a busy thread,
 # Python's default would make it wait 5 ms for each.
 _SWITCH_SECONDS = 0.0002
 _MEMORY_FOLDER = "/dev/shm"
+# Enough to load the compiled loops. A new installation compiles them behind its first requests.
+_WARM_UP_SECONDS = 1.0
 
 
 def serve(settings: Settings) -> None:
@@ -35,6 +41,8 @@ def serve(settings: Settings) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with _listen(settings) as listener:
         port = listener.getsockname()[1]
+        with _loading():
+            from plserve.operations.access import first_key
         if key := first_key(settings):
             _tell(f"Made an admin key, which will not be shown again: {key}")
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
@@ -73,6 +81,7 @@ def _config(settings: Settings) -> uvicorn.Config:
         factory=True,
         workers=settings.workers,
         lifespan="on",
+        http=Connection,
         ws="none",
         log_config=None,
         access_log=False,
@@ -96,24 +105,39 @@ def _shared_metrics() -> Iterator[None]:
 
 def _worker_app(settings: Settings) -> ASGIApp:
     """Tune this process for serving, and make its app. A parent of workers loads none of this."""
-    from plserve.api import create_app
-
     logs.configure(settings.log_level)
-    sys.setswitchinterval(_SWITCH_SECONDS)
     if parent := multiprocessing.parent_process():
         Thread(target=_stop_with, args=[parent], daemon=True).start()
-    app = create_app(settings)
-    Thread(target=_warm_up, name="warm-up", daemon=True).start()
+    with _loading():
+        from plserve.api import create_app
+
+        app = create_app(settings)
+        store = app.state.service.store
+        warming = Thread(target=_warm_up, args=[store], name="warm-up", daemon=True)
+        warming.start()
+        warming.join(_WARM_UP_SECONDS)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     return app
 
 
-def _warm_up() -> None:
-    """Load, behind the first requests, what they would otherwise wait for."""
+@contextmanager
+def _loading() -> Iterator[None]:
+    """What the block loads stays for good, so the garbage collector need never look at it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _warm_up(store: "Store") -> None:
+    """Load what the first requests would otherwise wait for."""
     from plserve_models import resources
 
     resources.warm_up()
-    # What is loaded by now stays for good; a collection need not pause to look at it.
-    gc.freeze()
+    store.models.preload()
+    gc.freeze()  # for a compilation that outlasts `_loading`
 
 
 def _stop_with(parent: multiprocessing.process.BaseProcess) -> None:

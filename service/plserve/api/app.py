@@ -6,7 +6,9 @@ from functools import cache, partial
 
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
+from starlette.middleware.exceptions import ExceptionMiddleware
 from starlette.routing import Route, compile_path
+from starlette.types import ASGIApp
 
 from plserve import web
 from plserve.api import openapi
@@ -26,26 +28,28 @@ _PAGES = ("/", "/docs")
 def create_app(settings: Settings) -> FastAPI:
     """Open the store and make the app. Jobs run, and the store is closed, by its lifespan."""
     service = Service(settings)
+    routes = [Route(each.path, each, methods=[each.method]) for each in ENDPOINTS]
     app = FastAPI(
-        routes=[Route(each.path, each, methods=[each.method]) for each in ENDPOINTS],
+        routes=[*routes, *web.ROUTES],
         lifespan=_lifespan,
-        exception_handlers={HTTPException: _no_such_route},
         openapi_url=None,
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    app.include_router(web.router)
     app.state.service = service
     app.openapi = cache(partial(openapi.document, ENDPOINTS, settings.public_url))  # type: ignore[method-assign]
-
-    public_paths = [*_PAGES, *(each.path for each in ENDPOINTS if each.role is None)]
-    app.add_middleware(Shortcut, ENDPOINTS)
-    app.add_middleware(Guard, service, public_paths)
-    if settings.sub_path:
-        paths = [*_PAGES, *(each.path for each in ENDPOINTS)]
-        app.add_middleware(SubPath, settings.sub_path, paths)
-    app.add_middleware(Observer, service.metrics)
+    app.middleware_stack = _layers(app.router, service)
     return app
+
+
+def _layers(router: ASGIApp, service: Service) -> ASGIApp:
+    """From the inside out. FastAPI's own would only repeat what the observer does."""
+    app: ASGIApp = ExceptionMiddleware(router, {HTTPException: _no_such_route})
+    public_paths = [*_PAGES, *(each.path for each in ENDPOINTS if each.role is None)]
+    app = Guard(Shortcut(app, ENDPOINTS), service, public_paths)
+    if sub_path := service.settings.sub_path:
+        app = SubPath(app, sub_path, [*_PAGES, *(each.path for each in ENDPOINTS)])
+    return Observer(app, service.metrics)
 
 
 @asynccontextmanager
@@ -59,9 +63,9 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         app.state.service.close()
 
 
-async def _no_such_route(request: Request, error: HTTPException) -> Response:
+async def _no_such_route(request: Request, error: Exception) -> Response:
     path = request.scope["path"]
-    if error.status_code != 405:
+    if not (isinstance(error, HTTPException) and error.status_code == 405):
         raise NotFound("There is no such route. /docs lists them.", code="no_such_route")
     methods = {each.method for each in ENDPOINTS if compile_path(each.path)[0].match(path)}
     allowed = ", ".join(sorted(methods or {"GET"}))

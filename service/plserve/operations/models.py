@@ -14,7 +14,6 @@ from plserve.operations import access
 from plserve.operations.context import Context
 from plserve.readers import Columns
 from plserve.replies import Described, Origin, Provenance
-from plserve.report import render, thinned_samples
 from plserve.store import Key, Loaded, Record
 from plserve.store.model_files import footprint
 from plserve.writers import to_json
@@ -22,7 +21,8 @@ from plserve_models import inspection
 from plserve_models.errors import UnusableInput
 from plserve_models.model import from_plain, to_plain
 from plserve_models.options import parse
-from plserve_models.results import Features, Samples
+from plserve_models.results import Features, Samples, Summary
+from plserve_models.subspace import SHOWN_COMPONENTS
 
 _MOST_DESCRIPTION_BYTES = 2**18
 
@@ -42,6 +42,8 @@ class ModelImport(Naming):
 def samples(context: Context, ref: str, thin_to: int | None) -> tuple[Loaded, Samples]:
     loaded = _viewed(context, ref)
     if thin_to:
+        from plserve.report import thinned_samples
+
         return loaded, thinned_samples(loaded.model, thin_to)
     return loaded, inspection.samples(loaded.model)
 
@@ -52,6 +54,8 @@ def features(context: Context, ref: str) -> tuple[Loaded, Features]:
 
 
 def report(context: Context, ref: str) -> str:
+    from plserve.report import render  # slow, and of no use at start-up
+
     loaded = _viewed(context, ref)
     return render(loaded.model, context.store.models.record(loaded.model_id))
 
@@ -94,11 +98,16 @@ def import_model(context: Context, exported: Mapping[str, Any]) -> Record:
     )
 
 
+def reply_widths(summary: Summary) -> tuple[int, int]:
+    """How many scores and how many outputs a reply holds for each sample."""
+    components = summary.n_components or SHOWN_COMPONENTS
+    return components, len(summary.classes or summary.target_names or ())
+
+
 def claim_view(context: Context, loaded: Loaded) -> None:
     """Reserve memory for a reply with a few numbers per component for each sample and feature."""
     summary = loaded.model.summary
-    outputs = len(summary.classes or summary.target_names or ())
-    numbers = 4 * ((summary.n_components or 3) + outputs + 2)
+    numbers = 4 * (sum(reply_widths(summary)) + 2)
     rows = summary.n_samples + summary.n_features
     context.memory.claim(rows * numbers * BYTES_PER_WRITTEN_NUMBER)
 

@@ -3,7 +3,7 @@
 from plserve.admission import BYTES_PER_WRITTEN_NUMBER, COPIES_TO_PREDICT
 from plserve.fields import ModelChoice
 from plserve.operations.context import Context, NotQuick
-from plserve.operations.models import claim_view
+from plserve.operations.models import claim_view, reply_widths
 from plserve.operations.payloads import refuse_unused, required_data
 from plserve.readers import Expected, Payload
 from plserve.settings import MEGABYTE
@@ -83,8 +83,8 @@ def expected_table(context: Context, loaded: Loaded, *, labelled: bool = False) 
 def _claim(context: Context, loaded: Loaded, data: Dataset) -> None:
     """Reserve memory for working copies of the samples, and for the reply."""
     summary = loaded.model.summary
-    outputs = len(summary.classes or summary.target_names or ())
-    numbers = (summary.n_components or 3) + 3 * outputs
+    scores, outputs = reply_widths(summary)
+    numbers = scores + 3 * outputs
     need = COPIES_TO_PREDICT * data.X.nbytes
     need += len(data.X) * (_BYTES_PER_SAMPLE + BYTES_PER_WRITTEN_NUMBER * numbers)
     if context.quick:

@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from plserve.errors import Conflict, ModelCorrupt
+from plserve.errors import Conflict, ModelCorrupt, NotFound, Retired, StoreUnavailable
 from plserve.fields import PAGE_SIZE
 from plserve.store import model_files, schema
 from plserve.store.aliases import point, require_free
@@ -27,6 +28,8 @@ from plserve_models.errors import listed
 
 if TYPE_CHECKING:
     from plserve_models.model import Model
+
+_PRELOADED = 3
 
 
 @dataclass(frozen=True)
@@ -112,6 +115,16 @@ class Models:
         if ref in resolved.by_ref and resolved.version == self._database.peek_version():
             return self._loader.cached(resolved.by_ref[ref][0])
         return None
+
+    def preload(self) -> None:
+        """Load the few models that first calls are likeliest to name: with an alias, or newest."""
+        aliased = models.c.model_id.in_(sa.select(schema.aliases.c.model_id))
+        query = sa.select(models.c.model_id).where(models.c.retired_at.is_(None))
+        query = query.order_by(aliased.desc(), models.c.seq.desc()).limit(_PRELOADED)
+        with suppress(StoreUnavailable):
+            for row in reversed(self._database.rows(query)):
+                with suppress(NotFound, Retired, ModelCorrupt):  # its callers will be told
+                    self.load(row.model_id)
 
     def record(self, ref: str) -> Record:
         """The record of the model with this ID or alias, retired or not."""

@@ -1,5 +1,5 @@
 """The page at `/` and the API's documentation at `/docs`. Neither holds data or needs a key."""
 
-from plserve.web.routes import router
+from plserve.web.routes import ROUTES
 
-__all__ = ["router"]
+__all__ = ["ROUTES"]

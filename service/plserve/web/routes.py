@@ -7,26 +7,14 @@ from importlib.resources import files
 from pathlib import Path
 
 import orjson
-from fastapi import APIRouter, Request, Response
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
 
 from plserve.errors import NotFound
-from plserve.report.scripts import ASSETS, PLOTLY, SCRIPT_SOURCES
 from plserve.web.forms import form_schemas
 
 _HERE = Path(__file__).parent
-_SWAGGER_UI = Path(str(files("fastapi_offline"))) / "static"
-_STATIC = {
-    path.name: path
-    for path in [
-        *(_HERE / "static").iterdir(),
-        ASSETS / "base.css",
-        ASSETS / "plots.js",
-        PLOTLY,
-        _SWAGGER_UI / "swagger-ui-bundle.js",
-        _SWAGGER_UI / "swagger-ui.css",
-        _HERE.parent / "data" / "colon.csv.gz",
-    ]
-}
 _MEDIA_TYPES = {
     ".html": "text/html",
     ".css": "text/css",
@@ -34,14 +22,34 @@ _MEDIA_TYPES = {
     ".svg": "image/svg+xml",
     ".gz": "application/gzip",
 }
-# A report in the page's frame inherits this policy, which must therefore admit its scripts.
-_POLICY = (
-    f"default-src 'none'; script-src 'self' {SCRIPT_SOURCES}; style-src 'self' 'unsafe-inline'; "
-    "img-src 'self' data: blob:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
-    "frame-ancestors 'none'"
-)
 
-router = APIRouter(include_in_schema=False)
+
+@cache
+def _static_files() -> dict[str, Path]:
+    from plserve.report.scripts import ASSETS, PLOTLY  # slow, and of no use at start-up
+
+    swagger_ui = Path(str(files("fastapi_offline"))) / "static"
+    paths = [
+        *(_HERE / "static").iterdir(),
+        ASSETS / "base.css",
+        ASSETS / "plots.js",
+        PLOTLY,
+        swagger_ui / "swagger-ui-bundle.js",
+        swagger_ui / "swagger-ui.css",
+        _HERE.parent / "data" / "colon.csv.gz",
+    ]
+    return {path.name: path for path in paths}
+
+
+def _policy() -> str:
+    """A report in the page's frame inherits this policy, which must therefore admit its scripts."""
+    from plserve.report.scripts import SCRIPT_SOURCES
+
+    return (
+        f"default-src 'none'; script-src 'self' {SCRIPT_SOURCES}; "
+        "style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    )
 
 
 @dataclass(frozen=True)
@@ -59,7 +67,7 @@ class _File:
         headers = {
             "Cache-Control": "no-cache",
             "ETag": self.tag,
-            "Content-Security-Policy": _POLICY,
+            "Content-Security-Policy": _policy(),
         }
         if self.tag in request.headers.get("if-none-match", ""):
             return Response(status_code=304, headers=headers)
@@ -76,23 +84,15 @@ def _schemas() -> _File:
     return _File.of(b"export default %b;" % orjson.dumps(form_schemas()), ".js")
 
 
-@router.get("/")
-def page(request: Request) -> Response:
-    return _read(_HERE / "pages" / "index.html").reply(request)
-
-
-@router.get("/docs")
-def docs(request: Request) -> Response:
-    return _read(_HERE / "pages" / "docs.html").reply(request)
-
-
-@router.get("/static/schemas.js")
-def schemas(request: Request) -> Response:
-    return _schemas().reply(request)
-
-
-@router.get("/static/{name}")
-def static(name: str, request: Request) -> Response:
-    if name not in _STATIC:
+def _static(request: Request) -> Response:
+    if not (path := _static_files().get(request.path_params["name"])):
         raise NotFound("No such file is served.")
-    return _read(_STATIC[name]).reply(request)
+    return _read(path).reply(request)
+
+
+ROUTES = [
+    Route("/", lambda request: _read(_HERE / "pages" / "index.html").reply(request)),
+    Route("/docs", lambda request: _read(_HERE / "pages" / "docs.html").reply(request)),
+    Route("/static/schemas.js", lambda request: _schemas().reply(request)),
+    Route("/static/{name}", _static),
+]

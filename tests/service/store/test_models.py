@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from plserve.errors import Conflict, ModelCorrupt, NotFound, Retired
-from plserve.store import Actor
+from plserve.store import Actor, model_files
 from plserve_models.errors import UnusableInput
 from plserve_models.options import train_options
 from plserve_models.prediction import predict
@@ -122,6 +122,20 @@ def test_a_model_is_read_once_and_then_served_without_blocking(store, save, data
     assert store.models.load("oil") is first
     save(alias="another")
     assert store.models.cached("oil") is (None if database_url else first)
+
+
+def test_preloading_takes_aliased_then_new_models_and_passes_over_damage(
+    store, open_store, save, data_dir, monkeypatch
+):
+    aliased, old, damaged, new, retired = save(alias="oil"), save(), save(), save(), save()
+    store.models.retire(retired, ANA)
+    (data_dir / "models" / f"{damaged}.joblib").unlink()
+    worker = open_store()
+    worker.models.preload()
+    monkeypatch.setattr(model_files, "decode", None)
+    assert [worker.models.load(ref).model_id for ref in ("oil", new)] == [aliased, new]
+    with pytest.raises(ModelCorrupt):
+        worker.models.load(old)
 
 
 def test_a_model_larger_than_the_cache_is_served_but_not_kept(open_store, save):

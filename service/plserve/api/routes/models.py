@@ -9,7 +9,6 @@ from plserve.api.listings import page_of
 from plserve.fields import ModelFilter, Naming, Reason, Retirement, Thinning
 from plserve.operations import models
 from plserve.readers.export import read_export
-from plserve.report import CONTENT_SECURITY_POLICY
 
 routes = Routes("Models", role="predict")
 _RECORD = {JSON: replies.ModelRecord}
@@ -56,6 +55,8 @@ def features(call: Call) -> Response:
 @routes.add("GET", "/models/{ref}/report", replies={200: {"text/html": None}}, errors=(413,))
 def report(call: Call) -> Response:
     """Get the model's report, as one HTML file that opens offline."""
+    from plserve.report import CONTENT_SECURITY_POLICY  # slow, and of no use at start-up
+
     page = models.report(call.context, call.path("ref"))
     return HTMLResponse(page, headers={"Content-Security-Policy": CONTENT_SECURITY_POLICY})
 

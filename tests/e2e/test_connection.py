@@ -1,0 +1,54 @@
+"""Replies are held back for a moment, which must lose, delay and reorder none."""
+
+import json
+import socket
+from http.client import HTTPResponse
+
+import httpx
+import pytest
+
+from tests.service.api.helpers import classes, ok, predict, train
+
+
+@pytest.fixture
+def line(server):
+    with socket.create_connection(("127.0.0.1", httpx.URL(server.url).port), timeout=60) as opened:
+        yield opened
+
+
+def head(request_line, *headers):
+    return "\r\n".join([f"{request_line} HTTP/1.1", "Host: localhost", *headers, "", ""]).encode()
+
+
+def until_closed(line):
+    return b"".join(iter(lambda: line.recv(2**16), b""))
+
+
+def test_pipelined_replies_keep_their_order_and_precede_the_close(line):
+    line.sendall(
+        head("GET /health", "X-Request-ID: first")
+        + head("HEAD /ready", "X-Request-ID: second")
+        + head("GET /static/plotly.min.js", "X-Request-ID: third", "Connection: close")
+    )
+    first, second, third = until_closed(line).split(b"HTTP/1.1 200 OK\r\n")[1:]
+    assert b"id: first" in first and first.endswith(b'{"status":"ok"}')
+    assert b"id: second" in second and second.endswith(b"\r\n\r\n")
+    headers, _, script = third.partition(b"\r\n\r\n")
+    assert b"id: third" in headers and b"content-length: %d\r\n" % len(script) in headers
+
+
+def test_a_client_that_waits_for_continue_gets_it(server, line):
+    model_id, X = train(server.http)["model_id"], classes()["X"]
+    body = json.dumps({"model_id": model_id, "X": X}).encode()
+    line.sendall(head("POST /predict", "Expect: 100-continue", f"Content-Length: {len(body)}"))
+    assert line.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+    line.sendall(body)
+    with HTTPResponse(line) as reply:
+        reply.begin()
+        assert json.load(reply) == predict(server.http, model_id, X)
+
+
+def test_what_is_not_http_is_told_so_before_the_close(server, line):
+    line.sendall(b"good morning\r\n\r\n")
+    assert until_closed(line).startswith(b"HTTP/1.1 400 ")
+    ok(server.http.get("/health"))
