@@ -1,11 +1,13 @@
 """A request as routes see it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
 from pydantic import BaseModel
+from python_multipart.multipart import parse_options_header
 from starlette.responses import Response
 from starlette.types import Scope
 
@@ -27,6 +29,7 @@ class Call:
     scope: Scope
     query: Mapping[str, str]
     body: bytes | bytearray
+    read_ahead: Payload | None = None
 
     def path(self, name: str) -> str:
         value: str = self.scope["path_params"][name]
@@ -49,12 +52,12 @@ class Call:
     def wants_csv(self) -> bool:
         """Whether the caller's Accept header ranks CSV above JSON."""
         accept = (self.header("accept") or "").lower()
-        return "text/csv" in accept and _rank(accept, "text/csv") > _rank(
-            accept, "application/json"
-        )
+        return "text/csv" in accept and _prefers_csv(accept)
 
     def payload(self) -> Payload:
         """The body's data and fields, with the query's fields among the latter."""
+        if self.read_ahead:
+            return self.read_ahead
         payload = read_request(self.content_type, self.body, self.context.read_limits())
         payload.fields = self._with_query(payload.fields)
         return payload
@@ -123,10 +126,12 @@ def _given_twice(name: str) -> UnusableInput:
     return UnusableInput(f"`{name}` has two different values.", code="invalid_option", field=name)
 
 
-def _rank(accept: str, media_type: str) -> tuple[float, int]:
-    """A media type's quality in an Accept header; of equals, the first named is preferred."""
-    for position, entry in enumerate(accept.replace(" ", "").split(",")):
-        if entry.partition(";")[0] == media_type:
-            quality = entry.partition(";q=")[2] or "1"
-            return float(quality) if quality.replace(".", "", 1).isdecimal() else 0, -position
-    return 0, 1
+def _prefers_csv(accept: str) -> bool:
+    """Of two types with the same quality, the first named is preferred."""
+    best, chosen = 0.0, b""
+    for kind, parameters in map(parse_options_header, accept.split(",")):
+        with suppress(ValueError):
+            quality = float(parameters.get(b"q", 1))
+            if quality > best and kind in (b"text/csv", b"application/json"):
+                best, chosen = quality, kind
+    return chosen == b"text/csv"

@@ -6,13 +6,13 @@ prediction. Their handlers are ordinary functions, which run on a thread unless 
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 from pydantic import BaseModel
 from starlette.responses import Response
+from starlette.routing import compile_path
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from plserve.admission import Reservation
@@ -55,6 +55,8 @@ class Endpoint:
     """Whether the body may hold data, or only a few fields."""
     runs: Literal["thread", "quick", "loop"] = "thread"
     """`quick` tries the event loop first, where a hop to a thread would be most of the work."""
+    reads_ahead: bool = False
+    """Whether a quick try reads the payload as a step of its own."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         service: Service = scope["app"].state.service
@@ -67,7 +69,8 @@ class Endpoint:
         with Reservation(service.memory) as memory:
             body = await self._body(scope, receive, service, memory)
             call = Call(Context(service, actor, memory), scope, query, body)
-            response = self._answer_at_once(call) or await self._answer_on_thread(call, receive)
+            if not (response := await self._answer_on_loop(call)):
+                response = await self._answer_on_thread(call, receive)
             await response(scope, receive, send)
 
     @cached_property
@@ -87,7 +90,8 @@ class Endpoint:
         most = service.settings.max_body_bytes if self.large_body else _FIELDS_BODY_BYTES
         return await receive_body(headers, receive, most, memory)
 
-    def _answer_at_once(self, call: Call) -> Response | None:
+    async def _answer_on_loop(self, call: Call) -> Response | None:
+        """Each pause lets other requests take the same step while its code is still in cache."""
         if self.runs == "loop":
             return self.handler(call)
         if self.runs == "thread" or len(call.body) > _QUICK_BODY_BYTES:
@@ -95,11 +99,17 @@ class Endpoint:
         # A small upload can unpack to much.
         if call.content_type.lower().startswith("multipart/"):
             return None
+        if self.reads_ahead:
+            call.read_ahead = call.payload()
+            await asyncio.sleep(0)
         call.context.quick = True
-        with suppress(NotQuick):
-            return self.handler(call)
-        call.context.quick = False
-        return None
+        try:
+            response = self.handler(call)
+        except NotQuick:
+            call.context.quick = False
+            return None
+        await asyncio.sleep(0)
+        return response
 
     async def _answer_on_thread(self, call: Call, receive: Receive) -> Response:
         """The work is told to stop once its client has gone, or the server gives up on it."""
@@ -133,12 +143,15 @@ class Routes(list[Endpoint]):
 
 
 class Shortcut:
-    """Hands a request for a fixed path to its endpoint, past the router and its wrappers."""
+    """Hands a request straight to a quick endpoint, past the router and its wrappers."""
 
     def __init__(self, app: ASGIApp, endpoints: Sequence[Endpoint]) -> None:
         self._app = app
-        self._fixed = {(e.method, e.path): e for e in endpoints if "{" not in e.path}
+        self._quick = [(compile_path(e.path)[0], e) for e in endpoints if e.runs == "quick"]
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        endpoint = self._fixed.get((scope.get("method", ""), scope.get("path", "")))
-        return (endpoint or self._app)(scope, receive, send)
+        for pattern, endpoint in self._quick:
+            if endpoint.method == scope.get("method") and (found := pattern.match(scope["path"])):
+                scope["path_params"] = found.groupdict()
+                return endpoint(scope, receive, send)
+        return self._app(scope, receive, send)

@@ -24,11 +24,12 @@ class Guard:
 
     def __init__(self, app: ASGIApp, service: Service, public_paths: Collection[str]) -> None:
         self._app, self._service, self._public_paths = app, service, frozenset(public_paths)
+        self._may_be_open = access.may_be_open(service.settings)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             service, headers = self._service, scope["header_values"]
-            refusal = _not_local(headers) if service.settings.local_only else None
+            refusal = _not_local(headers) if self._may_be_open else None
             if refusal is not None and await service.ask_store(access.is_open):
                 raise refusal
             if scope["path"] not in self._public_paths and not scope["path"].startswith(_STATIC):

@@ -15,8 +15,13 @@ def first_key(settings: Settings) -> str | None:
         return store.keys.create_first("admin", Actor(LOCAL_KEY.name))
 
 
+def may_be_open(settings: Settings) -> bool:
+    """Whether the settings let local programs in for as long as no key has been made."""
+    return settings.local_only and not settings.api_key
+
+
 def is_open(service: Service, quick: bool) -> bool:
-    if service.settings.api_key or not service.settings.local_only:
+    if not may_be_open(service.settings):
         return False
     keys = service.store.keys
     made = keys.cached_ever_made() if quick else keys.ever_made()

@@ -24,6 +24,7 @@ from plserve_models.arrays import Floats
 from plserve_models.errors import UnusableInput, counted
 
 _BLOCK = 2**18
+_WINDOW = 16 * _BLOCK
 # What orjson's tree and Python's objects take for each byte of the densest text, `[0],[0],`.
 _PARSED_BYTES = 40
 _FAULTS = (ValueError, TypeError, IndexError, struct.error)
@@ -83,10 +84,13 @@ def read_flat(text: Body, name: str, limits: ReadLimits) -> Floats:
 
 def _end_of_numbers(text: Body, start: int) -> int:
     """The next quote or closing brace: a matrix holds neither, and one of them follows it."""
-    for at in range(start, len(text), 16 * _BLOCK):
-        found = [text.find(mark, at, at + 16 * _BLOCK) for mark in (b'"', b"}")]
-        if max(found) >= 0:
-            return min(place for place in found if place >= 0)
+    for at in range(start, len(text), _WINDOW):
+        end = at + _WINDOW
+        for mark in (b'"', b"}"):
+            if (found := text.find(mark, at, end)) >= 0:
+                end = found
+        if end < at + _WINDOW:
+            return end
     return len(text)
 
 

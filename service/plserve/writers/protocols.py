@@ -81,8 +81,8 @@ def _tensors(prediction: Prediction) -> dict[str, list[str] | NDArray[Any]]:
         spelled = {label: label_text(label) for label in set(prediction.labels)} | {None: ""}
         tensors["labels"] = [spelled[label] for label in prediction.labels]
     tensors |= {name: v for name in _NUMERIC if (v := getattr(prediction, name)) is not None}
-    # The metadata promise `q`, although a model at full rank has none.
-    tensors.setdefault("q", np.full(len(prediction.status), np.nan))
+    if prediction.q is None:  # The metadata promise it, although a model at full rank has none.
+        tensors["q"] = np.full(len(prediction.status), np.nan)
     tensors["flags"] = list(map(";".join, prediction.flags))
     tensors["status"] = list(prediction.status)
     return tensors

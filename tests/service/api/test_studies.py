@@ -104,6 +104,8 @@ def test_accept_chooses_between_json_and_csv(client):
             "application/json;q=0.5, text/csv": "text/csv",
             "application/json, text/csv": "application/json",
             "text/csv;q=0": "application/json",
+            "text/csv;q=much": "application/json",
+            "text/csv; q=0.9; charset=utf-8, application/json; q=0.2": "text/csv",
             "*/*": "application/json",
         }.items():
             reply = client.get(path, headers={"Accept": accept})

@@ -21,6 +21,7 @@ routes = Routes("Predict", role="predict", errors=(404, 410), large_body=True)
     examples=examples.PREDICT,
     replies={200: {JSON: replies.ModelPrediction, CSV: None}},
     runs="quick",
+    reads_ahead=True,
 )
 def predict(call: Call) -> Response:
     """Predict samples, with a verdict on each.
