@@ -126,7 +126,7 @@ def _visit(
     """Show some rows to perceptron `r`, which judges them by the state `seen`."""
     rows, (digits, units), state, steps = rule.rows, sketch, progress.states[r], progress.steps[r]
     bias, visits, made = progress.biases[r], progress.visits[r], 0
-    reach, ahead, overlap, foreseen = -1.0, 0.0, 0.0, -1
+    updates, delays, reach = progress.updates[r], progress.delays[r], -1.0
     for place in range(places[0], places[1]):
         i = _row(order, place)
         step = steps[i]
@@ -143,20 +143,13 @@ def _visit(
                 continue
             product = _dot(rows, i, seen)
         else:
-            # The next row's product is under way while the processor guesses at this row's fate.
-            product = ahead if place == foreseen else _dot(rows, i, seen)
-            foreseen, ahead, overlap = min(place + 1, places[1] - 1), 0.0, 0.0
-            k = _row(order, foreseen)
-            for j in range(len(seen)):
-                ahead += rows[k, j] * seen[j]
-                overlap += rows[k, j] * rows[i, j]
+            product = _dot(rows, i, seen)
         if sign * (product + bias) <= tie:
             for j in range(len(seen)):
                 state[j] += step * rows[i, j]
-            ahead += 0.0 if rule.sweep else step * overlap
             bias, reach = bias + step, -1.0
-            progress.updates[r, i] += 1
-            progress.delays[r, i] += visits - 1
+            updates[i] += 1
+            delays[i] += visits - 1
             made += 1
     progress.biases[r], progress.visits[r] = bias, visits
     return made
