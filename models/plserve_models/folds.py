@@ -123,9 +123,9 @@ def _given(problem: Problem, ids: Sequence[int | float | str], sent: Booleans) -
     count = int(assignment.max()) + 1
     if count < 2:
         _refuse("`cv.folds` names only one fold", "Name two or more.")
-    if (
-        torn := np.flatnonzero(distinct_counts(problem.groups, assignment)[problem.groups] > 1)
-    ).size:
+    fold_of_group = np.empty(problem.n_groups, dtype=np.intp)
+    fold_of_group[problem.groups] = assignment
+    if (torn := np.flatnonzero(fold_of_group[problem.groups] != assignment)).size:
         raise UnusableInput(
             f"`cv.folds` splits the group of sample {quoted(problem.chain.sample_ids[torn[0]])}. "
             "Give all rows of a group, or of a repeated sample ID, the same fold.",

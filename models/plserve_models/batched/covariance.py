@@ -1,16 +1,32 @@
 """The view for tall data, which works on p x p products and keeps no copy of X."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from plserve_models.arrays import Floats, Integers, blocks
 from plserve_models.batched.spaces import CovarianceSpace
-from plserve_models.batched.views import Responses, View
+from plserve_models.batched.views import Responses, View, squared_norms
 from plserve_models.compiled import compiled
 from plserve_models.scaling import cross_product, origin_of
 from plserve_models.threads import CACHED_CELLS, CELLS_WORTH_A_THREAD, side_by_side
+
+
+@dataclass(frozen=True)
+class _Draws:
+    """D x m responses, one to a row and in the order of the cells."""
+
+    shape: tuple[int, ...]
+    origin: Floats
+    shifted: Floats
+    weighted: Floats
+    products: Floats
+    """For each cell, their products with the shifted X."""
+
+    def add(self, cell: int, places: slice, rows: Floats) -> None:
+        self.products[cell] += self.weighted[:, places] @ rows
 
 
 class CovarianceView(View):
@@ -23,12 +39,14 @@ class CovarianceView(View):
         self._weights = self.problem.sample_weight[self._order]
         self._spans, p = _spans_of(np.bincount(self._cells)), self._X.shape[1]
         sums, products = np.zeros((len(self._spans), p)), np.zeros((len(self._spans), p, p))
+        self._own = self._begin(self._own_draw)
 
         def add_up(cell: int) -> None:
             # Each chunk's product is p x p, so only one far longer than that repays its own.
             for places, rows in self._chunks(self._spans[cell], fewest=8 * p):
                 sums[cell] += self._weights[places] @ rows
                 products[cell] += cross_product(rows, self._weights[places])
+                self._own.add(cell, places, rows)
 
         self._each(add_up, len(self._spans))
         covariances = self._add_cells(products)
@@ -44,37 +62,51 @@ class CovarianceView(View):
         scatter -= np.outer(total, total / self._weights.sum())
         return scatter
 
+    def own_responses(self) -> Responses:
+        return self._centred(self._own)
+
     def responses(self, Y: Floats) -> Responses:
-        columns = Y.reshape(-1, Y.shape[-1])
-        origin = origin_of(columns.T, self._order)
-        shifted = columns.take(self._order, axis=1) - origin[:, None]
-        weighted, starts = shifted * self._weights, [span.start for span in self._spans]
-        sums = self._add_cells(np.add.reduceat(weighted, starts, axis=1).T)
-        squares = self._add_cells(np.add.reduceat(weighted * shifted, starts, axis=1).T)
-        products = np.zeros((len(self._spans), len(columns), self._X.shape[1]))
+        draws = self._begin(Y)
 
         def add_up(cell: int) -> None:
             for places, rows in self._chunks(self._spans[cell]):
-                products[cell] += weighted[:, places] @ rows
+                draws.add(cell, places, rows)
 
         self._each(add_up, len(self._spans))
-        duals = self._add_cells(products) - sums[:, :, None] * self.moments.means[:, None]
+        return self._centred(draws)
+
+    def _begin(self, Y: Floats) -> _Draws:
+        columns = Y.reshape(-1, Y.shape[-1])
+        origin = origin_of(columns.T, self._order)
+        shifted = columns.take(self._order, axis=1) - origin[:, None]
+        products = np.zeros((len(self._spans), len(columns), self._X.shape[1]))
+        return _Draws(Y.shape[:-1], origin, shifted, shifted * self._weights, products)
+
+    def _centred(self, draws: _Draws) -> Responses:
+        starts = [span.start for span in self._spans]
+        sums = self._add_cells(np.add.reduceat(draws.weighted, starts, axis=1).T)
+        squares = self._add_cells(np.add.reduceat(draws.weighted * draws.shifted, starts, axis=1).T)
+        duals = self._add_cells(draws.products) - sums[:, :, None] * self.moments.means[:, None]
         duals *= self._multipliers[:, None]
-        means, shape = sums / self.totals[:, None], (self.count, *Y.shape[:-1])
+        means, shape = sums / self.totals[:, None], (self.count, *draws.shape)
         return Responses(
             duals.reshape(*shape, -1),
-            (origin + means).reshape(shape),
+            (draws.origin + means).reshape(shape),
             np.maximum(squares - sums * means, 0).reshape(shape),
         )
 
-    def held_out(self, scores: Floats) -> Floats:
+    def held_out(self, scores: Floats, norms: Floats | None = None) -> Floats:
         rotations = scores.reshape(self.count, -1, scores.shape[-1]) * self._multipliers[:, None]
         offsets = rotations @ self.moments.means[:, :, None]
         held = np.empty((rotations.shape[1], len(self.rows)))
+        scaling = self.moments.means, self.moments.precisions
 
         def project(fold: int) -> None:
             for places, rows in self._chunks(self._fold_spans[fold]):
                 np.subtract(rotations[fold] @ rows.T, offsets[fold], out=held[:, places])
+                if norms is not None:
+                    folds = self.row_folds[places]
+                    norms[places] = squared_norms(rows, np.arange(len(rows)), folds, *scaling)
 
         self._each(project, self.count)
         return held.reshape(*scores.shape[1:3], -1)

@@ -36,9 +36,11 @@ class HeldOutRows:
         overlaps = duals @ images.swapaxes(-1, -2)
         overlaps *= np.tri(overlaps.shape[-1]) - np.eye(overlaps.shape[-1]) / 2
         halves = overlaps @ scores
-        held = view.held_out(np.concatenate([scores, np.subtract(images, halves, out=halves)], 1))
+        np.subtract(images, halves, out=halves)
+        norms = np.empty(len(view.rows))
+        held = view.held_out(np.concatenate([scores, halves], axis=1), norms)
         held[1] *= 2
-        return cls(view.rows, view.row_folds, view.dof, held[0], held[1], view.squared_norms())
+        return cls(view.rows, view.row_folds, view.dof, held[0], held[1], norms)
 
     def write(self, into: Distances, repeat: int, count: int, factors: Floats) -> None:
         """Fill in the rows for `count` components. F x A `factors` size and sign the scores."""

@@ -42,14 +42,14 @@ class View(ABC):
         self.problem, self.folds, self._X = problem, folds, X
         self.count = folds.stop - folds.start
         inside = (fold_of >= folds.start) & (fold_of < folds.stop)
-        self._local = np.where(inside, fold_of - folds.start, self.count)
+        local = np.where(inside, fold_of - folds.start, self.count)
         strata = int(problem.strata.max()) + 1
-        cells = self._local * strata + problem.strata
+        cells = local * strata + problem.strata
         # Narrow integers sort in linear time.
         self._order = np.argsort(cells.astype(np.min_scalar_type(cells.max())), kind="stable")
         self.rows: Integers = self._order[: np.count_nonzero(inside)]
         """The held-out rows, fold by fold."""
-        self.row_folds: Integers = self._local[self.rows]
+        self.row_folds: Integers = local[self.rows]
 
         masses = np.bincount(cells, problem.sample_weight, (self.count + 1) * strata)
         # A last fold, which holds nothing out, stands for the final fit.
@@ -76,14 +76,19 @@ class View(ABC):
         """Centre D x m x n responses in each fold."""
 
     @abstractmethod
-    def held_out(self, scores: Floats) -> Floats:
-        """From F x D x A x L scores, each held-out row's own: D x A x rows."""
+    def held_out(self, scores: Floats, norms: Floats | None = None) -> Floats:
+        """From F x D x A x L scores, each held-out row's own: D x A x rows.
 
-    def squared_norms(self) -> Floats:
-        """Each held-out row's squared length, as its fold scales it."""
-        X, scaling = self._X, (self._origin, self.moments.means, self.moments.precisions)
-        parts = over_rows(lambda rows: _squared_norms(X[rows], self._local[rows], *scaling), X)
-        return np.concatenate(parts)[self.rows]
+        `norms` is filled with those rows' squared lengths, as their folds scale them.
+        """
+
+    def own_responses(self) -> Responses:
+        """The problem's own targets, as one draw."""
+        return self.responses(self._own_draw)
+
+    @property
+    def _own_draw(self) -> Floats:
+        return np.ascontiguousarray(self.problem.targets.Y.T)[None]
 
     def unscaler(self, *, of_duals: bool) -> Callable[[Floats], Floats]:
         """Leads from F x m x ... weights, or their duals, to coefficients of the unscaled features.
@@ -126,7 +131,14 @@ class RowView(View):
         duals = self.space.dual(centred)
         return Responses(duals, means, np.vecdot(duals, centred))
 
-    def held_out(self, scores: Floats) -> Floats:
+    def held_out(self, scores: Floats, norms: Floats | None = None) -> Floats:
+        def measure(some: slice) -> None:
+            assert norms is not None
+            rows, scaling = self.rows[some], (self.moments.means, self.moments.precisions)
+            norms[some] = squared_norms(self._shifted, rows, self.row_folds[some], *scaling)
+
+        if norms is not None:
+            over_rows(measure, self._shifted[: len(self.rows)])
         return np.moveaxis(scores[self.row_folds, :, :, self.rows], 0, -1)
 
     def unscaler(self, *, of_duals: bool) -> Callable[[Floats], Floats]:
@@ -181,14 +193,14 @@ def _shift_and_add(
 
 
 @compiled
-def _squared_norms(
-    X: Floats, folds: Integers, origin: Floats, means: Floats, precisions: Floats
+def squared_norms(
+    shifted: Floats, rows: Integers, folds: Integers, means: Floats, precisions: Floats
 ) -> Floats:
-    norms = np.zeros(len(X))
-    for row, fold in enumerate(folds):
-        if fold < len(means):
-            norm = 0.0
-            for j in range(len(origin)):
-                norm += (X[row, j] - origin[j] - means[fold, j]) ** 2 * precisions[fold, j]
-            norms[row] = norm
+    """Of some rows, each as its fold scales it."""
+    norms = np.empty(len(rows))
+    for i in range(len(rows)):
+        row, fold, norm = rows[i], folds[i], 0.0
+        for j in range(shifted.shape[1]):
+            norm += (shifted[row, j] - means[fold, j]) ** 2 * precisions[fold, j]
+        norms[i] = norm
     return norms

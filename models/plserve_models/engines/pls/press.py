@@ -41,7 +41,8 @@ def _add(
         for j in range(m):
             for row, fold in enumerate(folds):
                 error, place = Y[d, j, row] - y_means[fold, d, j], sets[row]
-                press[d, place, 0, j] += weights[row] * error * error
+                weight = weights[row]
+                press[d, place, 0, j] += weight * error * error
                 for a in range(count):
                     error -= scores[d, a, row] * y_loadings[fold, d, a, j]
-                    press[d, place, a + 1, j] += weights[row] * error * error
+                    press[d, place, a + 1, j] += weight * error * error

@@ -166,7 +166,7 @@ def _fit_block(
 
 
 def _fit_view(view: View, columns: Integers, recipe: Recipe, work: Work) -> _FoldFits:
-    responses = view.responses(np.ascontiguousarray(view.problem.targets.Y.T)[None])
+    responses = view.own_responses()
     found, y_loadings = recipe.run(view.space, responses, work)
     assert found.sources is not None and found.images is not None
     sources, triangle = found.sources, found.scores.triangle
