@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plserve_models.arrays import Floats, Integers, evenly, picked
+from plserve_models.arrays import Floats, Integers, blocks, evenly, picked
 from plserve_models.cohort import Cohort
 from plserve_models.dataset import Dataset, numbered
 from plserve_models.errors import listed, quoted
@@ -10,7 +10,7 @@ from plserve_models.learning import Lesson
 from plserve_models.problem import Problem
 from plserve_models.results import Metrics, Notice, PermutationTest, Validation
 from plserve_models.scaling import Scaled
-from plserve_models.threads import over_rows
+from plserve_models.threads import CACHED_CELLS, over_rows
 
 NOT_VALIDATED = Notice(
     "not_validated",
@@ -177,7 +177,8 @@ def _twins(data: Scaled) -> Integers:
     squares += norms
     squares[np.arange(len(probes)), probes] = np.inf
     nearest, k = squares.argmin(axis=1), min(_NEIGHBOURS, (n - 1) // 2)
-    closest = np.linalg.norm(Z[probes] - Z[nearest], axis=1)
+    gaps = (Z[probes[some]] - Z[nearest[some]] for some in blocks(len(probes), CACHED_CELLS // p))
+    closest = np.concatenate([np.sqrt(np.vecdot(gap, gap)) for gap in gaps])
     twins = closest == 0
     if k > 1:
         ordered = np.sort(np.partition(squares, 2 * k - 1, axis=1)[:, : 2 * k], axis=1)

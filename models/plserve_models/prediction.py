@@ -48,6 +48,8 @@ def predict(model: Model, data: Dataset) -> Prediction:
     if calibration is None:
         notices.append(NOT_VALIDATED)
     bits = _flag_bits(model, applied).tolist()
+    # Rows share their lists, since one for each would keep the garbage collector busy.
+    flags = {row: _FLAGS_BY_BITS[row].copy() for row in set(bits)}
     return Prediction(
         sample_ids=ids,
         classes=summary.classes,
@@ -62,7 +64,7 @@ def predict(model: Model, data: Dataset) -> Prediction:
         t2=distances.t2,
         q=distances.q if model.fitted.q is not None else None,
         limits=calibration and calibration.limits,
-        flags=[_FLAGS_BY_BITS[row].copy() for row in bits],
+        flags=[flags[row] for row in bits],
         status=[_STATUS_BY_BITS[row] for row in bits],
     )
 
