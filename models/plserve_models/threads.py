@@ -24,6 +24,7 @@ _Result = TypeVar("_Result")
 
 _lock = Lock()
 _busy_threads = 0
+_processes = 1
 
 
 @cache
@@ -35,6 +36,16 @@ def cores() -> int:
 def idle_cores() -> int:
     """The share of the cores that one computing thread may spread over just now."""
     return min(_blas()[1], max(1, cores() // max(1, _busy_threads)))
+
+
+def share_among(processes: int) -> None:
+    """Keep BLAS to this process's share of the cores, since it cannot see what the others do.
+
+    Our own threads still use them all: they sleep while they wait, where BLAS's would spin.
+    """
+    global _processes
+    _processes = processes
+    _add_busy_threads(0)
 
 
 @contextmanager
@@ -103,7 +114,7 @@ def _add_busy_threads(count: int) -> None:
     with _lock:
         _busy_threads += count
         for library in _blas()[0]:
-            library.set_num_threads(idle_cores())
+            library.set_num_threads(min(idle_cores(), max(1, cores() // _processes)))
         # threadpoolctl would ignore every other thread for as long as this one lives.
         OpenBLASController.clear_controlling_thread()
 

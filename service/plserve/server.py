@@ -110,7 +110,9 @@ def _worker_app(settings: Settings) -> ASGIApp:
         Thread(target=_stop_with, args=[parent], daemon=True).start()
     with _loading():
         from plserve.api import create_app
+        from plserve_models.threads import share_among
 
+        share_among(settings.workers)
         app = create_app(settings)
         store = app.state.service.store
         warming = Thread(target=_warm_up, args=[store], name="warm-up", daemon=True)

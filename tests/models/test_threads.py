@@ -24,6 +24,8 @@ def blas_threads(busy):
 
 first, second = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 print(first.submit(blas_threads, 1).result(), second.submit(blas_threads, threads.cores()).result())
+threads.share_among(threads.cores())
+print(blas_threads(1))
 """
 
 
@@ -40,10 +42,10 @@ def three_cores(monkeypatch):
 
 
 @pytest.mark.skipif(threads.cores() < 2, reason="needs two cores")
-def test_any_thread_can_narrow_blas():
+def test_blas_narrows_for_any_thread_and_for_other_workers():
     variables = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
     seen = subprocess.check_output([sys.executable, "-c", TWO_CALLERS], env=variables)
-    assert seen.split() == [b"2", b"1"]
+    assert seen.split() == [b"2", b"1", b"1"]
 
 
 def test_nested_passes_from_many_callers_keep_their_order(three_cores):
