@@ -11,6 +11,7 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 app = FastAPI()
+deployed = joblib.load("model.joblib")
 
 
 @app.get("/health")
@@ -28,7 +29,7 @@ def train(body: dict[str, Any]) -> dict[str, Any]:
 
 @app.post("/predict")
 def predict(body: dict[str, Any]) -> dict[str, Any]:
-    return {"values": joblib.load("model.joblib").predict(np.array(body["X"])).tolist()}
+    return {"values": deployed.predict(np.array(body["X"])).tolist()}
 
 
 if __name__ == "__main__":

@@ -61,6 +61,7 @@ CASES = {
     "leave-one-out of 2,000": Case(2000, 200, {"cv": {"folds": "loo"}}),
     "50 classes": Case(5000, 200, classes=50),
     "50 classes, wide": Case(200, 5000, _FIVE, classes=50),
+    "30 classes, leave-one-out": Case(200, 10_000, {"max_components": 3}, classes=30),
     "200 responses": Case(2000, 300, responses=200),
     "100 responses, wide": Case(60, 20_000, _FIVE, responses=100),
     "100 components": Case(300, 4000, {"max_components": 100}),

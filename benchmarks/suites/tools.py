@@ -1,5 +1,6 @@
 """Reading CSV, the Python client, `--help` and the report."""
 
+import gc
 import io
 import subprocess
 import sys
@@ -97,7 +98,12 @@ def _client_predict(stage: Stage, n: int, p: int) -> Race:
 
 
 def _raw_call(http: httpx.Client, path: str, **request: Any) -> Any:
-    return orjson.loads(http.post(path, **request).raise_for_status().content)
+    reply = http.post(path, **request).raise_for_status()
+    gc.disable()  # as the client does, since collections would take most of a large reply's time
+    try:
+        return orjson.loads(reply.content)
+    finally:
+        gc.enable()
 
 
 def _help(_: Stage, words: list[str]) -> Race:

@@ -3,7 +3,13 @@
 from typing import Any
 
 from plserve_models.errors import UnusableInput, listed
-from plserve_models.options import CompareOptions, PlsOptions, PredictorOptions, train_options
+from plserve_models.options import (
+    ENGINE_OPTIONS,
+    CompareOptions,
+    PlsOptions,
+    PredictorOptions,
+    train_options,
+)
 
 _FOR_QUANTITIES: list[dict[str, Any]] = [{"engine": "pls"}, {"engine": "pls", "keep": "auto"}]
 _FOR_CLASSES: list[dict[str, Any]] = [
@@ -22,7 +28,7 @@ def shared_options(options: CompareOptions) -> PlsOptions:
     entries = options.candidates or [{}]
     if all(entry.get("preprocess") is not None for entry in entries):
         fields["preprocess"] = next(iter(candidate_options(options).values())).preprocess
-    if any(entry.get("engine") not in (None, "pls") for entry in entries):
+    if any(_predicts(entry) == "decisions" for entry in entries):
         fields["task"] = options.task or "classification"
     return PlsOptions(**fields)
 
@@ -54,8 +60,8 @@ def _checked(entry: dict[str, Any], shared: dict[str, Any]) -> tuple[str, Predic
     fields.pop("nested", None)  # Every comparison is nested already.
     if name is not None and not (isinstance(name, str) and 0 < len(name) <= 100):
         raise _invalid("`name` must be text of 1 to 100 characters.")
-    if fields.get("engine") == "pca":
-        raise _invalid("the `pca` engine predicts nothing, so it cannot be compared.")
+    if _predicts(fields) == "nothing":
+        raise _invalid(f"the `{fields['engine']}` engine predicts nothing and cannot be compared.")
     candidate = train_options(shared | fields)
     assert isinstance(candidate, PredictorOptions)
     # A model's own `options` may be pasted in, so these are refused only where they would differ.
@@ -72,6 +78,12 @@ def _checked(entry: dict[str, Any], shared: dict[str, Any]) -> tuple[str, Predic
         raise _invalid("fold IDs belong in the `cv` that all candidates share.")
     same = {option: getattr(plain, option) for option in _SAME_FOR_ALL}
     return name or _name(candidate), candidate.model_copy(update=same)
+
+
+def _predicts(entry: dict[str, Any]) -> str | None:
+    """None where no known engine is named."""
+    kind = ENGINE_OPTIONS.get(str(entry.get("engine")))
+    return kind.predicts if kind else None
 
 
 def _name(options: PredictorOptions) -> str:

@@ -9,7 +9,6 @@ import numpy as np
 from plserve_models import pipeline
 from plserve_models.arrays import Booleans, Integers, codes_of, picked
 from plserve_models.dataset import Dataset, Numbered, numbered
-from plserve_models.engines import ENGINES
 from plserve_models.errors import NothingToLearn, UnusableInput, counted, listed
 from plserve_models.options import DataOptions, TargetOptions, TrainOptions
 from plserve_models.problem import Problem
@@ -38,7 +37,7 @@ class Cohort:
 
 def gather(data: Dataset, options: TrainOptions) -> Cohort:
     """Leave out what is not to be fitted, read the targets, and run the steps that folds share."""
-    predicts = ENGINES[options.engine].predicts
+    predicts = options.predicts
     observed = None if data.y is None else Observed.read(data.y, options.exclude_labels)
     if observed is None and predicts != "nothing":
         raise UnusableInput(

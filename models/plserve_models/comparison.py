@@ -13,13 +13,17 @@ from plserve_models.arrays import Floats, divide, picked
 from plserve_models.candidates import candidate_options, shared_options
 from plserve_models.cohort import Cohort
 from plserve_models.dataset import Dataset
-from plserve_models.engines import ENGINES
 from plserve_models.errors import UnusableInput
 from plserve_models.folds import Folds, split
 from plserve_models.learning import has_choices, learn, outer_values
 from plserve_models.matching import match_columns, match_targets, overlap_notices
 from plserve_models.metrics import balanced_shares, class_scores, measure
-from plserve_models.options import CompareOptions, CrossValidation, PredictorOptions
+from plserve_models.options import (
+    CompareOptions,
+    CrossValidation,
+    PredictorOptions,
+    gives_estimates,
+)
 from plserve_models.prediction import misclassified, rejection_notices, scorable
 from plserve_models.results import CandidateResult, Comparison, Difference, Notice
 from plserve_models.scaling import Scaled
@@ -41,7 +45,7 @@ class _Entry:
 
     @property
     def estimates(self) -> bool:
-        return ENGINES[self.options["engine"]].estimates
+        return gives_estimates(self.options["engine"])
 
 
 @dataclass(frozen=True, kw_only=True)

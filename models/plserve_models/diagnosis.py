@@ -10,13 +10,12 @@ from plserve_models import calibration
 from plserve_models.arrays import Booleans, Floats, picked
 from plserve_models.batched.principal import held_out_distances
 from plserve_models.calibration import Calibration
-from plserve_models.engines import ENGINES
 from plserve_models.engines.base import Findings
 from plserve_models.errors import listed
 from plserve_models.folds import Folds
 from plserve_models.learning import Lesson
 from plserve_models.metrics import class_scores, measure
-from plserve_models.options import SupervisedOptions
+from plserve_models.options import SupervisedOptions, gives_estimates
 from plserve_models.problem import Problem
 from plserve_models.results import Limits, Notice, Validation
 from plserve_models.subspace import Distances, Subspace
@@ -51,7 +50,7 @@ def diagnose(
 
     if findings.values is not None:
         assert isinstance(options, SupervisedOptions)
-        estimates = ENGINES[options.engine].estimates
+        estimates = gives_estimates(options.engine)
         if problem.targets.codes is not None:
             by_class = class_scores(findings.values, estimates)
             calibrated, doubts = _calibrate_classes(problem, by_class, calibrated)

@@ -87,7 +87,7 @@ def _outer_fold(
         folds = inside(part, options.cv, options.seed, given)
     # All that is known where the fold teaches nothing, or a row defeats a step.
     prior = np.average(part.targets.Y, axis=0, weights=part.weights())
-    if ENGINES[options.engine].predicts == "decisions":
+    if options.predicts == "decisions":
         prior = 2 * prior - 1
     try:
         values = learn(part, folds, options, work).values(held_out, len(problem.chain.stages))

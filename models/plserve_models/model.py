@@ -13,10 +13,10 @@ from plserve_models.arrays import Axes, Floats, divide
 from plserve_models.calibration import Calibration
 from plserve_models.engines import ENGINES
 from plserve_models.errors import UnusableInput, quoted
-from plserve_models.options import train_options
+from plserve_models.options import ENGINE_OPTIONS, gives_estimates, train_options
 from plserve_models.predictor import EngineFit, Predictor
 from plserve_models.records import FeatureRecord, Observations, Placement
-from plserve_models.results import PrincipalComponents, Summary
+from plserve_models.results import Limits, PrincipalComponents, Summary
 
 FORMAT = 1
 
@@ -50,8 +50,13 @@ class Model(Generic[EngineFit]):
         return low - (high - low) / 5, high + (high - low) / 5
 
     @cached_property
+    def limits(self) -> Limits:
+        """Of T2 and Q; neither is set in a model that was not validated."""
+        return self.calibration.limits if self.calibration else Limits(None, None)
+
+    @cached_property
     def estimates(self) -> bool:
-        return ENGINES[self.summary.engine].estimates
+        return gives_estimates(self.summary.engine)
 
     def in_original_units(self) -> tuple[Floats | None, Floats | None]:
         """The p x m coefficients and m intercepts of a linear model, for X after `preprocess`."""
@@ -129,7 +134,7 @@ def _check_parts_agree(model: Model, lengths: dict[str, int]) -> None:
     """Check what no single part can: `Axes` has seen to the shapes of the arrays."""
     summary, predictor, calibration = model.summary, model.predictor, model.calibration
     pipeline.check(predictor.stages, summary.n_features, lengths["p"])
-    predicts, classes = ENGINES[summary.engine].predicts, summary.classes
+    predicts, classes = ENGINE_OPTIONS[summary.engine].predicts, summary.classes
     regression, m = summary.task == "regression", lengths.get("m", 0)
     n_classes = len(classes or ())
     with np.errstate(all="ignore"):

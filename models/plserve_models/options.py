@@ -5,7 +5,7 @@ imports no NumPy.
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -201,6 +201,9 @@ class TargetOptions(Options):
 class CommonOptions(DataOptions):
     """Options of every engine."""
 
+    predicts: ClassVar[Literal["estimates", "decisions", "nothing"]]
+    """Estimates of quantities or 0/1 indicators, or decision values that are 0 on the boundary."""
+
     cv: CrossValidation | None = Field(
         default_factory=CrossValidation, description="Cross-validation; null skips it."
     )
@@ -235,6 +238,8 @@ class SupervisedOptions(CommonOptions, TargetOptions):
 class PlsOptions(SupervisedOptions):
     """Partial least squares regression and discriminant analysis."""
 
+    predicts = "estimates"
+
     engine: Literal["pls"] = Field(default="pls", description=_ENGINE)
     scale: CentredScale = Field(default="standard", description=_SCALE)
     algorithm: Literal["nipals", "simpls"] = Field(
@@ -264,6 +269,8 @@ class InitialHyperplane(Options):
 class PerceptronOptions(SupervisedOptions):
     """Rosenblatt's perceptron."""
 
+    predicts = "decisions"
+
     engine: Literal["perceptron"] = Field(default="perceptron", description=_ENGINE)
     scale: Scale = Field(default="none", description=_SCALE)
     algorithm: Literal["primal", "dual", "dual_sweep"] = Field(
@@ -287,6 +294,8 @@ class PerceptronOptions(SupervisedOptions):
 class SvmOptions(SupervisedOptions):
     """Support vector classification."""
 
+    predicts = "decisions"
+
     engine: Literal["svm"] = Field(default="svm", description=_ENGINE)
     scale: Scale = Field(default="standard", description=_SCALE)
     kernel: Literal["linear", "poly", "rbf"] = Field(default="linear", description="The kernel.")
@@ -304,6 +313,8 @@ class SvmOptions(SupervisedOptions):
 class PcaOptions(CommonOptions):
     """Principal component analysis."""
 
+    predicts = "nothing"
+
     engine: Literal["pca"] = Field(default="pca", description=_ENGINE)
     scale: CentredScale = Field(default="standard", description=_SCALE)
     n_components: ComponentCount = Field(default=3, description="Number of components.")
@@ -318,6 +329,11 @@ ENGINE_OPTIONS: Mapping[str, type[TrainOptions]] = {
     "svm": SvmOptions,
     "pca": PcaOptions,
 }
+
+
+def gives_estimates(engine: str) -> bool:
+    """Whether its values estimate quantities or indicators, rather than being decisions."""
+    return ENGINE_OPTIONS[engine].predicts == "estimates"
 
 
 class CompareOptions(DataOptions, TargetOptions):

@@ -16,7 +16,7 @@ from plserve_models.metrics import class_scores, measure
 from plserve_models.model import Model
 from plserve_models.options import Label
 from plserve_models.predictor import Applied
-from plserve_models.results import Evaluation, Flag, Limits, Notice, Prediction, Status
+from plserve_models.results import Evaluation, Flag, Notice, Prediction, Status
 from plserve_models.targets import Targets
 
 _FLAGS: tuple[Flag, ...] = get_args(Flag)
@@ -24,7 +24,6 @@ _FLAGS_BY_BITS = [
     [flag for place, flag in enumerate(_FLAGS) if bits >> place & 1]
     for bits in range(1 << len(_FLAGS))
 ]
-_NO_LIMITS = Limits(None, None)
 _NO_RANGE = np.empty(0), np.empty(0)
 _NO_VALUES = np.empty((0, 0))
 _STATUS_BY_BITS: list[Status] = [
@@ -78,7 +77,7 @@ def labels_of(scores: Floats, classes: list[Label]) -> list[Label | None]:
 
 def _flag_bits(model: Model, applied: Applied) -> NDArray[np.uint8]:
     """Each row's flags, as bits in the order of `Flag`. A rejected row's NaN raises no other."""
-    limits = model.calibration.limits if model.calibration else _NO_LIMITS
+    limits = model.limits
     bits = np.empty(len(applied.rejected), dtype=np.uint8)
     _raise_flags(
         applied.distances.t2,

@@ -17,7 +17,7 @@ from plserve_models.subspace import Distances, Subspace
 
 EngineFit = TypeVar("EngineFit", bound=Fit, default=Fit)
 
-_CACHED_CELLS = 2**18
+_CELLS_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,10 @@ class Predictor(Generic[EngineFit]):
 
     def apply(self, X: Floats) -> Applied:
         """Take some rows at a time, so that they stay in cache from the first step to the last."""
-        if X.size <= _CACHED_CELLS:
+        if X.size <= _CELLS_AT_ONCE:
             return self._apply(X)
         parts = [
-            self._apply(X[rows]) for rows in blocks(len(X), max(32, _CACHED_CELLS // X.shape[1]))
+            self._apply(X[rows]) for rows in blocks(len(X), max(32, _CELLS_AT_ONCE // X.shape[1]))
         ]
         values = [part.values for part in parts if part.values is not None]
         distances = [part.distances for part in parts]

@@ -65,7 +65,7 @@ def _most_responses(data: Dataset, options: TrainOptions) -> int:
     if isinstance(first := data.y[0], list | tuple | np.ndarray) and len(first) > 1:
         return len(first)
     labels = np.ravel(np.asarray(data.y, dtype=object)).tolist()
-    named = getattr(options, "task", None) == "classification" or options.engine != "pls"
+    named = getattr(options, "task", None) == "classification" or options.predicts != "estimates"
     if not named and not any(isinstance(label, str) for label in labels):
         return 1
     return min(len(set(map(str, labels))), MOST_RESPONSES)

@@ -11,6 +11,9 @@ from plserve_models.compiled import compiled
 from plserve_models.options import Scale
 from plserve_models.threads import CELLS_WORTH_A_THREAD, over_rows, side_by_side
 
+LEAST_SPREAD = 1e-5
+"""A centred sum of squares below this share of the raw one has lost too many digits."""
+
 
 def origin_of(X: Floats, rows: Integers) -> Floats:
     """A point among the rows that one wild cell cannot move: the median of a few of them.
@@ -73,7 +76,7 @@ def _finish(
         for j in range(len(origin)):
             mean = sums[f, j] * per_total
             spread = squares[f, j] - mean * sums[f, j]
-            imprecise += spread < 1e-5 * squares[f, j]
+            imprecise += spread < LEAST_SPREAD * squares[f, j]
             variance = spread * per_dof
             divisor = variance if standard else np.sqrt(variance) if pareto else 1.0
             # A feature that varies only in its last digits is constant.
@@ -97,9 +100,14 @@ class Scaling:
         """Learn from the rows whose weight is not 0."""
         rows = np.flatnonzero(weights)
         origin, total = origin_of(X, rows), weights.sum(keepdims=True)
-        sums, squares = weighted_sums(X, origin, weights)
         dof = degrees_of_freedom(total, len(rows))
-        moments = Moments.from_sums(sums, squares, total, dof, origin, scale)
+
+        def about(origin: Floats) -> Moments:
+            return Moments.from_sums(*weighted_sums(X, origin, weights), total, dof, origin, scale)
+
+        if not (moments := about(origin)).precise:
+            origin = origin + moments.means[0]
+            moments = about(origin)
         center = np.zeros_like(origin) if scale == "none" else origin + moments.means[0]
         return cls(center, np.sqrt(moments.precisions[0]))
 

@@ -1,8 +1,10 @@
-"""The one owner of this machine's cores: BLAS's threads, and ours for passes over an array."""
+"""Share the cores among BLAS's threads, ours for passes over an array, and calls at once."""
 
+import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import cache
 from threading import Lock
@@ -73,19 +75,25 @@ def side_by_side(function: Callable[[_Block], _Result], blocks: Sequence[_Block]
     waiting, results = iter(range(len(blocks))), {}
 
     def take_blocks() -> None:
-        for place in waiting:
-            results[place] = function(blocks[place])
+        try:
+            for place in waiting:
+                results[place] = function(blocks[place])
+        finally:
+            deque(waiting, maxlen=0)  # After a fault, no thread begins another block.
 
+    assistants = []
     with computing(threads):
-        # The context carries NumPy's way of handling floating-point faults.
-        assistants = [_pool().submit(copy_context().run, take_blocks) for _ in range(threads - 1)]
+        with suppress(RuntimeError):  # Pools take no work once the main thread has ended.
+            for _ in range(threads - 1):
+                # The context carries NumPy's way of handling floating-point faults.
+                assistants.append(_pool().submit(copy_context().run, take_blocks))
         try:
             take_blocks()
         finally:
-            # One that has not begun has nothing left to do.
-            for assistant in assistants:
-                if not assistant.cancel():
-                    assistant.result()
+            begun = [assistant for assistant in assistants if not assistant.cancel()]
+            wait(begun)
+    for assistant in begun:
+        assistant.result()
     return [results[place] for place in range(len(blocks))]
 
 
@@ -126,3 +134,14 @@ def _keep_freed_memory() -> None:
     glibc hands freed memory straight back to the system until it has seen a block this large go.
     """
     np.empty(30 * 2**20, dtype=np.uint8)
+
+
+def _forget_other_threads() -> None:
+    """A forked child has none of them, and would queue work for them without end."""
+    global _lock, _busy_threads
+    _lock, _busy_threads = Lock(), 0
+    _pool.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_other_threads)

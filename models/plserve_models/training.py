@@ -16,7 +16,12 @@ from plserve_models.folds import Folds, split
 from plserve_models.learning import Lesson, learn, outer_values
 from plserve_models.metrics import measure
 from plserve_models.model import Model
-from plserve_models.options import PredictorOptions, SupervisedOptions, TrainOptions
+from plserve_models.options import (
+    PredictorOptions,
+    SupervisedOptions,
+    TrainOptions,
+    gives_estimates,
+)
 from plserve_models.predictor import Predictor
 from plserve_models.problem import Problem
 from plserve_models.records import FeatureRecord, Observations, Placement
@@ -173,7 +178,7 @@ def _summary(
     diagnosis: Diagnosis | None,
 ) -> Summary:
     problem, learnt, options = samples.problem, lesson.learnt, lesson.options
-    estimates, metrics, explained = ENGINES[options.engine].estimates, None, None
+    estimates, metrics, explained = gives_estimates(options.engine), None, None
     if fitted.values is not None:
         metrics = measure(problem.targets, fitted.values[samples.fitted], estimates)
     if learnt.subspace is not None:

@@ -10,7 +10,7 @@ from plserve_models.arrays import Floats, Integers, blocks
 from plserve_models.batched.spaces import CovarianceSpace
 from plserve_models.batched.views import Responses, View, squared_norms
 from plserve_models.compiled import compiled
-from plserve_models.scaling import cross_product, origin_of
+from plserve_models.scaling import LEAST_SPREAD, cross_product, origin_of
 from plserve_models.threads import CACHED_CELLS, CELLS_WORTH_A_THREAD, side_by_side
 
 
@@ -55,12 +55,12 @@ class CovarianceView(View):
         self._multipliers = np.sqrt(self.moments.precisions)
         _standardise(covariances, self.moments.means, self.totals, self._multipliers)
         self.space = CovarianceSpace(self.moments.sizes, covariances)
-        self.scatter = self._scatter_of_all(sums, products) if self.moments.precise else None
+        self.scatter = self._scatter_of_all(sums, products)
 
-    def _scatter_of_all(self, sums: Floats, products: Floats) -> Floats:
-        total, scatter = self._final_factors @ sums, np.tensordot(self._final_factors, products, 1)
-        scatter -= np.outer(total, total / self._weights.sum())
-        return scatter
+    def _scatter_of_all(self, sums: Floats, products: Floats) -> Floats | None:
+        total, raw = self._final_factors @ sums, np.tensordot(self._final_factors, products, 1)
+        scatter = raw - np.outer(total, total / self._weights.sum())
+        return scatter if (scatter.diagonal() >= LEAST_SPREAD * raw.diagonal()).all() else None
 
     def own_responses(self) -> Responses:
         return self._centred(self._own)
@@ -126,10 +126,9 @@ class CovarianceView(View):
 
     def _each(self, function: Callable[[int], None], count: int) -> None:
         """Call `function` for each cell or fold; side by side if they are large and alike."""
-        large = self._X.size > max(2 * CELLS_WORTH_A_THREAD, count * CACHED_CELLS) and len(
-            self.rows
-        ) == len(self._X)
-        parts = blocks(count, 1 if large else count)
+        large = self._X.size > max(2 * CELLS_WORTH_A_THREAD, count * CACHED_CELLS)
+        alike = len(self.rows) == len(self._X)
+        parts = blocks(count, 1 if large and alike else count)
         side_by_side(lambda part: list(map(function, range(count)[part])), parts)
 
     def _add_cells(self, per_cell: Floats) -> Floats:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from plserve_models.arrays import Integers, blocks
 from plserve_models.batched.covariance import CovarianceView
+from plserve_models.batched.spaces import cells_in_slabs
 from plserve_models.batched.views import GramView, RowView, View
 from plserve_models.folds import Folds
 from plserve_models.problem import Problem
@@ -65,7 +66,8 @@ def plan(
 
     # Operations per fold. The vector work of orthogonalising grows with the coordinates' length.
     algebra = draws * count * (20 * count + 100 * m)
-    by_rows = together(4 * p + vectors * n + (count + 4 * m) * p * load.sparse)
+    sparse_weights = (count + 4 * m) * p * load.sparse
+    by_rows = together(4 * p + vectors * n + m * cells_in_slabs(n, p) + sparse_weights)
     by_gram = together(3 * p + n * n)
     by_cells = together(p * p * (1 + strata) + vectors * p)
     products = 2 * (count + m) * n * p * max(2 * draws, _STREAMING / by_rows)
@@ -92,5 +94,6 @@ def memory_needed(n: int, p: int, m: int, components: int) -> int:
     """Bytes for a block and for the held-out results, beside the copy of X."""
     count = min(components, n, p)
     one_fold = (5 * count + 4 * m) * (n + p) + 3 * min(n, p) ** 2 + 3 * m * m
+    one_fold += m * cells_in_slabs(n, p)
     each_more = one_fold - 4 * count * p  # of a component's vectors, one is as long as a row
     return 8 * (min(BLOCK_CELLS, each_more * min(n, _MOST_FOLDS)) + one_fold)

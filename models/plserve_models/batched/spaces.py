@@ -35,6 +35,12 @@ def slabs(X: Floats, vectors: int) -> list[slice]:
     return blocks(p, math.ceil(p / count))
 
 
+def cells_in_slabs(n: int, p: int) -> int:
+    """At most how many numbers each vector takes on its way through the slabs of an n x p X."""
+    threads = max(1, min(cores(), p // _NARROWEST_SLAB))
+    return min(p, threads * _WIDEST_SLAB) + n * (threads + p // _WIDEST_SLAB)
+
+
 def per_fold(values: Floats, like: Floats) -> Floats:
     """Shape an F or F x L array so that it broadcasts over the middle axes of `like`."""
     return values.reshape(len(values), *[1] * (like.ndim - 2), -1)

@@ -90,13 +90,13 @@ class View(ABC):
     def _own_draw(self) -> Floats:
         return np.ascontiguousarray(self.problem.targets.Y.T)[None]
 
-    def unscaler(self, *, of_duals: bool) -> Callable[[Floats], Floats]:
-        """Leads from F x m x ... weights, or their duals, to coefficients of the unscaled features.
+    def unscaler(self, *, of_duals: bool) -> Callable[[Floats, slice], Floats]:
+        """Leads from some folds' m weight vectors, or their duals, to the unscaled coefficients.
 
         It may outlive the view, so it holds on to no copy of X.
         """
         precisions = self.moments.precisions[:, None]
-        return lambda weights: np.asarray(weights * np.sqrt(precisions))
+        return lambda weights, folds: np.asarray(weights * np.sqrt(precisions[folds]))
 
     def _learn_scaling(self, sums: Floats, squares: Floats) -> None:
         self.moments = Moments.from_sums(
@@ -141,17 +141,17 @@ class RowView(View):
             over_rows(measure, self._shifted[: len(self.rows)])
         return np.moveaxis(scores[self.row_folds, :, :, self.rows], 0, -1)
 
-    def unscaler(self, *, of_duals: bool) -> Callable[[Floats], Floats]:
+    def unscaler(self, *, of_duals: bool) -> Callable[[Floats, slice], Floats]:
         if not of_duals:
             return super().unscaler(of_duals=False)
         X, origin, precisions = self._X, self._origin, self.moments.precisions[:, None]
 
-        def unscale(duals: Floats) -> Floats:
+        def unscale(duals: Floats, folds: slice) -> Floats:
             coefficients = np.empty((*duals.shape[:2], X.shape[1]))
 
             def fill(slab: slice) -> None:
                 sums = times(duals, X[:, slab] - origin[slab])
-                np.multiply(sums, precisions[..., slab], out=coefficients[..., slab])
+                np.multiply(sums, precisions[folds, :, slab], out=coefficients[..., slab])
 
             side_by_side(fill, slabs(X, len(duals) * duals.shape[1]))
             return coefficients

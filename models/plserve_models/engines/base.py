@@ -105,16 +105,9 @@ class Engine(ABC, Generic[EngineOptions]):
     """One kind of model."""
 
     fit_type: ClassVar[type[Fit]]
-    predicts: ClassVar[Literal["estimates", "decisions", "nothing"]]
-    """Estimates of quantities or 0/1 indicators, or decision values that are 0 on the boundary."""
     refits: ClassVar[bool] = False
     """Whether each fold is fitted on a thread of its own, which multiplies the memory needed."""
     statistic: ClassVar[Literal["q2", "balanced_accuracy"]] = "balanced_accuracy"
-
-    @property
-    def estimates(self) -> bool:
-        """Whether its values estimate quantities or indicators, rather than being decisions."""
-        return self.predicts == "estimates"
 
     @abstractmethod
     def tune(

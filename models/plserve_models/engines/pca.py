@@ -30,7 +30,6 @@ class PcaFit(Fit):
 
 class Pca(Engine[PcaOptions]):
     fit_type = PcaFit
-    predicts = "nothing"
 
     def tune(
         self, problem: Problem, folds: Folds, options: PcaOptions, work: Work

@@ -15,7 +15,7 @@ from plserve_models.arrays import Booleans, Floats, Integers
 from plserve_models.cohort import ROLES
 from plserve_models.model import Model
 from plserve_models.options import Label
-from plserve_models.results import Limits, Role
+from plserve_models.results import Role
 
 MOST_POINTS = 2500
 MOST_RESPONSES = 12
@@ -48,7 +48,7 @@ class Subject:
         self.estimates = model.estimates
         self.observed, self.fitted = model.observations.values, model.fitted.values
         self.n_sent = len(model.observations.roles)
-        self.limits = model.calibration.limits if model.calibration else Limits(None, None)
+        self.limits = model.limits
         self.components = inspection.components(model, scored=False)
         self.plot_data = inspection.plot_data(model)
         self.class_names = abbreviated(self.summary.classes or [], LONGEST_NAME)

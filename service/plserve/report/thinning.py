@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from plserve.report.points import drawable, rows_of
+from plserve_models import arrays
 from plserve_models.arrays import Floats, Integers
 
 
@@ -17,9 +18,7 @@ def largest(values: Floats, count: int) -> Integers:
 
 
 def evenly(rows: Integers, count: int) -> Integers:
-    if len(rows) <= count:
-        return rows
-    return rows[np.linspace(0, len(rows) - 1, count).astype(np.intp)]
+    return rows if len(rows) <= count else rows[arrays.evenly(len(rows), count)]
 
 
 def thin_cloud(points: Floats, groups: Sequence[Integers], keep: Integers, most: int) -> Integers:

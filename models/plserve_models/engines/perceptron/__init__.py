@@ -46,7 +46,6 @@ class Perceptron(Engine[PerceptronOptions]):
     """Nothing is tuned; cross-validation only measures."""
 
     fit_type = PerceptronFit
-    predicts = "decisions"
     refits = True
 
     def tune(

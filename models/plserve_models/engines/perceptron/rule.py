@@ -16,7 +16,7 @@ from plserve_models.work import Work
 
 _PRODUCTS_BETWEEN_CHECKS = 400_000_000
 _STATE_ENTRIES = 2**16
-_CACHED_CELLS = 2**21
+_CELLS_WORTH_A_SKETCH = 2**21
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class _Trainer:
         """Add each epoch's mistakes to `mistakes` until it is full, and count the epochs."""
         n, width = self.rule.rows.shape
         random = None if self.seed is None else np.random.default_rng([self.seed, 2])
-        large = not self.rule.dual and n * width > _CACHED_CELLS
+        large = not self.rule.dual and n * width > _CELLS_WORTH_A_SKETCH
         most = max(1, _PRODUCTS_BETWEEN_CHECKS // (group.steps.size * (width + 100)))
         done, sketch = 0, epochs.NO_SKETCH
         while done < len(mistakes) and not group.converged.all():

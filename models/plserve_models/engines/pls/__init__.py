@@ -28,7 +28,6 @@ _UNVALIDATED_COMPONENTS = 2
 
 class Pls(Engine[PlsOptions]):
     fit_type = final.PlsFit
-    predicts = "estimates"
     statistic = "q2"
 
     def tune(

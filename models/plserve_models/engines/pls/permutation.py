@@ -15,7 +15,7 @@ from plserve_models.problem import Problem
 from plserve_models.shuffling import Shuffles
 from plserve_models.work import Work
 
-_CACHED_CELLS = 2**20
+_CELLS_IN_FLIGHT = 2**20
 """Numbers that the draws in flight may hold, so that they stay in cache."""
 _DRAWS_PER_TASK = 1024
 
@@ -62,7 +62,7 @@ def _shared_draws(
         cells = view.count * (
             (2 * count + 5 * Y.shape[1]) * length + 3 * len(columns) * bool(recipes[0].keep)
         )
-        for span in blocks(total, max(8, _CACHED_CELLS // cells)):
+        for span in blocks(total, max(8, _CELLS_IN_FLIGHT // cells)):
             orders = shuffles.orders(slice(draws.start + span.start, draws.start + span.stop))
             shuffled = np.ascontiguousarray(Y.take(orders, axis=0).swapaxes(1, 2))
             shares = response_shares(total_squares(shuffled, weights), recipes[0].scale_y)

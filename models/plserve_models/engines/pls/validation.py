@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from plserve_models.arrays import Floats, Integers
+from plserve_models.arrays import Floats, Integers, blocks
 from plserve_models.batched.distances import HeldOutRows, blank_distances
 from plserve_models.batched.plan import BLOCK_CELLS, Block, plan
 from plserve_models.batched.views import RowView, View
@@ -18,6 +18,8 @@ from plserve_models.folds import Folds
 from plserve_models.problem import Problem
 from plserve_models.subspace import Distances
 from plserve_models.work import Work
+
+_FEWEST_COEFFICIENTS = 2**20
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,8 @@ class _FoldFits:
     """F x A x m, in the units of Y."""
     score_lengths: Floats
     """F x A."""
-    coefficients: Callable[[int], tuple[Floats, Integers]] | None
-    """For a count: F x m x p coefficients, and the columns that they belong to."""
+    coefficients: Callable[[int], Iterator[tuple[Floats, Integers]]] | None
+    """For a count: a few folds' m x p coefficients at a time, and the columns that they are of."""
     scatter: Floats | None
 
 
@@ -133,7 +135,9 @@ class CrossValidated:
             work.check(index / len(self.fits))
             if fits[0].coefficients is None:
                 fits = _fit_block(self.problem, self.folds, recipe, True, block, work.unreported())
-            yield from (fit.coefficients(count) for fit in fits if fit.coefficients)
+            for fit in fits:
+                assert fit.coefficients
+                yield from fit.coefficients(count)
 
 
 def cross_validate(problem: Problem, folds: Folds, recipe: Recipe, work: Work) -> CrossValidated:
@@ -172,9 +176,14 @@ def _fit_view(view: View, columns: Integers, recipe: Recipe, work: Work) -> _Fol
     sources, triangle = found.sources, found.scores.triangle
     unscale = view.unscaler(of_duals=recipe.keep is None)
 
-    def coefficients(count: int) -> tuple[Floats, Integers]:
+    # Each part takes a pass over X, so it is worth a good share of X's size.
+    cells = max(_FEWEST_COEFFICIENTS, len(view.problem) * len(columns) // 4)
+    parts = blocks(view.count, cells // (y_loadings.shape[-1] * len(columns)))
+
+    def coefficients(count: int) -> Iterator[tuple[Floats, Integers]]:
         mix = y_loadings[:, :, :count].swapaxes(-1, -2) @ unmix(triangle[..., :count, :count])
-        return unscale((mix @ sources[:, :, :count])[:, 0]), columns
+        for some in parts:
+            yield unscale((mix[some] @ sources[some, :, :count])[:, 0], some), columns
 
     return _FoldFits(
         held=HeldOutRows.of(view, found.scores.vectors, found.scores.duals, found.images),

@@ -78,7 +78,6 @@ class Svm(Engine[SvmOptions]):
     """Cross-validation chooses C and gamma by balanced accuracy."""
 
     fit_type = SvmFit
-    predicts = "decisions"
     refits = True
 
     def tune(

@@ -8,12 +8,13 @@ import numpy as np
 
 from plserve_models.arrays import Floats
 from plserve_models.engines.svm.solvers import Solution, Solver
+from plserve_models.scaling import weighted_sums
 from plserve_models.threads import over_rows
 from plserve_models.work import Work
 
 _NEWTON_STEPS = {True: 200, False: 40}
 """By whether the caller is patient."""
-_TOLERANCE = 1e-11
+_TOLERANCE = 1e-14
 """The share of the loss that the last step may still promise."""
 _INTERCEPT_COLUMN = 10.0
 """The intercept is penalised as a feature: one ten times a row's length is all but free."""
@@ -25,54 +26,67 @@ class PrimalSolver(Solver):
     def __init__(self, matrix: Floats) -> None:
         super().__init__(matrix)
         n, p = matrix.shape
-        self._row_length = float(np.sqrt(np.vdot(matrix, matrix) / n)) or 1.0
-        # A point holds the weights and the intercept, in units that give each a like effect.
-        self._units = np.append(np.full(p, np.sqrt(p) / self._row_length), 1.0)
-        self._penalties = np.append(np.full(p, p), _INTERCEPT_COLUMN**-2)
+        self._squares = weighted_sums(matrix, np.zeros(p), np.full(n, 1 / n))[1][0]
 
     def _separate(self, positive: Floats, costs: Floats, patient: bool, work: Work) -> Solution:
-        X, signs = self.matrix, 2 * positive - 1
-        costs = 2 * (costs * self._row_length**2).clip(1e-30, 1e30)
-        point, shortfalls = np.zeros(len(self._units)), np.ones(len(X))
+        X, signs, squared_length = self.matrix, 2 * positive - 1, self._squares.sum() or 1.0
+        costs = 2 * (costs * squared_length).clip(1e-30, 1e30)
+        # Of the weights and then the intercept.
+        penalties = np.append(np.full(X.shape[1], squared_length), _INTERCEPT_COLUMN**-2)
+        units = 1 / np.sqrt(penalties + costs.sum() * np.append(self._squares, 1))
+        plane, shortfalls, promise = np.zeros(len(units)), np.ones(len(X)), 1.0
         for _ in range(_NEWTON_STEPS[patient]):
             inside = costs * (shortfalls > 0)
-            loss = (self._penalties @ point**2 + inside @ shortfalls**2) / 2
-            gradient = self._penalties * point - self._summed(X, inside * shortfalls * signs)
-            step = self._newton_step(inside, gradient, work)
-            gains = signs * self._values(X, step)
-            slope, bend = self._penalties * step @ point, self._penalties * step @ step
+            loss = (penalties @ plane**2 + inside @ shortfalls**2) / 2
+            gradient = penalties * plane - _summed(X, inside * shortfalls * signs)
+            # Steps are solved the more exactly the less is left to gain.
+            tolerance = float(np.clip(np.sqrt(promise), 1e-6, 0.1))
+            step = _newton_step(X, inside, penalties, units, gradient, tolerance, work)
+            gains = signs * _values(X, step)
+            slope, bend = penalties * step @ plane, penalties * step @ step
             length = _best_length(slope, bend, costs, shortfalls, gains)
-            point += length * step
+            plane += length * step
             shortfalls -= length * gains
-            if converged := bool(-gradient @ step <= _TOLERANCE * loss):
+            if (promise := float(-gradient @ step / loss)) <= _TOLERANCE:
                 break
-        plane = point * self._units
-        return Solution(plane[:-1], plane[-1:], converged, hard_margin=False)
+        return Solution(plane[:-1], plane[-1:], promise <= _TOLERANCE, hard_margin=False)
 
-    def _newton_step(self, costs: Floats, gradient: Floats, work: Work) -> Floats:
-        """Only the rows inside the margin have a cost, and bend the loss."""
-        from scipy.sparse.linalg import LinearOperator, cg
 
-        X, size = self.matrix, len(gradient)
-        if 2 * np.count_nonzero(costs) < len(X):
-            X, costs = X[costs > 0], costs[costs > 0]
+def _newton_step(
+    X: Floats,
+    costs: Floats,
+    penalties: Floats,
+    units: Floats,
+    gradient: Floats,
+    tolerance: float,
+    work: Work,
+) -> Floats:
+    """By conjugate gradients, in `units` that give every feature a like effect, whatever its size.
 
-        def curvature(vector: Floats) -> Floats:
-            work.check()
-            parts = over_rows(
-                lambda rows: self._summed(X[rows], costs[rows] * self._values(X[rows], vector)), X
-            )
-            return np.asarray(self._penalties * vector + np.sum(parts, axis=0))
+    Only the rows inside the margin have a cost, and bend the loss.
+    """
+    from scipy.sparse.linalg import LinearOperator, cg
 
-        hessian = LinearOperator((size, size), curvature, dtype=np.float64)
-        return np.asarray(cg(hessian, -gradient, rtol=0.1, maxiter=size + 20)[0])
+    if 2 * np.count_nonzero(costs) < len(X):
+        X, costs = X[costs > 0], costs[costs > 0]
 
-    def _values(self, X: Floats, point: Floats) -> Floats:
-        plane = point * self._units
-        return np.asarray(X @ plane[:-1] + plane[-1])
+    def curvature(vector: Floats) -> Floats:
+        work.check()
+        plane = vector * units
+        parts = over_rows(lambda rows: _summed(X[rows], costs[rows] * _values(X[rows], plane)), X)
+        return np.asarray(units * (penalties * plane + np.sum(parts, axis=0)))
 
-    def _summed(self, X: Floats, amounts: Floats) -> Floats:
-        return np.asarray(np.append(amounts @ X, amounts.sum()) * self._units)
+    hessian = LinearOperator((len(units), len(units)), curvature, dtype=np.float64)
+    step, _ = cg(hessian, -units * gradient, rtol=tolerance, maxiter=len(units) + 20)
+    return np.asarray(units * step)
+
+
+def _values(X: Floats, plane: Floats) -> Floats:
+    return np.asarray(X @ plane[:-1] + plane[-1])
+
+
+def _summed(X: Floats, amounts: Floats) -> Floats:
+    return np.append(amounts @ X, amounts.sum())
 
 
 def _best_length(
