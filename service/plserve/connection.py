@@ -1,18 +1,36 @@
-"""uvicorn's HTTP connection, with each reply written in one piece at the end of the loop's turn.
+"""uvicorn's HTTP connection, kinder to some clients, and with each reply written in one piece.
 
 uvicorn writes head and body separately, and each write wakes the client. Waiting for the end of
-the turn also lets requests that came together be computed together, with the code still in cache.
+the loop's turn also lets requests that came together be computed together, their code in cache.
 """
 
 import asyncio
+import re
 from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+_OFFER_OF_HTTP2 = re.compile(rb"(?i)(\w+ \S+ HTTP/1\.1\r\n(?:[^\r\n]+\r\n)*?)upgrade: *h2c\r\n")
+_LONGEST_HEAD = 2**12
+_GRACE_SECONDS = 0.1
 
 
 class Connection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(cast(asyncio.Transport, _Gathering(transport, self.loop)))
+
+    def data_received(self, data: bytes) -> None:
+        """Java's client offers HTTP/2 by default, and the parser would then drop the body."""
+        between_requests = self.cycle is None or not self.cycle.more_body
+        if between_requests and (offer := _OFFER_OF_HTTP2.match(data, 0, _LONGEST_HEAD)):
+            data = offer[1] + data[offer.end() :]
+        super().data_received(data)
+
+    def eof_received(self) -> bool:  # type: ignore[override]
+        """A probe may stop sending and still want its reply. A longer call counts as abandoned."""
+        self.shutdown()
+        self.loop.call_later(_GRACE_SECONDS, self.transport.close)
+        return True
 
 
 class _Gathering:

@@ -48,6 +48,19 @@ def test_a_client_that_waits_for_continue_gets_it(server, line):
         assert json.load(reply) == predict(server.http, model_id, X)
 
 
+@pytest.mark.parametrize("offers_http2", [False, True])
+def test_a_client_may_offer_http2_and_stop_sending(server, line, offers_http2):
+    model_id, X = train(server.http)["model_id"], classes()["X"][:1]
+    expected = predict(server.http, model_id, X)
+    body = json.dumps({"model_id": model_id, "X": X}).encode()
+    offer = ["Connection: Upgrade, HTTP2-Settings", "Upgrade: h2c", "HTTP2-Settings: AAMAAABk"]
+    line.sendall(
+        head("POST /predict", *offer * offers_http2, f"Content-Length: {len(body)}") + body
+    )
+    line.shutdown(socket.SHUT_WR)
+    assert json.loads(until_closed(line).partition(b"\r\n\r\n")[2]) == expected
+
+
 def test_what_is_not_http_is_told_so_before_the_close(server, line):
     line.sendall(b"good morning\r\n\r\n")
     assert until_closed(line).startswith(b"HTTP/1.1 400 ")
