@@ -6,7 +6,7 @@ import pytest
 
 from plserve.errors import TooLarge
 from plserve.readers import ReadLimits
-from plserve.readers.tables import delimited, pieces
+from plserve.readers.tables import delimited, dialect, pieces
 from plserve_models.errors import PlserveError
 from tests.service.readers.uploads import read
 
@@ -73,3 +73,19 @@ def test_too_many_cells_are_refused_before_any_piece_is_read(monkeypatch):
 
 def test_a_first_name_that_starts_like_a_compressed_stream():
     assert read("x^2,b\n1,2\n").feature_names == ["x^2", "b"]
+
+
+@pytest.mark.parametrize(
+    ("separator", "name"), [(" ", "cg{}"), ("\t", "chr1,{},+"), (",", "G|{}|x")]
+)
+def test_the_separator_is_found_in_rows_longer_than_any_sample(separator, name, monkeypatch):
+    monkeypatch.setattr(dialect, "_SAMPLE_BYTES", 500)
+    monkeypatch.setattr(dialect, "_LOOK", 100)
+    rows = [[name.format(1000 + j) for j in range(400)], *[["1.25"] * 400] * 4]
+    assert read("\n".join(map(separator.join, rows)).encode()).X.shape == (4, 400)
+
+
+@pytest.mark.parametrize("separator", "\t;|")
+def test_decimal_commas_in_every_cell_do_not_pass_for_the_separator(separator):
+    text = "a b c\n1,5 2,5 3,1\n2,5 1,2 4,4\n".replace(" ", separator)
+    assert read(text.encode()).X.tolist() == [[1.5, 2.5, 3.1], [2.5, 1.2, 4.4]]

@@ -5,6 +5,7 @@ import re
 import zipfile
 
 import numpy as np
+import openpyxl
 import pytest
 from numpy.testing import assert_array_equal
 from python_calamine import CalamineError, CalamineWorkbook
@@ -92,3 +93,23 @@ def test_a_sheet_is_read_whole_across_pieces(monkeypatch):
     monkeypatch.setattr(workbook_size, "_PIECE", 700)
     X = np.random.default_rng(0).normal(size=(40, 3)).round(6)
     assert_array_equal(read(workbook([list("abc"), *X.tolist()])).X, X)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda xml: xml,
+        lambda xml: xml.replace(b'"A2:A3"', b'"$A$2:$A$3"'),
+        lambda xml: b"\n<?xml version='1.0'?>" + xml if xml.startswith(b"<workbook") else xml,
+        lambda xml: re.sub(rb"(</?)(?=(?:c|v|row)[ >])", rb"\1x:", xml),
+    ],
+)
+def test_a_merged_code_keeps_its_replicates_in_one_group(change):
+    book = openpyxl.Workbook()
+    for row in [["patient", "y", "a"], [1, "red", 0.5], [None, "red", 0.6], [2, "blue", 0.7]]:
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.active["A2"].number_format = book.active["A4"].number_format = "000"
+    book.save(file := io.BytesIO())
+    data = read(rewritten(file.getvalue(), change), target="y", group_column="patient")
+    assert data.groups == ["001", "001", "002"]

@@ -20,8 +20,9 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_NUMBER = re.compile(r"\s*[-+<>\u2212]?[.,]?\d[\d.,'\u2019\s]*(?:[eE][-+]?\d+\s*)?")
+_NUMBER = re.compile(r" *[-+<>\u2212]?[.,]?\d[\d.,'\u2019 \u00a0\u2009\u202f]*(?:[eE][-+]?\d+ *)?")
 _SAMPLE_BYTES = 2**20
+_LOOK = 2**14
 _SAMPLE_LINES = 40
 _SAMPLE_WIDTH = 300
 
@@ -93,9 +94,21 @@ def find_separator(text: memoryview) -> str:
 
 
 def _lines(text: memoryview, start: int) -> list[str]:
-    sample = bytes(text[start : start + _SAMPLE_BYTES]).split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
-    parts = chain.from_iterable(line[:_SAMPLE_WIDTH].split(b"\r") for line in sample)
+    """The beginnings of some lines, however long those are."""
+    parts: list[bytes] = []
+    while start < len(text) and len(parts) < _SAMPLE_LINES:
+        end = line_end(text, start)
+        parts += bytes(text[start : min(end, start + _SAMPLE_WIDTH)]).splitlines()
+        start = end
     return [line.decode(errors="ignore") for part in parts if (line := part.strip(b" "))]
+
+
+def line_end(text: memoryview, start: int) -> int:
+    """The place after the next LF, or the text's end. A view cannot be searched without a copy."""
+    for at in range(start, len(text), _LOOK):
+        if length := bytes(text[at : at + _LOOK]).find(b"\n") + 1:
+            return at + length
+    return len(text)
 
 
 def needs_rewriting(text: bytes, separator: str, limits: ReadLimits) -> bool:

@@ -16,7 +16,6 @@ _UNCUT = 2**20
 _HEAD = 2**16
 _PIECE = 2**23
 _TAIL = 2**11
-_LOOK = 2**14
 # A cell's text, value and kind, and its copy in `X`.
 _BYTES_PER_CELL = 48
 
@@ -59,11 +58,7 @@ def cut(text: memoryview, separator: str, limits: ReadLimits) -> Iterator[Piece]
 def _end_of_piece(text: memoryview, start: int) -> int:
     tail = len(text) - _TAIL
     wanted = min(start + _PIECE, tail) if start else _HEAD
-    if start < tail and len(text) > _UNCUT:
-        for at in range(wanted, len(text), _LOOK):
-            if length := bytes(text[at : at + _LOOK]).find(b"\n") + 1:
-                return at + length
-    return len(text)
+    return dialect.line_end(text, wanted) if start < tail and len(text) > _UNCUT else len(text)
 
 
 def _refuse_too_many_cells(text: memoryview, separator: str, limits: ReadLimits) -> None:

@@ -86,8 +86,8 @@ def _loaded(
         for tab in wanted:
             sheet = workbook.get_sheet_by_index(tab.place, load_merged_cells=False)
             rows = sheet.to_python(False, preserve_errors=True)
-            fill_merged(rows, tags[tab.path])
             show_codes(rows, tags[tab.path], formats)
+            fill_merged(rows, tags[tab.path])  # afterwards, since only the top cell has its format
             yield tab, rows
 
 

@@ -18,7 +18,7 @@ from plserve.readers.tables.workbook_parts import parse_part
 _CODE_FORMAT = re.compile(r"""((?:"[^"]{0,40}"|\\.|-){0,40})(0{2,40})""")
 _STYLE = re.compile(r' s="([0-9]+)"')
 _ADDRESS = re.compile(r' r="([A-Z]{1,3})([1-9][0-9]{0,6})"')
-_DOWN_A_COLUMN = re.compile(r"""["']([A-Z]{1,3})([1-9][0-9]{0,6}):\1([0-9]{1,7})["']""")
+_DOWN_A_COLUMN = re.compile(r"""["']\$?([A-Z]{1,3})\$?([1-9]\d{0,6}):\$?\1\$?(\d{1,7})["']""")
 _MERGED = "mergeCell"
 
 
@@ -33,7 +33,7 @@ class CodeFormat:
 
 def telling_tags(formats: Mapping[str, CodeFormat]) -> str:
     """A pattern for the tags that `fill_merged` and `show_codes` need."""
-    coded = rf'|<c (?:[^<>]* )?s="(?:{"|".join(formats)})"[^<>]*' if formats else ""
+    coded = rf'|[<:]c (?:[^<>]* )?s="(?:{"|".join(formats)})"[^<>]*' if formats else ""
     return rf"{_MERGED}\s[^<>]*{coded}"
 
 

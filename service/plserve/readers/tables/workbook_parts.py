@@ -46,11 +46,12 @@ def members_for(
     archive: zipfile.ZipFile, wanted: Sequence[Tab], tabs: Sequence[Tab]
 ) -> list[zipfile.ZipInfo]:
     """What it takes to read the wanted sheets: no other sheet, picture or pivot table."""
-    others = {tab.path for tab in tabs} - {tab.path for tab in wanted}
+    own = {tab.path for tab in wanted}
+    others = {tab.path for tab in tabs} - own
     return [
         member
         for member in archive.infolist()
-        if member.filename.lower().endswith((".xml", ".rels"))
+        if (member.filename in own or member.filename.lower().endswith((".xml", ".rels")))
         and not member.filename.startswith(_NEVER_READ)
         and member.filename not in others
     ]
@@ -60,4 +61,4 @@ def parse_part(archive: zipfile.ZipFile, path: str, limits: ReadLimits) -> Eleme
     limits.reserve(_BYTES_PER_XML_BYTE * archive.getinfo(path).file_size)
     with unpacking():
         xml = archive.read(path)
-    return ElementTree.fromstring(xml)
+    return ElementTree.fromstring(xml.lstrip())
