@@ -107,6 +107,18 @@ def test_equals_refits(force, view, tall, seed):
     assert_equals_refits(*random_case(seed, tall))
 
 
+@pytest.mark.parametrize("scale", ["center", "standard"])
+def test_a_row_of_huge_weight_leaves_the_final_fit_exact(force, monkeypatch, scale):
+    force("CovarianceView", cells=1)
+    monkeypatch.setattr(plan, "_QUICK", 0)
+    X, Y = latent(60, 5, 1)
+    weights = np.where(np.arange(60) == 1, 1e14, 1)
+    given = {"n_components": 3, "scale": scale, "sample_weight": weights}
+    given["cv"] = {"folds": [0, 0, 1, 2] * 15}
+    expected = by_oracle(X, *posed(X, Y, **given)[:2], given, 3).final.coefficients
+    assert_close(inspection.components(train(X, Y, **given)).coefficients, expected, 1e-8)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("n", "p", "m", "given"),

@@ -223,6 +223,13 @@ def test_the_primal_solver_reaches_the_loss_of_linear_svc(kind, cost):
     assert loss(ours.coefficients[:, 0], ours.intercept[0]) <= least * (1 + 1e-8)
 
 
+def test_the_primal_solver_sees_small_features_beside_huge_ones():
+    X, codes = blobs(3000, 6, gap=1)
+    signs, costs, sizes = 2.0 * codes[:, None] - 1, np.full(3000, 1e6), np.logspace(0, 9, 6)
+    plain, stretched = (PrimalSolver(A).solve(signs, costs, True, Work()) for A in (X, X * sizes))
+    assert_allclose(stretched.coefficients * sizes[:, None], plain.coefficients, atol=1e-7)
+
+
 def test_too_many_samples_for_a_kernel_are_refused():
     problem, options = pose(*blobs(10_001, 2), kernel="rbf")
     for attempt in (fit, validate):

@@ -28,6 +28,20 @@ threads.share_among(threads.cores())
 print(blas_threads(1))
 """
 
+FORKED = """
+import os, threading
+from plserve_models import threads
+
+def meet():
+    barrier = threading.Barrier(2)
+    threads.side_by_side(barrier.wait, [10, 10])
+
+meet()
+if os.fork():
+    raise SystemExit(os.wait()[1] != 0)
+meet()
+"""
+
 
 @pytest.fixture
 def three_cores(monkeypatch):
@@ -46,6 +60,12 @@ def test_blas_narrows_for_any_thread_and_for_other_workers():
     variables = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
     seen = subprocess.check_output([sys.executable, "-c", TWO_CALLERS], env=variables)
     assert seen.split() == [b"2", b"1", b"1"]
+
+
+@pytest.mark.skipif(threads.cores() < 2 or not hasattr(os, "fork"), reason="needs fork, two cores")
+def test_a_forked_child_has_threads_of_its_own():
+    variables = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", FORKED], env=variables, check=True)
 
 
 def test_nested_passes_from_many_callers_keep_their_order(three_cores):
@@ -70,6 +90,7 @@ def test_a_fault_in_any_block_is_raised(three_cores):
 @pytest.mark.parametrize(("n", "p"), [(40, 50), (900, 12)])
 def test_slabs_and_chunks_equal_refits(three_cores, monkeypatch, n, p, keep):
     monkeypatch.setattr(plan, "_QUICK", 0)
+    monkeypatch.setattr("plserve_models.engines.pls.validation._FEWEST_COEFFICIENTS", 1)
     weights = np.linspace(0.5, 2, n)
     given = {"n_components": 3, "keep": keep, "cv": {"folds": 3}, "sample_weight": weights}
     assert_equals_refits(*latent(n, p, 2), given)

@@ -14,7 +14,6 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from plserve.cli.allocator import restart_with_tuned_allocator
 from plserve.cli.exits import Exit, UsageError
 from plserve.cli.text import printable
 from plserve.errors import Unauthorized
@@ -48,8 +47,6 @@ Exit codes: 0 done, 1 refused, 2 wrong command or file, 3 service unavailable,
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
     words = _completed(list(sys.argv[1:] if argv is None else argv))
-    if argv is None and words[:1] == ["serve"]:
-        restart_with_tuned_allocator()
     # A scheduler's SIGTERM cleans up as Ctrl-C does: no draft file or job is left behind.
     on_termination = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
