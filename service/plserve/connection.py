@@ -12,7 +12,8 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 _OFFER_OF_HTTP2 = re.compile(rb"(?i)(\w+ \S+ HTTP/1\.1\r\n(?:[^\r\n]+\r\n)*?)upgrade: *h2c\r\n")
 _LONGEST_HEAD = 2**12
-_GRACE_SECONDS = 0.1
+_QUICK_TURNS = 6
+"""Turns of the loop within which a call that needs no thread has its reply."""
 
 
 class Connection(HttpToolsProtocol):
@@ -27,10 +28,15 @@ class Connection(HttpToolsProtocol):
         super().data_received(data)
 
     def eof_received(self) -> bool:  # type: ignore[override]
-        """A probe may stop sending and still want its reply. A longer call counts as abandoned."""
-        self.shutdown()
-        self.loop.call_later(_GRACE_SECONDS, self.transport.close)
+        """A probe may stop sending and still want its reply. A call on a thread is abandoned."""
+        self._close_after(_QUICK_TURNS)
         return True
+
+    def _close_after(self, turns: int) -> None:
+        if turns:
+            self.loop.call_soon(self._close_after, turns - 1)
+        else:
+            self.transport.close()
 
 
 class _Gathering:

@@ -7,7 +7,7 @@ from http.client import HTTPResponse
 import httpx
 import pytest
 
-from tests.service.api.helpers import classes, ok, predict, train
+from tests.service.api.helpers import classes, model_ids, ok, predict, train
 
 
 @pytest.fixture
@@ -59,6 +59,16 @@ def test_a_client_may_offer_http2_and_stop_sending(server, line, offers_http2):
     )
     line.shutdown(socket.SHUT_WR)
     assert json.loads(until_closed(line).partition(b"\r\n\r\n")[2]) == expected
+
+
+def test_a_training_call_is_abandoned_as_soon_as_its_client_stops_sending(server, line):
+    train(server.http)  # Once warm, a second one would be over within milliseconds.
+    before, body = model_ids(server.http), json.dumps(classes() | {"permutations": 200}).encode()
+    line.sendall(head("POST /train", f"Content-Length: {len(body)}") + body)
+    line.shutdown(socket.SHUT_WR)
+    assert until_closed(line) == b""
+    server.wait_until_idle()
+    assert model_ids(server.http) == before
 
 
 def test_what_is_not_http_is_told_so_before_the_close(server, line):
