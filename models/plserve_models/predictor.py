@@ -64,9 +64,8 @@ class Predictor(Generic[EngineFit]):
 
     @np.errstate(all="ignore")
     def _apply(self, X: Floats) -> Applied:
-        processed = pipeline.run(self.stages, X)
-        imputed, rejected = processed.imputed, processed.rejected
-        Z = self.scaling.apply(processed.X)
+        processed = self.scaled(X)
+        Z, imputed, rejected = processed.X, processed.imputed, processed.rejected
         values, found = self.fit.values(Z), self.subspace.distances(Z)
         values = np.empty((len(Z), 0)) if values is None else np.ascontiguousarray(values)
         _blank_rejected(values, found.scores, found.t2, found.q, imputed, rejected)

@@ -55,7 +55,8 @@ class CovarianceView(View):
         self._multipliers = np.sqrt(self.moments.precisions)
         _standardise(covariances, self.moments.means, self.totals, self._multipliers)
         self.space = CovarianceSpace(self.moments.sizes, covariances)
-        self.scatter = self._scatter_of_all(sums, products)
+        if not (self.folds.start or self.problem.chain.pending):
+            self.scatter = self._scatter_of_all(sums, products)
 
     def _scatter_of_all(self, sums: Floats, products: Floats) -> Floats | None:
         total, raw = self._final_factors @ sums, np.tensordot(self._final_factors, products, 1)

@@ -30,15 +30,19 @@ def slabs(X: Floats, vectors: int) -> list[slice]:
     p = X.shape[1]
     # With few vectors, reading X takes longer than multiplying it.
     worth = X.size * max(vectors, 10) // _PRODUCTS_WORTH_A_THREAD
-    threads = max(1, min(cores(), worth, p // _NARROWEST_SLAB))
+    threads = max(1, min(_most_threads(p), worth))
     count = threads * math.ceil(p / (threads * _WIDEST_SLAB))
     return blocks(p, math.ceil(p / count))
 
 
 def cells_in_slabs(n: int, p: int) -> int:
     """At most how many numbers each vector takes on its way through the slabs of an n x p X."""
-    threads = max(1, min(cores(), p // _NARROWEST_SLAB))
+    threads = _most_threads(p)
     return min(p, threads * _WIDEST_SLAB) + n * (threads + p // _WIDEST_SLAB)
+
+
+def _most_threads(p: int) -> int:
+    return max(1, min(cores(), p // _NARROWEST_SLAB))
 
 
 def per_fold(values: Floats, like: Floats) -> Floats:

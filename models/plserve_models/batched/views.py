@@ -36,7 +36,7 @@ class View(ABC):
     space: Space
     moments: Moments
     scatter: Floats | None = None
-    """X'ΩX of all rows about their mean, where that costs nothing more. The final fit needs it."""
+    """X'ΩX of all rows about their mean, for the final fit. Only a first view may have it."""
 
     def __init__(self, problem: Problem, X: Floats, fold_of: Integers, folds: slice) -> None:
         self.problem, self.folds, self._X = problem, folds, X
@@ -132,14 +132,13 @@ class RowView(View):
         return Responses(duals, means, np.vecdot(duals, centred))
 
     def held_out(self, scores: Floats, norms: Floats | None = None) -> Floats:
-        def measure(some: slice) -> None:
-            assert norms is not None
-            rows, scaling = self.rows[some], (self.moments.means, self.moments.precisions)
-            norms[some] = squared_norms(self._shifted, rows, self.row_folds[some], *scaling)
-
         if norms is not None:
-            over_rows(measure, self._shifted[: len(self.rows)])
+            np.concatenate(over_rows(self._norms, self._shifted[: len(self.rows)]), out=norms)
         return np.moveaxis(scores[self.row_folds, :, :, self.rows], 0, -1)
+
+    def _norms(self, some: slice) -> Floats:
+        scaling = self.moments.means, self.moments.precisions
+        return squared_norms(self._shifted, self.rows[some], self.row_folds[some], *scaling)
 
     def unscaler(self, *, of_duals: bool) -> Callable[[Floats, slice], Floats]:
         if not of_duals:

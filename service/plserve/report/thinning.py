@@ -31,9 +31,8 @@ def thin_cloud(points: Floats, groups: Sequence[Integers], keep: Integers, most:
     if len(rows) <= most:
         return rows
     shown = np.zeros(len(points), dtype=bool)
-    shown[keep] = shown[rows[_tapered(_remoteness(rows_of(points, rows)), max(1, most // 12))]] = (
-        True
-    )
+    far_out = rows[_tapered(_remoteness(rows_of(points, rows)), max(1, most // 12))]
+    shown[keep] = shown[far_out] = True
     least = max(1, most // (10 * len(groups)))
     for group in groups:
         share = most * len(group) // (3 * len(rows))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
@@ -162,11 +161,15 @@ def _fit_block(
     block: Block,
     work: Work,
 ) -> list[_FoldFits]:
-    unwanted: dict[str, Any] = {} if keep_coefficients else {"coefficients": None}
-    if block.repeat or block.folds.start or problem.chain.pending:
-        unwanted["scatter"] = None
-    views = block.views(problem, folds)
-    return [replace(_fit_view(*view, recipe, work), **unwanted) for view in views]
+    fits = (_fit_view(view, columns, recipe, work) for view, columns in block.views(problem, folds))
+    return [
+        replace(
+            fit,
+            coefficients=fit.coefficients if keep_coefficients else None,
+            scatter=None if block.repeat else fit.scatter,
+        )
+        for fit in fits
+    ]
 
 
 def _fit_view(view: View, columns: Integers, recipe: Recipe, work: Work) -> _FoldFits:

@@ -11,6 +11,7 @@ import numpy as np
 from plserve.errors import UnsupportedFormat
 from plserve.readers.limits import ReadLimits
 from plserve.readers.scanning import count_bytes, find_bytes
+from plserve.readers.tables.sheet import DIGIT_SPACERS
 from plserve_models.errors import UnusableInput, quoted
 
 _MARKS = (
@@ -20,7 +21,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_NUMBER = re.compile(r" *[-+<>\u2212]?[.,]?\d[\d.,'\u2019 \u00a0\u2009\u202f]*(?:[eE][-+]?\d+ *)?")
+_NUMBER = re.compile(rf" *[-+<>\u2212]?[.,]?\d[\d.,{DIGIT_SPACERS}]*(?:[eE][-+]?\d+ *)?")
 _SAMPLE_BYTES = 2**20
 _LOOK = 2**14
 _SAMPLE_LINES = 40

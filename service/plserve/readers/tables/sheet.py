@@ -25,7 +25,8 @@ EMPTY = 5
 # Empty, missing, or starting as a number does. Na is sodium.
 _NO_WORD = '^\\s*(?:(?:NA|na|(?i:#?n/a|[-+]?nan)|="")?\\s*$|(?:=")?[-+\u2212]?[.,]?[0-9])'
 _STRIPPED = pl.first().fill_null("").str.strip_chars()
-_SPACING = "[ '\u2019\u00a0\u2009\u202f]"
+DIGIT_SPACERS = " '\u2019\u00a0\u2009\u202f"
+_SPACING = f"[{DIGIT_SPACERS}]"
 # The digits of a number with thousands separators, the separator, and the kind that results.
 _GROUPED = (
     (r"[0-9]{1,3}(,[0-9]{2,3})*,[0-9]{3}(\.[0-9]*)?", ",", POINT),
