@@ -1,8 +1,8 @@
 """The one form that data take, whichever way they came in."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,8 @@ class Dataset:
     groups: Sequence[Label] | None = None
     sample_weight: Floats | None = None
     exclude_samples: Sequence[str] = ()
+    unreadable: Mapping[int, str] = field(default_factory=dict)
+    """By row from 0, a sentence on a cell that was no number. X holds NaN in its place."""
     warnings: Sequence[Notice] = ()
     """What the reader noticed; results pass these on."""
 
@@ -40,8 +42,8 @@ class Dataset:
             )
         n, p = self.X.shape
         self._check_length("feature_names", p, "columns")
-        for field in ("y", "sample_ids", "groups", "sample_weight"):
-            self._check_length(field, n, "rows")
+        for name in ("y", "sample_ids", "groups", "sample_weight"):
+            self._check_length(name, n, "rows")
         if self.sample_weight is not None:
             weights = np.asarray(self.sample_weight, dtype=np.float64)
             object.__setattr__(self, "sample_weight", weights)

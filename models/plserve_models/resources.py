@@ -7,9 +7,9 @@ import numpy as np
 from plserve_models.candidates import candidate_options
 from plserve_models.dataset import Dataset
 from plserve_models.engines import ENGINES
-from plserve_models.model import from_plain, to_plain
 from plserve_models.options import CompareOptions, PlsOptions, TrainOptions
 from plserve_models.prediction import predict
+from plserve_models.stored import from_plain, to_plain
 from plserve_models.targets import MOST_RESPONSES
 from plserve_models.threads import cores
 from plserve_models.training import train

@@ -5,8 +5,8 @@ import pytest
 
 from plserve_models import inspection, training
 from plserve_models.learning import outer_values
-from plserve_models.model import to_plain
 from plserve_models.shuffling import Shuffles
+from plserve_models.stored import to_plain
 from plserve_models.work import Work
 from tests.models.helpers import (
     assert_close,

@@ -5,7 +5,7 @@ import pytest
 
 from plserve_models import inspection
 from plserve_models.errors import UnusableInput
-from plserve_models.model import from_plain, to_plain
+from plserve_models.stored import from_plain, to_plain
 from tests.models.helpers import predict, train
 
 

@@ -11,7 +11,7 @@ import pytest
 from plserve_models import inspection, prediction
 from plserve_models.dataset import Dataset
 from plserve_models.errors import UnusableInput
-from plserve_models.model import from_plain, to_plain
+from plserve_models.stored import from_plain, to_plain
 from tests.models.helpers import classes_of, latent, refused, train
 
 X, Y = latent(13, 6, 2)

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from plserve_models import resources
 from plserve_models.dataset import Dataset
-from plserve_models.model import from_plain, to_plain
+from plserve_models.stored import from_plain, to_plain
 from plserve_models.options import train_options
 from plserve_models.prediction import predict
 from plserve_models.training import train

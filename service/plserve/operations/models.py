@@ -19,9 +19,9 @@ from plserve.store.model_files import footprint
 from plserve.writers import to_json
 from plserve_models import inspection
 from plserve_models.errors import UnusableInput
-from plserve_models.model import from_plain, to_plain
 from plserve_models.options import parse
 from plserve_models.results import Features, Samples, Summary
+from plserve_models.stored import from_plain, to_plain
 from plserve_models.subspace import SHOWN_COMPONENTS
 
 _MOST_DESCRIPTION_BYTES = 2**18

@@ -61,7 +61,7 @@ class Loader:
         self._cache.drop(model_id)
 
     def _read(self, model_id: str, sha256: str) -> Loaded:
-        from plserve_models.model import from_plain  # slow, and of no use to `plserve keys`
+        from plserve_models.stored import from_plain  # slow, and of no use to `plserve keys`
 
         self.forget(model_id)
         path = self._volume.model_file(model_id)

@@ -66,7 +66,7 @@ class Models:
         export said of its origin. Raises `Conflict` if the alias is taken or the claim lost, and
         `Cancelled` if the lease is lost.
         """
-        from plserve_models.model import to_plain  # slow, and of no use to `plserve keys`
+        from plserve_models.stored import to_plain  # slow, and of no use to `plserve keys`
 
         model_id, content = new_model_id(), model_files.encode(to_plain(model))
         record = {"model_id": model_id} | from_json(to_json(model.summary))

@@ -5,12 +5,12 @@ import shutil
 
 import pytest
 
-from plserve_models.model import FORMAT
 from plserve_models.options import ENGINE_OPTIONS
+from plserve_models.stored.upgrades import FORMAT
 from tests.datasets import DATA
 from tests.service.api.helpers import assert_same, ok, predict
 
-pytestmark = pytest.mark.parametrize("number", range(1, FORMAT + 1))
+pytestmark = pytest.mark.parametrize("number", range(1, FORMAT))
 
 
 def check_predictions(client, folder):

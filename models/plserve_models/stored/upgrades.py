@@ -1,0 +1,25 @@
+"""The chain of upgrades that leads from each released format to the current one."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+Plain: TypeAlias = dict[str, Any]
+"""A model's plain form. Arrays are NumPy's in a file, and nested lists in an export."""
+
+Change: TypeAlias = Callable[[Plain], Plain]
+"""Gives the top-level parts that it replaces, and leaves its argument alone."""
+
+_UPGRADES: Sequence[Sequence[Change]] = [
+    # From format 1 to 2.
+    [],
+]
+
+FORMAT = len(_UPGRADES) + 1
+
+
+def upgraded(plain: Plain) -> Plain:
+    """The same model in the current format. It gives the same numbers as it always did."""
+    for changes in _UPGRADES[plain["format"] - 1 :]:
+        for change in changes:
+            plain = plain | change(plain)
+    return plain | {"format": FORMAT}
