@@ -11,6 +11,7 @@ from plserve_models.problem import Problem
 from plserve_models.results import Metrics, Notice, PermutationTest, Validation
 from plserve_models.scaling import Scaled
 from plserve_models.threads import CACHED_CELLS, over_rows
+from plserve_models.verdict import beats_chance
 
 NOT_VALIDATED = Notice(
     "not_validated",
@@ -18,7 +19,6 @@ NOT_VALIDATED = Notice(
     "and samples are not checked against it.",
 )
 
-_SIGNIFICANCE = 0.05
 _UNBALANCED_RATIO = 3
 _NEIGHBOURS = 8
 _LUCKY_DEVIANCE = 8
@@ -83,15 +83,6 @@ def on_signal(problem: Problem, validation: Validation) -> list[Notice]:
     else:
         return []
     return [Notice("no_signal", f"{message}, so it may have fitted only noise.")]
-
-
-def beats_chance(test: PermutationTest) -> bool:
-    return test.p_value <= _SIGNIFICANCE
-
-
-def could_beat_chance(test: PermutationTest) -> bool:
-    """Whether there were enough shuffles for any model to pass."""
-    return 1 / (test.n + 1) <= _SIGNIFICANCE
 
 
 def after_permutations(notices: list[Notice], test: PermutationTest) -> list[Notice]:

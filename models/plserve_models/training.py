@@ -36,6 +36,7 @@ from plserve_models.results import (
 from plserve_models.shuffling import Shuffles
 from plserve_models.subspace import SHOWN_COMPONENTS, Subspace, principal_components
 from plserve_models.threads import computing
+from plserve_models.verdict import NOT_VALIDATED, judged
 from plserve_models.work import Work
 
 _TOY_ROWS = 10
@@ -56,7 +57,7 @@ def train(data: Dataset, options: TrainOptions, work: Work = Work()) -> Model:  
             if options.permutations:
                 model = _with_permutations(model, samples.problem, folds, options, shuffling)
         work.check(1)
-        return model
+        return replace(model, summary=judged(model.summary))
 
 
 def plan_folds(samples: Cohort, options: TrainOptions) -> tuple[Folds | None, list[Notice]]:
@@ -196,6 +197,7 @@ def _summary(
         notices += diagnosis.notices
     best_metrics = diagnosis.validation.metrics if diagnosis else metrics
     notices += advice.on_balance(problem, best_metrics, held_out=diagnosis is not None)
+    n_groups = problem.n_groups if problem.n_groups < len(problem) else None
     return Summary(
         engine=options.engine,
         task=None if metrics is None else problem.targets.task,
@@ -205,10 +207,11 @@ def _summary(
         classes=problem.targets.classes,
         target_names=samples.target_names,
         options=resolved(options, problem, folds),
+        verdict=NOT_VALIDATED,  # until `train` has all the results
         warnings=notices,
         explained_variance=explained,
         training=Assessment(metrics),
-        validation=diagnosis and diagnosis.validation,
+        validation=diagnosis and replace(diagnosis.validation, n_groups=n_groups),
         nested=None,
         permutation=None,
         perceptron=learnt.convergence,

@@ -24,6 +24,7 @@ from plserve_models.results.summary import (
     PermutationTest,
     Summary,
     Validation,
+    Verdict,
 )
 from plserve_models.results.trials import (
     CandidateResult,
@@ -68,4 +69,5 @@ __all__ = [
     "Status",
     "Summary",
     "Validation",
+    "Verdict",
 ]

@@ -39,12 +39,16 @@ class Validation:
 
     n_folds: int
     """Folds in each repeat."""
+    n_groups: int | None = None
+    """Groups of rows that the folds kept whole; null where each row stood alone."""
     metrics: Metrics | None = None
     """Metrics on held-out predictions."""
     press: Annotated[Floats | None, Axes("counts m", optional=True)] = None
     """A row per component count from 0, a column per response; original units, weighted."""
+    rmsecv: Annotated[Floats | None, Axes("counts m", optional=True)] = None
+    """As `press`: the root of the weighted mean squared error, in each response's own units."""
     root_mean_press: PerCount = None
-    """Per component count from 0, on standardised responses."""
+    """Per component count from 0, in standard deviations of the responses."""
     q2: PerCount = None
     """Per component count from 0: one less PRESS over the total sum of squares."""
     van_der_voet_p: PerCount = None
@@ -85,6 +89,16 @@ class Convergence:
     """Novikoff's bound on the updates; null unless converged."""
 
 
+@dataclass(frozen=True)
+class Verdict:
+    """Whether a model can be relied on, as its report opens."""
+
+    level: Literal["good", "doubtful", "useless", "unchecked"] | None
+    """`unchecked` without validation, and otherwise null for `pca`."""
+    headline: str
+    """The reason, in one line."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Summary:
     """A model in brief. It stays small however large the data."""
@@ -105,6 +119,8 @@ class Summary:
     """The names of the target columns."""
     options: dict[str, Any]
     """Every option as resolved, ready to post to /train with new data."""
+    verdict: Verdict
+    """Whether the model can be relied on."""
     warnings: list[Notice]
     """What to know before trusting the model."""
     explained_variance: ExplainedVariance | None

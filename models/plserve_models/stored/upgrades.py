@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+from plserve_models.stored.summaries import upgraded_summary
+
 Plain: TypeAlias = dict[str, Any]
 """A model's plain form. Arrays are NumPy's in a file, and nested lists in an export."""
 
@@ -11,7 +13,9 @@ Change: TypeAlias = Callable[[Plain], Plain]
 
 _UPGRADES: Sequence[Sequence[Change]] = [
     # From format 1 to 2.
-    [],
+    [
+        lambda plain: {"summary": upgraded_summary(plain["summary"])},
+    ],
 ]
 
 FORMAT = len(_UPGRADES) + 1

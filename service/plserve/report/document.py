@@ -20,11 +20,11 @@ from plserve.report import (
 )
 from plserve.report.parts import Figure
 from plserve.report.subject import Subject
-from plserve.report.verdict import judge, things_to_check
-from plserve.report.wording import short
+from plserve.report.verdict import opening, things_to_check
 from plserve_models.errors import counted
 from plserve_models.model import Model
 from plserve_models.results import Summary
+from plserve_models.wording import short
 
 _SECTIONS = {
     "Decision boundary": boundary,
@@ -68,7 +68,7 @@ def _filled(subject: Subject, record: Mapping[str, Any]) -> str:
         name=next(iter(record.get("aliases") or []), record["model_id"]),
         description=record.get("description"),
         outline=_outline(summary),
-        verdict=judge(subject),
+        verdict=opening(subject),
         checks=things_to_check(subject),
         warnings=[_OPTION_NAME.split(warning.message) for warning in summary.warnings],
         sections={title: parts for title, parts in sections.items() if parts},

@@ -8,10 +8,11 @@ import numpy as np
 from plserve.report.parts import GREY, Figure, Json, Part, View, axes, named_ticks, rule
 from plserve.report.subject import Subject
 from plserve.report.thinning import largest, thin_cloud, thin_curve, thinned_note
-from plserve.report.wording import abbreviated, first_of, short
+from plserve.report.wording import abbreviated, first_of
 from plserve_models.arrays import Floats, Integers
 from plserve_models.dataset import numbered
 from plserve_models.names import numeric_value
+from plserve_models.wording import short
 
 _TOP = 15
 _MOST_BARS = 30

@@ -9,13 +9,14 @@ import numpy as np
 
 from plserve.report.parts import GREY, Json
 from plserve.report.thinning import largest, thin_cloud
-from plserve.report.wording import LONGEST_NAME, abbreviated, all_short
+from plserve.report.wording import abbreviated, all_short
 from plserve_models import inspection
 from plserve_models.arrays import Booleans, Floats, Integers
 from plserve_models.cohort import ROLES
 from plserve_models.model import Model
 from plserve_models.options import Label
 from plserve_models.results import Role
+from plserve_models.wording import LONGEST_NAME
 
 MOST_POINTS = 2500
 MOST_RESPONSES = 12

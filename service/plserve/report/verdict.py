@@ -1,47 +1,37 @@
-"""The plain-language verdict. It rests on the sternest estimate that the model has."""
+"""How a report opens: the model's verdict, and the figures behind it in plain words."""
 
-import math
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 
 from plserve.numerals import fraction, number, percent
 from plserve.report.subject import Subject
-from plserve.report.wording import some
-from plserve_models.advice import beats_chance, could_beat_chance
 from plserve_models.errors import counted
 from plserve_models.results import Metrics, PermutationTest, Summary
+from plserve_models.verdict import Accuracy, beats_chance, could_beat_chance, sternest_metrics
+from plserve_models.wording import some
 
-_USEFUL_Q2 = 0.5
-_USEFUL_SENSITIVITY = 0.5
-_Z_95 = 1.959964
-# Warnings that undermine the figures themselves, and the headline that each calls for.
-_DOUBTS = {
-    "target_among_features": "Not to be trusted: a feature is a copy of the target",
-    "no_signal": "Not clearly better than guessing: it may have fitted only noise",
-    "replicates": "Not to be trusted yet: near-identical samples may flatter it",
+_TONES = {
+    "good": "good",
+    "doubtful": "caution",
+    "unchecked": "caution",
+    "useless": "poor",
+    None: "neutral",
 }
 
 
 @dataclass(frozen=True)
-class Verdict:
-    tone: Literal["good", "caution", "poor", "neutral"]
+class Opening:
+    tone: str
     headline: str
     findings: list[str]
-    key_figures: dict[str, str] = field(default_factory=dict)
+    key_figures: dict[str, str]
 
 
 @dataclass(frozen=True)
-class _Performance:
-    """A held-out result, set against the guess that needs no model."""
-
+class _Evidence:
     findings: list[str]
-    key_figures: dict[str, str]
-    failure: str | None
-    """A headline, if the guess does as well."""
-    doubt: str | None
-    """A headline, if the model does only a little better."""
+    key_figures: dict[str, str] = field(default_factory=dict)
 
 
 def assessments(summary: Summary) -> dict[str, Metrics]:
@@ -50,37 +40,28 @@ def assessments(summary: Summary) -> dict[str, Metrics]:
     return {name: each.metrics for name, each in found.items() if each and each.metrics}
 
 
-def judge(subject: Subject) -> Verdict:
+def opening(subject: Subject) -> Opening:
+    verdict, evidence = subject.summary.verdict, _evidence(subject)
+    return Opening(_TONES[verdict.level], verdict.headline, evidence.findings, evidence.key_figures)
+
+
+def _evidence(subject: Subject) -> _Evidence:
     summary = subject.summary
     if summary.task is None:
         return _description(summary)
-    basis, metrics = next(iter(assessments(summary).items()), ("Training", Metrics()))
-    if basis == "Training":
+    if (metrics := sternest_metrics(summary)) is None:
         findings = [
             "No sample was held out, so every figure below is from the training data, which a "
             "model can fit perfectly even when they are noise.",
             "Chance was not tested, and new samples will not be checked against limits.",
         ]
-        return Verdict("caution", "Not validated: nothing shows that this model works", findings)
-
+        return _Evidence(findings)
+    basis, test = "Nested" if summary.nested else "Held-out", summary.permutation
     result = (_classes if subject.class_names else _quantities)(subject, metrics, basis)
-    test = summary.permutation
-    findings = [*result.findings, _chance(test), _optimism(summary)]
-    figures = result.key_figures | {
-        "Permutation p": number(test.p_value, 2) if test else "not tested"
-    }
-    if result.failure:
-        return Verdict("poor", result.failure, findings, figures)
-    if test and could_beat_chance(test) and not beats_chance(test):
-        return Verdict("poor", "No better than chance", findings, figures)
-    codes = {notice.code for notice in summary.warnings}
-    warned = (headline for code, headline in _DOUBTS.items() if code in codes)
-    if doubt := next(warned, result.doubt):
-        return Verdict("caution", doubt, findings, figures)
-    if not test or not could_beat_chance(test):
-        headline = "Better than guessing on held-out samples, but not tested against chance"
-        return Verdict("caution", headline, findings, figures)
-    return Verdict("good", "Better than chance on held-out samples", findings, figures)
+    return _Evidence(
+        [*result.findings, _chance(test), _optimism(summary)],
+        result.key_figures | {"Permutation p": number(test.p_value, 2) if test else "not tested"},
+    )
 
 
 def things_to_check(subject: Subject) -> list[str]:
@@ -91,7 +72,7 @@ def things_to_check(subject: Subject) -> list[str]:
     if len(outliers := subject.over_limits):
         names = subject.sample_ids(outliers)
         checks.append(f"Samples over the T² or Q limit: {some(names)}.")
-    metrics = validation.metrics if validation else None
+    metrics = sternest_metrics(subject.summary)
     if metrics and metrics.sensitivity is not None:
         weakest = int(np.nan_to_num(metrics.sensitivity, nan=1).argmin())
         if (found := metrics.sensitivity[weakest]) < 1:
@@ -102,7 +83,7 @@ def things_to_check(subject: Subject) -> list[str]:
     return checks
 
 
-def _description(summary: Summary) -> Verdict:
+def _description(summary: Summary) -> _Evidence:
     share = percent(summary.explained_variance.x.sum() if summary.explained_variance else None)
     limits = (
         "New samples are checked against limits set on held-out samples."
@@ -114,56 +95,34 @@ def _description(summary: Summary) -> Verdict:
         "variance in the training data.",
         f"It predicts no target, so there is no accuracy to test against chance. {limits}",
     ]
-    return Verdict("neutral", "A description of the data, not a predictor", findings)
+    return _Evidence(findings)
 
 
-def _classes(subject: Subject, metrics: Metrics, basis: str) -> _Performance:
-    accuracy, balanced = metrics.accuracy or 0.0, metrics.balanced_accuracy or 0.0
-    sizes = subject.class_sizes
-    majority, even = sizes.max() / sizes.sum(), 1 / len(subject.class_names)
-    guess = f"always answering “{subject.class_names[sizes.argmax()]}”"
-    n, units = _independent(subject.summary)
-    lower, upper = wilson_interval(accuracy, n)
-    findings = [
-        f"It classifies {percent(accuracy)} of held-out samples correctly (95% interval "
-        f"{percent(lower)} to {percent(upper)}, if the {units} are independent); {guess} "
-        f"scores {percent(majority)}.",
-        f"Averaged over the classes it finds {percent(balanced)}; guessing finds {percent(even)}.",
-    ]
-    figures = {
-        f"{basis} accuracy": percent(accuracy),
-        "Largest class": percent(majority),
-        "Balanced accuracy": percent(balanced),
-    }
-    failure = None
-    if accuracy <= majority + 1e-9:
-        failure = f"No more accurate than {guess}"
-    elif balanced <= even + 1e-9:
-        failure = "No better than chance"
-    found = () if metrics.sensitivity is None else metrics.sensitivity
-    missed = [
-        subject.class_names[k] for k, share in enumerate(found) if share < _USEFUL_SENSITIVITY
-    ]
-    doubt = f"Weak: it misses most samples of {some(missed, 3)}" if missed else None
-    if lower <= majority:
-        doubt = f"Not clearly more accurate than {guess}"
-    return _Performance(findings, figures, failure, doubt)
+def _classes(subject: Subject, metrics: Metrics, basis: str) -> _Evidence:
+    validation, judged = subject.summary.validation, Accuracy.of(subject.summary, metrics)
+    accuracy, balanced = percent(metrics.accuracy), percent(metrics.balanced_accuracy)
+    units = f"{validation.n_groups:,} groups" if validation and validation.n_groups else "samples"
+    interval = (
+        f" (95% interval {percent(judged.lower)} to {percent(judged.upper)}, "
+        f"if the {units} are independent)"
+    )
+    overall = f"It classifies {accuracy} of held-out samples correctly"
+    averaged = f"Averaged over the classes it finds {balanced}"
+    even = f"guessing finds {percent(1 / len(subject.class_names))}"
+    if judged.balanced:
+        findings = [f"{averaged}{interval}; {even}.", f"{overall}."]
+        figures = {f"{basis} balanced accuracy": balanced, "Guessing": percent(judged.baseline)}
+        return _Evidence(findings, figures | {"Accuracy": accuracy})
+    majority = percent(judged.baseline)
+    findings = [f"{overall}{interval}; {judged.guess} scores {majority}.", f"{averaged}; {even}."]
+    figures = {f"{basis} accuracy": accuracy, "Largest class": majority}
+    return _Evidence(findings, figures | {"Balanced accuracy": balanced})
 
 
-def _independent(summary: Summary) -> tuple[int, str]:
-    """Replicates add no evidence. Leave-one-out has a fold per group, which gives their number."""
-    validation, cv = summary.validation, summary.options["cv"]
-    if validation and cv and cv["folds"] == "loo" and validation.n_folds < summary.n_samples:
-        return validation.n_folds, f"{validation.n_folds:,} groups"
-    return summary.n_samples, "samples"
-
-
-def _quantities(subject: Subject, metrics: Metrics, basis: str) -> _Performance:
+def _quantities(subject: Subject, metrics: Metrics, basis: str) -> _Evidence:
     names, unknown = subject.response_names, np.full(len(subject.response_names), np.nan)
     q2 = unknown if metrics.r2 is None else metrics.r2
     rmse = unknown if metrics.rmse is None else metrics.rmse
-    useless = [name for name, value in zip(names, q2, strict=True) if not value > 0]
-    weak = [name for name, value in zip(names, q2, strict=True) if not value >= _USEFUL_Q2]
     scale = "where 1 is perfect and 0 is always guessing the mean"
     if len(names) == 1:
         findings = [
@@ -178,11 +137,7 @@ def _quantities(subject: Subject, metrics: Metrics, basis: str) -> _Performance:
             f"{fraction(q2[best])} for {names[best]}, {scale}."
         ]
         figures = {"Lowest Q²": fraction(q2[worst]), "Highest Q²": fraction(q2[best])}
-    failure = "No better than always guessing the mean" if useless == names else None
-    doubt = f"Weak: it predicts under half of the variation in {some(weak, 3)}" if weak else None
-    if useless:
-        doubt = f"No better than guessing the mean for {some(useless, 3)}"
-    return _Performance(findings, figures, failure, doubt)
+    return _Evidence(findings, figures)
 
 
 def _chance(test: PermutationTest | None) -> str:
@@ -209,9 +164,3 @@ def _optimism(summary: Summary) -> str:
         "This cross-validation was also used to choose the settings, unless you fixed them all "
         "beforehand, so its figures may be optimistic. Nested validation or a test set avoids that."
     )
-
-
-def wilson_interval(share: float, n: int) -> tuple[float, float]:
-    spread = _Z_95**2 / n
-    half = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
-    return (share + spread / 2 - half) / (1 + spread), (share + spread / 2 + half) / (1 + spread)

@@ -4,14 +4,7 @@ from collections.abc import Sequence
 from os.path import commonprefix
 
 from plserve_models.options import Label
-
-LONGEST_NAME = 80
-
-
-def short(name: Label, most: int = LONGEST_NAME) -> str:
-    """A name on one line. A long one loses its middle, since IDs tend to differ at the end."""
-    text = " ".join(str(name).split())
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+from plserve_models.wording import LONGEST_NAME, short
 
 
 def all_short(names: list[str]) -> list[str]:
@@ -39,12 +32,6 @@ def abbreviated(names: Sequence[Label], most: int = 24) -> list[str]:
 def _excerpt(name: str, start: int, most: int) -> str:
     end = start + most - 2
     return "…" * (start > 0) + name[start:end].strip() + "…" * (end < len(name))
-
-
-def some(names: Sequence[Label], most: int = 5) -> str:
-    most += len(names) == most + 1  # "and 1 more" takes as much room as the name
-    shown = ", ".join(short(name) for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
 def first_of(shown: int, total: int, noun: str) -> str:

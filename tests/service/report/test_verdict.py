@@ -7,8 +7,8 @@ import pytest
 from scipy.stats import binomtest
 
 from plserve.numerals import fraction, number, percent
-from plserve.report.verdict import wilson_interval
 from plserve_models.dataset import Dataset
+from plserve_models.verdict import wilson_interval
 from tests.service.report.cases import Report, classes, fit, model_of, quantities, report_of
 
 

@@ -101,9 +101,11 @@ class Curve:
     def summary(self) -> Validation:
         total = self._weights.sum()
         dof = degrees_of_freedom(total, len(self._weights))
+        press = self.validated.press[: self.most + 1]
         return Validation(
             n_folds=self.validated.folds.count,
-            press=self.validated.press[: self.most + 1],
+            press=press,
+            rmsecv=np.sqrt(press / total),
             root_mean_press=np.sqrt(self.unexplained * dof / total),
             q2=1 - self.unexplained,
             van_der_voet_p=self.van_der_voet_p,
