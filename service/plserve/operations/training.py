@@ -162,7 +162,7 @@ def _submit(
     job = context.store.jobs.submit(
         kind,
         submission.body,
-        {"content_type": submission.content_type},
+        {"content_type": submission.content_type, "alias": payload.fields.get("alias")},
         context.actor,
         # Every job waits for a moment, even where no queue is wanted.
         max_queued=max(1, settings.max_queue),

@@ -8,6 +8,7 @@ from plserve.errors import Conflict, NotFound
 from plserve.store import schema
 from plserve.store.audit import Actor, append
 from plserve.store.database import Database, Reader, Transaction
+from plserve.store.jobs import fail_wanting
 from plserve.store.paging import matching
 from plserve.store.references import check_alias, find, find_in_service, is_model_id, is_name
 from plserve.store.schema import aliases
@@ -88,12 +89,7 @@ class Aliases:
 def require_free(reader: Reader, name: str) -> None:
     check_alias(name)
     if current := _read(reader, name):
-        raise Conflict(
-            f"The alias {quoted(name)} already points at {current.model_id}. Choose another, "
-            f"or leave it out and move it afterwards with PUT /aliases/{name}.",
-            code="alias_taken",
-            field="alias",
-        )
+        raise _taken(current)
 
 
 def point(
@@ -108,7 +104,17 @@ def point(
     alias = Alias(name, model_id, previous, reason, transaction.timestamp, actor.name)
     transaction.insert(aliases, **vars(alias))
     append(transaction, actor, "alias.set", name, old=previous, new=model_id, reason=reason)
+    fail_wanting(transaction, name, _taken(alias))
     return alias
+
+
+def _taken(alias: Alias) -> Conflict:
+    return Conflict(
+        f"The alias {quoted(alias.name)} already points at {alias.model_id}. Choose another, "
+        f"or leave it out and move it afterwards with PUT /aliases/{alias.name}.",
+        code="alias_taken",
+        field="alias",
+    )
 
 
 def _read(reader: Reader, name: str) -> Alias | None:

@@ -12,13 +12,16 @@ from plserve.errors import Conflict, DiskFull, Retired, StoreUnavailable
 from plserve.store.database import Database, Reader, Transaction
 from plserve.store.paging import matching
 from plserve.store.records import Record
-from plserve.store.schema import idempotency
+from plserve.store.schema import idempotency, jobs
 from plserve.store.text import from_json, storable
 from plserve_models.errors import UnusableInput
 
 CLAIM_SECONDS = 6.0
 _LONGEST_KEY = 255
 _HEADER = "Idempotency-Key"
+_JOB_MADE_NOTHING = sa.exists().where(
+    jobs.c.job_id == idempotency.c.job_id, jobs.c.state.in_(["failed", "cancelled"])
+)
 
 
 @dataclass(frozen=True)
@@ -100,7 +103,7 @@ class Idempotency:
             idempotency.c.lease_until > self._database.clock
         )
         mine = matching(idempotency, owner=owner, key=key)
-        rows = reader.rows(sa.select(idempotency).where(standing, *mine))
+        rows = reader.rows(sa.select(idempotency).where(standing, ~_JOB_MADE_NOTHING, *mine))
         if not rows:
             return None
         first = rows[0]

@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from plserve.errors import Busy, NotFound
+from plserve.errors import Busy, Conflict, NotFound
 from plserve.fields import PAGE_SIZE, JobState
 from plserve.store.audit import Actor
 from plserve.store.database import Database, Reader, Row, Transaction
@@ -93,7 +93,8 @@ class Jobs:
         """Queue a job, or raise `Busy` if `max_queued` are waiting.
 
         `body` goes to a private file. `request` is the small JSON that is needed to read it, such
-        as its content type. Both are erased when the job ends.
+        as its content type, with any `alias` that the job is to make. Both are erased when the job
+        ends.
         """
         _require_room(self._database, max_queued)  # before a large body is written in vain
         job_id = new_id("j")
@@ -219,6 +220,15 @@ def finish(transaction: Transaction, lease: Lease, **outcome: str) -> None:
     """Mark success in the transaction that stores the result, or undo that transaction."""
     if not _end(transaction, lease.conditions(), "succeeded", progress=1, **outcome):
         raise Cancelled(f"Job {lease.job_id} was cancelled, or another attempt took it over.")
+
+
+def fail_wanting(transaction: Transaction, alias: str, taken: Conflict) -> None:
+    """End the jobs that were to make this alias, which could now only work in vain."""
+    error = {"type": "about:blank", "title": "Conflict", "status": 409}
+    problem = to_json(error | {"code": taken.code, "detail": taken.detail, "field": taken.field})
+    for row in transaction.rows(sa.select(jobs.c.job_id, jobs.c.request).where(_UNFINISHED)):
+        if from_json(row.request).get("alias") == alias:
+            _end(transaction, [jobs.c.job_id == row.job_id], "failed", error=problem)
 
 
 def _end(

@@ -80,3 +80,15 @@ def test_a_retry_gets_the_same_job(store, save):
     assert claim(store) == Replay(None, job.job_id)
     save(lease=store.jobs.take())
     assert claim(store) == Replay(None, job.job_id)
+
+
+@pytest.mark.parametrize("ending", ["cancelled", "failed"])
+def test_a_job_that_made_nothing_frees_its_key(store, ending):
+    job = store.jobs.submit("train", b"x", {}, ANA, max_queued=1, claim=claim(store))
+    if ending == "cancelled":
+        store.jobs.cancel(job.job_id)
+    else:
+        store.jobs.fail(store.jobs.take(), {"code": "too_few_samples", "detail": ""})
+    retry = store.jobs.submit("train", b"y", {}, ANA, max_queued=1, claim=claim(store, "corrected"))
+    assert claim(store, "corrected") == Replay(None, retry.job_id)
+    assert store.jobs.get(job.job_id).state == ending

@@ -110,3 +110,18 @@ def test_an_owner_sees_only_its_own_jobs(store):
             call(other.job_id, owner="ana")
     store.jobs.take()
     assert store.jobs.page(state="queued").items == [last, other]
+
+
+def test_jobs_fail_as_soon_as_their_alias_is_taken(store, save):
+    winner, running, waiting, other = (
+        store.jobs.submit("train", b"x", {"alias": alias}, ANA, max_queued=4).job_id
+        for alias in ("oil", "oil", "oil", "wheat")
+    )
+    first, second = store.jobs.take(), store.jobs.take()
+    model_id = save(alias="oil", lease=first)
+    jobs = [store.jobs.get(job_id) for job_id in (winner, running, waiting, other)]
+    assert [job.state for job in jobs] == ["succeeded", "failed", "failed", "queued"]
+    assert (jobs[2].error["code"], jobs[2].error["status"]) == ("alias_taken", 409)
+    assert not store.jobs.heartbeat(second, 0.5)
+    store.aliases.set("wheat", model_id, ANA, reason="by hand")
+    assert store.jobs.get(other).state == "failed"
