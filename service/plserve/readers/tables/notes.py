@@ -19,6 +19,14 @@ _SUMMARY = r"(?i)^(?:(?:grand )?totals?|sum|mean|average|avg|median|st(?:andar)?
 # These are also a name, a gene or initials, and need more to show that they are no sample.
 _MAYBE_SUMMARY = r"(?i)^\W*(?:min(?:imum)?|max(?:imum)?|count|r?sd|cv)\W*$"
 
+# Up to three words without a sentence's marks name a sample, unless they are a closing phrase.
+_SHORT_NAME = r"^\w[^\s:=*]*(?:\s+[^\s:=*]+){0,2}(?<!\.)$"
+_CLOSING = (
+    r"(?i)^(?:end|eof|notes?|page|source|values|data|results|units|all)\b"
+    r"|\b(?:by|in|of|on|export(?:ed)?|generated|printed|created|report)\b"
+)
+_CONTROL = r"(?i)^(?:\S+\s+){0,2}(?:qc|blank|pool|control|ctrl|standard|std)(?:[\s_-]*\w{1,8})?$"
+
 
 def without_notes(table: Table, wanted: Sequence[str]) -> Table:
     """A row that starts with one of the `wanted` names is no total, even if it says so."""
@@ -79,6 +87,8 @@ def _footer_start(table: Table, wanted: Sequence[str]) -> int:
     fills, numbers = (kinds < EMPTY).sum(axis=1), (kinds <= COMMA).sum(axis=1)
     sparse = (2 * fills <= len(table.names)) & (numbers <= (worded | parted)) & ~alike
     bare = (widths[rows] < widths[table.rows[0]]) & (fills == 1)
+    short = _matching(_SHORT_NAME, labels) & ~parted & ~bare
+    sparse &= ~((short | _matching(_CONTROL, labels)) & ~_matching(_CLOSING, labels))
     for at in reversed(range(len(rows))):
         if not (totals[at] or (sparse[at] and (worded[at] or parted[at] or bare[at]))):
             break

@@ -1,22 +1,108 @@
-"""Take the numbers of chosen columns, refusing text among them and settling what 1,234 means."""
+"""Take the numbers of chosen columns, naming cells that hold none and settling what 1,234 means."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from plserve.readers.tables.sheet import COMMA, EMPTY, POINT, TEXT
+from plserve.readers.tables.sheet import COMMA, EMPTY, POINT, TEXT, column_letters, take
 from plserve.readers.tables.table import Table
-from plserve_models.arrays import Floats, Integers
-from plserve_models.errors import UnusableInput
+from plserve_models.arrays import Booleans, Floats, Integers
+from plserve_models.errors import UnusableInput, listed, quoted
+from plserve_models.results import Notice
 
 _KIND = {".": POINT, ",": COMMA}
 _OTHER = {".": ",", ",": "."}
 _CELLS_AT_ONCE = 2**20
+_UNCOMPUTED = "a formula that was never computed. Recalculate the workbook and save it again."
 
 
 def read_numbers(table: Table, columns: Integers, decimal: str | None) -> Floats:
     """Samples x `columns`, with NaN for missing values."""
+    refuse_uncomputed(table, columns)
     _refuse_text(table, columns)
+    return _values(table, columns, decimal)
+
+
+def read_features(
+    table: Table, columns: Integers, decimal: str | None, *, new_samples: bool
+) -> tuple[Floats, dict[int, str]]:
+    """Samples x `columns`, and the reason for each new sample that cannot be read.
+
+    Such a sample is NaN throughout, so that nothing can impute it. Training refuses it instead.
+    """
+    if not new_samples:
+        return read_numbers(table, columns, decimal), {}
+    values, unreadable = _values(table, columns, decimal), _unreadable(table, columns)
+    values[list(unreadable)] = np.nan
+    return values, unreadable
+
+
+def refuse_uncomputed(table: Table, columns: Integers | Sequence[int]) -> None:
+    """Refuse a formula without a result in the columns, or in their names."""
+    if table.sheet.uncomputed is None:
+        return
+    columns = np.asarray(columns, np.intp)
+    for name in (table.names[at] for at in columns if table.names[at].startswith("=")):
+        raise table.fault(f"The name {quoted(name)} is {_UNCOMPUTED}", "uncomputed_formula")
+    for sample, at in np.argwhere(_uncomputed(table, columns))[:1].tolist():
+        cell = table.describe(sample, int(columns[at]))
+        raise table.fault(f"Cell {cell}, {_UNCOMPUTED}", "uncomputed_formula")
+
+
+def hidden_notices(table: Table, columns: Integers) -> list[Notice]:
+    """Name the samples and `columns` that are used although the workbook does not show them."""
+    sheet = table.sheet
+    if not (sheet.hidden_rows or sheet.hidden_columns):
+        return []
+    rows = np.intersect1d(table.rows, sheet.hidden_rows).astype(int) + 1
+    across = np.intersect1d(table.columns[columns], sheet.hidden_columns).astype(int) + 1
+    rows, across = (across, rows) if sheet.flipped else (rows, across)
+    places = {"rows": list(map(str, rows)), "columns": list(map(column_letters, across.tolist()))}
+    return [
+        Notice(
+            f"hidden_{what}",
+            f"Hidden {what} of the sheet were used: {listed(names)}. Delete any that do not count.",
+        )
+        for what, names in places.items()
+        if names
+    ]
+
+
+def _uncomputed(table: Table, columns: Integers) -> Booleans:
+    if table.sheet.uncomputed is None:
+        return np.zeros((len(table.rows), len(columns)), bool)
+    return take(table.sheet.uncomputed, table.rows, table.columns[columns])
+
+
+def _unreadable(table: Table, columns: Integers) -> dict[int, str]:
+    """For each sample with a cell that holds no number, a sentence that names the first."""
+    sheet = table.sheet
+    if sheet.uncomputed is None:
+        columns = columns[table.text_counts[columns] > 0]
+    formulas = _uncomputed(table, columns)
+    faults = formulas | (table.kinds[:, columns] == TEXT)
+    samples = np.flatnonzero(faults.any(axis=1))
+    if not samples.size:
+        return {}
+    first = faults[samples].argmax(axis=1)
+    texts = sheet.text(table.rows[samples], table.columns[columns[first]])
+    return {
+        sample: f"Cell {_cell(table, sample, int(columns[at]), text)}, "
+        + (_UNCOMPUTED if formulas[sample, at] else "which is not a number.")
+        for sample, at, text in zip(samples.tolist(), first.tolist(), texts, strict=True)
+    }
+
+
+def _cell(table: Table, sample: int, column: int, text: str) -> str:
+    """A cell by its column's name, and by its address in a file or its row in a data frame."""
+    row, name = int(table.rows[sample]), quoted(table.names[column])
+    place = f"{name} of row {row}"
+    if not table.sheet.is_frame:
+        place = f"{table.sheet.address(row, int(table.columns[column]))} ({name})"
+    return f"{place} holds {quoted(text, 40)}"
+
+
+def _values(table: Table, columns: Integers, decimal: str | None) -> Floats:
     _refuse_short_rows(table, columns)
     values = table.sheet.values(table.rows, table.columns[columns])
     for mark in _thousands_marks(table, columns, decimal):

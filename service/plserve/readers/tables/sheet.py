@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from plserve_models.arrays import Floats, Integers
+from plserve_models.arrays import Booleans, Floats, Integers
 
 Kinds: TypeAlias = NDArray[np.uint8]
 # In order, so that `kinds <= COMMA` means a number and `kinds < EMPTY` a filled cell.
@@ -52,6 +52,12 @@ class Sheet:
     name: str | None = None
     sheets: Sequence[str] = ()
     flipped: bool = False
+    is_frame: bool = False
+    """A data frame: the first row holds the names, and every other row is a sample."""
+    uncomputed: Booleans | None = None
+    """Formulas without a result, if there are any. Each is `EXACT` and NaN, and shows its text."""
+    hidden_rows: Sequence[int] = ()
+    hidden_columns: Sequence[int] = ()
 
     def text(self, rows: Integers | int, columns: Integers | int) -> pl.Series:
         """The cells' text, as a spreadsheet shows it."""
@@ -64,7 +70,14 @@ class Sheet:
         return self.grid(columns, rows).T if self.flipped else self.grid(rows, columns)
 
     def transposed(self) -> Self:
-        return replace(self, kinds=self.kinds.T, flipped=not self.flipped)
+        return replace(
+            self,
+            kinds=self.kinds.T,
+            flipped=not self.flipped,
+            uncomputed=None if self.uncomputed is None else self.uncomputed.T,
+            hidden_rows=self.hidden_columns,
+            hidden_columns=self.hidden_rows,
+        )
 
     def address(self, row: int, column: int) -> str:
         """A cell's place as a spreadsheet shows it, such as C7."""

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
 
 import numpy as np
 import polars as pl
@@ -23,13 +24,14 @@ from plserve.readers.tables.workbook_looks import (
     show_codes,
     telling_tags,
 )
-from plserve.readers.tables.workbook_parts import Tab, list_tabs, members_for
+from plserve.readers.tables.workbook_marks import Formula, SheetMarks
+from plserve.readers.tables.workbook_parts import Tab, awaits_calculation, list_tabs, members_for
 from plserve.readers.tables.workbook_size import check_size
 from plserve_models.arrays import Integers, picked
 from plserve_models.errors import UnusableInput, listed, quoted
 from plserve_models.names import positions
 
-_DAMAGE = (CalamineError, ValueError, OverflowError, OSError, LookupError, ParseError)
+_DAMAGE = (CalamineError, ValueError, OverflowError, OSError, LookupError, ParseError, ExpatError)
 
 
 def read_workbook(
@@ -39,9 +41,15 @@ def read_workbook(
     try:
         tabs = list_tabs(archive, limits)
         names = [tab.name for tab in tabs]
-        for tab, rows in _loaded(content, archive, _candidates(tabs, sheet), tabs, limits):
+        for tab, rows, marks in _loaded(content, archive, _candidates(tabs, sheet), tabs, limits):
             if rows:
-                return replace(_sheet(rows), name=tab.name, sheets=names)
+                return replace(
+                    _sheet(rows, bool(marks.formulas)),
+                    name=tab.name,
+                    sheets=names,
+                    hidden_rows=marks.hidden_rows,
+                    hidden_columns=sorted(marks.hidden_columns),
+                )
     except BaseException as error:
         # A panic in Rust arrives as a BaseException of a class that cannot be imported.
         panic = type(error).__name__ == "PanicException"
@@ -74,24 +82,27 @@ def _loaded(
     candidates: Sequence[Tab],
     tabs: Sequence[Tab],
     limits: ReadLimits,
-) -> Iterator[tuple[Tab, list[list[Any]]]]:
+) -> Iterator[tuple[Tab, list[list[Any]], SheetMarks]]:
     """The first candidate mostly serves, so it is measured alone. Calamine sees nothing else."""
-    formats = code_formats(archive, limits)
+    formats, stale = code_formats(archive, limits), awaits_calculation(archive, limits)
     for wanted in filter(None, (candidates[:1], candidates[1:])):
         members = members_for(archive, wanted, tabs)
+        marks = {tab.path: SheetMarks(stale) for tab in wanted}
+        parsers = {path: found.feed for path, found in marks.items()}
         with unpacking():
-            tags = check_size(archive, members, limits, telling_tags(formats))
+            tags = check_size(archive, members, limits, telling_tags(formats), parsers)
             file = listing_only(content, members)
         workbook = CalamineWorkbook.from_filelike(file)
         for tab in wanted:
             sheet = workbook.get_sheet_by_index(tab.place, load_merged_cells=False)
             rows = sheet.to_python(False, preserve_errors=True)
+            marks[tab.path].show_formulas(rows)
             show_codes(rows, tags[tab.path], formats)
             fill_merged(rows, tags[tab.path])  # afterwards, since only the top cell has its format
-            yield tab, rows
+            yield tab, rows, marks[tab.path]
 
 
-def _sheet(rows: Sequence[Sequence[object]]) -> Sheet:
+def _sheet(rows: Sequence[Sequence[object]], has_formulas: bool) -> Sheet:
     shape = len(rows), len(rows[0])
     cells = list(chain.from_iterable(rows))
     values = np.array([cell if type(cell) is float else math.nan for cell in cells], np.float64)
@@ -104,7 +115,12 @@ def _sheet(rows: Sequence[Sequence[object]]) -> Sheet:
         return pl.Series(words, dtype=pl.String)
 
     values[others], kinds[others] = classify(text(others))
+    uncomputed = None
+    if has_formulas:
+        uncomputed = np.array([type(cell) is Formula for cell in cells])
+        values[uncomputed], kinds[uncomputed] = np.nan, EXACT
     return Sheet(
+        uncomputed=None if uncomputed is None else uncomputed.reshape(shape),
         kinds=kinds.reshape(shape),
         grid=grid_of(values.reshape(shape)),
         lookup=lambda rows, columns: text(rows * shape[1] + columns),

@@ -37,6 +37,14 @@ def list_tabs(archive: zipfile.ZipFile, limits: ReadLimits) -> list[Tab]:
     return tabs
 
 
+def awaits_calculation(archive: zipfile.ZipFile, limits: ReadLimits) -> bool:
+    """Whether the program that wrote the workbook left its formulas for Excel to compute."""
+    return any(
+        entry.get("fullCalcOnLoad") in ("1", "true") or entry.get("calcOnSave") in ("0", "false")
+        for entry in parse_part(archive, "xl/workbook.xml", limits).iterfind("{*}calcPr")
+    )
+
+
 def _plain(path: str) -> str:
     """Some programs write a member's path in another letter case, or with backslashes."""
     return path.lower().replace("\\", "/")

@@ -6,7 +6,7 @@ file of a few kilobytes can ask it for gigabytes.
 
 import re
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from string import ascii_letters, digits
 
@@ -42,11 +42,16 @@ _SEARCHES = {
 
 
 def check_size(
-    archive: zipfile.ZipFile, members: Iterable[zipfile.ZipInfo], limits: ReadLimits, sought: str
+    archive: zipfile.ZipFile,
+    members: Iterable[zipfile.ZipInfo],
+    limits: ReadLimits,
+    sought: str,
+    parsers: Mapping[str, Callable[[bytes], None]] | None = None,
 ) -> dict[str, list[str]]:
     """Refuse members that are over the limits, and reserve the memory for any others.
 
-    Gives each member's matches of the pattern `sought`, to spare the caller a pass of its own.
+    Gives each member's matches of the pattern `sought`, and feeds any of the `parsers` its
+    member, to spare the caller a pass of its own.
     """
     largest, uses, lengths, matches = 0, [], [], dict[str, list[str]]()
     searches = _SEARCHES | {"matches": _all(sought).implode()}
@@ -65,6 +70,8 @@ def check_size(
             lengths.append(found["lengths"][0].to_numpy())
             limits.reserve(_BYTES_PER_CELL * len(tags := found["matches"][0]))
             matches[member.filename] += tags.to_list()
+            if parsers and member.filename in parsers:
+                parsers[member.filename](piece)
         largest = max(largest, extent.cells())
     copied = np.concatenate([*lengths, [0]])
     size = sum(int(copied.take(indices, mode="clip").sum()) for indices in uses)
