@@ -1,10 +1,14 @@
 """The one way that loops are compiled."""
 
+import pickle
 from collections.abc import Callable
 from contextlib import suppress
+from hashlib import sha256
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.serialize import dumps
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -14,5 +18,36 @@ def compiled(function: _Function) -> _Function:
     loop = numba.njit(nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")(function)
     # Where no folder is writable, each process compiles for itself.
     with suppress(RuntimeError):
-        loop.enable_caching()
+        cache: Any = cast(Any, FunctionCache)(function)
+        cache._cache_file = _CheckedFiles(cache._cache_file)
+        cast(Any, loop)._cache = cache
     return cast(_Function, loop)
+
+
+class _CheckedFiles:
+    """A loop's files in Numba's cache. If they are damaged, it is compiled and saved again.
+
+    Numba trusts its files: a truncated one raises an error, and altered machine code would run.
+    """
+
+    def __init__(self, files: Any) -> None:
+        self._files = files
+        self.flush = files.flush
+
+    def load(self, key: object) -> object:
+        with suppress(Exception):  # A damaged pickle can raise anything.
+            checksum, content = self._files.load(key)
+            if sha256(content).digest() == checksum:
+                saved_key, code = pickle.loads(content)
+                return code if saved_key == key else None
+        return None
+
+    def save(self, key: object, code: object) -> None:
+        content = cast(Any, dumps)((key, code))
+        entry = sha256(content).digest(), content
+        with suppress(OSError):  # On a full disk, the loop still runs.
+            try:
+                self._files.save(key, entry)
+            except Exception:  # The index is damaged, so begin a new one.
+                self._files.flush()
+                self._files.save(key, entry)
