@@ -44,20 +44,15 @@ def serve(settings: Settings) -> None:
         with _loading():
             from plserve.operations.access import first_key
         if key := first_key(settings):
-            _tell(f"Made an admin key, which will not be shown again: {key}")
+            logs.tell(f"Made an admin key, which will not be shown again: {key}")
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
-        _tell(f"plserve is listening on http://{host}:{port}")
+        logs.tell(f"plserve is listening on http://{host}:{port}")
         config = _config(settings)
         if settings.workers == 1:
             uvicorn.Server(config).run([listener])
         else:
             with _shared_metrics():
                 Multiprocess(config, [listener]).run()
-
-
-def _tell(line: str) -> None:
-    """Lines for people go to standard output, apart from the log."""
-    print(line, flush=True)
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -82,6 +77,8 @@ def _config(settings: Settings) -> uvicorn.Config:
         workers=settings.workers,
         lifespan="on",
         http=Connection,
+        # Windows' default loop closes the port when a client resets early (CPython issue 93821).
+        loop="asyncio:SelectorEventLoop" if sys.platform == "win32" else "auto",
         ws="none",
         log_config=None,
         access_log=False,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from threading import Event
 from typing import Any, TypeVar
 
+from plserve import logs
 from plserve.admission import MemoryBudget, Reservation, TrainingQueue
 from plserve.cluster import Cluster
 from plserve.metrics import Metrics
@@ -59,6 +60,7 @@ class Service:
         self.threads.shutdown(wait=False, cancel_futures=True)
         self.cluster.close()
         self.store.close()
+        logs.flush()  # A worker ends by a signal, which skips `atexit`.
 
 
 @dataclass(slots=True)
