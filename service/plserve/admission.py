@@ -1,8 +1,8 @@
 """What keeps a busy service alive: one memory budget, and a bounded line for long work."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
 from threading import Condition, Lock
 from typing import Self
 
@@ -17,20 +17,36 @@ BYTES_PER_WRITTEN_NUMBER = 48
 COPIES_TO_PREDICT = 3
 """Working copies of the samples that are put through a model."""
 
-_CONTAINER_LIMITS = (
-    Path("/sys/fs/cgroup/memory.max"),
-    Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
-)
 _SHARE_OF_MACHINE = 0.6
 _CHECK_SECONDS = 0.25
 # So small a request is always let in: large ones must not starve a production line.
 _PETTY_BYTES = MEGABYTE
 
 
-def machine_memory(limit_files: tuple[Path, ...] = _CONTAINER_LIMITS) -> int:
-    """The machine's memory in bytes, or the container's limit where that is less."""
-    limits = [path.read_text().strip() for path in limit_files if path.exists()]
-    return min([int(psutil.virtual_memory().total), *map(int, filter(str.isdigit, limits))])
+def machine_memory(root: Path = Path("/")) -> int:
+    """The machine's memory in bytes, or less where a container, systemd or Slurm limits it."""
+    limits = [int(psutil.virtual_memory().total)]
+    for path in _cgroup_limit_files(root):
+        with suppress(OSError, ValueError):  # The file is absent, or says "max".
+            limits.append(int(path.read_text()))
+    return min(limits)
+
+
+def _cgroup_limit_files(root: Path) -> Iterator[Path]:
+    """The limits of this process's control groups and of all above them, in versions 1 and 2."""
+    try:
+        memberships = (root / "proc/self/cgroup").read_text().splitlines()
+    except OSError:  # Only Linux has them.
+        return
+    mount = root / "sys/fs/cgroup"
+    for line in memberships:
+        _, controllers, path = line.split(":", 2)
+        own = PurePosixPath(path.lstrip("/"))
+        for group in (own, *own.parents):
+            if not controllers:
+                yield from (mount / group / name for name in ("memory.max", "memory.high"))
+            elif "memory" in controllers.split(","):
+                yield mount / controllers / group / "memory.limit_in_bytes"
 
 
 class MemoryBudget:
@@ -61,6 +77,13 @@ class Reservation:
 
     def claim(self, size: int) -> None:
         """Reserve `size` more bytes, before taking them."""
+        with self._budget.lock:
+            self.check(size)
+            self._budget.reserved += size
+            self.held += size
+
+    def check(self, size: int) -> None:
+        """Refuse now if `size` more bytes do not fit, without reserving them."""
         budget, need = self._budget, self.held + size
         if need > budget.total:
             raise TooLarge(
@@ -68,11 +91,8 @@ class Reservation:
                 f"is {budget.total / MEGABYTE:,.0f} MB. Send less, or raise PLSERVE_MEMORY_MB.",
                 code="memory_limit",
             )
-        with budget.lock:
-            if budget.reserved + size > budget.total and need > _PETTY_BYTES:
-                raise Busy("Other requests hold the memory that this one needs. Try again shortly.")
-            budget.reserved += size
-            self.held = need
+        if budget.reserved + size > budget.total and need > _PETTY_BYTES:
+            raise Busy("Other requests hold the memory that this one needs. Try again shortly.")
 
 
 class TrainingQueue:

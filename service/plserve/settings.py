@@ -67,7 +67,7 @@ class Settings(BaseSettings):
         default=None,
         gt=0,
         description="Memory that all requests together may reserve, in MB; by default 60% of the "
-        "machine's or container's.",
+        "machine's, or of the limit that the process runs under.",
     )
     model_cache_mb: float = Field(
         default=MODEL_CACHE_MB, ge=0, description="Memory for loaded models in each worker, in MB."
@@ -90,6 +90,13 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         default="info", description="The least level logged; `info` gives a line per request."
     )
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, port: object) -> object:
+        """For a Service named plserve, Kubernetes sets PLSERVE_PORT to that Service's address."""
+        is_link = isinstance(port, str) and port.startswith("tcp://")
+        return cls.model_fields["port"].default if is_link else port
 
     @field_validator("public_url")
     @classmethod

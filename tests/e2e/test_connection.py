@@ -1,4 +1,4 @@
-"""Replies are held back for a moment, which must lose, delay and reorder none."""
+"""Requests as real clients send them, on a raw socket."""
 
 import json
 import socket
@@ -8,6 +8,8 @@ import httpx
 import pytest
 
 from tests.service.api.helpers import classes, model_ids, ok, predict, train
+
+OFFER = ["Connection: Upgrade, HTTP2-Settings", "Upgrade: h2c", "HTTP2-Settings: AAMAAABk"]
 
 
 @pytest.fixture
@@ -53,9 +55,8 @@ def test_a_client_may_offer_http2_and_stop_sending(server, line, offers_http2):
     model_id, X = train(server.http)["model_id"], classes()["X"][:1]
     expected = predict(server.http, model_id, X)
     body = json.dumps({"model_id": model_id, "X": X}).encode()
-    offer = ["Connection: Upgrade, HTTP2-Settings", "Upgrade: h2c", "HTTP2-Settings: AAMAAABk"]
     line.sendall(
-        head("POST /predict", *offer * offers_http2, f"Content-Length: {len(body)}") + body
+        head("POST /predict", *OFFER * offers_http2, f"Content-Length: {len(body)}") + body
     )
     line.shutdown(socket.SHUT_WR)
     assert json.loads(until_closed(line).partition(b"\r\n\r\n")[2]) == expected
@@ -63,12 +64,39 @@ def test_a_client_may_offer_http2_and_stop_sending(server, line, offers_http2):
 
 def test_a_training_call_is_abandoned_as_soon_as_its_client_stops_sending(server, line):
     train(server.http)  # Once warm, a second one would be over within milliseconds.
-    before, body = model_ids(server.http), json.dumps(classes() | {"permutations": 200}).encode()
+    before, body = model_ids(server.http), json.dumps(classes() | {"permutations": 50_000}).encode()
     line.sendall(head("POST /train", f"Content-Length: {len(body)}") + body)
     line.shutdown(socket.SHUT_WR)
-    assert until_closed(line) == b""
+    assert until_closed(line).startswith(b"HTTP/1.1 499 ")
     server.wait_until_idle()
     assert model_ids(server.http) == before
+
+
+@pytest.mark.parametrize("cut", [0, 2, 30])
+def test_an_offer_after_an_early_refusal_keeps_its_body(server, line, cut):
+    """The cut falls within the refused body, at its end, or within the next head."""
+    model_id, X = train(server.http)["model_id"], classes()["X"][:1]
+    body = json.dumps({"model_id": model_id, "X": X}).encode()
+    line.sendall(head("POST /predict?mistake=1", *OFFER, "Content-Length: 2"))
+    with HTTPResponse(line) as refusal:
+        refusal.begin()
+        assert json.load(refusal)["code"] == "unknown_option"
+    rest = b"{}" + head("POST /predict", *OFFER, f"Content-Length: {len(body)}") + body
+    line.sendall(rest[:cut])
+    expected = predict(server.http, model_id, X)  # meanwhile the server reads the first part
+    line.sendall(rest[cut:])
+    with HTTPResponse(line) as reply:
+        reply.begin()
+        assert json.load(reply) == expected
+
+
+def test_a_write_is_answered_though_its_client_has_stopped_sending(server, line):
+    model_id = train(server.http)["model_id"]
+    body = json.dumps({"model_id": model_id, "reason": "First use."}).encode()
+    line.sendall(head("PUT /aliases/half-closed", f"Content-Length: {len(body)}") + body)
+    line.shutdown(socket.SHUT_WR)
+    assert json.loads(until_closed(line).partition(b"\r\n\r\n")[2])["model_id"] == model_id
+    assert predict(server.http, "half-closed")["model_id"] == model_id
 
 
 def test_what_is_not_http_is_told_so_before_the_close(server, line):

@@ -10,7 +10,7 @@ import pytest
 
 from plserve.admission import MemoryBudget, Reservation, machine_memory
 from plserve.api import receiving
-from plserve.errors import Malformed
+from plserve.errors import Busy
 from plserve.settings import MEGABYTE, Settings
 from plserve_models import training
 from tests.servers import wait_for
@@ -26,12 +26,20 @@ def test_the_body_limit_holds_for_declared_and_streamed_sizes(make_client):
     ok(client.post("/train", content=iter([text[:100], text[100:]])), 201)
 
 
-def test_a_stalled_upload_is_refused(monkeypatch):
-    monkeypatch.setattr(receiving, "_STALL_SECONDS", 0.01)
-    memory = Reservation(MemoryBudget(Settings()))
-    headers = {b"content-length": b"%d" % (2 * MEGABYTE)}
-    with pytest.raises(Malformed, match="stopped arriving"):
-        asyncio.run(receiving.receive_body(headers, asyncio.Queue().get, 4 * MEGABYTE, memory))
+def test_a_slow_upload_holds_only_what_it_has_sent():
+    budget, held = MemoryBudget(Settings(memory_mb=400)), []
+    headers = {b"content-length": b"%d" % (300 * MEGABYTE)}
+
+    async def trickle():
+        held.append(budget.reserved)
+        return {"type": "http.request", "body": b"12345", "more_body": len(held) < 3}
+
+    with Reservation(budget) as memory:
+        asyncio.run(receiving.receive_body(headers, trickle, 500 * MEGABYTE, memory))
+        assert held == [0, 5, 10]
+        memory.claim(200 * MEGABYTE)
+        with pytest.raises(Busy):
+            asyncio.run(receiving.receive_body(headers, None, 500 * MEGABYTE, Reservation(budget)))
 
 
 def test_a_route_without_data_takes_only_a_small_body(client):
@@ -84,12 +92,31 @@ def test_data_are_freed_with_their_reservation(client, monkeypatch, headers, y):
         gc.enable()
 
 
-def test_the_budget_respects_a_container_and_is_shared_between_workers(tmp_path):
-    limit = tmp_path / "memory.max"
-    limit.write_text("1000000\n")
-    assert machine_memory((limit, tmp_path / "absent")) == 1_000_000
-    limit.write_text("max\n")
-    assert machine_memory((limit,)) == machine_memory(())
+@pytest.mark.parametrize(
+    ("membership", "limits"),
+    [
+        ("0::/", {"memory.max": 1000}),
+        ("0::/system.slice/a.service", {"system.slice/a.service/memory.max": 1000}),
+        ("0::/a/b", {"a/memory.high": 1000, "a/b/memory.max": "max", "c/memory.max": 5}),
+        ("5:cpu:/\n4:memory:/slurm/job/step", {"memory/slurm/job/memory.limit_in_bytes": 1000}),
+        ("4:memory:/docker/abc", {"memory/memory.limit_in_bytes": 1000}),
+    ],
+)
+def test_the_budget_respects_the_limits_of_control_groups(tmp_path, membership, limits):
+    assert machine_memory(tmp_path) > 1000
+    files = {f"sys/fs/cgroup/{name}": limit for name, limit in limits.items()}
+    for name, content in (files | {"proc/self/cgroup": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{content}\n")
+    assert machine_memory(tmp_path) == 1000
+
+
+def test_the_port_that_kubernetes_sets_for_a_service_is_ignored(monkeypatch):
+    monkeypatch.setenv("PLSERVE_PORT", "tcp://10.96.0.12:80")
+    assert Settings().port == 8000
+
+
+def test_the_budget_is_shared_between_workers():
     assert MemoryBudget(Settings(memory_mb=100, workers=4)).total == 25 * MEGABYTE
 
 
