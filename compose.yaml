@@ -6,20 +6,18 @@
 # Keep both values: the next start needs the same password. The replicas answer on ports 8001 and
 # 8002 of this machine only. To serve others, put a TLS proxy in front and set PLSERVE_PUBLIC_URL.
 services:
-  plserve:
+  plserve: &replica
     build:
       context: .
       args:
         EXTRAS: cluster
-    deploy:
-      replicas: 2
     environment:
       PLSERVE_DATABASE_URL: postgresql://plserve@database/plserve
       PGPASSWORD: ${POSTGRES_PASSWORD:?choose a database password}
       PLSERVE_API_KEY: ${PLSERVE_API_KEY:?choose an admin key}
       PLSERVE_PUBLIC_URL: ${PLSERVE_PUBLIC_URL:-}
     ports:
-      - 127.0.0.1:8001-8002:8000
+      - 127.0.0.1:8001:8000
     volumes:
       - models:/data
     read_only: true
@@ -32,6 +30,12 @@ services:
     depends_on:
       database:
         condition: service_healthy
+
+  # A service of its own, since not every Docker shares a range of ports between replicas.
+  plserve-2:
+    <<: *replica
+    ports:
+      - 127.0.0.1:8002:8000
 
   database:
     image: postgres:17
