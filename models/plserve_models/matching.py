@@ -7,7 +7,7 @@ import numpy as np
 from plserve_models.arrays import Booleans, Floats, picked
 from plserve_models.dataset import Dataset
 from plserve_models.errors import UnusableInput, counted, listed
-from plserve_models.names import positions
+from plserve_models.names import ambiguous, positions
 from plserve_models.options import Label
 from plserve_models.results import Notice
 from plserve_models.targets import Observed, Targets, class_codes, quantities
@@ -37,6 +37,13 @@ def match_columns(
             field="feature_names",
         )
     columns = np.array(places, dtype=np.intp)
+    if repeated := ambiguous(columns.tolist(), sent):
+        raise UnusableInput(
+            f"The data have several columns named {listed(repeated)}, which only their order "
+            "tells apart. Send as many as in training, with all features in the order of training.",
+            code="feature_mismatch",
+            field="feature_names",
+        )
     if extra := [sent[place] for place in np.setdiff1d(np.arange(len(sent)), columns, True)]:
         message = f"Ignored {counted(len(extra), 'column')} that the model lacks: {listed(extra)}."
         notices.append(Notice("extra_features", message))

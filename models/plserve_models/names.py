@@ -1,7 +1,7 @@
 """Match column names as people type them: any letter case, stray spaces, numbers by value."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from itertools import compress, count
 
@@ -51,3 +51,15 @@ def positions(
             for index, place in zip(indices, places, strict=False):
                 found[index] = place
     return found
+
+
+def ambiguous(places: Sequence[int], available: Sequence[str]) -> list[str]:
+    """The repeated names at `places` whose columns only a guess could tell apart.
+
+    Matching by occurrence is safe if every column of the name is taken, and no feature has moved.
+    """
+    if len(set(available)) == len(available):
+        return []
+    counts, taken = Counter(available), Counter(available[place] for place in places)
+    moved = list(places) != sorted(places)
+    return [name for name, n in taken.items() if counts[name] > n or (moved and n > 1)]

@@ -9,18 +9,21 @@ from plserve.cli.flags import given
 from plserve.cli.terminal import Outlet, note, progress_bar
 from plserve.client import Client, as_json, to_csv
 from plserve.fields import TableFields
+from plserve.readers.tables.selection import as_list
 from plserve.replies import ModelRecord
 from plserve_models.errors import UnusableInput
+from plserve_models.names import positions
 from plserve_models.options import ENGINE_OPTIONS, CommonOptions
 
 _SIDE_INPUTS = ("samples", "test", "exclude_samples")
+_COLUMN_ROLES = ("target", "id_column", "group_column", "weight_column")
 
 
 def train(args: Namespace, client: Client, out: Outlet) -> None:
     fields = _fields(args)
     if args.like:
         model = client.model(args.like)
-        roles = {} if args.file.suffix.lower() == ".npz" else _roles_like(model, fields)
+        roles = {} if args.file.suffix.lower() == ".npz" else _roles_like(model, fields, client)
         fields = _options_like(model, fields) | roles | fields
     if args.dry_run:
         return _preview(source(args.file), fields, client, out)
@@ -68,24 +71,28 @@ def _options_like(model: ModelRecord, changes: dict[str, Any]) -> dict[str, Any]
     return {name: value for name, value in model.options.items() if name not in stale}
 
 
-def _roles_like(model: ModelRecord, changes: dict[str, Any]) -> dict[str, Any]:
-    """The roles of a model's columns: without those, groups would silently split."""
-    used = model.columns
-    if used is None:
-        return {}
-    roles: dict[str, Any] = {
-        "target": used.target,
-        "id_column": used.id,
-        "group_column": used.group,
-        "weight_column": used.weight,
-        "missing_values": used.missing_values,
-    }
+def _roles_like(model: ModelRecord, changes: dict[str, Any], client: Client) -> dict[str, Any]:
+    """The roles of a model's columns: without those, groups would split and new columns join in."""
+    roles: dict[str, Any] = {}
+    if used := model.columns:
+        roles = {
+            "target": used.target,
+            "id_column": used.id,
+            "group_column": used.group,
+            "weight_column": used.weight,
+            "missing_values": used.missing_values,
+        }
     # A target that gives way to another, or to none, does not become a feature.
-    former = roles.pop("target") if "target" in changes or changes.get("engine") == "pca" else []
+    retargeted = "target" in changes or changes.get("engine") == "pca"
+    former = roles.pop("target", []) if retargeted else []
     if "features" not in changes:
-        roles["ignore"] = [*used.ignored, *former]
-        if used.n_ignored > len(used.ignored):
-            roles["features"] = f"{used.first_feature}:{used.last_feature}"
+        # Other replies name only the features that the preprocessing steps leave.
+        if names := client.export_model(model)["model"]["feature_names"]:
+            claimed = [name for role in _COLUMN_ROLES for name in as_list(changes.get(role))]
+            taken = set(positions(claimed, names))
+            roles["features"] = [name for at, name in enumerate(names) if at not in taken]
+        elif used:
+            roles["ignore"] = [*used.ignored, *former]
     return {role: columns for role, columns in roles.items() if columns}
 
 

@@ -17,6 +17,7 @@ from plserve.client.samples import gather
 from plserve.fields import Naming, TableFields
 from plserve.readers.schema import DataFields
 from plserve_models.errors import UnusableInput
+from plserve_models.results import Notice
 
 MOST_JSON_CELLS = 20_000
 """Up to here JSON is as quick as an upload."""
@@ -27,8 +28,13 @@ _ABSENT_IF_NONE |= {"samples", "test"}
 
 
 @contextmanager
-def data_body(X: Any, fields: Mapping[str, Any], *, learning: bool = False) -> Iterator[Body]:
-    """The body for `X`, a path or data in memory. Files stay open while the block runs."""
+def data_body(
+    X: Any, fields: Mapping[str, Any], *, learning: bool = False
+) -> Iterator[tuple[Body, list[Notice]]]:
+    """The body for `X`, a path or data in memory, and the warnings about a frame's columns.
+
+    Files stay open while the block runs.
+    """
     fields = {n: v for n, v in fields.items() if v is not None or n not in _ABSENT_IF_NONE}
     test = fields.pop("test", None)
     with ExitStack() as stack:
@@ -37,14 +43,14 @@ def data_body(X: Any, fields: Mapping[str, Any], *, learning: bool = False) -> I
             for name, source in (("file", X), ("samples", fields.pop("samples", None)))
             if source is not None and (name == "samples" or is_file(source))
         }
-        parts = {}
+        parts, notices = {}, list[Notice]()
         if is_file(test):
             files["test"] = _upload(test, stack)
         elif test is not None:
             parts["test"] = _test_data(test, fields)
         if "file" not in files:
-            parts["file"], fields = gather(X, fields, learning=learning)
-        yield _encode(parts, files, fields)
+            parts["file"], fields, notices = gather(X, fields, learning=learning)
+        yield _encode(parts, files, fields), notices
 
 
 def json_body(fields: Mapping[str, Any], data: Mapping[str, Any] | None = None) -> Body:

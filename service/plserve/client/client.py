@@ -3,6 +3,7 @@
 import ssl
 import string
 import uuid
+import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -19,7 +20,7 @@ from plserve.client.registry import Model, Progress, Registry, reference, result
 from plserve.client.values import is_frame
 from plserve.readers.schema import Preview
 from plserve_models.errors import PlserveError
-from plserve_models.results import Comparison
+from plserve_models.results import Comparison, Notice
 
 if TYPE_CHECKING:
     from plserve.store import Job
@@ -73,8 +74,8 @@ class Client(Registry):
         With `progress`, `permutations` or `nested`, the work runs as a job, which Ctrl-C cancels.
         """
         as_job = bool(progress or fields.get("permutations") or fields.get("nested"))
-        answer = self._learn("/train", X, {"y": y} | fields, idempotency_key, as_job)
-        return decode(replies.ModelRecord, self._result(answer, progress))
+        answer, notices = self._learn("/train", X, {"y": y} | fields, idempotency_key, as_job)
+        return decode(replies.ModelRecord, _noting(notices, self._result(answer, progress)))
 
     def compare(
         self, X: Any, y: Any = None, *, progress: Progress | None = None, **fields: Any
@@ -83,19 +84,18 @@ class Client(Registry):
 
         `test` is a path, a data frame laid out like `X`, or a pair `(X, y)`.
         """
-        answer = self._learn("/compare", X, {"y": y} | fields, None, as_job=True)
-        return decode(Comparison, self._result(answer, progress))
+        answer, notices = self._learn("/compare", X, {"y": y} | fields, None, as_job=True)
+        return decode(Comparison, _noting(notices, self._result(answer, progress)))
 
     def start_train(
         self, X: Any, y: Any = None, *, idempotency_key: str | None = None, **fields: Any
     ) -> "Job":
         """Submit a training as a job, and return at once."""
-        answer = self._learn("/train", X, {"y": y} | fields, idempotency_key, as_job=True)
-        return cast("Job", row(answer))
+        return self._start("/train", X, {"y": y} | fields, idempotency_key)
 
     def start_compare(self, X: Any, y: Any = None, **fields: Any) -> "Job":
         """Submit a comparison as a job, and return at once."""
-        return cast("Job", row(self._learn("/compare", X, {"y": y} | fields, None, as_job=True)))
+        return self._start("/compare", X, {"y": y} | fields, None)
 
     def predict(self, model: Model, X: Any, **fields: Any) -> replies.ModelPrediction:
         """A result and a verdict for each sample."""
@@ -152,17 +152,23 @@ class Client(Registry):
         return True
 
     def _send(self, path: str, X: Any, fields: Mapping[str, Any], repeatable: bool = True) -> Any:
-        with data_body(X, fields) as body:
+        with data_body(X, fields) as (body, _):
             return parsed(self._connection.call("POST", path, body, repeatable=repeatable))
 
     def _learn(
         self, path: str, X: Any, fields: Mapping[str, Any], key: str | None, as_job: bool
-    ) -> Any:
+    ) -> tuple[Any, list[Notice]]:
         key = quote(key, safe=_KEY_PUNCTUATION, errors="replace") if key else uuid.uuid4().hex
         headers = {"Idempotency-Key": key} | ({"Prefer": "respond-async"} if as_job else {})
-        with data_body(X, fields, learning=True) as body:
+        with data_body(X, fields, learning=True) as (body, notices):
             reply = self._connection.call("POST", path, body, headers=headers, repeatable=True)
-        return parsed(reply)
+        return parsed(reply), notices
+
+    def _start(self, path: str, X: Any, fields: Mapping[str, Any], key: str | None) -> "Job":
+        answer, notices = self._learn(path, X, fields, key, as_job=True)
+        for notice in notices:  # A job has no place for them.
+            warnings.warn(notice.message, stacklevel=3)
+        return cast("Job", row(answer))
 
     def _result(self, answer: dict[str, Any], progress: Progress | None) -> dict[str, Any]:
         """The result itself, or that of the job. A replayed answer may be of either kind."""
@@ -177,3 +183,9 @@ class Client(Registry):
                     self.cancel(answer["job_id"])
             raise
         return result_of(job)
+
+
+def _noting(notices: list[Notice], result: dict[str, Any]) -> dict[str, Any]:
+    """A reply with the warnings that the service would have given, had it seen the whole frame."""
+    own = [{"code": notice.code, "message": notice.message} for notice in notices]
+    return result | {"warnings": [*own, *result["warnings"]]}

@@ -1,43 +1,44 @@
-"""Split a pandas or Polars data frame into the data fields of a request."""
+"""Split a pandas or Polars data frame into the data fields of a request.
+
+The roles of its columns are decided by the resolver that reads files, so that the two agree.
+"""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from plserve.client.values import NUMERIC_KINDS, entries, is_number, is_pandas, matrix
-from plserve.readers.id_names import (
-    may_name_an_id,
-    names_an_id,
-    names_row_numbers,
-    numbers_are_ids,
-)
-from plserve.readers.spans import span_ends
-from plserve_models.arrays import Floats
-from plserve_models.errors import UnusableInput, listed, quoted
-from plserve_models.names import positions
+from plserve.fields import TableFields
+from plserve.readers.payload import Expected
+from plserve.readers.tables.columns import CENSORED
+from plserve.readers.tables.measurements import starts_with_axis
+from plserve.readers.tables.roles import assign_roles
+from plserve.readers.tables.selection import find_columns
+from plserve_models.arrays import Booleans, Floats, Integers
+from plserve_models.errors import UnusableInput, quoted
+from plserve_models.results import Notice
 
-_SINGLE_COLUMNS = {
-    "id_column": "sample_ids",
-    "group_column": "groups",
-    "weight_column": "sample_weight",
-}
-COLUMN_FIELDS = (*_SINGLE_COLUMNS, "target", "features", "ignore")
-_NUMBER = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?")
+_ANNOTATIONS = {"target": "y", "group_column": "groups", "weight_column": "sample_weight"}
+COLUMN_FIELDS = (*_ANNOTATIONS, "id_column", "features", "ignore")
+_NUMERAL = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?\s*")
+# The client does not know the model's features, so it sends every column that could be one.
+_ANY_MODEL = Expected(feature_names=None)
 
 
 class Frame:
-    """Either kind of data frame, with columns taken by position, since names may repeat."""
+    """Either kind of data frame as a `Tabular`. Columns go by position, since names may repeat."""
 
-    def __init__(self, frame: Any) -> None:
-        self._frame = frame
+    def __init__(self, frame: Any, learning: bool = False) -> None:
+        self._frame, self._learning = frame, learning
         self._pandas = is_pandas(frame)
         self.names = list(map(str, frame.columns.tolist() if self._pandas else frame.columns))
+        self.n_samples = len(frame)
 
     @property
-    def has_names(self) -> bool:
+    def named(self) -> bool:
         """Without a header, pandas numbers the columns from 0."""
         columns = self._frame.columns
         return not hasattr(columns, "step") or (columns.start, columns.step) != (0, 1)
@@ -49,143 +50,169 @@ class Frame:
             return index.map(lambda levels: "/".join(map(str, levels)))
         return index
 
+    @property
+    def index_holds_ids(self) -> bool:
+        index = self.index
+        return index is not None and bool(index.name or index.dtype.kind not in "iu")
+
+    @cached_property
+    def is_text(self) -> Booleans:
+        """As in a file, a column is one of words if they outnumber its numbers."""
+        worded = np.zeros(len(self.names), dtype=bool)
+        for at in self._untyped:
+            cells = [cell for cell in self.cells(at) if cell not in (None, "")]
+            words = [cell for cell in cells if not self._is_numeral(cell)]
+            censored = 0 < len(words) < len(cells) and re.search(CENSORED, str(words[0]))
+            worded[at] = 2 * len(words) > len(cells) and not censored
+        return worded
+
+    @cached_property
+    def is_empty(self) -> Booleans:
+        empty = np.zeros(len(self.names), dtype=bool)
+        if self._learning:
+            columns = np.flatnonzero(~self.is_text)
+            columns = columns[np.isnan(self.head(1, columns)).all(axis=0)]
+            empty[columns] = np.isnan(self.head(self.n_samples, columns)).all(axis=0)
+        return empty
+
     def column(self, place: int) -> Any:
         return self._frame.iloc[:, place] if self._pandas else self._frame.to_series(place)
 
-    def cells(self, place: int) -> Any:
-        return entries(self.column(place), "X")
+    def cells(self, place: int) -> list[Any]:
+        cells = entries(self.column(place), "X")
+        return list(cells.tolist() if isinstance(cells, np.ndarray) else cells)
 
     def columns(self, places: Sequence[int]) -> Any:
         if list(places) == list(range(len(self.names))):
             return self._frame
         return self._frame.iloc[:, places] if self._pandas else self._frame[:, places]
 
-    def numbers(self, places: Sequence[int]) -> Floats:
-        part = self.columns(places)
-        if not self._pandas:
-            return matrix(part.to_numpy())
-        if all(dtype.kind in NUMERIC_KINDS for dtype in set(part.dtypes)):
-            return matrix(part.to_numpy(dtype=np.float64, na_value=np.nan))
-        return matrix(part.to_numpy(dtype=object, na_value=None))
+    def text(self, column: int) -> list[str]:
+        return list(map(str, self.cells(column)))
 
-    def non_features(self) -> set[int]:
-        """The columns that hold text or IDs."""
+    def values(self, column: int) -> Floats:
+        return self.head(self.n_samples, np.array([column]))[:, 0]
+
+    def head(self, count: int, columns: Integers) -> Floats:
+        typed = ~np.isin(columns, self._untyped)
+        if columns.size and typed.all():
+            return self._typed_numbers(count, columns)
+        values = np.empty((min(count, self.n_samples), len(columns)))
+        if typed.any():
+            values[:, typed] = self._typed_numbers(count, columns[typed])
+        for at in np.flatnonzero(~typed).tolist():
+            cells = self.cells(int(columns[at]))[:count]
+            values[:, at] = [cell if _is_value(cell) else None for cell in cells]
+        return values
+
+    def is_whole(self, column: int) -> bool:
+        """Floats in new samples count as measurements: a few of them may be whole by chance."""
+        if not self._learning and float in map(type, self.cells(column)):
+            return False
+        values = self.values(column)
+        return not (values > np.floor(values)).any()
+
+    def is_padded(self, column: int) -> bool:
+        cells = self.text(column) if column in self._untyped else []
+        return any(re.fullmatch("0[0-9]+", cell) for cell in cells) and self.is_whole(column)
+
+    def numbers(self, places: Sequence[int]) -> Floats:
+        """The columns as a matrix. A word among their numbers is refused."""
+        for at in sorted(set(self._untyped).intersection(places)):
+            for row, cell in enumerate(self.cells(at), 1):
+                if cell != "" and not _is_value(cell):
+                    raise UnusableInput(
+                        f"Row {row} of the data frame holds {quoted(cell, 40)} in "
+                        f"{quoted(self.names[at])}, which is no number. Correct it, make it NaN, "
+                        "or name the column in `ignore` or `id_column`.",
+                        code="text_in_numbers",
+                        field="X",
+                    )
+        return matrix(self.head(self.n_samples, np.array(places, dtype=np.intp)))
+
+    @cached_property
+    def _untyped(self) -> list[int]:
+        """The columns whose type does not say that they hold numbers."""
         dtypes = list(self._frame.dtypes)
         others = {dtype for dtype in set(dtypes) if not self._is_numeric(dtype)}
-        mixed = [at for at, dtype in enumerate(dtypes) if dtype in others] if others else []
-        text = {at for at in mixed if not all(map(is_number, self.cells(at)))}
-        named = _named_like_ids(tuple(self.names))
-        return text | {at for at in named if at not in text and self._holds_ids(at)}
-
-    def is_spoilt(self, place: int) -> bool:
-        """Whether a column of text is a feature with a few stray words, such as `<LOD`."""
-        if may_name_an_id(self.names[place]):
-            return False
-        numbers = [_is_numeral(cell) for cell in self.cells(place) if cell is not None]
-        return len(numbers) / 2 < sum(numbers) < len(numbers)
-
-    def find(self, names: Any, field: str) -> list[int]:
-        wanted = [str(name) for name in (names if np.ndim(names) else [names])]
-        places = positions(wanted, self.names)
-        if absent := [name for name, place in zip(wanted, places, strict=True) if place is None]:
-            raise UnusableInput(
-                f"`{field}` names {listed(absent)}, which the data frame lacks.", field=field
-            )
-        return [place for place in places if place is not None]
+        return [at for at, dtype in enumerate(dtypes) if dtype in others] if others else []
 
     def _is_numeric(self, dtype: Any) -> bool:
-        return dtype.kind in NUMERIC_KINDS if self._pandas else bool(dtype.is_numeric())
+        kinds = NUMERIC_KINDS.replace("b", "")
+        return dtype.kind in kinds if self._pandas else bool(dtype.is_numeric())
 
-    def _holds_ids(self, place: int) -> bool:
-        """Whether numbers are IDs: a doubtful name, such as `NO`, needs integers to go with it."""
-        name = self.names[place]
-        if not names_an_id(name) and np.asarray(self.cells(place)).dtype.kind == "f":
-            return False
-        first = place == 0 and names_an_id(name)
-        return first or numbers_are_ids(name, self.numbers([place]).ravel())
+    def _is_numeral(self, cell: object) -> bool:
+        """True and False are words in a file, but a model may have been told to use them."""
+        if isinstance(cell, bool):
+            return not self._learning
+        return _is_value(str(cell).replace(",", ".") if isinstance(cell, str) else cell)
 
-
-@lru_cache(maxsize=4)
-def _named_like_ids(names: tuple[str, ...]) -> list[int]:
-    """Kept, because reading thousands of names takes longer than a prediction."""
-    return [
-        at
-        for at, name in enumerate(names)
-        if (names_an_id if at else may_name_an_id)(name) or names_row_numbers(name)
-    ]
+    def _typed_numbers(self, count: int, columns: Integers) -> Floats:
+        part = self._frame if count >= self.n_samples else self._frame.head(count)
+        if not np.array_equal(columns, np.arange(len(self.names))):
+            part = part.iloc[:, columns] if self._pandas else part[:, columns.tolist()]
+        if self._pandas:
+            return np.asarray(part.to_numpy(dtype=np.float64, na_value=np.nan))
+        return matrix(part.to_numpy())
 
 
 def split(
     data_frame: Any, roles: Mapping[str, Any], taken: Collection[str], *, learning: bool
-) -> dict[str, Any]:
-    """The data fields in a frame, where `roles` names columns as it would in a table.
+) -> tuple[dict[str, Any], list[Notice]]:
+    """The data fields in a frame, and the warnings about the columns that training leaves out.
 
-    Columns named in `taken` were passed beside the frame, as `y` often is, and are no features.
-    Text columns without a role are dropped on the way to a model, which knows the features that it
-    needs. For `learning` they are refused.
+    `roles` names columns as it would in a table. Columns named in `taken` were passed beside the
+    frame, as `y` often is, and are no features.
     """
-    frame = Frame(data_frame)
-    chosen = {role: frame.find(names, role) for role, names in roles.items() if role != "features"}
-    named = _named_features(frame, roles["features"]) if "features" in roles else []
-    used_names = {frame.names[at] for places in chosen.values() for at in places}.union(taken)
-    used = {at for at, name in enumerate(frame.names) if name in used_names}
-    spare = frame.non_features().difference(used, named)
-    if "id_column" not in chosen:
-        chosen["id_column"] = _id_column(frame, spare)
-    stray = [] if named else sorted(spare.difference(chosen["id_column"]))
-    if names := [frame.names[at] for at in stray if learning or frame.is_spoilt(at)]:
+    frame = Frame(data_frame, learning)
+    if not (frame.names and frame.n_samples):
+        raise UnusableInput("The data frame is empty.", field="X")
+    if not roles and not taken and starts_with_axis(frame):
+        return _from_columns(frame), []
+    named = {role: list(map(str, np.array(roles[role], object, ndmin=1))) for role in roles}
+    for role in ("id_column", "group_column", "weight_column"):
+        if len(named.get(role, ())) > 1:
+            raise UnusableInput(f"`{role}` must name one column.", field=role)
+    places = {role: find_columns(named.get(role, []), frame.names, role) for role in _ANNOTATIONS}
+    used = {frame.names[at] for found in places.values() for at in found}.union(taken)
+    found = assign_roles(
+        frame,
+        TableFields.model_construct(
+            id_column=next(iter(named.get("id_column", ())), None),
+            features=named.get("features"),
+            ignore=named.get("ignore"),
+        ),
+        None if learning else _ANY_MODEL,
+        [at for at, name in enumerate(frame.names) if name in used] if used else [],
+        id_places=[] if frame.index_holds_ids else None,
+    )
+    if not found.features.size:
         raise UnusableInput(
-            f"The data frame has text or IDs in {listed(names)}. Name them in `target`, "
-            "`id_column`, `group_column` or `ignore`, or list the numeric columns in `features`.",
+            "The data frame has no column of numbers for a feature. List its features in "
+            "`features`.",
             field="X",
         )
-    left_out = used | spare
-    features = [at for at in named or range(len(frame.names)) if at not in left_out]
-    if not features:
-        raise UnusableInput("The data frame has no column of numbers for a feature.", field="X")
+    fields = {
+        "X": frame.numbers(found.features.tolist()),
+        "feature_names": found.feature_names,
+        "sample_ids": frame.index if found.id is None else frame.column(found.id),
+    }
+    for role, field in _ANNOTATIONS.items():
+        if columns := places[role]:
+            fields[field] = frame.columns(columns) if field == "y" else frame.column(columns[0])
+    return fields, found.warnings if learning else []
+
+
+def _from_columns(frame: Frame) -> dict[str, Any]:
+    """Spectra that stand in columns, beside their axis."""
+    samples = (np.flatnonzero(~frame.is_text[1:]) + 1).tolist()
     return {
-        "X": frame.numbers(features),
-        "feature_names": [frame.names[at] for at in features] if frame.has_names else None,
-        "sample_ids": frame.index,
-    } | _annotations(frame, chosen)
+        "X": matrix(frame.numbers(samples).T),
+        "feature_names": frame.text(0),
+        "sample_ids": [frame.names[at] for at in samples],
+    }
 
 
-def _annotations(frame: Frame, chosen: Mapping[str, list[int]]) -> dict[str, Any]:
-    fields = {}
-    for role, field in _SINGLE_COLUMNS.items():
-        if len(chosen.get(role, ())) > 1:
-            raise UnusableInput(f"`{role}` must name one column.", field=role)
-        if chosen.get(role):
-            fields[field] = frame.column(chosen[role][0])
-    if chosen.get("target"):
-        fields["y"] = frame.columns(chosen["target"])
-    return fields
-
-
-def _id_column(frame: Frame, spare: set[int]) -> list[int]:
-    """A column of IDs serves where the index only counts the rows."""
-    index = frame.index
-    if index is not None and (index.name or index.dtype.kind not in "iu"):
-        return []
-    if by_name := [at for at in sorted(spare) if names_an_id(frame.names[at])]:
-        return by_name[:1]
-    if 0 not in spare or frame.is_spoilt(0):
-        return []
-    # Values that repeat are a batch, a comment or a measurement.
-    cells = frame.cells(0)
-    return [0] if len(set(map(str, cells))) == len(cells) else []
-
-
-def _is_numeral(cell: object) -> bool:
-    return is_number(cell) or bool(_NUMBER.fullmatch(str(cell)))
-
-
-def _named_features(frame: Frame, choice: Any) -> list[int]:
-    if ends := span_ends(choice, frame.names):
-        first, last = sorted(frame.find(ends, "features"))
-        places = list(range(first, last + 1))
-    else:
-        places = frame.find(choice, "features")
-    if not places:
-        raise UnusableInput(f"`features` leaves no column: {quoted(choice)}.", field="features")
-    return places
+def _is_value(cell: object) -> bool:
+    """Whether a cell is missing, a number, or text that spells one."""
+    return bool(_NUMERAL.fullmatch(cell[:400])) if isinstance(cell, str) else is_number(cell)

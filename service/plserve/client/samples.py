@@ -10,6 +10,7 @@ from plserve.client import frames
 from plserve.client.values import entries, is_frame, is_pandas, matrix, texts
 from plserve.readers.schema import DataFields
 from plserve_models.errors import UnusableInput
+from plserve_models.results import Notice
 
 _TEXTS = ("feature_names", "sample_ids", "target_names", "exclude_samples")
 _PER_SAMPLE = ("y", "groups", "sample_weight", "sample_ids")
@@ -17,8 +18,8 @@ _PER_SAMPLE = ("y", "groups", "sample_weight", "sample_ids")
 
 def gather(
     X: Any, fields: Mapping[str, Any], *, learning: bool
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The data fields as arrays and lists, and the other fields."""
+) -> tuple[dict[str, Any], dict[str, Any], list[Notice]]:
+    """The data fields as arrays and lists, the other fields, and what a frame leaves out."""
     given = {name: value for name, value in fields.items() if name in DataFields.model_fields}
     others = {name: value for name, value in fields.items() if name not in given}
     X = _with_rows_joined(X)
@@ -30,16 +31,21 @@ def gather(
         if "y" in given and "target" in roles:
             raise UnusableInput("Give either `y` or `target`.", field="target")
         taken = [name for values in beside.values() for name in _names(values)]
-        data = frames.split(X, roles, taken, learning=learning) | given
+        data, notices = frames.split(X, roles, taken, learning=learning)
+        data |= given
     else:
-        data = {"X": matrix(X)} | given
+        data, notices = {"X": matrix(X)} | given, []
     if "y" in data:
         data = _target(data["y"]) | {name: data[name] for name in data if name != "y"}
-    return {
-        name: value if name == "X" else (texts if name in _TEXTS else entries)(value, name)
-        for name, value in data.items()
-        if value is not None
-    }, others
+    return (
+        {
+            name: value if name == "X" else (texts if name in _TEXTS else entries)(value, name)
+            for name, value in data.items()
+            if value is not None
+        },
+        others,
+        notices,
+    )
 
 
 def _with_rows_joined(X: Any) -> Any:
@@ -66,7 +72,7 @@ def _target(y: Any) -> dict[str, Any]:
     places = range(len(frame.names))
     return {
         "y": frame.column(0) if len(places) == 1 else frame.numbers(places),
-        "target_names": frame.names if frame.has_names else None,
+        "target_names": frame.names if frame.named else None,
     }
 
 

@@ -1,4 +1,4 @@
-"""Which columns hold sample IDs. The client shares these rules, so nothing heavy is imported."""
+"""The names under which tables keep their sample IDs."""
 
 import re
 from typing import Any
@@ -8,6 +8,8 @@ _ID_NAME = re.compile(
     rf"(?i:(?:{_SUBJECT})s?[\W_]*(?:id|no|nr|num|number|name|code|#)s?\.?"
     r"|samples?|specimen|id|identifier|barcode|.*[\W_]id)|.*[a-z]I[Dd]"
 )
+ID_WORDS = ("id", "barcode", *_SUBJECT.split("|"))
+"""Every name of an ID holds one of these."""
 _UNIT = rf"{_SUBJECT}|run|obs(?:ervation)?|case|well|serial|rows?"
 _COUNTER_NAME = re.compile(
     rf"(?i){_UNIT}|n[or]\.?|n[°º]|#|num(?:ber)?|index|rows?.?names?|name|code|key"

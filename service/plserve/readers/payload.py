@@ -21,6 +21,10 @@ class Expected:
     """What a model wants from a table."""
 
     feature_names: Sequence[str] | None
+    n_features: int | None = None
+    """None where the model is not known, as in the client."""
+    ignored: Sequence[str] = ()
+    """Columns that the training table had, and that were left out."""
     target_names: Sequence[str] = ()
     classes: Sequence[Label] = ()
     id_column: str | None = None
@@ -36,6 +40,8 @@ class Expected:
         """`columns` are the stored `Columns` of the model's training table, if it had one."""
         return cls(
             feature_names=model.feature_names,
+            n_features=model.summary.n_features,
+            ignored=columns["ignored"] if columns else (),
             target_names=model.summary.target_names or (),
             classes=model.summary.classes or (),
             id_column=columns["id"] if columns else None,

@@ -87,6 +87,8 @@ class Upload(Payload):
             worded = isinstance(data.y, list) and all(type(v) is str for v in data.y if v)
             self._wanted_of_test = Expected(
                 feature_names=data.feature_names,
+                n_features=data.X.shape[1],
+                ignored=columns.ignored if columns else (),
                 target_names=data.target_names or (),
                 classes=[""] if worded else (),
                 labelled=True,
@@ -97,9 +99,6 @@ class Upload(Payload):
         source = self._open(None)
         if isinstance(source, Dataset):
             return super().preview()
-        if source.may_lie_in_columns():
-            turned = self.table.model_copy(update={"orientation": "columns"})
-            return replace(self, table=turned).preview()
         return source.preview()
 
     def _expected_of_test(self) -> Expected | None:

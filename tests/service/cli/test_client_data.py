@@ -160,7 +160,7 @@ def test_rows_that_are_series_are_matched_by_name(lab, model, frame):
 
 
 def test_a_stray_word_in_new_samples_is_named(lab, model, frame):
-    with pytest.raises(PlserveError, match="text or IDs in 'c'"):
+    with pytest.raises(PlserveError, match="'<LOD' in 'c'"):
         lab.predict(model, frame.assign(c=["<LOD", *map(str, frame.c[1:])]))
 
 
@@ -208,7 +208,7 @@ def test_an_infinity_is_not_taken_for_missing(lab, study, field):
         (lambda X, y: ([[1, 2], [3]], y, {}), "one length"),
         (lambda X, y: ([[1, 2], [3, "4"]], y, {}), "row 2, column 2"),
         (lambda X, y: (np.ones((2, 2, 2)), y, {}), "two dimensions"),
-        (lambda X, y: (X.assign(c=["<LOD", *X.c[1:]]), y, {}), "text or IDs in 'c'"),
+        (lambda X, y: (X.assign(c=["<LOD", *X.c[1:]]), y, {}), "'<LOD' in 'c'"),
         (lambda X, y: (X.reset_index(drop=True).assign(a=["<LOD", *X.a[1:]]), list(y), {}), "'a'"),
         (lambda X, y: (X, y[::-1], {}), "different indexes"),
         (lambda X, y: (X, y, {"sample_ids": y[::-1]}), "different indexes"),
@@ -216,9 +216,7 @@ def test_an_infinity_is_not_taken_for_missing(lab, study, field):
         (lambda X, y: (X.to_numpy(), y, {"groups": y[::-1]}), "different indexes"),
         (lambda X, y: (X.to_numpy(), dict(enumerate(y)), {}), "must be a list"),
         (lambda X, y: (pl.DataFrame(X.to_dict("list")).lazy(), y, {}), "not a LazyFrame"),
-        (lambda X, y: (X.reset_index(drop=True).assign(a=["<LOD"] * 24), list(y), {}), "'a'"),
-        (lambda X, y: (X.reset_index(drop=True).reset_index().reset_index(), [], {}), "'index'"),
-        (lambda X, y: (X, None, {"target": "state"}), "'state', which the data frame lacks"),
+        (lambda X, y: (X, None, {"target": "state"}), "no column 'state'"),
         (lambda X, y: (X, y, {"target": "a"}), "either `y` or `target`"),
         (lambda X, y: (X, "state", {}), "must be a list"),
         (lambda X, y: (X, y, {"keep": np.nan}), "finite numbers"),

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from plserve.readers.tables.numbers import read_numbers
-from plserve.readers.tables.roles import find_columns
+from plserve.readers.tables.numbers import read_numbers, refuse_uncomputed
+from plserve.readers.tables.selection import find_columns
 from plserve.readers.tables.sheet import TEXT
 from plserve.readers.tables.table import Table
 from plserve_models.arrays import Floats, Integers
@@ -35,6 +35,7 @@ class Column:
 
     def words(self) -> list[str | None]:
         """The cells as text, with None for gaps."""
+        refuse_uncomputed(self.table, [self.place])
         cells = self.table.sheet.text(self.table.rows, int(self.table.columns[self.place]))
         if not "".join(cells.unique()).isascii():
             cells = cells.str.normalize("NFC")  # An accent from macOS must not make another class.

@@ -9,7 +9,8 @@ from plserve.fields import TableFields
 from plserve.readers.id_names import names_an_id
 from plserve.readers.tables.header import Header, count_found, find_header
 from plserve.readers.tables.notes import without_notes
-from plserve.readers.tables.roles import as_list
+from plserve.readers.tables.orientation import describes_features, lies_in_columns
+from plserve.readers.tables.selection import as_list
 from plserve.readers.tables.sheet import COMMA, EMPTY, Sheet, take
 from plserve.readers.tables.table import Table
 from plserve_models.arrays import Integers
@@ -26,6 +27,10 @@ def find_table(
     field: str = "file",
 ) -> Table:
     """The hints are names of columns, and IDs of samples, that the caller expects."""
+    if sheet.is_frame:
+        rows, columns = np.arange(1, len(sheet.kinds)), np.arange(sheet.kinds.shape[1])
+        names = sheet.text(0, columns).to_list()
+        return Table(sheet=sheet, rows=rows, columns=columns, names=names, field=field)
     rows = np.flatnonzero(sheet.kinds.min(axis=1, initial=EMPTY) < EMPTY)
     if not rows.size:
         raise UnusableInput("The table is empty.", code="invalid_table", field=field)
@@ -33,12 +38,12 @@ def find_table(
     header = find_header(sheet, rows, hints)
     table = _below(sheet, header.row, rows[rows > header.row], hints, field)
     in_columns = fields.orientation == "columns" or (
-        fields.orientation is None and _lies_in_columns(table, column_hints, sample_hints)
+        fields.orientation is None and lies_in_columns(table, column_hints, sample_hints)
     )
     named = header.holds != "data" if fields.header is None else fields.header
     if in_columns and named:
         table = _checked(without_notes(table, hints), header.row)
-        table = _transposed(table, header.row, as_list(fields.ignore))
+        table = _transposed(table, header.row, as_list(fields.ignore), sample_hints)
     elif in_columns:
         table = _transposed_unnamed(_unnamed(table, rows[rows >= header.row], fields, hints), hints)
     elif named:
@@ -97,16 +102,6 @@ def _lacks_first_name(sheet: Sheet, header: int, rows: Integers, names: list[str
     return bool(own and first.is_unique().all())
 
 
-def _lies_in_columns(table: Table, columns: Sequence[str], samples: Sequence[str]) -> bool:
-    across = count_found(columns, table.names)
-    if not table.rows.size or (across and across >= min(len(columns), 20)):
-        return False
-    down = table.text(0) if columns or samples else []
-    if count_found(columns, down) > across:
-        return True
-    return not across and count_found(samples, table.names[1:]) > count_found(samples, down)
-
-
 def _doubting(header: Header, table: Table) -> Table:
     """Ask, or warn, where a first row of numbers may be a sample after all."""
     if header.holds == "either":
@@ -149,16 +144,16 @@ def _checked(table: Table, header: int) -> Table:
     return table
 
 
-def _transposed(table: Table, header: int, ignore: Sequence[str]) -> Table:
+def _transposed(table: Table, header: int, ignore: Sequence[str], ids: Sequence[str]) -> Table:
     """Make samples of the columns; those that only describe the features are left out."""
-    described = (table.number_counts == 0) & (2 * table.text_counts > len(table.rows))
+    described = describes_features(table, ids)
     places = zip(ignore, positions(ignore, table.names), strict=True)
     ignored = {name: place for name, place in places if place}
     kept = ~described
     kept[[0, *ignored.values()]] = False
     samples = np.flatnonzero(kept)
     if left_out := [table.names[at + 1] for at in np.flatnonzero(described[1:])]:
-        message = f"Columns of text are no samples and were ignored: {listed(left_out)}."
+        message = f"Columns that only describe the features were ignored: {listed(left_out)}."
         table = table.warning("text_columns_ignored", message)
     return replace(
         table,

@@ -1,6 +1,7 @@
 """Put the steps together: from sheets to a `Dataset`, or to a preview of one."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -18,9 +19,10 @@ from plserve.readers.tables.annotations import (
 )
 from plserve.readers.tables.header import count_found
 from plserve.readers.tables.layout import find_table
-from plserve.readers.tables.numbers import read_numbers
-from plserve.readers.tables.roles import as_list, assign_roles
-from plserve.readers.tables.sheet import TEXT, Sheet, with_missing
+from plserve.readers.tables.numbers import hidden_notices, read_features, refuse_uncomputed
+from plserve.readers.tables.roles import Roles, assign_roles
+from plserve.readers.tables.selection import as_list, cuts
+from plserve.readers.tables.sheet import Sheet, with_missing
 from plserve.readers.tables.table import Table
 from plserve_models.dataset import Dataset
 from plserve_models.errors import UnusableInput, quoted
@@ -65,20 +67,43 @@ class Reading:
         self.targets = find_annotations(targets, tables, "target")
         self.groups = self._for_training(fields.group_column, tables, "group_column")
         self.weights = self._for_training(fields.weight_column, tables, "weight_column")
+        self.roles = self._roles(named)
+
+    def _roles(self, named: Sequence[str]) -> Roles:
+        table, fields = self.table, self._own_fields()
         # By name, so that a target in both files is a feature of neither.
-        taken = positions(list(dict.fromkeys(named)), self.table.names)
+        taken = positions(list(dict.fromkeys(named)), table.names)
         places = [place for place in taken if place is not None]
-        self.roles = assign_roles(self.table, self._own_fields(), expected, places)
+        ids = [0] * table.has_ids if table.sheet.flipped else None
+        return assign_roles(table, fields, self.expected, places, ids)
 
     def _main_table(self, sheet: Sheet, named: Sequence[str]) -> Table:
         features = self.expected and self.expected.feature_names
-        listed = self.fields.features if isinstance(self.fields.features, list) else []
+        chosen = as_list(self.fields.features)
+        if len(chosen) <= _MOST_LISTED:
+            chosen = [*chosen, *(end for entry in chosen for ends in cuts(entry) for end in ends)]
         if not self.samples:
-            return find_table(sheet, self.fields, features or [*named, *listed])
+            return find_table(sheet, self.fields, features or [*named, *chosen])
         distinct = [list(dict.fromkeys(cells)) for cells in self._samples_columns]
         most = max(map(len, distinct))
         ids = [cell for cells in distinct if len(cells) == most for cell in cells]
-        return find_table(sheet, self.fields, features or listed, ids)
+        table = find_table(sheet, self.fields, features or chosen, ids)
+        in_header = table.sheet.flipped and table.has_ids
+        unlabelled = not (self.expected or self.fields.target)
+        return self._listed_only(table, self.samples) if in_header and unlabelled else table
+
+    def _listed_only(self, table: Table, samples: Table) -> Table:
+        """With no target to lack, a column that `samples` does not list would be fitted."""
+        ids = table.text(0)
+        join = join_samples(samples, self._key(samples, ids), ids, [])
+        warnings = [*table.warnings, *join.warnings]
+        return replace(table, rows=table.rows[join.rows >= 0], warnings=warnings)
+
+    def _key(self, samples: Table, ids: Sequence[str]) -> int:
+        """The column of `samples` that holds these IDs."""
+        matches = [count_found(ids, cells) for cells in self._samples_columns]
+        named = positions(as_list(self.fields.id_column), samples.names)
+        return named[0] if named and named[0] is not None else matches.index(max(matches))
 
     @cached_property
     def _samples_columns(self) -> list[list[str]]:
@@ -92,11 +117,15 @@ class Reading:
         return [] if self.expected else find_annotations(as_list(name), tables, option)
 
     def _own_fields(self) -> TableFields:
-        """The table fields without an `id_column` that only the `samples` file has."""
+        """The table fields, less names that belong to the `samples` file or to left-out samples."""
         name = as_list(self.fields.id_column)
-        if self.samples and name and not count_found(name, self.table.names):
-            return self.fields.model_copy(update={"id_column": None})
-        return self.fields
+        ignore = [
+            entry for entry in as_list(self.fields.ignore) if entry not in self.table.left_out
+        ]
+        elsewhere = self.samples and name and not count_found(name, self.table.names)
+        return self.fields.model_copy(
+            update={"ignore": ignore} | ({"id_column": None} if elsewhere else {})
+        )
 
     @cached_property
     def sample_ids(self) -> list[str] | None:
@@ -117,9 +146,7 @@ class Reading:
                 "The table has no sample IDs to join the `samples` file on. Set `id_column`.",
                 field="id_column",
             )
-        matches = [count_found(ids, cells) for cells in self._samples_columns]
-        named = positions(as_list(self.fields.id_column), samples.names)
-        key = named[0] if named and named[0] is not None else matches.index(max(matches))
+        key = self._key(samples, ids)
         return join_samples(samples, key, ids, [*self.targets, *self.groups, *self.weights])
 
     def dataset(self) -> Dataset:
@@ -136,7 +163,10 @@ class Reading:
                 f"Cell {table.describe(sample, column)}, but its column has no name. Name or "
                 "remove it, and check that the header and the rows line up."
             )
-        X = read_numbers(table, roles.features, self.fields.decimal)
+        refuse_uncomputed(table, [] if roles.id is None else [roles.id])
+        X, unreadable = read_features(
+            table, roles.features, self.fields.decimal, new_samples=self.expected is not None
+        )
         y = self._y()
         weights = [self._spread(c, c.numbers(self.fields.decimal).tolist()) for c in self.weights]
         return Dataset(
@@ -147,9 +177,11 @@ class Reading:
             target_names=[column.name for column in self.targets] or None,
             groups=self._groups(y),
             sample_weight=np.array(weights[0], dtype=np.float64) if weights else None,
+            unreadable=unreadable,
             warnings=[
                 *table.warnings,
                 *roles.warnings,
+                *hidden_notices(table, roles.features),
                 *(self.join.warnings if self.join else self._renumbered()),
             ],
         )
@@ -209,13 +241,6 @@ class Reading:
             last_feature=features[-1] if features else None,
             missing_values=as_list(self.fields.missing_values),
         )
-
-    def may_lie_in_columns(self) -> bool:
-        """Whether a named row of labels lies above the numbers, and no field says otherwise."""
-        kinds, fields = self.table.kinds, self.fields
-        if fields.orientation or fields.target or self.samples or min(kinds.shape) < 3:
-            return False
-        return bool((kinds[0] == TEXT).all() and (kinds[-1, 1:] != TEXT).all())
 
     def preview(self) -> Preview:
         table = self.table

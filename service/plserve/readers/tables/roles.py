@@ -1,29 +1,42 @@
-"""Decide which columns of a table are the IDs, the targets and the features."""
+"""Decide which columns are the IDs and the features, for a file and for a data frame alike.
+
+The client imports this module, so it and its imports load nothing heavier than NumPy.
+"""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 
 import numpy as np
 
 from plserve.fields import TableFields
-from plserve.readers.id_names import (
-    may_name_an_id,
-    names_an_id,
-    names_row_numbers,
-    numbers_are_ids,
-)
+from plserve.readers.id_names import may_name_an_id, names_an_id
 from plserve.readers.payload import Expected
-from plserve.readers.spans import span_ends
-from plserve.readers.tables.table import Table
+from plserve.readers.tables.columns import Tabular
+from plserve.readers.tables.measurements import (
+    RULES,
+    date_columns,
+    id_columns,
+    named_like_ids,
+    starts_with_counter,
+)
+from plserve.readers.tables.selection import (
+    as_list,
+    check_repeated_names,
+    find_columns,
+    find_features,
+)
 from plserve_models.arrays import Booleans, Integers
 from plserve_models.errors import UnusableInput, listed, quoted
 from plserve_models.names import positions
 from plserve_models.results import Notice
 
-_FIRST_DAY_COUNT = 10_000
-_LEADING_COLUMNS = 4
+_FEWEST_IDS = 5
+_MOST_STARTS = 5
+_CATEGORY = re.compile(
+    r"(?i)(?:.*[\W_])?(?:(?:data|sub)?set|split|batch|class|group|type|label|date|operator)"
+)
+_HOW_TO_KEEP = " To use one, list it in `features` with the others."
 
 
 @dataclass(kw_only=True)
@@ -37,43 +50,37 @@ class Roles:
     warnings: list[Notice] = field(default_factory=list)
 
 
-def as_list(names: str | list[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else names or []
-
-
-def find_columns(wanted: Sequence[str], names: Sequence[str], option: str) -> list[int]:
-    """Where the columns that `option` names stand; a 422 for one that is absent."""
-    found = positions(wanted, names)
-    for name, place in zip(wanted, found, strict=True):
-        if place is None:
-            close = get_close_matches(name[:60], [name[:60] for name in names[:2000]], 3, 0.7)
-            hint = f"Did you mean {listed(close)}?" if close else f"It has {listed(names)}."
-            raise UnusableInput(
-                f"The table has no column {quoted(name)}, which `{option}` asks for. {hint}",
-                code="unknown_column",
-                field=option,
-            )
-    return [place for place in found if place is not None]
-
-
 def assign_roles(
-    table: Table, fields: TableFields, expected: Expected | None, annotations: Sequence[int]
+    table: Tabular,
+    fields: TableFields,
+    expected: Expected | None,
+    annotations: Sequence[int],
+    id_places: Sequence[int] | None = None,
 ) -> Roles:
-    """`annotations` are the columns already taken as targets, groups or weights."""
+    """Give each column its role, for training or for the model that `expected` describes.
+
+    `annotations` are the columns already taken as targets, groups or weights. `id_places` is
+    given where the layout settles the IDs: their column, or nothing if no column holds them.
+    """
     free = np.ones(len(table.names), dtype=bool)
     free[list(annotations)] = False
-    ignored = _ignored(table, fields, lenient=expected is not None)
+    ignored = _ignored(table, as_list(fields.ignore), lenient=expected is not None)
     wanted = expected.feature_names if expected and table.named else None
-    chosen = _chosen(table, fields) if wanted is None else _matched(table, wanted)
+    chosen: Integers | None = None
+    by_name: list[int] = []
+    if expected and wanted is not None:
+        chosen = _matched(table, wanted, expected.ignored)
+    elif fields.features is not None:
+        chosen, by_name = find_features(as_list(fields.features), table.names)
     if expected is not None and table.named:
-        known = positions(expected.target_names, table.names)
-        free[[place for place in known if place is not None]] = False
+        free[_present(expected.target_names, table)] = False
     unclaimed = free.copy()
     if chosen is not None:
         unclaimed[chosen] = False
-    id_column = _find_id(table, fields.id_column, unclaimed, expected)
+    id_column = _find_id(table, fields.id_column, unclaimed, expected, id_places)
     if id_column is not None:
         free[id_column] = False
+    _check_listed(table, [at for at in by_name if not free[at] and at not in ignored])
     spare = free.copy()
     free[ignored] = False
 
@@ -81,14 +88,16 @@ def assign_roles(
     if wanted is not None and chosen is not None and len(chosen) == len(wanted):
         features, names = chosen, list(wanted)
         free[features] = False
-        extra = free & (table.number_counts > 0) & ~table.is_text
-        extra[0] &= not _starts_with_counter(table)
+        extra = free & ~table.is_empty & ~table.is_text
+        extra[0] &= not starts_with_counter(table)
         _warn(warnings, table, extra, "extra_columns", "Columns that the model does not use")
     else:
         if wanted is None and chosen is not None:
-            features = _without_other_roles(table, fields, chosen, free, ignored)
+            features = chosen[free[chosen]]
+        elif expected is None:
+            features = np.flatnonzero(_for_training(table, free, warnings))
         else:
-            features = _numeric(table, free, expected, warnings)
+            features = np.flatnonzero(_by_position(table, free, expected, warnings))
         names = [table.names[at] for at in features.tolist()]
     spare[features] = False
     return Roles(
@@ -101,148 +110,150 @@ def assign_roles(
 
 
 def _find_id(
-    table: Table, named: str | None, free: Booleans, expected: Expected | None
+    table: Tabular,
+    named: str | None,
+    free: Booleans,
+    expected: Expected | None,
+    id_places: Sequence[int] | None,
 ) -> int | None:
     """The column of sample IDs, among the `free` ones unless the caller names it."""
     if named is not None:
         return find_columns([named], table.names, "id_column")[0]
-    if expected and expected.id_column:
-        [place] = positions([expected.id_column], table.names)
-        if place is not None and free[place]:
-            return place
-    if table.sheet.flipped:
-        return 0 if free[0] and table.has_ids else None
+    as_in_training = _present(as_list(expected.id_column or None), table) if expected else []
+    if as_in_training and free[as_in_training[0]]:
+        return as_in_training[0]
+    if id_places is not None:
+        return next((at for at in id_places if free[at]), None)
     first, name = bool(free[0]), table.names[0]
     if first and names_an_id(name):
         return 0
-    later = next((at for at in _id_like(table) if free[at]), None)
+    later = next((at for at in named_like_ids(table) if free[at]), None)
     if not first:
         return later
     if table.is_text[0]:
         # A batch or a date may come before the IDs.
-        repeats = later is not None and len(set(table.text(0))) < len(set(table.text(later)))
-        return later if repeats else 0
-    if _starts_with_counter(table):
+        distinct = len(set(table.text(0)))
+        if later is not None and distinct < len(set(table.text(later))):
+            return later
+        return later if _is_category(table, distinct, expected) else 0
+    if starts_with_counter(table):
         return later if later is not None and not table.is_padded(0) else 0
     return 0 if later is None and table.is_padded(0) else later
 
 
-def _starts_with_counter(table: Table) -> bool:
-    """Whether the first column numbers the samples."""
+def _is_category(table: Tabular, distinct: int, expected: Expected | None) -> bool:
+    """Whether a first column of text sorts the samples, as Cal and Val do, and does not name them.
+
+    Other repeated names are replicates, which validation must keep together.
+    """
     name = table.names[0]
-    return not name or (may_name_an_id(name) and _holds_ids(table, 0))
+    if not name or may_name_an_id(name) or not table.named:
+        return False
+    if expected and name in expected.ignored:
+        return True
+    if _CATEGORY.fullmatch(name[:60]):
+        return distinct < table.n_samples
+    return distinct < _FEWEST_IDS and 3 * distinct < table.n_samples
 
 
-def _holds_ids(table: Table, column: int) -> bool:
-    return numbers_are_ids(table.names[column], table.values(column))
+def _present(names: Sequence[str], table: Tabular) -> list[int]:
+    return [place for place in positions(names, table.names) if place is not None]
 
 
-def _old_row_numbers(table: Table) -> list[int]:
-    """Row numbers that a table gained on each trip through pandas or R, which calls them X."""
-    counting = np.arange(1, len(table.rows) + 1)
-    return [
-        at
-        for at, name in enumerate(table.names[:_LEADING_COLUMNS])
-        if (names_row_numbers(name) and _holds_ids(table, at))
-        or (
-            re.fullmatch(r"X(?:\.\d)?", name)
-            and table.number_counts[at + 1 :].astype(bool).sum() > 1
-            and np.array_equal(table.values(at), counting)
-        )
-    ]
-
-
-def _id_like(table: Table) -> list[int]:
-    """Columns named like IDs."""
-    return [
-        at
-        for at, name in enumerate(table.names)
-        if not name[-1:].isdigit() and names_an_id(name) and _holds_ids(table, at)
-    ]
-
-
-def _dates(table: Table) -> list[int]:
-    """Columns of dates that a spreadsheet left as day counts, or that read 20240201."""
-    named = [at for at, name in enumerate(table.names) if "dat" in name.lower()]
-    return [
-        at
-        for at in named
-        if re.search(r"(?i)(?<![a-z])(?:date|datum|datetime)(?![a-z])", table.names[at])
-        and not (table.values(at) < _FIRST_DAY_COUNT).any()
-    ]
-
-
-def _ignored(table: Table, fields: TableFields, lenient: bool) -> list[int]:
+def _ignored(table: Tabular, wanted: Sequence[str], lenient: bool) -> list[int]:
     """Every column of each name; new samples need not have those that training ignored."""
-    wanted = [name for name in as_list(fields.ignore) if name not in table.left_out]
     if not wanted:
         return []
-    if lenient:
-        found = [place for place in positions(wanted, table.names) if place is not None]
-    else:
-        found = find_columns(wanted, table.names, "ignore")
+    found = _present(wanted, table) if lenient else find_columns(wanted, table.names, "ignore")
     names = {table.names[place] for place in found}
     return [at for at, name in enumerate(table.names) if name in names]
 
 
-def _matched(table: Table, wanted: Sequence[str]) -> Integers:
-    start = table.names.index(wanted[0]) if wanted[0] in table.names else 0
-    if table.names[start : start + len(wanted)] == list(wanted):
-        return np.arange(start, start + len(wanted))
-    return np.array([at for at in positions(wanted, table.names) if at is not None], dtype=np.intp)
+def _matched(table: Tabular, wanted: Sequence[str], ignored: Sequence[str]) -> Integers:
+    """The model's features. A namesake beside them is no doubt if training left it out too."""
+    names, start = table.names, -1
+    for _ in range(min(names.count(wanted[0]), _MOST_STARTS)):
+        start = names.index(wanted[0], start + 1)
+        end = start + len(wanted)
+        if names[start:end] == list(wanted):
+            beside = set(names[:start] + names[end:]).difference(ignored)
+            if not beside or beside.isdisjoint(wanted):
+                return np.arange(start, end)
+    places = _present(wanted, table)
+    check_repeated_names(places, names, "file")
+    return np.array(places, dtype=np.intp)
 
 
-def _chosen(table: Table, fields: TableFields) -> Integers | None:
-    """The columns that `features` lists, or spans as `first:last`."""
-    wanted = fields.features
-    if wanted is None:
-        return None
-    if not (ends := span_ends(wanted, table.names)):
-        return np.array(find_columns(as_list(wanted), table.names, "features"), dtype=np.intp)
-    first, last = sorted(find_columns([end], table.names, "features")[0] for end in ends)
-    return np.arange(first, last + 1)
-
-
-def _without_other_roles(
-    table: Table, fields: TableFields, chosen: Integers, free: Booleans, ignored: list[int]
-) -> Integers:
-    """A span passes over the target, but a list that names it is a mistake."""
-    taken = np.setdiff1d(chosen[~free[chosen]], ignored)
-    if taken.size and isinstance(fields.features, list):
+def _check_listed(table: Tabular, taken: Sequence[int]) -> None:
+    """A span passes over the target, but to name it is a mistake."""
+    if taken:
         raise UnusableInput(
             f"`features` lists {quoted(table.names[taken[0]])}, which is the target, ID, group or "
             "weight column. Take it off the list.",
             field="features",
         )
-    features: Integers = chosen[free[chosen]]
+
+
+def _for_training(table: Tabular, free: Booleans, warnings: list[Notice]) -> Booleans:
+    """The free columns of measurements; each other one is named in a warning."""
+    _warn(warnings, table, free & table.is_text, "text_columns_ignored", "Columns of text")
+    numeric = free & ~table.is_text & ~table.is_empty
+    numeric = _without_ids(table, numeric, [*id_columns(table), *date_columns(table)], warnings)
+    _warn(warnings, table, free & table.is_empty, "empty_columns_ignored", "Columns with no values")
+    features = _measured(table, numeric, warnings)
+    if features[0] and may_name_an_id(name := table.names[0]) and table.is_whole(0):
+        message = f"{quoted(name)} was read as a feature. If it holds IDs, name it in `id_column`."
+        warnings.append(Notice("first_column_is_feature", message))
     return features
 
 
-def _numeric(
-    table: Table, free: Booleans, expected: Expected | None, warnings: list[Notice]
-) -> Integers:
-    """Every free column of numbers; each other one is named in a warning."""
-    ids = np.zeros_like(free)
-    ids[[*_id_like(table), *_dates(table), *_old_row_numbers(table)]] = True
-    ids[0] |= _starts_with_counter(table)
-    ids &= free & ~table.is_text
-    # Where columns go by position, an empty one must keep its place.
-    empty = free & (table.number_counts + table.text_counts == 0) & (expected is None)
-    if expected is None:
-        _warn(warnings, table, free & table.is_text, "text_columns_ignored", "Columns of text")
-    if (
-        free[0]
-        and not (ids[0] or table.is_text[0])
-        and may_name_an_id(name := table.names[0])
-        and table.is_whole(0)
-    ):
-        message = f"{quoted(name)} was read as a feature. If it holds IDs, name it in `id_column`."
-        warnings.append(Notice("first_column_is_feature", message))
-    _warn(warnings, table, ids & ~empty, "id_columns_ignored", "Columns of IDs or dates")
-    _warn(warnings, table, empty, "empty_columns_ignored", "Columns with no values")
-    return np.flatnonzero(free & ~table.is_text & ~ids & ~empty)
+def _by_position(
+    table: Tabular, free: Booleans, expected: Expected, warnings: list[Notice]
+) -> Booleans:
+    """The columns of numbers, for a model that cannot take them by name.
+
+    An empty column keeps its place. More than IDs and dates are left out only where that leaves
+    as many columns as the model has features, since the model may have been told to use them.
+    """
+    numeric = free & ~table.is_text
+    if expected.n_features is None:
+        return _without_ids(table, numeric, id_columns(table), warnings)
+    numeric = _without_ids(table, numeric, [*id_columns(table), *date_columns(table)], warnings)
+    if numeric.sum() <= expected.n_features:
+        return numeric
+    as_in_training = numeric.copy()
+    as_in_training[_present(expected.ignored, table)] = False
+    for kept in (as_in_training, _measured(table, numeric, [])):
+        if kept.sum() == expected.n_features:
+            unused = numeric & ~kept
+            _warn(warnings, table, unused, "extra_columns", "Columns that the model does not use")
+            return kept
+    return numeric
 
 
-def _warn(warnings: list[Notice], table: Table, columns: Booleans, code: str, what: str) -> None:
+def _without_ids(
+    table: Tabular, numeric: Booleans, ids: Sequence[int], warnings: list[Notice]
+) -> Booleans:
+    kept = numeric.copy()
+    kept[list(ids)] = False
+    unused = numeric & ~kept & ~table.is_empty
+    _warn(warnings, table, unused, "id_columns_ignored", "Columns of IDs or dates")
+    return kept
+
+
+def _measured(table: Tabular, numeric: Booleans, warnings: list[Notice]) -> Booleans:
+    """What the rules leave of these columns. None of them may take the last feature."""
+    for rule in RULES if numeric.any() else ():
+        kept = numeric.copy()
+        kept[rule.find(table, numeric)] = False
+        if kept.any():
+            _warn(warnings, table, numeric & ~kept, rule.code, rule.subject, _HOW_TO_KEEP)
+            numeric = kept
+    return numeric
+
+
+def _warn(
+    warnings: list[Notice], table: Tabular, columns: Booleans, code: str, what: str, how: str = ""
+) -> None:
     if names := [table.names[at] for at in np.flatnonzero(columns).tolist()]:
-        warnings.append(Notice(code, f"{what} were ignored: {listed(names)}."))
+        warnings.append(Notice(code, f"{what} were ignored: {listed(names, 20)}.{how}"))

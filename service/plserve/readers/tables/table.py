@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from plserve.readers.tables.columns import CENSORED
 from plserve.readers.tables.sheet import COMMA, TEXT, Kinds, Sheet, take
 from plserve_models.arrays import Booleans, Floats, Integers
 from plserve_models.errors import UnusableInput, quoted
@@ -54,9 +55,19 @@ class Table:
         if mixed.size:
             first = (self.kinds[:, mixed] == TEXT).argmax(axis=0)
             words = self.sheet.text(self.rows[first], self.columns[mixed])
-            censored = r"(?i)^(?:[<>≤≥#]|(?:n\.?[dq]\.?|b?l[ol]?[dq]|bdl|bql|-+|\?|null)$)"
-            worded[mixed[words.str.contains(censored).to_numpy()]] = False
+            worded[mixed[words.str.contains(CENSORED).to_numpy()]] = False
         return worded
+
+    @cached_property
+    def is_empty(self) -> Booleans:
+        return np.asarray(self.number_counts + self.text_counts == 0)
+
+    @property
+    def n_samples(self) -> int:
+        return len(self.rows)
+
+    def head(self, count: int, columns: Integers) -> Floats:
+        return self.sheet.values(self.rows[:count], self.columns[columns])
 
     def text(self, column: int) -> list[str]:
         return self.sheet.text(self.rows, int(self.columns[column])).to_list()

@@ -1,0 +1,80 @@
+"""Tell whether a table has its samples in columns, and which of its columns are samples then."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from plserve.readers.tables.header import count_found
+from plserve.readers.tables.measurements import starts_with_axis
+from plserve.readers.tables.sheet import COMMA, TEXT
+from plserve.readers.tables.table import Table
+from plserve_models.arrays import Booleans
+
+_LABEL_ROWS = 20
+_FEATURES = re.compile(
+    r"(?i)(?:gene|transcript|feature|metabolite|probe[\W_]*set)s?[\W_]*(?:id|name|symbol)?|id_ref"
+)
+_LABELS = re.compile(
+    r"(?i)(?:sample[\W_]*)?(?:class|label|group|condition|treatment|phenotype|diagnosis)(?:e?s)?"
+)
+_UNITS = re.compile(r"(?i)|\W.*|units?\W*|einheit(?:en)?|unités?")
+_ABOUT_FEATURES = re.compile(
+    r"(?i)chr(?:om(?:osome)?)?|start|end|stop|strand|(?:(?:gene|effective)[\W_]*)?length"
+    r"|entrez[\W_]*(?:gene)?[\W_]*(?:id)?|gene[\W_]*id"
+    r"|(?:row |average )?(?:m/?z|mass|rt|retention[\W_]*(?:time|index))(?:med|min|max| ?[(\[].*)?"
+)
+
+
+def lies_in_columns(table: Table, columns: Sequence[str], samples: Sequence[str]) -> bool:
+    """The names of `columns` and `samples` that the caller expects decide, or else the looks."""
+    across = count_found(columns, table.names)
+    if not table.rows.size or (across and across >= min(len(columns), 20)):
+        return False
+    down = table.text(0) if columns or samples else []
+    if count_found(columns, down) > across:
+        return True
+    if across:
+        return False
+    in_header, in_first = count_found(samples, table.names[1:]), count_found(samples, down)
+    if in_header or in_first:
+        return in_header > in_first
+    return starts_with_axis(table) or _starts_with_features(table)
+
+
+def describes_features(table: Table, samples: Sequence[str]) -> Booleans:
+    """The columns that are no samples: gene symbols, positions, masses and the like."""
+    labels = table.kinds[:_LABEL_ROWS][_label_rows(table)]
+    words = table.text_counts - (labels == TEXT).sum(axis=0)
+    described: Booleans = table.is_text & (words > table.number_counts)
+    named = [at for at, name in enumerate(table.names) if _ABOUT_FEATURES.fullmatch(name[:60])]
+    described[[at for at in named if table.names[at] not in samples]] = True
+    return described
+
+
+def _starts_with_features(table: Table) -> bool:
+    """Whether the first column names features: its header says so, or it starts with the labels."""
+    if not table.is_text[0] or min(table.kinds.shape) < 2:
+        return False
+    if _FEATURES.fullmatch(table.names[0][:60]):
+        return True
+    first = table.sheet.text(int(table.rows[0]), int(table.columns[0])).item()[:60]
+    if min(table.kinds.shape) < 3 or _UNITS.fullmatch(first):
+        return False
+    if _LABELS.fullmatch(first):
+        return True
+    if not _label_rows(table)[0]:
+        return False
+    # One word throughout, such as n.d., is a sample that failed.
+    worded = table.columns[(table.kinds[0] == TEXT) & (table.number_counts > 0)]
+    return table.sheet.text(int(table.rows[0]), worded).n_unique() > 1
+
+
+def _label_rows(table: Table) -> Booleans:
+    """Which of the first rows hold words, and no number, above the columns of numbers."""
+    numeric = table.number_counts > 0
+    numeric[0] = False
+    kinds = table.kinds[:_LABEL_ROWS, numeric]
+    return np.asarray(
+        (2 * (kinds == TEXT).sum(axis=1) > numeric.sum()) & (kinds > COMMA).all(axis=1)
+    )

@@ -1,0 +1,80 @@
+"""Find the columns that a request or a model names."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+import numpy as np
+
+from plserve_models.arrays import Integers
+from plserve_models.errors import UnusableInput, listed, quoted
+from plserve_models.names import ambiguous, positions
+
+_MOST_SPANS = 200
+
+
+def as_list(names: str | list[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else names or []
+
+
+def find_columns(wanted: Sequence[str], names: Sequence[str], option: str) -> list[int]:
+    """Where the columns that `option` names stand; a 422 for one that is absent."""
+    found = positions(wanted, names)
+    for name, place in zip(wanted, found, strict=True):
+        if place is None:
+            raise _absent(name, names, option)
+    return [place for place in found if place is not None]
+
+
+def find_features(wanted: Sequence[str], names: Sequence[str]) -> tuple[Integers, list[int]]:
+    """The columns of a list of names and `first:last` spans, and those given by their own name."""
+    found = positions(wanted, names)
+    single = [place for place in found if place is not None]
+    columns: dict[int, None] = {}
+    n_spans = 0
+    for entry, place in zip(wanted, found, strict=True):
+        if (n_spans := n_spans + (place is None)) > _MOST_SPANS:
+            raise UnusableInput(f"`features` may hold {_MOST_SPANS} spans.", field="features")
+        columns |= dict.fromkeys(_span(entry, names) if place is None else [place])
+    places = list(columns)
+    if len({names[place] for place in places}) < len(places):
+        places.sort()  # Namesakes are told apart by their order, so the table's order must stay.
+    check_repeated_names(places, names, "features")
+    return np.array(places, dtype=np.intp), single
+
+
+def check_repeated_names(places: Sequence[int], names: Sequence[str], field: str) -> None:
+    if repeated := ambiguous(places, names):
+        raise UnusableInput(
+            f"The table has several columns named {listed(repeated)}, which only their order "
+            "tells apart. Rename or remove those that are no features, and keep all features in "
+            "the order of training.",
+            code="feature_mismatch",
+            field=field,
+        )
+
+
+def cuts(entry: str) -> list[list[str]]:
+    """Each way to read `first:last`. A name may hold a colon itself, as the lipid PC 34:1 does."""
+    colons = [at for at, mark in enumerate(entry[:500]) if mark == ":"][:10]
+    return [[entry[:at], entry[at + 1 :]] for at in colons]
+
+
+def _span(entry: str, names: Sequence[str]) -> range:
+    absent = entry
+    for ends in cuts(entry):
+        first, last = (positions([end], names)[0] for end in ends)
+        if first is not None and last is not None:
+            return range(min(first, last), max(first, last) + 1)
+        if first is not None or last is not None:
+            absent = ends[first is not None]
+    raise _absent(absent, names, "features")
+
+
+def _absent(name: str, names: Sequence[str], option: str) -> UnusableInput:
+    close = get_close_matches(name[:60], [name[:60] for name in names[:2000]], 3, 0.7)
+    hint = f"Did you mean {listed(close)}?" if close else f"It has {listed(names)}."
+    return UnusableInput(
+        f"The table has no column {quoted(name)}, which `{option}` asks for. {hint}",
+        code="unknown_column",
+        field=option,
+    )
