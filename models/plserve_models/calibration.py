@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from plserve_models.arrays import Axes, Booleans, Floats, Integers
+from plserve_models.batch_shift import ResidualReference
 from plserve_models.compiled import compiled
 from plserve_models.results import Limits
 
@@ -32,6 +33,8 @@ class Calibration:
     """The n - 1 that turns T2 into leverage. It counts rows, since weights have no unit."""
     sharpness: float | None = None
     """One over the softmax temperature."""
+    residuals: ResidualReference | None = None
+    """What a batch is tested against; None where the model leaves no residual."""
 
     def __post_init__(self) -> None:
         positive = [self.dof, 1.0 if self.sharpness is None else self.sharpness]

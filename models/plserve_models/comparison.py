@@ -24,9 +24,10 @@ from plserve_models.options import (
     PredictorOptions,
     gives_estimates,
 )
-from plserve_models.prediction import misclassified, rejection_notices, scorable
+from plserve_models.prediction import misclassified, scorable
 from plserve_models.results import CandidateResult, Comparison, Difference, Notice
 from plserve_models.scaling import Scaled
+from plserve_models.screening import rejection_notices
 from plserve_models.targets import Targets
 from plserve_models.threads import computing
 from plserve_models.training import plan_folds, resolved

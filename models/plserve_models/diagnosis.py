@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from plserve_models import calibration
 from plserve_models.arrays import Booleans, Floats, picked
+from plserve_models.batch_shift import ResidualReference
 from plserve_models.batched.principal import held_out_distances
 from plserve_models.calibration import Calibration
 from plserve_models.engines.base import Findings
@@ -45,7 +46,9 @@ def diagnose(
     )
     n_independent = problem.n_groups
     limits, gross = _limits(distances, subspace, options.alpha, n_independent)
-    calibrated = Calibration(limits=limits, dof=len(problem) - 1.0)
+    means, sizes = _class_means(problem, lesson.data.Z)
+    residuals = ResidualReference.of(subspace.residuals(means), sizes, distances.q, limits.q)
+    calibrated = Calibration(limits=limits, dof=len(problem) - 1.0, residuals=residuals)
     validation = findings.validation or Validation(n_folds=folds.count, suspect_samples=[])
 
     if findings.values is not None:
@@ -94,6 +97,16 @@ def _limits(
     t2 = calibration.limit(distances.t2[~gross], alpha, n_independent)
     q = calibration.limit(distances.q[~gross], alpha, n_independent)
     return Limits(t2, q if subspace.leaves_residual else None), np.asarray(gross.any(axis=0))
+
+
+def _class_means(problem: Problem, Z: Floats) -> tuple[Floats, Floats]:
+    """K x p weighted means, or one of all rows, and the effective number of samples in each."""
+    codes = problem.targets.codes
+    codes = np.zeros(len(problem), dtype=np.intp) if codes is None else codes
+    shares = problem.sample_weight / np.bincount(codes, problem.sample_weight)[codes]
+    by_class = np.where(codes == np.arange(codes.max() + 1)[:, None], shares, 0)
+    by_group = np.array([np.bincount(problem.groups, row) for row in by_class])
+    return by_class @ Z, 1 / np.vecdot(by_group, by_group)
 
 
 def _outlier_notices(problem: Problem, gross: Booleans, distances: Distances) -> list[Notice]:

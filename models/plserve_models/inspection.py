@@ -7,13 +7,14 @@ import numpy as np
 
 from plserve_models.arrays import Floats, Integers, picked
 from plserve_models.cohort import ROLES
-from plserve_models.dataset import Dataset, numbered
+from plserve_models.dataset import Dataset
 from plserve_models.matching import match_columns
 from plserve_models.metrics import class_scores
 from plserve_models.model import Model
 from plserve_models.options import Label
-from plserve_models.prediction import labels_of, rejection_notices
+from plserve_models.prediction import labels_of
 from plserve_models.results import Components, Features, Notice, PrincipalComponents, Samples
+from plserve_models.screening import rejection_notices
 from plserve_models.subspace import SHOWN_COMPONENTS
 
 
@@ -41,7 +42,7 @@ def components(model: Model, data: Dataset | None = None, *, scored: bool = True
     own: dict[str, Any] = {"scores": values} | predictor.fit.component_fields(subspace, scores, Y)
     return Components(
         sample_ids=ids,
-        feature_names=None if model.feature_names is None else _feature_names(model),
+        feature_names=None if model.feature_names is None else model.used_features,
         warnings=notices,
         explained_variance=model.summary.explained_variance,
         coefficients=coefficients,
@@ -91,7 +92,7 @@ def features(model: Model) -> Features:
         importance = -record.p_adjusted
     else:
         importance = subspace.explained @ subspace.loadings**2
-    order, names = np.argsort(-importance, kind="stable"), _feature_names(model)
+    order, names = np.argsort(-importance, kind="stable"), model.used_features
     return Features(
         feature_names=picked(names, order),
         classes=model.summary.classes,
@@ -145,15 +146,6 @@ def sample_ids(model: Model, rows: Integers | slice = slice(None)) -> list[str]:
     """The IDs of some samples sent to training, or their row numbers from "1"."""
     ids, places = model.observations.sample_ids, np.arange(len(model.observations.roles))[rows]
     return picked(ids, places) if ids else list(map(str, (places + 1).tolist()))
-
-
-def _feature_names(model: Model) -> list[str]:
-    """Of the features that preprocessing leaves."""
-    names = model.feature_names or numbered(model.summary.n_features)
-    for stage in model.predictor.stages:
-        if stage.columns is not None:
-            names = picked(names, stage.columns)
-    return names
 
 
 def _labels(model: Model, values: Floats | None) -> list[Label | None] | None:

@@ -16,7 +16,14 @@ from plserve_models.targets import Observed, Targets, class_codes, quantities
 def match_columns(
     data: Dataset, names: list[str] | None, count: int
 ) -> tuple[Floats, list[Notice]]:
-    """X in the model's column order: by name where both sides have names, else by position."""
+    """X in the model's column order: by name where both sides have names, else by position.
+
+    A row with an unreadable cell is left without values, so that it is rejected.
+    """
+    X = data.X
+    if data.unreadable:
+        X = X.copy()
+        X[list(data.unreadable)] = np.nan
     notices, sent = list(data.warnings), data.feature_names
     if names is None or sent is None or sent == names:
         if data.X.shape[1] != count:
@@ -26,7 +33,7 @@ def match_columns(
                 code="feature_mismatch",
                 field="X",
             )
-        return data.X, notices
+        return X, notices
 
     places = positions(names, sent)
     if absent := [name for name, place in zip(names, places, strict=True) if place is None]:
@@ -47,7 +54,7 @@ def match_columns(
     if extra := [sent[place] for place in np.setdiff1d(np.arange(len(sent)), columns, True)]:
         message = f"Ignored {counted(len(extra), 'column')} that the model lacks: {listed(extra)}."
         notices.append(Notice("extra_features", message))
-    return data.X.take(columns, axis=1), notices
+    return X.take(columns, axis=1), notices
 
 
 def match_targets(

@@ -4,12 +4,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Generic
 
-from plserve_models.arrays import Axes, Floats, divide
+import numpy as np
+
+from plserve_models.arrays import Axes, Floats, Integers, divide, picked
 from plserve_models.calibration import Calibration
+from plserve_models.dataset import numbered
+from plserve_models.names import numeric_value
 from plserve_models.options import gives_estimates
 from plserve_models.predictor import EngineFit, Predictor
 from plserve_models.records import FeatureRecord, Observations, Placement
 from plserve_models.results import Limits, PrincipalComponents, Summary
+
+_FEWEST_WAVELENGTHS = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,11 +40,38 @@ class Model(Generic[EngineFit]):
 
     @cached_property
     def accepted_range(self) -> tuple[Floats, Floats] | None:
-        """The trained range and a fifth of its width each way, beyond which a flag goes up."""
+        """The trained range and a fifth of its width each way, beyond which a flag goes up.
+
+        It ends at 0, less rounding, for a quantity that was never negative.
+        """
         if self.trained_range is None:
             return None
         low, high = self.trained_range
-        return low - (high - low) / 5, high + (high - low) / 5
+        width = high - low
+        floor = np.where(low >= 0, -1e-9 * width, -np.inf)
+        return np.maximum(low - width / 5, floor), high + width / 5
+
+    @cached_property
+    def used_columns(self) -> Integers:
+        """Where the features that preprocessing leaves stand among those that are sent."""
+        columns = np.arange(self.summary.n_features)
+        for stage in self.predictor.stages:
+            if stage.columns is not None:
+                columns = columns[stage.columns]
+        return columns
+
+    @cached_property
+    def used_features(self) -> list[str]:
+        """Their names, or column numbers from "1"."""
+        return picked(self.feature_names or numbered(self.summary.n_features), self.used_columns)
+
+    @cached_property
+    def is_spectral(self) -> bool:
+        """Whether those are many positions in order, such as wavelengths."""
+        if self.feature_names is None or len(self.used_features) < _FEWEST_WAVELENGTHS:
+            return False
+        steps = np.diff(np.array(list(map(numeric_value, self.used_features)), dtype=np.float64))
+        return bool((steps > 0).all() or (steps < 0).all())
 
     @cached_property
     def limits(self) -> Limits:

@@ -9,6 +9,7 @@ from typing_extensions import TypeVar
 from plserve_models import pipeline
 from plserve_models.arrays import Booleans, Floats, blocks
 from plserve_models.compiled import compiled
+from plserve_models.constant_features import ConstantFeatures
 from plserve_models.engines.base import Fit
 from plserve_models.pipeline import Processed
 from plserve_models.scaling import Scaling
@@ -28,6 +29,8 @@ class Applied:
     distances: Distances
     imputed: Booleans
     rejected: Booleans
+    departed: Booleans
+    """The row is far off in a feature that was constant in training."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,9 +40,17 @@ class Predictor(Generic[EngineFit]):
     fit: EngineFit
     subspace: Subspace
     """The components that T2 and Q refer to."""
+    constants: ConstantFeatures | None
+
+    def processed(self, X: Floats) -> Processed:
+        return pipeline.run(self.stages, X)
+
+    def residuals(self, X: Floats) -> Floats:
+        """n x p: what the subspace leaves of rows that are not rejected, in scaled units."""
+        return self.subspace.residuals(self.scaling.apply(self.processed(X).X))
 
     def scaled(self, X: Floats) -> Processed:
-        processed = pipeline.run(self.stages, X)
+        processed = self.processed(X)
         return Processed(self.scaling.apply(processed.X), processed.imputed, processed.rejected)
 
     def apply(self, X: Floats) -> Applied:
@@ -60,16 +71,25 @@ class Predictor(Generic[EngineFit]):
             ),
             np.concatenate([part.imputed for part in parts]),
             np.concatenate([part.rejected for part in parts]),
+            np.concatenate([part.departed for part in parts]),
         )
 
     @np.errstate(all="ignore")
     def _apply(self, X: Floats) -> Applied:
-        processed = self.scaled(X)
-        Z, imputed, rejected = processed.X, processed.imputed, processed.rejected
+        processed = self.processed(X)
+        Z, imputed, rejected = (
+            self.scaling.apply(processed.X),
+            processed.imputed,
+            processed.rejected,
+        )
         values, found = self.fit.values(Z), self.subspace.distances(Z)
         values = np.empty((len(Z), 0)) if values is None else np.ascontiguousarray(values)
         _blank_rejected(values, found.scores, found.t2, found.q, imputed, rejected)
-        return Applied(values if values.size else None, found, imputed, rejected)
+        if self.constants is None:
+            departed = np.zeros(len(Z), dtype=np.bool_)
+        else:
+            departed = self.constants.departures(processed.X).any(axis=1) & ~rejected
+        return Applied(values if values.size else None, found, imputed, rejected, departed)
 
 
 @compiled

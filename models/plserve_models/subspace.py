@@ -73,6 +73,11 @@ class Subspace:
         over_rows(place, Z)
         return Distances(scores, t2, q)
 
+    def residuals(self, Z: Floats) -> Floats:
+        """n x p: what the components leave of each row. Its squares sum to Q."""
+        centred = self._centred(Z)
+        return centred - centred @ self.rotations.T @ self.loadings
+
     def _centred(self, Z: Floats) -> Floats:
         return Z if self.center is None else Z - self.center
 

@@ -8,6 +8,7 @@ import numpy as np
 from plserve_models import advice, cohort
 from plserve_models.arrays import Booleans, Floats
 from plserve_models.cohort import Cohort
+from plserve_models.constant_features import ConstantFeatures
 from plserve_models.dataset import Dataset
 from plserve_models.diagnosis import Diagnosis, diagnose
 from plserve_models.engines import ENGINES
@@ -104,6 +105,9 @@ def _fit(
         scaling=lesson.scaling,
         fit=learnt.fit,
         subspace=shown.first(learnt.n_components or len(shown)),
+        constants=ConstantFeatures.learn(
+            lesson.chain.X, lesson.scaling.multiplier == 0, problem.n_groups
+        ),
     )
     work.check(0.85)
     Z = _all_rows_scaled(data.X, samples.fitted, lesson, predictor)

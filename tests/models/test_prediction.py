@@ -44,8 +44,8 @@ def test_each_fault_gets_its_flag_and_spares_the_other_rows(model):
 
 
 def test_the_range_flag_starts_a_fifth_beyond_the_trained_range():
-    line = np.linspace(0, 10, 21)
-    result = predict(train(line[:, None], line), [[-2.1], [-1.9], [11.9], [12.1]])
+    line = np.linspace(5, 15, 21)
+    result = predict(train(line[:, None], line), [[2.9], [3.1], [16.9], [17.1]])
     assert ["range" in flags for flags in result.flags] == [True, False, False, True]
 
 
@@ -56,6 +56,7 @@ def test_without_validation_nothing_is_claimed():
         assert model.summary.n_components == 2
         assert result.probabilities is result.lower is result.upper is result.limits is None
         assert "not_validated" in warnings_of(result)
+        assert (result.status, result.flags) == (["review"] * 2, [["unchecked"]] * 2)
 
 
 @pytest.mark.parametrize("engine", ["pls", "perceptron", "svm"])

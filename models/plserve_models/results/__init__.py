@@ -32,6 +32,7 @@ from plserve_models.results.trials import (
     Difference,
     Evaluation,
     Prediction,
+    StatusCounts,
 )
 from plserve_models.results.views import (
     Components,
@@ -67,6 +68,7 @@ __all__ = [
     "SampleValues",
     "Samples",
     "Status",
+    "StatusCounts",
     "Summary",
     "Validation",
     "Verdict",

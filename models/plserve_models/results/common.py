@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from plserve_models.arrays import Axes, Floats, Integers
 
-Flag: TypeAlias = Literal["t2", "q", "range", "missing", "invalid"]
+Flag: TypeAlias = Literal["t2", "q", "range", "missing", "invalid", "unchecked", "weak_model"]
 Status: TypeAlias = Literal["ok", "review", "rejected"]
 Role: TypeAlias = Literal["fitted", "excluded", "unlabelled"]
 

@@ -48,9 +48,24 @@ class Prediction:
     limits: Limits | None
     """Null where the model was not validated."""
     flags: list[list[Flag]]
-    """Per sample: over a limit, outside the trained range, values imputed, or unusable."""
+    """Per sample: over a limit, outside the trained range, values imputed, or unusable; or the
+    model was not validated, or failed its validation."""
     status: list[Status]
     """Per sample: `ok` with no flag, `review` with one, `rejected` with no result."""
+    reasons: list[list[str]]
+    """Per sample, plain sentences on its flags, such as which cell could not be read."""
+
+
+@dataclass(frozen=True)
+class StatusCounts:
+    """How many samples /predict gives each status."""
+
+    ok: int
+    """With no flag."""
+    review: int
+    """With a result and a flag."""
+    rejected: int
+    """With no result."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +82,8 @@ class Evaluation:
     """n x m, predicted less observed; for regression and PLS-DA's indicators."""
     n_rejected: int
     """Samples that could not be predicted."""
+    status_counts: StatusCounts
+    """The verdicts on all samples sent. `metrics` includes those to review."""
     warnings: list[Notice]
     """What to know about this call."""
 

@@ -49,6 +49,11 @@ def check_parts_agree(model: Model, lengths: dict[str, int]) -> None:
             (calibration.sharpness is None) == (classes is None)
             and (calibration.half_widths is not None) == regression
         ),
+        "`residuals` must have a centre for each class": calibration is None
+        or calibration.residuals is None
+        or len(calibration.residuals.sizes) == max(n_classes, 1),
+        "`constants` must point into the features": predictor.constants is None
+        or np.isin(predictor.constants.columns, np.arange(lengths["p"])).all(),
     }
     for rule, holds in rules.items():
         if not holds:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+from plserve_models.stored.sample_checks import add_sample_checks
 from plserve_models.stored.summaries import upgraded_summary
 
 Plain: TypeAlias = dict[str, Any]
@@ -14,6 +15,7 @@ Change: TypeAlias = Callable[[Plain], Plain]
 _UPGRADES: Sequence[Sequence[Change]] = [
     # From format 1 to 2.
     [
+        add_sample_checks,
         lambda plain: {"summary": upgraded_summary(plain["summary"])},
     ],
 ]

@@ -68,7 +68,9 @@ def declare_predict(parser: ArgumentParser) -> None:
     _table(parser, without=_TRAINING_COLUMNS)
     _output(parser)
     parser.add_argument(
-        "--strict", action="store_true", help="Exit with 4 unless every sample is `ok`."
+        "--strict",
+        action="store_true",
+        help="Exit with 4 unless every sample is `ok`, with no batch shift.",
     )
 
 

@@ -46,7 +46,7 @@ def compare(args: Namespace, client: Client, out: Outlet) -> None:
 def predict(args: Namespace, client: Client, out: Outlet) -> str | None:
     result = client.predict(args.model, source(args.file), **_fields(args))
     out.give(as_json(result), lambda: result_views.prediction(result), lambda: to_csv(result))
-    if args.strict and set(result.status) != {"ok"}:
+    if args.strict and not result_views.passes(result):
         return result_views.verdicts(result)
     note(result_views.verdicts(result))
     return None

@@ -1,14 +1,15 @@
 """Predictions and other results, for people."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from plserve.cli import summary_view
-from plserve.cli.text import facts, percent, sections, shown, table
+from plserve.cli.text import facts, percent, printable, sections, shown, table
 from plserve.readers.schema import Preview
 from plserve.replies import ModelComponents, ModelEvaluation, ModelPrediction
 from plserve_models.arrays import Floats
+from plserve_models.errors import listed
 from plserve_models.results import Comparison, Features, Samples, Summary
 
 MOST_FEATURES = 25
@@ -30,12 +31,35 @@ def prediction(result: ModelPrediction) -> str:
         "Model": result.model_id,
         "Limits": [f"{name.upper()} {shown(limit)}" for name, limit in limits if limit is not None],
     }
-    return sections(table(columns, digits=5), facts(closing))
+    return sections(table(columns, digits=5), _reasons(result), facts(closing))
+
+
+def _reasons(result: ModelPrediction) -> str:
+    """Each reason once, after the samples that it applies to."""
+    samples: dict[str, list[str]] = defaultdict(list)
+    for sample, reasons in zip(result.sample_ids, result.reasons, strict=True):
+        for reason in reasons:
+            samples[reason].append(sample)
+    return "\n".join(printable(f"{listed(ids, 5)}: {reason}") for reason, ids in samples.items())
 
 
 def verdicts(result: ModelPrediction) -> str:
     counts = Counter(result.status)
-    return f"{counts['ok']} ok, {counts['review']} to review, {counts['rejected']} rejected."
+    tally = _tally(counts["ok"], counts["review"], counts["rejected"])
+    return f"{tally}. The whole batch has shifted." if _shifted(result) else f"{tally}."
+
+
+def passes(result: ModelPrediction) -> bool:
+    """Whether the results can be released without a look."""
+    return set(result.status) == {"ok"} and not _shifted(result)
+
+
+def _shifted(result: ModelPrediction) -> bool:
+    return any(warning.code == "batch_shift" for warning in result.warnings)
+
+
+def _tally(ok: int, review: int, rejected: int) -> str:
+    return f"{ok} ok, {review} to review, {rejected} rejected"
 
 
 def components(result: ModelComponents) -> str:
@@ -55,7 +79,7 @@ def evaluation(result: ModelEvaluation, model: Summary) -> str:
             {
                 "Model": result.model_id,
                 "Misclassified": None if model.classes is None else result.misclassified or "none",
-                "Rejected": result.n_rejected or None,
+                "Verdicts": _tally(**vars(result.status_counts)),
             }
         ),
     )

@@ -12,6 +12,7 @@ from plserve_models.results import Components, Features, Prediction, Samples
 
 _Column: TypeAlias = tuple[str, Sequence[Any] | Floats | None]
 _FORMULA_START = r"^[=+\-@\t\r]"
+_BATCH_SHIFT = "The whole batch has shifted from the training set (batch_shift)."
 
 
 def to_csv(
@@ -29,7 +30,10 @@ def to_csv(
     else:
         columns = _features(result, target_names)
     rows = result.feature_names if isinstance(result, Features) else result.sample_ids
-    return _write([*columns, ("model_id", [model_id] * len(rows))])
+    columns.append(("model_id", [model_id] * len(rows)))
+    if isinstance(result, Prediction):
+        columns.append(("reasons", _reasons(result)))
+    return _write(columns)
 
 
 def records_csv(items: Sequence[object], columns: Sequence[str] = ()) -> bytes:
@@ -63,6 +67,16 @@ def _prediction(result: Prediction) -> list[_Column]:
         ("q", blank if result.q is None else result.q),
         ("status", result.status),
         ("flags", list(map(";".join, result.flags))),
+    ]
+
+
+def _reasons(result: Prediction) -> list[str]:
+    """A table has no place for warnings, so a batch shift stands in each row with a result."""
+    if all(warning.code != "batch_shift" for warning in result.warnings):
+        return list(map(" ".join, result.reasons))
+    return [
+        " ".join(reasons if status == "rejected" else [*reasons, _BATCH_SHIFT])
+        for status, reasons in zip(result.status, result.reasons, strict=True)
     ]
 
 

@@ -78,10 +78,10 @@ def test_json_takes_any_array_layout():
 def test_csv_of_predictions(kind, middle):
     result = predict(model(kind), NEW)
     header, first, rejected, last = table(writers.to_csv(result, "m"))
-    assert header == ["sample_id", *middle, "t2", "q", "status", "flags", "model_id"]
-    assert (first[0], last[0], float(first[-5])) == ("'=1+1", '\'-a,"b"', result.t2[0])
-    flags = ";".join(result.flags[1])
-    assert rejected == ["007", *[""] * (len(middle) + 2), "rejected", flags, "m"]
+    assert header == ["sample_id", *middle, "t2", "q", "status", "flags", "model_id", "reasons"]
+    assert (first[0], last[0], float(first[-6])) == ("'=1+1", '\'-a,"b"', result.t2[0])
+    flags, (reason,) = ";".join(result.flags[1]), result.reasons[1]
+    assert rejected == ["007", *[""] * (len(middle) + 2), "rejected", flags, "m", reason]
 
 
 def test_csv_guards_text_and_leaves_numbers():
