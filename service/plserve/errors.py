@@ -5,7 +5,7 @@ PlserveError
 ├── Malformed, TooLarge, UnsupportedFormat, WrongMethod    the request
 ├── Unauthorized, Forbidden                   the caller
 ├── NotFound, Conflict, Retired               what the request names
-└── Busy, StoreUnavailable, DiskFull, ModelCorrupt, StoreMismatch
+└── Busy, StoreUnavailable, StoreCorrupt, DiskFull, ModelCorrupt, StoreMismatch
 """
 
 from plserve_models.errors import PlserveError
@@ -69,6 +69,12 @@ class StoreUnavailable(PlserveError):
     """The database or the volume cannot be reached for now."""
 
     code = "store_unavailable"
+
+
+class StoreCorrupt(StoreUnavailable):
+    """The database is damaged, and waiting will not mend it."""
+
+    code = "store_corrupt"
 
 
 class DiskFull(PlserveError):

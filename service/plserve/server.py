@@ -42,9 +42,9 @@ def serve(settings: Settings) -> None:
     with _listen(settings) as listener:
         port = listener.getsockname()[1]
         with _loading():
-            from plserve.operations.access import first_key
-        if key := first_key(settings):
-            logs.tell(f"Made an admin key, which will not be shown again: {key}")
+            from plserve.operations.access import prepare_store
+        for line in prepare_store(settings):
+            logs.tell(line)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         logs.tell(f"plserve is listening on http://{host}:{port}")
         config = _config(settings)

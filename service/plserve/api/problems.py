@@ -56,7 +56,7 @@ def problem(error: BaseException) -> Problem:
 
 def problem_response(found: Problem, path: str) -> Response:
     """The reply for a problem. The Open Inference Protocol has its own form."""
-    headers = _HEADERS.get(found.status)
+    headers = None if found.code == errors.StoreCorrupt.code else _HEADERS.get(found.status)
     if is_inference_path(path):
         body = orjson.dumps(InferenceError(found.detail))
         return Response(body, found.status, headers, "application/json")

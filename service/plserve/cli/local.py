@@ -5,7 +5,7 @@ from argparse import Namespace
 from plserve.cli.serving import settings
 from plserve.cli.terminal import Outlet, note
 from plserve.cli.text import printable, record_table
-from plserve.store import LOCAL_KEY, Actor, Store
+from plserve.store import LOCAL_KEY, Actor, Store, new_store_notice
 from plserve_models.errors import counted, listed
 
 _ACTOR = Actor(LOCAL_KEY.name)
@@ -14,10 +14,10 @@ _ACTOR = Actor(LOCAL_KEY.name)
 def connect(args: Namespace) -> Store:
     """Only a first key may come before the service's first start."""
     chosen = settings(args)
-    create = args.run == "local.create_key"
-    if create and not chosen.data_dir.exists():
-        note(f"Making a new store in {chosen.data_dir.resolve()}. For another, give --data-dir.")
-    return Store.open(chosen.data_dir, chosen.database_url, create=create)
+    store = Store.open(chosen.data_dir, chosen.database_url, create=args.run == "local.create_key")
+    if store.is_new:
+        note(new_store_notice(chosen.data_dir))
+    return store
 
 
 def create_key(args: Namespace, store: Store, out: Outlet) -> None:

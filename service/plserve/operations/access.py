@@ -1,18 +1,25 @@
 """Who may call: local programs until a key exists, and from then on the holders of keys."""
 
+from collections.abc import Iterator
+
 from plserve.errors import Forbidden, Unauthorized
 from plserve.fields import Role
 from plserve.operations.context import NotQuick, Service, open_store
 from plserve.settings import Settings
-from plserve.store import ENVIRONMENT_KEY, LOCAL_KEY, Actor, Key, same_secret
+from plserve.store import ENVIRONMENT_KEY, LOCAL_KEY, Actor, Key, new_store_notice, same_secret
 
 
-def first_key(settings: Settings) -> str | None:
-    """Create or migrate the store. If others can reach it and nobody has a key, make one."""
+def prepare_store(settings: Settings) -> Iterator[str]:
+    """Create or migrate the store, and yield what whoever starts the service must be told.
+
+    If others can reach the service and nobody has a key, make one.
+    """
     with open_store(settings) as store:
-        if settings.local_only or settings.api_key:
-            return None
-        return store.keys.create_first("admin", Actor(LOCAL_KEY.name))
+        if store.is_new:
+            yield new_store_notice(settings.data_dir)
+        needs_key = not (settings.local_only or settings.api_key)
+        if needs_key and (key := store.keys.create_first("admin", Actor(LOCAL_KEY.name))):
+            yield f"Made an admin key, which will not be shown again: {key}"
 
 
 def may_be_open(settings: Settings) -> bool:

@@ -34,6 +34,7 @@ class Service:
 
     def __init__(self, settings: Settings) -> None:
         self.store = open_store(settings)
+        self.store.models.upgrade_records()
         # Clients read PLSERVE_API_KEY too. A stored key left there must not become an admin key.
         if settings.api_key and self.store.keys.knows(settings.api_key):
             settings = settings.model_copy(update={"api_key": None})

@@ -11,6 +11,7 @@ from plserve.store.idempotency import Claim, Replay
 from plserve.store.jobs import Job, Lease
 from plserve.store.keys import ENVIRONMENT_KEY, LOCAL_KEY, Key, same_secret
 from plserve.store.loader import Loaded
+from plserve.store.opening import new_store_notice
 from plserve.store.paging import Page
 from plserve.store.records import Record
 from plserve.store.store import Store
@@ -32,5 +33,6 @@ __all__ = [
     "Replay",
     "Store",
     "Verification",
+    "new_store_notice",
     "same_secret",
 ]

@@ -1,5 +1,6 @@
 """Aliases: stable names that callers use while the model behind them is replaced."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -10,6 +11,7 @@ from plserve.store.audit import Actor, append
 from plserve.store.database import Database, Reader, Transaction
 from plserve.store.jobs import fail_wanting
 from plserve.store.paging import matching
+from plserve.store.records import Record, read_records
 from plserve.store.references import check_alias, find, find_in_service, is_model_id, is_name
 from plserve.store.schema import aliases
 from plserve.store.text import storable, to_json
@@ -48,29 +50,42 @@ class Aliases:
         require_free(self._database, name)
 
     def set(
-        self, name: str, ref: str, actor: Actor, *, reason: str, expected: str | None = None
+        self,
+        name: str,
+        ref: str,
+        actor: Actor,
+        *,
+        reason: str,
+        expected: str | None = None,
+        vet: Callable[[Record | None], None] | None = None,
     ) -> Alias:
         """Create or move an alias. Repeating the last move succeeds and changes nothing.
 
         Raises `Conflict` if the alias is not at the `expected` model or the call is a late retry,
-        and `Retired` for a retired target.
+        and `Retired` for a retired target. `vet` is given the record of the model that the alias
+        would leave, and refuses the move by raising.
         """
         check_alias(name)
         storable(reason, "reason")
-        with self._database.write() as transaction:
+
+        def change(transaction: Transaction) -> Alias:
             target = find_in_service(transaction, ref).model_id
             current = _read(transaction, name)
             if expected is not None:
-                if not is_model_id(expected):  # an ID needs no look-up, and may be purged by now
-                    expected = find(transaction, expected).model_id
-                _require_expected(name, current, expected, target)
+                # An ID needs no look-up, and may be purged by now.
+                start = expected if is_model_id(expected) else find(transaction, expected).model_id
+                _require_expected(name, current, start, target)
             if current and current.model_id == target:
                 return current
             _refuse_late_retry(transaction, name, target, actor, reason)
+            if vet:
+                vet(current and read_records(transaction, [find(transaction, name)])[0])
             transaction.invalidate_caches()
             transaction.delete(aliases, aliases.c.name == name)
             previous = current.model_id if current else None
             return point(transaction, name, target, actor, previous=previous, reason=reason)
+
+        return self._database.write_urgently(change)
 
     def delete(self, name: str, actor: Actor, *, reason: str | None = None) -> None:
         """Remove the name. Its model stays."""
@@ -83,7 +98,7 @@ class Aliases:
             append(transaction, actor, "alias.delete", name, old=current.model_id, reason=reason)
             transaction.invalidate_caches()
 
-        self._database.remove(change)
+        self._database.write_urgently(change)
 
 
 def require_free(reader: Reader, name: str) -> None:

@@ -3,11 +3,12 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
 
+from plserve.errors import StoreCorrupt
 from plserve.fields import MAX_PAGE_SIZE, PAGE_SIZE
 from plserve.store.database import Database, Row, Transaction
 from plserve.store.paging import Page, matching, read_page
@@ -56,7 +57,7 @@ class Verification:
     """Whether the trail is as it was written."""
 
     ok: bool
-    """True if no entry was changed, removed or added."""
+    """True if no entry was changed, removed or added, and the database is not damaged."""
     entries: int
     """Entries found sound."""
     head_hash: str
@@ -89,6 +90,14 @@ class Audit:
 
     def verify(self, known_hash: str | None = None) -> Verification:
         """Recompute the chain. `known_hash`, an earlier `head_hash`, exposes a rewritten one."""
+        found = self._verify_chain(known_hash)
+        try:
+            self._database.check(now=True)
+        except StoreCorrupt as error:
+            return replace(found, ok=False, problem=found.problem or error.detail)
+        return found
+
+    def _verify_chain(self, known_hash: str | None) -> Verification:
         highest = sa.select(sa.func.max(audit.c.seq)).scalar_subquery().label("highest")
         end = self._database.rows(sa.select(head, highest))[0]
         count, last = 0, end.store_id

@@ -3,16 +3,18 @@
 import hashlib
 import shutil
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from plserve.errors import Conflict
+from plserve.errors import Conflict, DiskFull, StoreUnavailable
 from plserve.store.database import Database, Reader
-from plserve.store.faults import translated
+from plserve.store.faults import service_error, translated
 from plserve.store.schema import jobs, models
+from plserve.store.sqlite_files import is_damaged
 from plserve.store.volume import Volume, discard, sync_folder
 from plserve_models.errors import UnusableInput
 
@@ -32,14 +34,15 @@ def back_up(database: Database, source: Volume, folder: Path) -> Backup:
         raise UnusableInput(
             "This store is on PostgreSQL. Run pg_dump, and then copy the data folder."
         )
+    database.check(now=True)
     target = Volume(folder)
-    with translated():
+    with _writing_to(target):
         if any(folder.resolve().is_relative_to(part.resolve()) for part in source.folders):
             raise Conflict(f"{folder} is inside the store. Name a folder outside it.")
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise Conflict(f"{folder} is not an empty folder. Name a new one for the backup.")
-        target.create()
         try:
+            target.create()
             return _copy_store(database, source, target)
         except BaseException:
             for part in target.folders:
@@ -49,24 +52,40 @@ def back_up(database: Database, source: Volume, folder: Path) -> Backup:
             raise
 
 
+@contextmanager
+def _writing_to(target: Volume) -> Iterator[None]:
+    """Blame the backup's folder, and not the store, for what fails there."""
+    try:
+        yield
+    except (OSError, sqlite3.Error) as error:
+        cause = getattr(error, "strerror", None) or error
+        kind = DiskFull if isinstance(service_error(error), DiskFull) else StoreUnavailable
+        raise kind(f"Cannot write the backup to {target.root}: {cause}.") from error
+
+
 def _copy_store(database: Database, source: Volume, target: Volume) -> Backup:
     """Copy the files while writes go on; then pause writes for the database and the latecomers.
 
     A file is erased only after the commit that drops its row, so during the pause every row has
     its file. The marker comes first and the database last: an interrupted copy will not open.
     """
-    target.write(target.marker, source.marker.read_bytes())
+    _copy(source, target, Path(source.marker.name))
     copies = {name: _copy(source, target, name) for name in _files(database, source)}
     draft = target.scratch / target.database.name
-    with database.write() as transaction:
+    with database.write() as transaction, _writing_to(target):
         wanted = _files(transaction, source)
         copies |= {name: _copy(source, target, name) for name in wanted if name not in copies}
         _copy_database(source.database, draft)
     for name in copies.keys() - wanted.keys():
         (target.root / name).unlink(missing_ok=True)
+    hashes = {name: sha256 for name, sha256 in wanted.items() if sha256}
+    changed = (name for name in wanted if copies[name] not in (None, _sha256(target.root / name)))
+    if is_damaged(draft) or any(changed):
+        raise StoreUnavailable(
+            f"The backup in {target.root} did not read back as it was written. Check that disk."
+        )
     draft.replace(target.database)
     sync_folder(target.root)
-    hashes = {name: sha256 for name, sha256 in wanted.items() if sha256}
     damaged = [name.stem for name, sha256 in hashes.items() if copies[name] != sha256]
     return Backup(target.root, len(hashes), sorted(damaged))
 
@@ -82,15 +101,22 @@ def _files(reader: Reader, volume: Volume) -> dict[Path, str | None]:
 
 def _copy(source: Volume, target: Volume, name: Path) -> str | None:
     """Copy one file and return its SHA-256, or None if it is gone."""
-    try:
-        content = (source.root / name).read_bytes()
-    except FileNotFoundError:
-        return None
+    with translated():
+        try:
+            content = (source.root / name).read_bytes()
+        except FileNotFoundError:
+            source.require_mounted()
+            return None
     target.write(target.root / name, content)
     return hashlib.sha256(content).hexdigest()
+
+
+def _sha256(path: Path) -> str | None:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.exists() else None
 
 
 def _copy_database(source: Path, target: Path) -> None:
     target.touch(mode=0o600)
     with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(target)) as copy:
+        copy.execute("PRAGMA fullfsync = ON")
         live.backup(copy)

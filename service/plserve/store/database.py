@@ -14,6 +14,7 @@ from plserve.errors import DiskFull, StoreUnavailable
 from plserve.store.dialects import CLOCK, LOCK_WAIT_SECONDS
 from plserve.store.faults import translated
 from plserve.store.schema import head
+from plserve.store.sqlite_files import SqliteFiles
 from plserve.store.volume import Volume, discard
 
 Row: TypeAlias = sa.Row[*tuple[Any, ...]]
@@ -21,6 +22,7 @@ Query: TypeAlias = sa.Select[*tuple[Any, ...]]
 
 _Result = TypeVar("_Result")
 _VERSION = sa.select(head.c.version)
+_TAKE_HEAD = head.update().values(version=head.c.version)  # RETURNING would need SQLite 3.35
 
 
 @dataclass
@@ -68,14 +70,34 @@ class Database:
         self._reader = (
             engine if self.embedded else engine.execution_options(isolation_level="AUTOCOMMIT")
         )
-        self._take_head = (
-            head.update()
-            .values(version=head.c.version)
-            .returning(self.clock, head.c.audit_seq, head.c.audit_hash)
-        )
+        self._head = sa.select(self.clock, head.c.audit_seq, head.c.audit_hash)
+        self._files = SqliteFiles(volume.database)
+        self.is_new = False
+        """Whether this opening made the store."""
         self._writing = threading.Lock()
         self._peeking = threading.Lock()
         self._peeker: sqlite3.Connection | None = None
+
+    def watch_files(self) -> None:
+        """From now on, write to no other SQLite files than those that are open."""
+        if self.embedded:
+            self._peeker = sqlite3.connect(
+                self._volume.database, timeout=LOCK_WAIT_SECONDS, check_same_thread=False
+            )
+            self._peeker.executescript("SELECT version FROM head; PRAGMA busy_timeout = 0")
+            self._files.remember()
+            # A new connection would make an empty database in the place of a lost one.
+            sa.event.listen(self.engine, "do_connect", lambda *_: self._files.require_in_place())
+
+    def check(self, *, now: bool = False) -> None:
+        """Raise unless the database answers and, for SQLite, passes `SqliteFiles.check`."""
+        if self.embedded:
+            self._files.check(now=now)
+        self.version()
+
+    def require_sound(self) -> None:
+        """Raise `StoreCorrupt` if the last `check` found damage."""
+        self._files.require_sound()
 
     def rows(self, query: Query) -> Sequence[Row]:
         with translated(), self._reader.connect() as connection:
@@ -89,7 +111,9 @@ class Database:
             raise StoreUnavailable("The database is not taking writes just now. Try again shortly.")
         try:
             with translated(), self.engine.begin() as connection:
-                yield Transaction(connection, *connection.execute(self._take_head).one())
+                connection.execute(_TAKE_HEAD)
+                self._files.require_in_place()
+                yield Transaction(connection, *connection.execute(self._head).one())
         finally:
             self._writing.release()
 
@@ -102,8 +126,8 @@ class Database:
             self.flush_log()
             return action()
 
-    def remove(self, change: Callable[[Transaction], _Result]) -> _Result:
-        """As `write`, for a change that takes something away and must work on a full disk."""
+    def write_urgently(self, change: Callable[[Transaction], _Result]) -> _Result:
+        """As `write`, for a removal or a roll-back, which must work on a full disk."""
 
         def commit() -> _Result:
             with self.write() as transaction:
@@ -114,10 +138,7 @@ class Database:
     def version(self) -> int:
         """The head counter. Read it before the rows that are to be cached under it."""
         version = self.peek_version()
-        if version is None:
-            version = int(self.rows(_VERSION)[0].version)
-            self._open_peeker()
-        return version
+        return int(self.rows(_VERSION)[0].version) if version is None else version
 
     def peek_version(self) -> int | None:
         """The head counter if it can be had without waiting, which only SQLite allows."""
@@ -145,12 +166,6 @@ class Database:
                 self._peeker.close()
                 self._peeker = None
         self.engine.dispose()
-
-    def _open_peeker(self) -> None:
-        with self._peeking, translated():
-            if self.embedded and self._peeker is None:
-                path = str(self.engine.url.database)
-                self._peeker = sqlite3.connect(path, timeout=0, check_same_thread=False)
 
 
 Reader: TypeAlias = Database | Transaction

@@ -77,7 +77,8 @@ def _postgresql_url(text: str) -> sa.URL:
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     _switch_to_wal(connection)
     connection.executescript(
-        "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
+        "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"  # the second is for macOS
+        "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
     )
 
 

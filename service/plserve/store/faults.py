@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import exc
 
-from plserve.errors import DiskFull, StoreUnavailable
+from plserve.errors import DiskFull, StoreCorrupt, StoreUnavailable
 from plserve_models.errors import PlserveError
 
 log = logging.getLogger("plserve.store")
@@ -16,6 +16,8 @@ log = logging.getLogger("plserve.store")
 _NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 _SQLITE_NO_ROOM = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE}
 _POSTGRESQL_NO_ROOM = "53100"
+_SQLITE_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+_POSTGRESQL_DAMAGE = ("XX001", "XX002")
 
 
 @contextmanager
@@ -29,10 +31,19 @@ def translated() -> Iterator[None]:
             raise cause from None
         # Later lines of a driver's message can quote rows.
         log.warning("Store fault: %s", str(cause).partition("\n")[0])
-        raise _service_error(cause) from cause
+        raise service_error(cause) from cause
 
 
-def _service_error(cause: BaseException) -> PlserveError:
+def corrupt() -> StoreCorrupt:
+    return StoreCorrupt("The database is damaged. Stop the service, and restore it from a backup.")
+
+
+def service_error(cause: BaseException) -> PlserveError:
+    if (
+        getattr(cause, "sqlite_errorname", "").startswith(_SQLITE_DAMAGE)
+        or getattr(cause, "sqlstate", None) in _POSTGRESQL_DAMAGE
+    ):
+        return corrupt()
     if (
         getattr(cause, "errno", None) in _NO_ROOM
         or getattr(cause, "sqlite_errorcode", None) in _SQLITE_NO_ROOM

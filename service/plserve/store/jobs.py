@@ -141,7 +141,7 @@ class Jobs:
             _end(transaction, [jobs.c.job_id == job_id, _UNFINISHED], "cancelled")
             return _job(_find(transaction, job_id, owner))
 
-        job = self._database.remove(change)
+        job = self._database.write_urgently(change)
         discard(self._volume.job_file(job_id))
         return job
 

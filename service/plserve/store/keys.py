@@ -87,7 +87,7 @@ class Keys:
                 append(transaction, actor, "key.revoke", name, old={"role": rows[0].role})
                 transaction.invalidate_caches()
 
-        self._database.remove(change)
+        self._database.write_urgently(change)
 
     def all(self) -> list[Key]:
         """Every key by name, revoked ones included."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from plserve.errors import Conflict, ModelCorrupt, NotFound, Retired, StoreUnavailable
+from plserve.errors import Conflict, DiskFull, ModelCorrupt, NotFound, Retired, StoreUnavailable
 from plserve.fields import PAGE_SIZE
 from plserve.store import model_files, schema
 from plserve.store.aliases import point, require_free
@@ -18,7 +18,15 @@ from plserve.store.idempotency import Claim, settle
 from plserve.store.jobs import Lease, finish
 from plserve.store.loader import Loaded, Loader
 from plserve.store.paging import Page, matching, read_page
-from plserve.store.records import Record, mentioning, read_records, search_text, software
+from plserve.store.records import (
+    Record,
+    mentioning,
+    read_records,
+    renew_summary,
+    rewrite_record,
+    search_text,
+    software,
+)
 from plserve.store.references import find, find_in_service, is_model_id, new_model_id, unknown_model
 from plserve.store.schema import models
 from plserve.store.text import from_json, storable, to_json
@@ -66,7 +74,7 @@ class Models:
         export said of its origin. Raises `Conflict` if the alias is taken or the claim lost, and
         `Cancelled` if the lease is lost.
         """
-        from plserve_models.stored import to_plain  # slow, and of no use to `plserve keys`
+        from plserve_models.stored import FORMAT, to_plain  # slow, and of no use to `plserve keys`
 
         model_id, content = new_model_id(), model_files.encode(to_plain(model))
         record = {"model_id": model_id} | from_json(to_json(model.summary))
@@ -90,7 +98,7 @@ class Models:
                 settle(transaction, claim, model_id=model_id, answer=answer)
             if lease:
                 finish(transaction, lease, model_id=model_id, result=answer)
-            _register(transaction, record, answer, actor)
+            _register(transaction, record, answer, actor, FORMAT)
         if lease:
             discard(self._volume.job_file(lease.job_id))
         saved: Record = from_json(answer)
@@ -171,16 +179,19 @@ class Models:
                 _set_retired(transaction, row.model_id, transaction.timestamp)
                 _note(transaction, actor, "retire", row.model_id, reason)
 
-        self._database.remove(change)
+        self._database.write_urgently(change)
 
     def restore(self, ref: str, actor: Actor, *, reason: str | None = None) -> Record:
         """Put a retired model back into service."""
-        with self._database.write() as transaction:
+
+        def change(transaction: Transaction) -> Record:
             row = find(transaction, ref)
             if row.retired_at:
                 _set_retired(transaction, row.model_id, None)
                 _note(transaction, actor, "restore", row.model_id, reason)
             return read_records(transaction, [find(transaction, row.model_id)])[0]
+
+        return self._database.write_urgently(change)
 
     def purge(self, ref: str, actor: Actor, *, reason: str | None = None) -> None:
         """Erase a retired model and every copy of its record. Raises `Conflict` if not retired."""
@@ -195,13 +206,32 @@ class Models:
                 )
             for table in (schema.records, models):
                 transaction.delete(table, table.c.model_id == model_id)
-            for table, copy in ((schema.idempotency, "answer"), (schema.jobs, "result")):
-                transaction.update(table, table.c.model_id == model_id, **{copy: None})
+            rewrite_record(transaction, model_id, None)
             _note(transaction, actor, "purge", model_id, reason)
             return str(model_id)
 
-        self._erase(self._database.remove(change))
+        self._erase(self._database.write_urgently(change))
         self._database.flush_log()
+
+    def upgrade_records(self) -> None:
+        """Give the records of an earlier release the summary that their upgraded model has.
+
+        Where the model's file cannot be read, the new fields are null until it can.
+        """
+        from plserve_models.stored import FORMAT
+
+        with suppress(StoreUnavailable, DiskFull):  # the next sweep goes on
+            for row in self._database.rows(
+                sa.select(models).where(models.c.record_format < FORMAT)
+            ):
+                summary = None
+                with suppress(ModelCorrupt):
+                    summary = self._loader.load(row.model_id, row.sha256).model.summary
+                with self._database.write() as transaction:
+                    renew_summary(transaction, row.model_id, summary)
+                    if summary:
+                        this = models.c.model_id == row.model_id
+                        transaction.update(models, this, record_format=FORMAT)
 
     def sweep(self) -> None:
         """Finish any purge whose process was killed between its commit and its file."""
@@ -245,7 +275,9 @@ def _set_retired(transaction: Transaction, model_id: str, at: str | None) -> Non
     transaction.update(models, models.c.model_id == model_id, retired_at=at)
 
 
-def _register(transaction: Transaction, record: Record, answer: str, actor: Actor) -> None:
+def _register(
+    transaction: Transaction, record: Record, answer: str, actor: Actor, record_format: int
+) -> None:
     model_id, provenance = record["model_id"], record["provenance"]
     kind = {"engine": record["engine"], "task": record["task"]}
     transaction.insert(
@@ -253,6 +285,7 @@ def _register(transaction: Transaction, record: Record, answer: str, actor: Acto
         model_id=model_id,
         sha256=provenance["model_sha256"],
         search_text=search_text(record),
+        record_format=record_format,
         **kind,
     )
     transaction.insert(schema.records, model_id=model_id, record=answer)

@@ -25,6 +25,13 @@ def open_database(volume: Volume, database_url: str | None) -> Database:
     return database
 
 
+def new_store_notice(data_dir: Path) -> str:
+    return (
+        f"Made a new store in {data_dir.resolve()}, with no models and no keys. If you expected "
+        "an existing one, check --data-dir, and that its disk is mounted."
+    )
+
+
 def _prepare(database: Database, volume: Volume) -> None:
     with translated():
         volume.create()
@@ -34,6 +41,7 @@ def _prepare(database: Database, volume: Volume) -> None:
             volume.create_database()
         _migrate(database.engine, volume)
         _pair(database, volume)
+        database.watch_files()
 
 
 def _migrate(engine: sa.Engine, volume: Volume) -> None:
@@ -80,6 +88,7 @@ def _pair(database: Database, volume: Volume) -> None:
             raise _mismatch(volume, f"the database belongs to {store_id}")
         if not paired:
             transaction.update(head, paired=True)
+            database.is_new = True
 
 
 def _mismatch(volume: Volume, but: str) -> StoreMismatch:

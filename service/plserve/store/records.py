@@ -3,6 +3,7 @@
 import platform
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import fields
 from functools import cache
 from importlib.metadata import version
 from typing import Any, TypeAlias
@@ -10,10 +11,11 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 
 from plserve.fields import LONGEST_TEXT
-from plserve.store.database import Reader, Row
-from plserve.store.schema import aliases, models, records
-from plserve.store.text import from_json, storable
+from plserve.store.database import Reader, Row, Transaction
+from plserve.store.schema import aliases, idempotency, jobs, models, records
+from plserve.store.text import from_json, storable, to_json
 from plserve_models.errors import UnusableInput
+from plserve_models.results import Summary
 
 Record: TypeAlias = dict[str, Any]
 """The fields of `Summary` as JSON values, with `model_id`, `created_at`, `retired_at`, `aliases`,
@@ -41,6 +43,21 @@ def read_records(reader: Reader, rows: Sequence[Row]) -> list[Record]:
         for row in rows
         if row.model_id in stored
     ]
+
+
+def rewrite_record(transaction: Transaction, model_id: str, text: str | None) -> None:
+    """Replace a model's record, and the copies that a job or an idempotency key answers with."""
+    for table, column in ((records, "record"), (idempotency, "answer"), (jobs, "result")):
+        transaction.update(table, table.c.model_id == model_id, **{column: text})
+
+
+def renew_summary(transaction: Transaction, model_id: str, summary: Summary | None) -> None:
+    """Put this summary into a model's record. Without one, add its missing fields as null."""
+    for row in transaction.rows(sa.select(records).where(records.c.model_id == model_id)):
+        old = from_json(row.record)
+        kept = {field.name: old.get(field.name) for field in fields(Summary)}
+        if (new := old | from_json(to_json(summary or kept))) != old:
+            rewrite_record(transaction, model_id, to_json(new))
 
 
 def search_text(record: Record) -> str:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from plserve.store.text import storable
 
-REVISION = "0001"
+REVISION = "0002"
 
 
 class Text(sa.TypeDecorator[str]):
@@ -50,6 +50,7 @@ models = sa.Table(
     _required("sha256"),
     _required("search_text"),
     sa.Column("retired_at", Text),
+    _required("record_format", sa.Integer, server_default="1"),  # the summary's, in its record
 )
 
 # Apart from `models`, so that a search scans short rows.

@@ -34,6 +34,7 @@ class Store:
         self.audit = Audit(database)
         self.idempotency = Idempotency(database)
         self.jobs = Jobs(database, volume)
+        self.is_new = database.is_new
         self._database = database
         self._volume = volume
         self._closing = threading.Event()
@@ -66,20 +67,22 @@ class Store:
             raise StoreUnavailable(f"Cannot open the store in {volume.root}: {cause}") from error
 
     def check(self) -> None:
-        """Raise `StoreUnavailable` unless both the database and the data folder answer."""
-        self._database.version()
+        """Raise `StoreUnavailable` unless the data folder answers and the database is sound."""
         self._volume.require_mounted()
+        self._database.check()
 
     def backup(self, folder: Path) -> Backup:
         """Copy the embedded store, while it runs, into a new or empty folder."""
         return back_up(self._database, self._volume, folder)
 
     def sweep(self) -> None:
-        """Remove what killed processes left behind. This also happens by itself every minute."""
+        """Look for damage, and finish what was left undone. This runs by itself every minute."""
+        self.check()
         with translated():
             self._volume.sweep()
             self.jobs.sweep()
             self.models.sweep()
+            self.models.upgrade_records()
 
     def close(self) -> None:
         self._closing.set()

@@ -7,17 +7,26 @@ import shutil
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
 from plserve.errors import StoreUnavailable
 from plserve.store.faults import translated
 
+if sys.platform != "win32":
+    import fcntl
+
 Bytes: TypeAlias = bytes | bytearray | memoryview
 
 ABANDONED_SECONDS = 300
 RESERVE_BYTES = 4 * 2**20
+# How file systems, above all network shares, say that they do not offer an operation.
+_NOT_OFFERED = {
+    getattr(errno, name)
+    for name in ("EACCES", "EBADF", "EINVAL", "ENOSYS", "ENOTSUP", "ENOTTY", "EOPNOTSUPP", "EPERM")
+}
 
 
 def new_id(prefix: str) -> str:
@@ -52,7 +61,7 @@ class Volume:
         # A folder that also holds other things, such as a home folder, is not ours to close.
         dedicated = all(path.name.startswith(own) for path in self.root.iterdir())
         for folder in (self.root, *self.folders) if dedicated else self.folders:
-            with suppress(PermissionError):  # a mounted volume may belong to another user
+            with _if_offered():  # a mounted volume may belong to another user
                 folder.chmod(0o700)
         sync_folder(self.root)
 
@@ -78,27 +87,25 @@ class Volume:
 
     def write(self, path: Path, content: Bytes) -> None:
         """Return only once the file would survive a power cut."""
-        with translated():
-            descriptor, name = tempfile.mkstemp(dir=self.scratch)
-            draft = Path(name)
-            try:
-                with os.fdopen(descriptor, "wb") as file:
-                    file.write(content)
-                    file.flush()
-                    os.fsync(descriptor)
-                draft = draft.replace(path)
-                sync_folder(path.parent)
-            except BaseException:
-                discard(draft)
-                raise
+        descriptor, name = tempfile.mkstemp(dir=self.scratch)
+        draft = Path(name)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(content)
+                file.flush()
+                _sync(descriptor)
+            draft = draft.replace(path)
+            sync_folder(path.parent)
+        except BaseException:
+            discard(draft)
+            raise
 
     def keep_reserve(self) -> None:
-        """Hold back the room that removing things takes. Raises `DiskFull` until there is some."""
-        with translated():
-            if self.reserve.exists():
-                return
-            if shutil.disk_usage(self.root).free < 2 * RESERVE_BYTES:
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        """Hold back the room that removals and roll-backs take, or fail as a full disk does."""
+        if self.reserve.exists():
+            return
+        if shutil.disk_usage(self.root).free < 2 * RESERVE_BYTES:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         # Zeros would take no room on a file system that compresses.
         self.write(self.reserve, os.urandom(RESERVE_BYTES // 16) * 16)
 
@@ -124,9 +131,28 @@ def discard(path: Path) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    if sys.platform != "win32":
+    """Make the folder's list of files durable. Windows and some shares have no call for that."""
+    with _if_offered():
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _sync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _sync(descriptor: int) -> None:
+    """On macOS, `fsync` leaves the data in the drive's cache."""
+    if sys.platform != "win32" and hasattr(fcntl, "F_FULLFSYNC"):
+        with _if_offered():
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+@contextmanager
+def _if_offered() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NOT_OFFERED:
+            raise

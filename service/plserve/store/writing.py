@@ -6,6 +6,7 @@ from pathlib import Path
 
 from plserve.errors import DiskFull
 from plserve.store.database import Database, Transaction
+from plserve.store.faults import translated
 from plserve.store.volume import Bytes, Volume, discard
 
 
@@ -14,8 +15,10 @@ def write_with_file(
     database: Database, volume: Volume, path: Path, content: Bytes
 ) -> Iterator[Transaction]:
     """Make the file durable, then commit the block. If that surely failed, remove the file."""
-    volume.keep_reserve()
-    volume.write(path, content)
+    database.require_sound()
+    with translated():
+        volume.keep_reserve()
+        volume.write(path, content)
     committing = False
     try:
         with database.write() as transaction:

@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from plserve.replies import ModelRecord
+from plserve.writers import to_builtin
 from plserve_models.options import ENGINE_OPTIONS
 from plserve_models.stored.upgrades import FORMAT
 from tests.datasets import DATA
@@ -30,6 +32,24 @@ def test_a_store_opens(number, tmp_path, make_client):
     check_predictions(client, folder)
     assert ok(client.get("/audit/verify"))["ok"]
     assert {job["state"] for job in ok(client.get("/jobs"))["items"]} == {"succeeded"}
+
+
+def test_stored_summaries_come_back_as_their_models_have_them_now(number, tmp_path, make_client):
+    data_dir = shutil.copytree(DATA / f"format{number}" / "store", tmp_path / "old")
+    away = next((data_dir / "models").iterdir())
+    away.rename(tmp_path / away.name)
+    client = make_client(data_dir=data_dir)
+    assert ok(client.get(f"/models/{away.stem}")).keys() == ModelRecord.__dataclass_fields__.keys()
+    (tmp_path / away.name).rename(away)
+    store = client.app.state.service.store
+    store.sweep()
+
+    results = {job["result"]["model_id"]: job["result"] for job in ok(client.get("/jobs"))["items"]}
+    for record in ok(client.get("/models"))["items"]:
+        summary = to_builtin(store.models.load(record["model_id"]).model.summary)
+        assert record["verdict"]["headline"] and record == record | summary
+        assert record == ok(client.get(f"/models/{record['model_id']}"))
+        assert record == results[record["model_id"]]
 
 
 def test_exports_import(number, client):

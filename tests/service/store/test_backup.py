@@ -1,11 +1,12 @@
 import errno
 import os
+import stat
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from plserve.errors import Conflict, DiskFull
+from plserve.errors import Conflict, DiskFull, StoreUnavailable
 from plserve.store import Store, backup
 from plserve_models.errors import UnusableInput
 from tests.service.store.helpers import ANA, all_pages, files_in
@@ -109,3 +110,49 @@ def test_postgresql_is_sent_to_pg_dump(postgresql_url, data_dir, tmp_path):
         pytest.raises(UnusableInput, match="pg_dump"),
     ):
         store.backup(tmp_path / "copy")
+
+
+def failing_sync(monkeypatch, number, *, folders):
+    sync = os.fsync
+
+    def refuse(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode) == folders:
+            raise OSError(number, os.strerror(number))
+        sync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", refuse)
+
+
+@pytest.mark.parametrize("number", [errno.EINVAL, errno.ENOTSUP, errno.EBADF])
+def test_a_share_that_cannot_sync_folders_takes_a_backup(
+    store, save, tmp_path, monkeypatch, number
+):
+    model_id = save()
+    failing_sync(monkeypatch, number, folders=True)
+    assert sound_models(store.backup(tmp_path / "share").folder) == {model_id}
+
+
+@pytest.mark.parametrize("folders", [True, False])
+def test_a_failing_share_is_named_and_left_empty(store, save, tmp_path, monkeypatch, folders):
+    model_id = save()
+    with monkeypatch.context() as patch, pytest.raises(StoreUnavailable) as caught:
+        failing_sync(patch, errno.EIO, folders=folders)
+        store.backup(tmp_path / "share")
+    assert f"{tmp_path / 'share'}: {os.strerror(errno.EIO)}" in caught.value.detail
+    assert sound_models(store.backup(tmp_path / "share").folder) == {model_id}
+
+
+@pytest.mark.parametrize("part", ["models", "tmp"])
+def test_a_backup_reads_back_what_it_wrote(store, save, tmp_path, monkeypatch, part):
+    copy_database = backup._copy_database
+
+    def copy_and_lose_bytes(*arguments):
+        copy_database(*arguments)
+        for path in (tmp_path / "copy" / part).iterdir():
+            path.write_bytes(path.read_bytes()[:5000].ljust(path.stat().st_size, b"\1"))
+
+    save()
+    monkeypatch.setattr(backup, "_copy_database", copy_and_lose_bytes)
+    with pytest.raises(StoreUnavailable, match="did not read back"):
+        store.backup(tmp_path / "copy")
+    assert list((tmp_path / "copy").iterdir()) == []

@@ -64,6 +64,35 @@ def test_a_full_database_stores_nothing_and_passes(store, save, sql, data_dir):
     assert (store.audit.verify().ok, store.audit.verify().entries) == (True, 3)
 
 
+def test_a_roll_back_spends_the_reserve(store, save, data_dir, monkeypatch):
+    old, new = save(), save(alias="oil")
+    store.models.retire(old, ANA)
+    dialect = store._database.engine.dialect
+    commit = dialect.do_commit
+
+    def commit_if_room(connection):
+        if (data_dir / "reserve").exists():
+            connection.rollback()
+            raise OSError(errno.ENOSPC, "No space left on device")
+        commit(connection)
+
+    monkeypatch.setattr(dialect, "do_commit", commit_if_room)
+    store.models.restore(old, ANA)
+    (data_dir / "reserve").touch()
+    assert store.aliases.set("oil", old, ANA, reason="back", expected=new).model_id == old
+
+
+def test_macos_is_asked_to_empty_the_drives_cache(store, save, sql, monkeypatch):
+    fcntl, asked = pytest.importorskip("fcntl"), []
+    save()
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda _, command: asked.append(command))
+    save()
+    assert asked == [51, 51]  # the file, and its folder
+    if store._database.embedded:
+        assert sql("PRAGMA fullfsync") == [(1,)]
+
+
 def test_a_database_outage_is_reported_and_passes(postgresql_url, data_dir, model):
     with Relay(postgresql_url) as relay, Store.open(data_dir, relay.url) as store:
         secret = store.keys.create("lims", "train", ANA)

@@ -1,19 +1,29 @@
 import os
 import shutil
 import socket
+import sqlite3
 import stat
+from contextlib import closing
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import inspect
 
 from plserve.errors import NotFound, StoreMismatch, StoreUnavailable
+from plserve.operations.access import prepare_store
+from plserve.settings import Settings
 from plserve.store import Store, schema
 from plserve.store.opening import MIGRATIONS
+from plserve.store.volume import Volume
 from plserve_models.errors import UnusableInput
+from tests.datasets import DATA
 from tests.service.store.helpers import ANA, together
+
+RELEASED = DATA / "format1" / "store"
 
 
 def mode(path):
@@ -31,7 +41,7 @@ def test_the_migrations_give_the_declared_tables(sql):
 
 
 def test_concurrent_first_starts_make_one_store(open_store, sql, data_dir):
-    assert all(isinstance(store, Store) for store in together(*[open_store] * 6))
+    assert sorted(store.is_new for store in together(*[open_store] * 6)) == [False] * 5 + [True]
     assert sql("SELECT store_id FROM head") == [((data_dir / "store-id").read_text().strip(),)]
 
 
@@ -128,3 +138,31 @@ def test_a_server_that_never_answers_does_not_hang_the_start(data_dir):
         with pytest.raises(StoreUnavailable, match="timeout") as caught:
             Store.open(data_dir, url)
     assert "hunter2" not in str(caught.value)
+
+
+def test_only_the_start_that_makes_a_store_says_so(data_dir, database_url):
+    settings = Settings(data_dir=data_dir, database_url=database_url)
+    [line] = prepare_store(settings)
+    assert line.startswith(f"Made a new store in {data_dir}")
+    assert list(prepare_store(settings)) == []
+
+
+def test_a_database_of_the_first_release_keeps_its_rows(open_store, sql, data_dir):
+    Volume(data_dir).create()
+    with sql.engine.begin() as connection:
+        settings = Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", str(MIGRATIONS))
+        command.upgrade(settings, "0001")
+        with closing(sqlite3.connect(shutil.copy(RELEASED / "plserve.db", data_dir.parent))) as old:
+            old.row_factory = sqlite3.Row
+            for name in ("head", "models", "records", "aliases", "audit", "jobs", "idempotency"):
+                rows = [dict(row) for row in old.execute(f"SELECT * FROM {name}")]
+                connection.execute(schema.metadata.tables[name].insert(), rows)
+    shutil.copytree(RELEASED, data_dir, ignore=shutil.ignore_patterns("*.db"), dirs_exist_ok=True)
+    store = open_store()
+    store.models.upgrade_records()
+    assert store.models.record("pls")["verdict"] == vars(
+        store.models.load("pls").model.summary.verdict
+    )
+    assert len(store.models.page().items) == len(store.jobs.page().items) == 6
+    assert store.audit.verify().ok and not store.is_new

@@ -1,0 +1,73 @@
+"""A database that is damaged, deleted or replaced is reported, and takes no model."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from plserve.errors import StoreUnavailable
+from plserve.store import Store
+from tests.service.api.helpers import classes, ok, refused, train
+from tests.service.store.helpers import ANA, files_in
+
+
+def zero_page(data_dir, name):
+    """Wipe the first page of a table or index, and return the file as it was."""
+    path = data_dir / "plserve.db"
+    with closing(sqlite3.connect(path)) as connection:
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        [(size,)] = connection.execute("PRAGMA page_size")
+        [(page,)] = connection.execute("SELECT rootpage FROM sqlite_master WHERE name = ?", [name])
+    before = path.read_bytes()
+    path.write_bytes(before[: size * (page - 1)] + bytes(size) + before[size * page :])
+    return before
+
+
+@pytest.mark.parametrize("name", ["aliases", "records", "api_keys", "ix_aliases_model_id"])
+def test_every_check_finds_a_wiped_page(data_dir, tmp_path, model, name):
+    with Store.open(data_dir) as store:
+        store.models.save(model, ANA, data_sha256="d", alias="oil")
+        store.check()
+        before = zero_page(data_dir, name)
+        for call in (
+            store.check,
+            lambda: store.backup(tmp_path / "copy"),
+            lambda: store.models.save(model, ANA, data_sha256="d"),
+        ):
+            with pytest.raises(StoreUnavailable, match=r"damaged.*backup") as caught:
+                call()
+            assert caught.value.code == "store_corrupt"
+        found = store.audit.verify()
+        assert not found.ok and "damaged" in found.problem
+        assert not (tmp_path / "copy").exists()
+        (data_dir / "plserve.db").write_bytes(before)
+        store.check()
+
+
+def test_callers_are_not_told_to_try_a_damaged_database_again(make_client, data_dir, model):
+    with Store.open(data_dir) as store:
+        store.models.save(model, ANA, data_sha256="d", alias="oil")
+    zero_page(data_dir, "aliases")
+    client = make_client(data_dir=data_dir)
+    for path in ("/aliases", "/ready"):
+        reply = client.get(path)
+        assert "again" not in refused(reply, 503, "store_corrupt")["detail"]
+        assert "Retry-After" not in reply.headers
+    ok(client.get("/health"))
+
+
+@pytest.mark.parametrize("name", ["plserve.db", "plserve.db-wal"])
+@pytest.mark.parametrize("replaced", [False, True])
+def test_no_model_goes_into_a_file_that_is_gone(make_client, data_dir, tmp_path, name, replaced):
+    client = make_client(data_dir=data_dir)
+    train(client)
+    (data_dir / name).rename(tmp_path / name)
+    if replaced:
+        shutil.copy(tmp_path / name, data_dir / name)
+    for reply in (client.post("/train", json=classes()), client.get("/ready")):
+        assert name in refused(reply, 503, "store_unavailable")["detail"]
+    assert len(files_in(data_dir)) == 1
+    assert (data_dir / name).exists() == replaced
+    (tmp_path / name).replace(data_dir / name)
+    train(client)
