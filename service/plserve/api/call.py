@@ -13,7 +13,8 @@ from starlette.types import Scope
 
 from plserve import writers
 from plserve.operations.context import Context
-from plserve.readers import Payload, json_values, read_request
+from plserve.readers import Payload, read_request
+from plserve.readers.request import read_fields
 from plserve.store import Loaded, Record, Store
 from plserve_models.errors import UnusableInput, quoted
 from plserve_models.options import parse
@@ -64,7 +65,8 @@ class Call:
 
     def fields(self, kind: type[_Fields]) -> _Fields:
         """The fields of a call without data, from the query or a JSON body."""
-        given = json_values.read_object(self.body, self.context.read_limits()) if self.body else {}
+        limits = self.context.read_limits()
+        given = read_fields(self.content_type, self.body, limits) if self.body else {}
         return parse(kind, self._with_query(given))
 
     def json(self, loaded: Loaded, result: object) -> Response:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from plserve_models.options import Label
+from plserve_models.results import Flag, Status
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class InferenceReply:
     model_version: str
     """The model's real ID."""
     outputs: list[Tensor]
-    """Named as the fields of /predict's reply. `status` marks a rejected sample."""
+    """Named as the fields of /predict's reply. A rejected sample's numbers are "NaN"."""
     id: str | None = None
     """As sent."""
 
@@ -109,10 +110,14 @@ class Invocation:
     instances: list[Any] | None = None
     """A row per sample."""
     inputs: list[Any] | dict[str, Any] | None = None
-    """A row per sample, or a column per feature name."""
+    """A row per sample, alone or under one name; or a column per feature name."""
 
 
 @dataclass(frozen=True)
 class InvocationReply:
     predictions: list[Label | list[float | None] | None]
     """Per sample its label or its values; null for a rejected sample."""
+    status: list[Status]
+    """Per sample its verdict, as /predict gives it."""
+    flags: list[list[Flag]]
+    """Per sample, why it is not `ok`."""

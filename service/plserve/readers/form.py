@@ -9,6 +9,7 @@ from python_multipart.multipart import MultipartParser, MultipartState, parse_op
 from plserve.errors import Malformed, TooLarge
 from plserve.fields import Naming, TableFields, alternatives
 from plserve.readers import json_values
+from plserve.readers.charsets import declared_charset, in_utf8
 from plserve.readers.limits import ReadLimits
 from plserve.readers.payload import Body
 from plserve.readers.schema import DataFields
@@ -23,6 +24,7 @@ class _Form:
 
     def __init__(self, boundary: bytes, body: Body) -> None:
         self.dispositions: list[bytes] = []
+        self.types: list[str] = []
         self.contents: list[list[memoryview]] = []
         self._header = b""
         parser = MultipartParser(
@@ -42,6 +44,7 @@ class _Form:
         if len(self.contents) == _MAX_PARTS:
             raise TooLarge(f"The form has over {_MAX_PARTS:,} parts. Send long lists as JSON text.")
         self.contents.append([])
+        self.types.append("")
 
     def _name(self, data: bytes, start: int, end: int) -> None:
         self._header = data[start:end].lower()
@@ -49,19 +52,28 @@ class _Form:
     def _value(self, data: bytes, start: int, end: int) -> None:
         if self._header == b"content-disposition":
             self.dispositions.append(bytes(data[start:end]))
+        elif self._header == b"content-type":
+            self.types[-1] = data[start:end].decode("latin-1")
 
     def _data(self, data: bytes, start: int, end: int) -> None:
         self.contents[-1].append(memoryview(data)[start:end])
 
 
 def split_form(content_type: str, body: Body) -> dict[str, list[memoryview]]:
-    """The parts by name, as views of the body."""
+    """The parts by name, as views of the body. A text file's charset is the default `encoding`."""
     named: dict[str, list[memoryview]] = {}
+    charset = None
     try:
         form = _Form(parse_options_header(content_type)[1][b"boundary"], body)
-        for disposition, pieces in zip(form.dispositions, form.contents, strict=True):
+        for disposition, kind, pieces in zip(
+            form.dispositions, form.types, form.contents, strict=True
+        ):
             declared = parse_options_header(disposition)[1]
             content = pieces[0] if len(pieces) == 1 else memoryview(b"".join(pieces))
+            if b"filename" not in declared and len(content) <= json_values.MAX_OPTION_BYTES:
+                content = memoryview(in_utf8(kind, content, ReadLimits()))
+            elif kind.lower().startswith("text/") and declared[b"name"] == b"file":
+                charset = declared_charset(kind)
             if content or declared.get(b"filename"):  # A browser sends its empty inputs too.
                 named.setdefault(declared[b"name"].decode(errors="replace"), []).append(content)
     except (KeyError, ValueError, TypeError):
@@ -69,6 +81,8 @@ def split_form(content_type: str, body: Body) -> dict[str, list[memoryview]]:
             "The multipart body is cut short, has a part with no name, or does not match the "
             "boundary in Content-Type. Let your HTTP client build it and set that header."
         ) from None
+    if charset:
+        named.setdefault("encoding", [memoryview(charset.encode())])
     return named
 
 

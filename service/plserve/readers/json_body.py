@@ -7,29 +7,50 @@ thread run, sees only the small remainder.
 import codecs
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import msgspec
 
 from plserve.errors import Malformed, TooLarge
+from plserve.fields import TableFields
 from plserve.readers import json_values
-from plserve.readers.json_matrix import read_matrix
+from plserve.readers.json_boxes import reshaped
+from plserve.readers.json_frames import Frame, read_records
+from plserve.readers.json_samples import Fault, read_samples, with_faults
 from plserve.readers.limits import ReadLimits
-from plserve.readers.payload import Body, Payload
+from plserve.readers.payload import Body, Expected, Payload
 from plserve_models.arrays import Floats
 from plserve_models.dataset import Dataset
 from plserve_models.errors import UnusableInput, quoted
+from plserve_models.options import parse
 
-_MATRIX_KEY = re.compile(rb'"X"(?<!\\"X")\s*+:\s*+(?=\[)')
+_Matrix: TypeAlias = tuple[Floats, Sequence[Fault]]
+_RECORDS = re.compile(rb"\s*+\[\s*+\{")
+_MATRIX_KEY = re.compile(rb'"X"(?<!\\"X")\s*+:\s*+(?=\[(?!\s*+\{))')
 # Stands where a matrix was cut out. No caller can know it, so none can send it.
 _PLACEHOLDER = b'"%b%%d"' % secrets.token_hex(8).encode()
 _MAX_FIELDS = 200
 _MAX_BYTES_PER_NAME = 1000
 
 
+@dataclass(kw_only=True, eq=False)
+class _Faulty(Payload):
+    """A matrix with cells that hold no number, whose fate depends on the model."""
+
+    samples: Dataset
+    faults: Sequence[Fault]
+
+    def read(self, expected: Expected | None = None) -> tuple[Dataset, None]:
+        return with_faults(self.samples, self.faults, "X", expected), None
+
+
 def read_json(body: Body, limits: ReadLimits) -> Payload:
     """Split a JSON object into its data, its test set and its other fields."""
     rest, matrices = _cut_out_matrices(body, limits)
+    if _RECORDS.match(rest):
+        rest = b'{"X":%b}' % rest
     if not rest.lstrip().startswith(b"{"):
         raise Malformed(
             'The body must be a JSON object, such as {"X": [[1, 2]]}. Send a table as the form '
@@ -42,61 +63,82 @@ def read_json(body: Body, limits: ReadLimits) -> Payload:
     payload.content = [body]
     if test is not None and bytes(test) != b"null":
         texts = json_values.decode(json_values.OBJECT, test, "test")
+        given_X = texts.get("X", b"null")
         payload.test = _payload(texts, matrices, limits)
+        if isinstance(payload, Frame) and isinstance(payload.test, Frame):
+            payload.test.table = payload.table
         for name in payload.test.fields:
             raise UnusableInput(
                 f"{quoted(name)} is not a field of `test`. Remove it or correct its spelling.",
                 code="unknown_option",
                 field="test",
             )
-        if payload.test.data is None:
+        if bytes(given_X) == b"null":
             raise UnusableInput("`X` is required in `test`.", code="missing_field", field="test")
     return payload
 
 
-def _cut_out_matrices(body: Body, limits: ReadLimits) -> tuple[bytes, dict[bytes, Floats]]:
+def _cut_out_matrices(body: Body, limits: ReadLimits) -> tuple[bytes, dict[bytes, _Matrix]]:
     view = memoryview(body)
     at = len(codecs.BOM_UTF8) if body.startswith(codecs.BOM_UTF8) else 0
     pieces: list[bytes | memoryview] = []
-    matrices: dict[bytes, Floats] = {}
+    matrices: dict[bytes, _Matrix] = {}
     while key := _MATRIX_KEY.search(body, at):
         if len(matrices) == 2:
             raise UnusableInput("`X` is given more than once. Send one matrix.", field="X")
         placeholder = _PLACEHOLDER % len(matrices)
         pieces += view[at : key.end()], placeholder
-        matrices[placeholder], at = read_matrix(body, key.end(), "X", limits)
+        X, faults, at = read_samples(body, key.end(), "X", limits)
+        matrices[placeholder] = X, faults
     return b"".join([*pieces, view[at:]]), matrices
 
 
 def _payload(
-    texts: dict[str, msgspec.Raw], matrices: Mapping[bytes, Floats], limits: ReadLimits
+    texts: dict[str, msgspec.Raw], matrices: Mapping[bytes, _Matrix], limits: ReadLimits
 ) -> Payload:
     if len(texts) > _MAX_FIELDS:
         raise TooLarge(f"The body has more than {_MAX_FIELDS} fields. Send the data as `X`.")
-    X = _matrix(bytes(texts.pop("X", b"null")), matrices, limits)
+    sent = bytes(texts.pop("X", b"null"))
     described = {name: texts.pop(name) for name in texts.keys() & json_values.ANNOTATIONS}
-    fields = {name: json_values.plain_value(name, text) for name, text in texts.items()}
-    if X is not None:
-        _check_sizes(described, X)
-        return Payload(fields=fields, data=Dataset(X=X, **json_values.annotations(described)))
+    fields = reshaped({name: json_values.plain_value(name, text) for name, text in texts.items()})
+    if sent not in matrices and _RECORDS.match(sent):
+        return _frame(read_records(sent, "X", limits), described, fields)
+    if sent != b"null":
+        X, faults = matrices.get(sent) or _matrix(sent, limits)
+        _check_sizes(described, *X.shape)
+        data = Dataset(X=X, **json_values.annotations(described))
+        if faults:
+            return _Faulty(fields=fields, samples=data, faults=faults)
+        return Payload(fields=fields, data=data)
     for name, text in described.items():
         if bytes(text) != b"null":
             raise UnusableInput(f"`X` is required with `{name}`.", code="missing_field", field="X")
     return Payload(fields=fields)
 
 
-def _matrix(text: bytes, matrices: Mapping[bytes, Floats], limits: ReadLimits) -> Floats | None:
-    if text in matrices or text == b"null":
-        return matrices.get(text)
+def _frame(frame: Frame, described: Mapping[str, msgspec.Raw], fields: dict[str, Any]) -> Frame:
+    _check_sizes(described, len(frame.rows), len(frame.names))
+    table = {name: fields.pop(name) for name in TableFields.model_fields if name in fields}
+    frame.table, frame.fields = parse(TableFields, table), fields
+    frame.given = json_values.annotations(described)
+    if "feature_names" in frame.given:
+        raise UnusableInput(
+            "The records in `X` name their own features. Remove `feature_names`.",
+            field="feature_names",
+        )
+    return frame
+
+
+def _matrix(text: bytes, limits: ReadLimits) -> _Matrix:
     if not text.startswith(b"["):
         raise UnusableInput("`X` must be a list of rows, such as [[1, 2], [3, 4]].", field="X")
-    return read_matrix(text, 0, "X", limits)[0]  # Its key was spelled with an escape.
+    return read_samples(text, 0, "X", limits)[:2]  # Its key was spelled with an escape.
 
 
-def _check_sizes(texts: Mapping[str, msgspec.Raw], X: Floats) -> None:
+def _check_sizes(texts: Mapping[str, msgspec.Raw], rows: int, columns: int) -> None:
     """Refuse, unread, a field far longer than any that could describe `X`."""
     for name, text in texts.items():
-        if len(text) > json_values.MAX_OPTION_BYTES + _MAX_BYTES_PER_NAME * max(X.shape):
+        if len(text) > json_values.MAX_OPTION_BYTES + _MAX_BYTES_PER_NAME * max(rows, columns):
             raise TooLarge(
-                f"`{name}` is far too long for an `X` of {len(X):,} x {X.shape[1]:,}.", field=name
+                f"`{name}` is far too long for an `X` of {rows:,} x {columns:,}.", field=name
             )

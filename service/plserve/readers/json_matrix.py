@@ -36,6 +36,10 @@ _NOT_FINITE = re.compile(rb"NaN|-?Infinity")
 _KINDS = {b'"': "text", b"[": "a list", b"{": "an object"}
 
 
+class NotANumber(UnusableInput):
+    """A cell holds text, true, false or too large a number."""
+
+
 def read_matrix(text: Body, start: int, name: str, limits: ReadLimits) -> tuple[Floats, int]:
     """Read the list of rows that opens at `start`; also give the position after it."""
     last = text.rfind(b"]", start, _end_of_numbers(text, start))
@@ -49,7 +53,7 @@ def read_matrix(text: Body, start: int, name: str, limits: ReadLimits) -> tuple[
     # A cell takes two bytes at least, so a long first row cannot claim more than the text holds.
     height = min(height, (last - start) // (2 * width) + 1)
     if height <= 0:
-        _explain(text, start + 1, 0, None, name)
+        explain(text, start + 1, 0, None, name)
     limits.claim_cells(height * width, f"`{name}`")
     if width > _BLOCK:
         limits.reserve(2 * width * _PARSED_BYTES)
@@ -61,10 +65,10 @@ def read_matrix(text: Body, start: int, name: str, limits: ReadLimits) -> tuple[
             rows = _numbers(text[begin:end])
             matrix[done : done + len(rows)] = rows.reshape(len(rows), width)
         except _FAULTS:
-            _explain(text, begin, done, width if done else None, name)
+            explain(text, begin, done, width if done else None, name)
         done += len(rows)
     if done != height:
-        _explain(text, start + 1, 0, None, name)
+        explain(text, start + 1, 0, None, name)
     return matrix, last + 1
 
 
@@ -128,7 +132,7 @@ def _skip_space(text: Body, at: int) -> int:
     return gap.end() if gap else at
 
 
-def _explain(text: Body, at: int, row: int, width: int | None, name: str) -> NoReturn:
+def explain(text: Body, at: int, row: int, width: int | None, name: str) -> NoReturn:
     """Raise the first fault in the rows from `at`, which follow `row` sound ones."""
     while True:
         at, row = _skip_space(text, at), row + 1
@@ -136,17 +140,21 @@ def _explain(text: Body, at: int, row: int, width: int | None, name: str) -> NoR
             _explain_non_row(text, at, row, name)
         at, cells = _explain_row(text, at, row, name)
         if not cells or cells != (width := width or cells):
-            beside = f", but row 1 has {width:,}" if width else ""
-            raise UnusableInput(
-                f"Row {row} of `{name}` has {counted(cells, 'value')}{beside}. Give every row a "
-                "value for each column, with null where one is missing.",
-                code="ragged_rows",
-                field=name,
-            )
+            raise ragged(row, cells, width, name)
         at = _skip_space(text, at)
         if text[at : at + 1] != b",":
             raise Malformed(f"The JSON is not valid after row {row} of `{name}`.", field=name)
         at += 1
+
+
+def ragged(row: int, cells: int, width: int | None, name: str) -> UnusableInput:
+    beside = f", but row 1 has {width:,}" if width else ""
+    return UnusableInput(
+        f"Row {row} of `{name}` has {counted(cells, 'value')}{beside}. Give every row a value for "
+        "each column, with null where one is missing.",
+        code="ragged_rows",
+        field=name,
+    )
 
 
 def _explain_non_row(text: Body, at: int, row: int, name: str) -> NoReturn:
@@ -181,9 +189,9 @@ def _explain_row(text: Body, at: int, row: int, name: str) -> tuple[int, int]:
 
     place = f"row {row}, column {column} of `{name}`"
     if cell:
-        raise UnusableInput(f"The number at {place} is too large for 64 bits.", field=name)
+        raise NotANumber(f"The number at {place} is too large for 64 bits.", field=name)
     if other := _NOT_A_NUMBER.match(text, at):
-        raise UnusableInput(
+        raise (UnusableInput if other[0] in (b"[", b"{") else NotANumber)(
             f"The cell at {place} is {_KINDS.get(bytes(other[0]), 'true or false')}. "
             "Send a number without quotes, or null for a missing value.",
             field=name,

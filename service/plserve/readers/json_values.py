@@ -28,6 +28,7 @@ OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 MAX_OPTION_BYTES = 2**23
 _ANY = msgspec.json.Decoder()
 _MAX_DEPTH = 32
+_R_GAPS = frozenset(("NA", "NaN"))
 _BYTES_PER_VALUE = 100
 
 
@@ -121,15 +122,33 @@ def annotations(texts: Mapping[str, Body | msgspec.Raw]) -> dict[str, Any]:
     """Decode data fields other than `X` into the arguments of `Dataset`."""
     if not texts:
         return {}
-    decoded = {name: decode(_DECODERS[name], text, name) for name, text in texts.items()}
+    decoded = {name: decode(_DECODERS[name], _listed(text), name) for name, text in texts.items()}
     values = {name: value for name, value in decoded.items() if value is not None}
     for name in values.keys() & {"feature_names", "sample_ids", "exclude_samples"}:
         values[name] = list(map(str, values[name]))
     if "y" in values:
-        values["y"] = _even_rows(values["y"])
+        values["y"] = _even_rows(_with_gaps(values["y"]))
     for name in values.keys() & {"y", "groups"}:
         _check_whole_numbers(name, values[name])
     return values
+
+
+def _listed(text: Body | msgspec.Raw) -> Body | msgspec.Raw:
+    """R sends a list of one entry as that entry."""
+    return text if memoryview(text)[0] in b"[{n" else b"[%b]" % bytes(text)
+
+
+def _with_gaps(y: list[Any]) -> list[Any]:
+    """R writes a missing number as "NA". Among labels of text, that is a label."""
+    kinds = set(map(type, y))
+    if list in kinds:
+        return [
+            [None if cell in _R_GAPS else cell for cell in row] if type(row) is list else row
+            for row in y
+        ]
+    if str in kinds and kinds & {int, float}:
+        return [None if cell in _R_GAPS else cell for cell in y]
+    return y
 
 
 def _check_whole_numbers(name: str, values: list[Any]) -> None:

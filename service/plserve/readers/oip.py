@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -10,7 +11,8 @@ import numpy as np
 
 from plserve.errors import Malformed
 from plserve.readers import json_values
-from plserve.readers.json_matrix import read_flat, read_matrix
+from plserve.readers.json_matrix import NotANumber, read_flat
+from plserve.readers.json_samples import read_samples, with_strict_numbers
 from plserve.readers.limits import ReadLimits
 from plserve.readers.numpy_files import as_floats
 from plserve.readers.payload import Body
@@ -76,7 +78,8 @@ def read_infer(body: Body, header_length: str | None, limits: ReadLimits) -> Inf
         raise Malformed("Inference-Header-Content-Length must be the length of the body's JSON.")
     end = len(body) if header_length is None else int(header_length)
     limits.reserve(100 * count_bytes(body, b'"', 0, end))
-    request: _Request = json_values.decode(_DECODER, body if end == len(body) else body[:end])
+    header = with_strict_numbers(body if end == len(body) else body[:end], limits)
+    request: _Request = json_values.decode(_DECODER, header)
     if len(request.inputs) != 1:
         raise UnusableInput(
             f"The request has {counted(len(request.inputs), 'input')}. Send one tensor, with a "
@@ -128,6 +131,10 @@ def _matrix(tensor: _Input, binary: memoryview, limits: ReadLimits) -> Floats:
 def _json_values(text: bytes, limits: ReadLimits) -> Floats:
     if not text.startswith(b"["):
         raise UnusableInput("The input's `data` must be a list of numbers.", field="inputs")
-    if re.match(rb"\[\s*\[", text):
-        return read_matrix(text, 0, "data", limits)[0]
-    return read_flat(text, "data", limits)
+    if not (nested := re.match(rb"\[\s*\[", text)):
+        with suppress(NotANumber):
+            return read_flat(text, "data", limits)
+    values, faults, _ = read_samples(text if nested else b"[%b]" % text, 0, "data", limits)
+    for fault in faults:
+        values[fault.row, fault.column] = np.inf  # Which rejects its sample, as in binary.
+    return values if nested else values[0]

@@ -1,6 +1,11 @@
 """Choose the reader for a request body."""
 
+from typing import Any
+
+from plserve.readers.charsets import in_utf8
 from plserve.readers.json_body import read_json
+from plserve.readers.json_boxes import reshaped
+from plserve.readers.json_values import read_object
 from plserve.readers.limits import ReadLimits
 from plserve.readers.numpy_files import read_npy
 from plserve.readers.payload import Body, Payload
@@ -14,7 +19,13 @@ def read_request(content_type: str, body: Body, limits: ReadLimits) -> Payload:
         return read_form(content_type, body, limits)
     if kind == "application/x-npy":
         return Payload(data=read_npy(memoryview(body), limits), content=[body])
-    return read_json(body, limits)
+    return read_json(in_utf8(content_type, body, limits), limits)
+
+
+def read_fields(content_type: str, body: Body, limits: ReadLimits) -> dict[str, Any]:
+    """Read a JSON body that holds no samples."""
+    fields = read_object(in_utf8(content_type, body, limits), limits)
+    return reshaped(fields, owners=())
 
 
 def media_type(content_type: str) -> str:

@@ -1,5 +1,6 @@
 """Write predictions as the Open Inference Protocol and MLflow shape them."""
 
+import math
 import struct
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 _NUMERIC = ("probabilities", "values", "lower", "upper", "scores", "t2", "q")
 
 
-def model_tensors(summary: Summary) -> dict[str, list[dict[str, Any]]]:
+def model_tensors(summary: Summary, has_q: bool) -> dict[str, list[dict[str, Any]]]:
     """The `inputs` and `outputs` of a model's metadata; -1 stands for any length."""
     shapes: dict[str, list[int]] = {}
     if summary.classes:
@@ -28,6 +29,8 @@ def model_tensors(summary: Summary) -> dict[str, list[dict[str, Any]]]:
         bounds = ["lower", "upper"] if summary.validation else []
         shapes |= {name: [len(summary.target_names)] for name in ["values", *bounds]}
     shapes |= {"scores": [summary.n_components or -1], "t2": [], "q": [], "flags": [], "status": []}
+    if not has_q:
+        del shapes["q"]
     return {
         "inputs": [{"name": "X", "datatype": "FP64", "shape": [-1, summary.n_features]}],
         "outputs": [_described(name, [-1, *shape]) for name, shape in shapes.items()],
@@ -52,7 +55,7 @@ def infer_reply(
             blobs.append(_binary(values))
             output["parameters"] = {"binary_data_size": len(blobs[-1])}
         else:
-            output["data"] = values.ravel() if isinstance(values, np.ndarray) else values
+            output["data"] = values if isinstance(values, list) else _entries(values.ravel())
         outputs.append(output)
     reply: dict[str, Any] = {"model_name": model_name, "model_version": model_version}
     if request.id is not None:
@@ -64,14 +67,27 @@ def infer_reply(
 
 
 def invocation_reply(prediction: Prediction) -> bytes:
+    """The predictions, each with its verdict."""
+    verdicts = {"status": prediction.status, "flags": prediction.flags}
+    return to_json({"predictions": _predictions(prediction)} | verdicts)
+
+
+def _predictions(prediction: Prediction) -> object:
     """Labels, or else values, or else a PCA's scores; null for a rejected row."""
     if prediction.labels is not None:
-        return to_json({"predictions": prediction.labels})
+        return prediction.labels
     values = prediction.values
     if values is not None and values.shape[1] == 1:
-        return to_json({"predictions": values[:, 0]})
+        return values[:, 0]
     rows = prediction.scores if values is None else values
-    return to_json({"predictions": None if rows is None else with_null_rows(rows)})
+    return None if rows is None else with_null_rows(rows)
+
+
+def _entries(values: NDArray[Any]) -> NDArray[Any] | list[float | str]:
+    """A tensor may hold no null, so a rejected sample has "NaN", as Protocol Buffers write it."""
+    if np.isfinite(values).all():
+        return values
+    return [value if math.isfinite(value) else "NaN" for value in values.tolist()]
 
 
 def _tensors(prediction: Prediction) -> dict[str, list[str] | NDArray[Any]]:
@@ -81,8 +97,6 @@ def _tensors(prediction: Prediction) -> dict[str, list[str] | NDArray[Any]]:
         spelled = {label: label_text(label) for label in set(prediction.labels)} | {None: ""}
         tensors["labels"] = [spelled[label] for label in prediction.labels]
     tensors |= {name: v for name in _NUMERIC if (v := getattr(prediction, name)) is not None}
-    if prediction.q is None:  # The metadata promise it, although a model at full rank has none.
-        tensors["q"] = np.full(len(prediction.status), np.nan)
     tensors["flags"] = list(map(";".join, prediction.flags))
     tensors["status"] = list(prediction.status)
     return tensors

@@ -1,5 +1,7 @@
 """The Open Inference Protocol and MLflow's route give what /predict gives."""
 
+import json
+
 import numpy as np
 
 from tests.service.api.helpers import ok, predict, quantities, refused, train
@@ -38,9 +40,23 @@ def test_invocations_give_labels_or_values(client):
     labels = ok(client.post("/models/classes/invocations", json={"dataframe_split": backwards}))
     values = ok(client.post("/models/values/invocations", json={"inputs": ROWS}))["predictions"]
 
-    assert labels == {"predictions": ["b", None, "a"]}
+    assert labels["predictions"] == ["b", None, "a"]
+    plain = predict(client, "classes", ROWS)
+    assert (labels["status"], labels["flags"]) == (plain["status"], plain["flags"])
     assert values[1] is None
     np.testing.assert_allclose(
         np.ravel(values[::2]), np.ravel(predict(client, "values", ROWS)["values"][::2])
     )
     refused(client.post("/models/absent/invocations", json={"inputs": ROWS}), 404, "not_found")
+
+
+def test_no_tensor_holds_null(client):
+    train(client, quantities(), alias="full", n_components=4)
+    rows = [ROWS[0], [1, float("inf"), 0, 0], [1, "<LOD", 0, 0]]
+    body = json.dumps({"inputs": [TENSOR["inputs"][0] | {"data": rows}]})
+    reply = ok(client.post("/v2/models/full/infer", content=body))
+    outputs = {output["name"]: output["data"] for output in reply["outputs"]}
+
+    assert not any(None in data for data in outputs.values())
+    assert outputs["status"][1:] == ["rejected"] * 2 and outputs["values"][1:] == ["NaN"] * 2
+    assert list(outputs) == [out["name"] for out in ok(client.get("/v2/models/full"))["outputs"]]

@@ -55,7 +55,7 @@ def test_numbers_are_read_exactly_across_blocks(shape, indent):
 def test_a_cell_that_is_no_number_is_named(cell, rows_before):
     body = '{"X": [' + "[1.5, 2, 3], " * rows_before + f'[null, {cell}, 3], [1, 2, 3]], "a": 1}}'
     with pytest.raises(UnusableInput, match=f"row {rows_before + 1}, column 2 of `X`"):
-        payload(body.encode())
+        payload(body.encode()).read()
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def test_nested_data_and_one_flat_sample():
         ({"shape": [-1, 2]}, UnusableInput, "shape"),
         ({"shape": [10**6, 10**6]}, TooLarge, "cells"),
         ({"datatype": "BYTES"}, UnusableInput, "FP64"),
-        ({"data": [1, 2, "3", 4]}, UnusableInput, "column 3"),
+        ({"data": [1, 2, {}, 4]}, UnusableInput, "column 3"),
         ({"dtype": "FP64"}, UnusableInput, "unknown field dtype"),
         ({"data": []}, UnusableInput, "no numbers"),
         ({"parameters": {"binary_data_size": 32}}, Malformed, "need 32 bytes"),
@@ -73,12 +73,30 @@ def invoke(body):
         ({"instances": X, "params": {}}, None),
         ({"instances": [{"a": 1, "b": 2}, {"a": 3, "b": 4}]}, ["a", "b"]),
         ({"inputs": X}, None),
+        ({"inputs": {"spectra": X}}, None),
+        ({"instances": [{"spectra": row} for row in X]}, None),
+        ({"inputs": {"b": [[2], [4]], "a": [[1], [3]]}}, ["a", "b"]),
         ({"inputs": {"a": [1, 3], "b": [2, 4]}}, ["a", "b"]),
     ],
 )
 def test_mlflow_formats(body, names):
     data = invoke(body)
     assert (data.X.tolist(), data.feature_names) == (X, names)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        lambda rows: {"inputs": rows},
+        lambda rows: {"inputs": {"NaN": rows}},
+        lambda rows: {"dataframe_split": {"columns": ["a", "b"], "data": rows}},
+        lambda rows: {"dataframe_records": [dict(zip("ab", row, strict=True)) for row in rows]},
+    ],
+)
+def test_nan_is_missing_and_infinity_is_unreadable(body):
+    data = invoke(body([[1, np.nan], [-np.inf, 2], [3, 4]]))
+    assert_array_equal(data.X, [[1, np.nan], [np.nan, np.nan], [3, 4]])
+    assert list(data.unreadable) == [1] and "'-Infinity'" in data.unreadable[1]
 
 
 def test_mlflow_csv():
@@ -91,7 +109,12 @@ def test_mlflow_csv():
         ({}, "exactly one of"),
         ({"inputs": X, "parms": {}}, "'parms' is not a field"),
         ({"dataframe_split": {"colums": ["b", "a"], "data": X}}, "unknown field colums"),
-        ({"dataframe_records": [{"a": "1", "b": 2}]}, "row 1, column 'a'"),
+        ({"inputs": X, "params": {"n_components": 1}}, "takes no `params`"),
+        (
+            {"dataframe_records": [{"a": 1, "b": 2}, {"a": 3, "bb": 4}]},
+            "Record 2 lacks the feature 'b' and has the unknown key 'bb'",
+        ),
+        ({"instances": [{"u": [1], "v": [2]}]}, "one list with all the features"),
         ({"inputs": {"a": [1], "b": [2, 4]}}, "differ in length"),
         ({"dataframe_split": {"columns": ["a", "b"], "data": [["s", 1, 2]]}}, "Row 1"),
     ],

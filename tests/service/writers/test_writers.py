@@ -123,7 +123,7 @@ def test_tritonclient_reads_what_the_metadata_promise(kind, binary):
     request = InferRequest(data=NEW, id="r", outputs={}, binary=binary)
     body, length = writers.infer_reply(result, request, "name", "m")
     reply = triton.InferenceServerClient.parse_response_body(body, header_length=length)
-    promised = writers.model_tensors(model(kind).summary)["outputs"]
+    promised = writers.model_tensors(model(kind).summary, has_q=result.q is not None)["outputs"]
     assert [o["name"] for o in promised] == [o["name"] for o in reply.get_response()["outputs"]]
     for output in promised:
         shape = reply.as_numpy(output["name"]).shape

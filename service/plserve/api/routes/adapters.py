@@ -54,7 +54,7 @@ def infer(call: Call) -> Response:
 def model_metadata(call: Call) -> Response:
     """Get a model's input and output tensors."""
     loaded = _model(call)
-    tensors = writers.model_tensors(loaded.model.summary)
+    tensors = writers.model_tensors(loaded.model.summary, has_q=loaded.model.fitted.q is not None)
     return json_response(
         tensors, name=call.path("ref"), versions=[loaded.model_id], platform="plserve"
     )

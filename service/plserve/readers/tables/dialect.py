@@ -9,6 +9,7 @@ from itertools import chain
 import numpy as np
 
 from plserve.errors import UnsupportedFormat
+from plserve.readers.charsets import PYTHON_CODECS
 from plserve.readers.limits import ReadLimits
 from plserve.readers.scanning import count_bytes, find_bytes
 from plserve.readers.tables.sheet import DIGIT_SPACERS
@@ -62,8 +63,8 @@ def checked(text: bytes, line: int) -> bytes:
 
 def _decoded(content: bytes, encoding: str, line: int = 1) -> str:
     try:
-        if codecs.lookup(encoding).name in ("idna", "punycode", "unicode-escape"):
-            raise LookupError  # Python's own codecs, which no file is saved in.
+        if codecs.lookup(encoding).name in PYTHON_CODECS:
+            raise LookupError
         return content.decode(encoding)
     except UnicodeError as error:
         line += content.count(b"\n", 0, getattr(error, "start", 0))

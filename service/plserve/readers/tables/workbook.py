@@ -44,7 +44,7 @@ def read_workbook(
         for tab, rows, marks in _loaded(content, archive, _candidates(tabs, sheet), tabs, limits):
             if rows:
                 return replace(
-                    _sheet(rows, bool(marks.formulas)),
+                    sheet_of(rows, bool(marks.formulas)),
                     name=tab.name,
                     sheets=names,
                     hidden_rows=marks.hidden_rows,
@@ -102,7 +102,8 @@ def _loaded(
             yield tab, rows, marks[tab.path]
 
 
-def _sheet(rows: Sequence[Sequence[object]], has_formulas: bool) -> Sheet:
+def sheet_of(rows: Sequence[Sequence[object]], has_formulas: bool = False) -> Sheet:
+    """A sheet of Python values. Whatever is no float is read as its text would be."""
     shape = len(rows), len(rows[0])
     cells = list(chain.from_iterable(rows))
     values = np.array([cell if type(cell) is float else math.nan for cell in cells], np.float64)
@@ -132,6 +133,8 @@ def _as_text(cell: object) -> str:
     """Dates stay text, so that one among numbers is reported and never read as a day count."""
     if isinstance(cell, str):
         return " ".join(cell.splitlines())
+    if cell is None:
+        return ""
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
     if isinstance(cell, CellError):

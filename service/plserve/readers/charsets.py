@@ -1,0 +1,36 @@
+"""Honour the charset that a Content-Type declares."""
+
+import codecs
+from typing import TypeVar
+
+from python_multipart.multipart import parse_options_header
+
+from plserve.errors import Malformed, UnsupportedFormat
+from plserve.readers.limits import ReadLimits
+from plserve_models.errors import quoted
+
+_Bytes = TypeVar("_Bytes", bound=bytes | bytearray | memoryview)
+PYTHON_CODECS = ("idna", "punycode", "unicode-escape")
+"""No file or request is written in these."""
+
+
+def declared_charset(content_type: str) -> str | None:
+    """None for UTF-8, which is the default, and for ASCII, which is part of it."""
+    if ";" not in content_type:
+        return None
+    charset = parse_options_header(content_type.lower())[1].get(b"charset", b"").decode("latin-1")
+    return None if charset in ("", "utf-8", "utf8", "us-ascii") else charset
+
+
+def in_utf8(content_type: str, content: _Bytes, limits: ReadLimits) -> _Bytes | bytes:
+    if not (charset := declared_charset(content_type)):
+        return content
+    limits.reserve(7 * len(content))
+    try:
+        if codecs.lookup(charset).name in PYTHON_CODECS:
+            raise LookupError
+        return str(content, charset).encode()
+    except UnicodeError:
+        raise Malformed(f"The text is not in {quoted(charset)}, as Content-Type says.") from None
+    except (LookupError, ValueError):
+        raise UnsupportedFormat(f"The charset {quoted(charset)} is unknown. Send UTF-8.") from None
