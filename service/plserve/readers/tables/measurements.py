@@ -27,15 +27,30 @@ _LEADING_COLUMNS = 4
 _SHORTEST_COUNTER = 12
 _SMALLEST_FAMILY = 10
 _FAMILY_SHARE = 0.8
+_MOST_JUDGED = 200
+_SMALLEST_PROFILE = 50
 
 _DATE = re.compile(r"(?i)(?<![a-z])(?:date|datum|datetime)(?![a-z])")
-_RUN_WORDS = ("batch", "qc", "plate", "order", "run", "inj", "seq", "idx", "class", "label")
+_RUN_WORDS = (
+    "batch",
+    "qc",
+    "plate",
+    "order",
+    "run",
+    "inj",
+    "seq",
+    "idx",
+    "class",
+    "label",
+    "group",
+)
 _RUN_NAME = re.compile(
     r"(?i)(?:(?:.*[\W_]|run|lab|ms|is|analy[a-z]+)?(?:batch|qc)|plate|run|inj(?:ection)?|sequence"
-    r"|idx|class|label|(?:(?:run|inj|acq|analy|meas|sample|seq)[a-z]*[\W_]*)?order)"
+    r"|idx|class|label|group|(?:(?:run|inj|acq|analy|meas|sample|seq)[a-z]*[\W_]*)?order)"
     r"[\W_]*(?:id|no|nr|num|number|code|index|flag|pass(?:ed)?|fail(?:ed)?|status|sample)?\.?"
     r"|batch[\W_]*\d+"
 )
+_SUBJECT_DETAIL = re.compile(r"(?i)(?:age|sex|gender|bmi)(?:\W*[(\[].*|[\W_]*y(?:ea)?rs?)?")
 _AXIS_WORD = r"wave[\W_]*(?:length|number)s?|raman[\W_]*shift|chemical[\W_]*shift|m/?z|ppm|nm|cm-1"
 _AXIS_NAME = re.compile(rf"(?i)[\W_]*(?:{_AXIS_WORD})(?:[\W_].{{0,20}})?")
 _AXIS_PREFIX = re.compile(rf"(?i)(?:x|wl|wn|{_AXIS_WORD})?[\W_]*")
@@ -55,7 +70,9 @@ def named_like_ids(table: Tabular) -> list[int]:
     return [
         at
         for at in containing(table.names, *ID_WORDS)
-        if names_an_id(table.names[at]) and _holds_ids(table, at)
+        if not table.names[at][-1:].isdigit()
+        and names_an_id(table.names[at])
+        and _holds_ids(table, at)
     ]
 
 
@@ -112,6 +129,14 @@ def _run_details(table: Tabular, candidates: Booleans) -> list[int]:
     ]
 
 
+def _subject_details(table: Tabular, candidates: Booleans) -> list[int]:
+    """Age, sex and BMI beside a profile of many compounds. In a small panel they are predictors."""
+    if candidates.sum() < _SMALLEST_PROFILE:
+        return []
+    named = containing(table.names, "age", "sex", "gender", "bmi")
+    return [at for at in named if _SUBJECT_DETAIL.fullmatch(table.names[at][:60])]
+
+
 def _counters(table: Tabular, candidates: Booleans) -> list[int]:
     """Columns of consecutive whole numbers, each once, in any order and under any name."""
     if table.n_samples < _SHORTEST_COUNTER:
@@ -148,7 +173,8 @@ def _outside_family(table: Tabular, candidates: Booleans) -> list[int]:
 def _strangers(names: Sequence[str]) -> list[int]:
     """The places of the names outside the family; none where there is no family."""
     stems = lines(names).translate(_WITHOUT_NUMBER).split("\n")
-    [(stem, count)] = Counter(stems).most_common(1)
+    [(stem, _)] = Counter(stems[:: len(stems) // _MOST_JUDGED + 1]).most_common(1)
+    count = stems.count(stem)
     if count == len(names) or count < max(_SMALLEST_FAMILY, _FAMILY_SHARE * len(names)):
         return []
     members = [name for name, own in zip(names, stems, strict=True) if own == stem]
@@ -159,18 +185,19 @@ def _strangers(names: Sequence[str]) -> list[int]:
     return [
         at
         for at, name in enumerate(names)
-        if (stems[at] != stem and name.rpartition("_")[0] not in known)
-        or not any(map(str.isdigit, name))
+        if name == stem or (stems[at] != stem and name.rpartition("_")[0] not in known)
     ]
 
 
 def _family(names: Sequence[str]) -> bool:
     """Whether the numbers in these names are places on an axis or a count, and not genes' IDs."""
-    parts = [match for name in names if (match := _NUMBERED.fullmatch(name[:80]))]
-    if len(parts) < max(_SMALLEST_FAMILY, _FAMILY_SHARE * len(names)):
+    judged = names[:_MOST_JUDGED]
+    parts = [match for name in judged if (match := _NUMBERED.fullmatch(name[:80]))]
+    if len(parts) < max(_SMALLEST_FAMILY, _FAMILY_SHARE * len(judged)):
         return False
     if _AXIS_PREFIX.fullmatch(parts[0][1]):
         return True
+    parts += filter(None, (_NUMBERED.fullmatch(name[:80]) for name in names[_MOST_JUDGED:]))
     numbers: Floats = np.unique([abs(float(part[2].replace(",", "."))) for part in parts])
     if len(numbers) < _SMALLEST_FAMILY:
         return False
@@ -197,4 +224,5 @@ RULES = (
         "other_columns_ignored",
         "Columns outside the spectrum or the numbered series of features",
     ),
+    Rule(_subject_details, "subject_columns_ignored", "Columns that describe the subjects"),
 )

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plserve.readers.tables.header import count_found
+from plserve.readers.tables.header import count_found, shape_of
 from plserve.readers.tables.measurements import starts_with_axis
 from plserve.readers.tables.sheet import COMMA, TEXT
 from plserve.readers.tables.table import Table
 from plserve_models.arrays import Booleans
 
 _LABEL_ROWS = 20
+_CLASS_CODES = range(-1, 10)
 _FEATURES = re.compile(
     r"(?i)(?:gene|transcript|feature|metabolite|probe[\W_]*set)s?[\W_]*(?:id|name|symbol)?|id_ref"
 )
@@ -44,11 +45,11 @@ def lies_in_columns(table: Table, columns: Sequence[str], samples: Sequence[str]
 
 def describes_features(table: Table, samples: Sequence[str]) -> Booleans:
     """The columns that are no samples: gene symbols, positions, masses and the like."""
-    labels = table.kinds[:_LABEL_ROWS][_label_rows(table)]
-    words = table.text_counts - (labels == TEXT).sum(axis=0)
-    described: Booleans = table.is_text & (words > table.number_counts)
-    named = [at for at, name in enumerate(table.names) if _ABOUT_FEATURES.fullmatch(name[:60])]
-    described[[at for at in named if table.names[at] not in samples]] = True
+    labels = (table.kinds[:_LABEL_ROWS][_label_rows(table)] == TEXT).sum(axis=0)
+    described: Booleans = table.is_text & (table.text_counts - labels > table.number_counts)
+    for at in map(int, np.flatnonzero(labels == 0)):
+        name = table.names[at]
+        described[at] |= bool(_ABOUT_FEATURES.fullmatch(name[:60])) and name not in samples
     return described
 
 
@@ -58,16 +59,28 @@ def _starts_with_features(table: Table) -> bool:
         return False
     if _FEATURES.fullmatch(table.names[0][:60]):
         return True
-    first = table.sheet.text(int(table.rows[0]), int(table.columns[0])).item()[:60]
-    if min(table.kinds.shape) < 3 or _UNITS.fullmatch(first):
+    if min(table.kinds.shape) < 3:
         return False
-    if _LABELS.fullmatch(first):
+    first, *others = table.sheet.text(table.rows[:_LABEL_ROWS], int(table.columns[0]))
+    if _UNITS.fullmatch(first[:60]) or shape_of(first) in map(shape_of, others):
+        return False
+    if _LABELS.fullmatch(first[:60]):
         return True
     if not _label_rows(table)[0]:
-        return False
+        return _starts_with_codes(table)
     # One word throughout, such as n.d., is a sample that failed.
     worded = table.columns[(table.kinds[0] == TEXT) & (table.number_counts > 0)]
     return table.sheet.text(int(table.rows[0]), worded).n_unique() > 1
+
+
+def _starts_with_codes(table: Table) -> bool:
+    """Whether the first row holds a few class numbers, above rows of varied measurements."""
+    columns = np.flatnonzero(~table.is_text)
+    first = table.head(1, columns)[0]
+    codes, counts = np.unique(first[~np.isnan(first)], return_counts=True)
+    if len(codes) < 2 or counts.min() < 3 or not np.isin(codes, _CLASS_CODES).all():
+        return False
+    return all(2 * len(np.unique(row)) > len(row) for row in table.head(_LABEL_ROWS, columns)[1:])
 
 
 def _label_rows(table: Table) -> Booleans:
