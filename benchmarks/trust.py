@@ -26,6 +26,31 @@ def principal_components():
         yield "pca", f"{name}, {n}", *(percent(*found[k]) for k in ("over_q", "flagged", "caught"))
 
 
+def batches():
+    yield "Engine", "Data", "3", "10", "Up to 100", "Named scans", "Unnamed scans", "One class"
+    for name, n, given in studies.BATCH_SOURCES:
+        found = studies.batch_alarms(name, n, 40, **given)
+        cells = (percent(found[kind]) if kind in found else "" for kind in studies.BATCHES)
+        yield given.get("engine", "pls"), f"{name}, {n}", *cells
+
+
+def wavelengths():
+    yield "Error in nm", "Samples `ok`", "Batches warned of"
+    for nm in (0, 0.2, 0.5, 1):
+        yield nm, *map(percent, studies.wavelength_error(nm, 40))
+
+
+def counts():
+    yield "Training set", "Values", "With a new count", "Flagged", "Flagged at 1,000,000"
+    for n, p in studies.COUNT_SHAPES:
+        for name, steps in studies.COUNT_STEPS.items():
+            yield (
+                f"{n} x {p}",
+                name,
+                *map(percent, studies.unseen_counts(n, p, 20, preprocess=steps)),
+            )
+
+
 def permutations():
     yield "Engine", *studies.SCHEMES
     for engine in studies.ENGINES:
@@ -68,7 +93,18 @@ def colon():
         yield name, percent(accuracies.mean()), percent((accuracies - found["svm at C = 1"]).mean())
 
 
-TABLES = [verdicts, principal_components, permutations, nested, warnings, probabilities, colon]
+TABLES = [
+    verdicts,
+    principal_components,
+    batches,
+    wavelengths,
+    counts,
+    permutations,
+    nested,
+    warnings,
+    probabilities,
+    colon,
+]
 
 if __name__ == "__main__":
     for table in TABLES:

@@ -1,8 +1,10 @@
 """The simulations of docs/trust.md. benchmarks/trust.py prints them, and slow tests hold them."""
 
+from collections import defaultdict
 from functools import cache, partial
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 
 from plserve_models import calibration, inspection
 from plserve_models.comparison import compare
@@ -21,6 +23,18 @@ SHARES = ("over_q", "flagged", "covered", "caught")
 UNSUPERVISED = (("colon", 31), ("gasoline", 30), ("tall", 50))
 SCHEMES = ("loo", "stratified", "groups")
 CLASSIFIED = (("wide", 31), ("tall", 50), ("colon", 31), ("srbct", 40))
+BATCHES = (3, 10, 100, "named", "unnamed", "one class")
+BATCH_SOURCES = (
+    ("wide", 31, {}),
+    ("tall", 50, {}),
+    ("gasoline", 30, {}),
+    ("colon", 31, {}),
+    ("srbct", 40, {}),
+    ("tall", 200, {"engine": "perceptron", "max_epochs": 20, "cv": {"folds": 5}}),
+    ("colon", 31, {"engine": "perceptron"}),
+)
+COUNT_SHAPES = ((20, 100), (40, 1000), (200, 300))
+COUNT_STEPS = {"raw": [], "log": [{"step": "log", "offset": 1}]}
 ENGINES = {
     "pls": {},
     "sparse pls": {"keep": "auto", "max_components": 5},
@@ -81,7 +95,71 @@ def _flagged(result, seen):
     naive = (result.t2 > _limit(seen.t2, 0.01)) | ["range" in flags for flags in result.flags]
     if result.q is not None:
         naive |= result.q > _limit(seen.q, 0.01)
-    return np.mean([status != "ok" for status in result.status]), naive.mean()
+    return np.mean([bool(set(flags) - {"weak_model"}) for flags in result.flags]), naive.mean()
+
+
+def _shifted(model, X, **given):
+    return "batch_shift" in warnings_of(predict(model, X, **given))
+
+
+def batch_alarms(name, n, trials, **given):
+    """For each kind in `BATCHES`, the share of batches from the training set's own source that get
+    `batch_shift`. Each model meets five batches of a kind."""
+    found = defaultdict(list)
+    for seed in range(trials):
+        X, y, new, truth = draw(name, n, seed, labelled=bool(given))
+        model, random = train(X, y, **given), np.random.default_rng(seed)
+        if model.limits.q is None:
+            continue
+        for _ in range(5):
+            order = random.permutation(len(new))
+            for size in (3, 10, 100):
+                found[size].append(_shifted(model, new[order[:size]]))
+            samples = np.repeat(order[:5], 4)
+            # Scans of one sample differ by a fifth of what the model leaves of any two samples.
+            others = new[random.integers(len(new), size=20)]
+            residuals = model.predictor.residuals(others) / model.predictor.scaling.multiplier
+            scans = new[samples] + 0.2 * residuals * random.choice([-1, 1], (20, 1))
+            found["named"].append(_shifted(model, scans, sample_ids=list(map(str, samples))))
+            found["unnamed"].append(_shifted(model, scans))
+        for label in model.summary.classes or ():
+            if (truth == label).any():
+                found["one class"].append(_shifted(model, new[truth == label]))
+    return {kind: np.mean(alarms) for kind, alarms in found.items()}
+
+
+def wavelength_error(nm, trials):
+    """Gasoline, with 40 training samples and 20 new ones on an axis that is off by `nm`: the share
+    of samples that stay `ok`, and of batches that get `batch_shift`."""
+    axis, found = np.arange(900, 1701, 2), []
+    for seed in range(trials):
+        X, y, new, _ = draw("gasoline", 40, seed)
+        result = predict(train(X, y), CubicSpline(axis, new, axis=1)(axis + nm))
+        found.append([result.status.count("ok") / len(new), "batch_shift" in warnings_of(result)])
+    return np.mean(found, axis=0)
+
+
+def sparse_counts(n, p, seed):
+    """Overdispersed counts, with means from 0.001 to 1,000 and depths that differ, and classes."""
+    random, y = np.random.default_rng([seed, n]), np.arange(n) % 2
+    means = 10 ** random.uniform(-3, 3, p) * random.lognormal(0, 0.3, (n, 1))
+    means[:, : p // 5] *= 1 + 3 * y[:, None]
+    return random.poisson(means * random.gamma(2, 0.5, (n, p))).astype(float), y
+
+
+def unseen_counts(n, p, trials, **given):
+    """Shares of 200 new samples: with a count in a feature that had none, flagged for it, and
+    flagged once that count is 1,000,000."""
+    found = []
+    for seed in range(trials):
+        X, y = sparse_counts(n + 200, p, seed)
+        model, new, unseen = train(X[:n], y[:n], **given), X[n:], ~X[:n].any(axis=0)
+        spiked = new.copy()
+        spiked[:, unseen.argmax()] = 1e6
+        flags = (predict(model, rows).flags for rows in (new, spiked))
+        flagged = [np.mean(["range" in own for own in each]) for each in flags]
+        found.append([new[:, unseen].any(axis=1).mean(), *flagged])
+    return np.mean(found, axis=0)
 
 
 def pure_noise(scheme, seed, n=20, p=60):

@@ -33,6 +33,23 @@ def test_limits_from_principal_components_hold_too(name, n):
     assert found["caught"][0] == 1
 
 
+@pytest.mark.parametrize(("name", "n", "given"), studies.BATCH_SOURCES)
+def test_sound_batches_seldom_count_as_shifted(name, n, given):
+    assert max(studies.batch_alarms(name, n, 40, **given).values()) <= 0.02
+
+
+def test_a_wavelength_error_shows_in_the_batch_before_the_samples():
+    passed, warned = studies.wavelength_error(0.5, 20)
+    assert passed > 0.5 and warned >= 0.9
+
+
+@pytest.mark.parametrize("steps", studies.COUNT_STEPS.values())
+@pytest.mark.parametrize(("n", "p"), studies.COUNT_SHAPES)
+def test_the_odd_count_raises_no_flag(n, p, steps):
+    _, flagged, caught = studies.unseen_counts(n, p, 10, preprocess=steps)
+    assert flagged <= 0.01 and caught == 1
+
+
 @pytest.mark.parametrize("scheme", studies.SCHEMES)
 @pytest.mark.parametrize("engine", studies.ENGINES)
 def test_p_values_on_noise_are_uniform(engine, scheme):

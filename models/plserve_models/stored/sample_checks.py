@@ -23,10 +23,12 @@ def add_sample_checks(plain: dict[str, Any]) -> dict[str, Any]:
 
 def _constants(plain: dict[str, Any]) -> ConstantFeatures | None:
     multiplier = _floats(plain["predictor"]["scaling"]["multiplier"])
-    constant, means = multiplier == 0, _means(plain)
-    if means is None or not constant.any():
+    if not (constant := multiplier == 0).any():
         return None
     scale, n = plain["summary"]["options"]["scale"], plain["summary"]["n_samples"]
+    means = _floats(plain["predictor"]["scaling"]["center"])
+    if scale == "none":  # Only classifiers go without centring, and any class's mean will do.
+        means = _floats(plain["features"]["class_means"])[:, 0]
     if scale not in ("standard", "pareto"):  # Only these two kept the deviations.
         return ConstantFeatures.of(constant, means, np.array([ODD_COUNT]), 0)
     deviations = multiplier[~constant] ** (-1 if scale == "standard" else -2)
@@ -34,17 +36,6 @@ def _constants(plain: dict[str, Any]) -> ConstantFeatures | None:
     totals = n * np.abs(means[~constant])
     single = np.isclose(totals, np.sqrt(n) * deviations, atol=0)
     return ConstantFeatures.of(constant, means, deviations, float(totals[single].max(initial=0)))
-
-
-def _means(plain: dict[str, Any]) -> Floats | None:
-    """p values after preprocessing, which are exact for constant features."""
-    predictor, class_means = plain["predictor"], plain["features"]["class_means"]
-    if plain["summary"]["options"]["scale"] != "none":
-        return _floats(predictor["scaling"]["center"])
-    if class_means is not None:
-        return _floats(class_means)[:, 0]
-    last = predictor["stages"][-1]
-    return _floats(last["reference"]) if last["step"].get("by") == "mean" else None
 
 
 def _residuals(plain: dict[str, Any]) -> ResidualReference | None:
@@ -63,10 +54,8 @@ def _residuals(plain: dict[str, Any]) -> ResidualReference | None:
         )
         shares = _floats(observations["values"])[fitted].mean(axis=0)
         shares = shares if len(shares) > 1 else np.array([1 - shares[0], shares[0]])
-    elif summary["options"]["scale"] != "none" or subspace.center is not None:
-        centers, shares = np.zeros((1, len(center))), np.ones(1)
     else:
-        return None  # Without centring, the mean residual is not 0 and was not kept.
+        centers, shares = np.zeros((1, len(center))), np.ones(1)
 
     # Groups were not kept, but leave-one-out had a fold for each.
     ids, count = observations["sample_ids"], len(fitted)

@@ -11,7 +11,8 @@ from plserve_models.arrays import Floats
 from plserve_models.results import Components, Features, Prediction, Samples
 
 _Column: TypeAlias = tuple[str, Sequence[Any] | Floats | None]
-_FORMULA_START = r"^[=+\-@\t\r]"
+# An apostrophe gets one too, so that taking one off always gives the text back.
+_FORMULA_START = r"^[=+\-@\t\r']"
 _BATCH_SHIFT = "The whole batch has shifted from the training set (batch_shift)."
 
 

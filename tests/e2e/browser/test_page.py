@@ -41,7 +41,10 @@ def test_upload_train_report_predict_download(page, own_server):
     strange = ["strange", "", *[90, -90] * 3]
     results = predict(page, [header, rows[0], rows[1], strange, ["empty", "", 1, *[""] * 5]])
     expect(results.locator(".badge")).to_have_text(["rejected", "review", "ok", "ok"])
-    expect(results.nth(1)).to_contain_text("unreliable")
+    expect(results.nth(0)).to_contain_text("It lacks 5 of the model's 6 values.")
+    expect(results.nth(1)).to_contain_text("unlike the training samples")
+    expect(results.nth(1).locator(".doubtful").last).to_contain_text("%")
+    expect(results.nth(2).locator(".doubtful")).to_have_count(0)
     expect(page.locator("#predictions .scatterlayer .point")).to_have_count(30 + 3)
     lines = list(csv.DictReader(io.StringIO(saved(page, "Download CSV"))))
     assert [line["label"] for line in lines[:2]] == ["class 0", "class 1"]
@@ -261,7 +264,7 @@ def test_models_are_searched_and_markup_stays_text(home):
     [
         (quantities(p=1), "pls", True, "ok"),
         (classes(), "pca", True, "ok"),
-        (classes(), "perceptron", False, "not checked"),
+        (classes(), "perceptron", False, "review"),
     ],
     ids=["one feature", "pca", "no validation"],
 )

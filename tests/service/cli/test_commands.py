@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from plserve.store import Store
+from tests.models.helpers import latent
 
 
 @pytest.fixture
@@ -82,6 +83,23 @@ def test_strict_fails_on_a_doubtful_sample_but_writes_the_results(plserve, model
     assert "1 to review" in plserve("predict", model, "plate.csv").err
     plserve("predict", model, "plate.csv", "--strict", "-o", "out.csv", code=4)
     assert "review" in (tmp_path / "out.csv").read_text()
+
+
+def test_strict_fails_on_a_model_that_was_not_validated(plserve, table, name):
+    plserve("train", table, "--target", "state", "--cv", "null", "--alias", name)
+    assert "was not validated" in plserve("predict", name, table, "--strict", code=4).out
+
+
+def test_strict_fails_on_a_shifted_batch_whose_samples_pass(plserve, name, tmp_path):
+    X, Y = latent(100, 30)
+    X[80:] += 0.17 * X.std(axis=0) * (-1) ** np.arange(30)
+    rows, header = np.hstack([Y, X]), ",".join(["fat", *(f"x{j}" for j in range(30))])
+    np.savetxt("known.csv", rows[:80], delimiter=",", header=header, comments="")
+    np.savetxt("plate.csv", rows[80:], delimiter=",", header=header, comments="")
+    plserve("train", "known.csv", "--target", "fat", "--alpha", "0.0001", "--alias", name)
+    said = plserve("predict", name, "plate.csv", "--strict", "-o", "out.csv", code=4).err
+    assert "20 ok, 0 to review, 0 rejected. The whole batch has shifted." in said
+    assert (tmp_path / "out.csv").read_text().count("batch_shift") == 20
 
 
 def test_an_input_is_never_replaced(plserve, model, table, tmp_path):

@@ -5,7 +5,7 @@ import { fieldsFor } from "./controls.js";
 import { button, byId, dataTable, download, fill, h, latestOnly, warningList } from "./dom.js";
 import { dropZone } from "./drop.js";
 import { arrange, choice, field, valuesOf } from "./field.js";
-import { count, modelName, moment, number, percent } from "./format.js";
+import { count, modelName, moment, number, percent, prose } from "./format.js";
 import { drawPlacement } from "./placement.js";
 import { showingProblems } from "./problems.js";
 import schemas from "./schemas.js";
@@ -22,13 +22,6 @@ const READING = [
   "missing_values",
 ];
 const TONES = { rejected: "poor", review: "caution", ok: "good" };
-const REASONS = {
-  t2: "extreme for this model (T²)",
-  q: "unlike the training samples (Q)",
-  range: "outside the trained range",
-  missing: "missing values were filled in",
-  invalid: "too many missing or unusable values",
-};
 
 const view = byId("predict");
 const model = field("model_id", choice());
@@ -95,7 +88,10 @@ function resultsCard(prediction, sent) {
     .reverse()
     .map((status) => [status, rowsWith(status).length])
     .filter(([, total]) => total)
-    .map(([status, total]) => badge(prediction, status, `${total.toLocaleString("en")} `));
+    .map(([status, total]) => badge(status, `${total.toLocaleString("en")} `));
+  if (prediction.warnings.some(({ code }) => code === "batch_shift")) {
+    tally.push(h("span", { class: "badge caution" }, "the whole batch has shifted"));
+  }
   return h(
     "section",
     { class: "card" },
@@ -120,15 +116,12 @@ function resultsCard(prediction, sent) {
   );
 }
 
-/** Without limits a sample cannot fail, so it must not look as if it had passed. */
-function badge({ limits }, status, prefix = "") {
-  const [tone, word] =
-    status === "ok" && !limits ? ["neutral", "not checked"] : [TONES[status], status];
-  return h("span", { class: `badge ${tone}` }, prefix + word);
+function badge(status, prefix = "") {
+  return h("span", { class: `badge ${TONES[status]}` }, prefix + status);
 }
 
 function columnsFor(prediction) {
-  const { sample_ids, status, flags, limits } = prediction;
+  const { sample_ids, status, flags, reasons, limits } = prediction;
   const distances = [
     ["T²", "t2"],
     ["Q", "q"],
@@ -141,25 +134,27 @@ function columnsFor(prediction) {
   return [
     ["Sample", (i) => sample_ids[i]],
     ...resultColumns(prediction),
-    ["Verdict", (i) => badge(prediction, status[i])],
-    ["Why", (i) => flags[i].map((flag) => REASONS[flag]).join("; ")],
+    ["Verdict", (i) => badge(status[i])],
+    ["Why", (i) => reasons[i].map((reason) => h("div", { class: "reason" }, prose(reason)))],
     ...distances,
   ];
 }
 
-function resultColumns({ labels, probabilities, values, lower, upper, target_names, flags }) {
+function resultColumns({ labels, probabilities, values, lower, upper, target_names, status }) {
+  // A doubtful result shows its numbers, as the CSV does, but must not look like a sound one.
+  const marked = (content) => (i) =>
+    status[i] === "review"
+      ? h("span", { class: "doubtful caution", title: "To review" }, content(i))
+      : content(i);
   if (labels) {
-    const columns = [["Class", (i) => h("strong", {}, String(labels[i] ?? "–"))]];
-    // Probabilities grow ever surer with the distance from the samples that they were set on.
-    const isFar = (i) => flags[i].includes("t2") || flags[i].includes("q");
-    const probability = (i) =>
-      isFar(i) ? "unreliable" : percent(labels[i] === null ? null : Math.max(...probabilities[i]));
-    return probabilities ? [...columns, ["Probability", probability]] : columns;
+    const columns = [["Class", marked((i) => h("strong", {}, String(labels[i] ?? "–")))]];
+    const probability = (i) => percent(labels[i] === null ? null : Math.max(...probabilities[i]));
+    return probabilities ? [...columns, ["Probability", marked(probability)]] : columns;
   }
   const interval = (i, j) => lower?.[i] && ` (${number(lower[i][j])} to ${number(upper[i][j])})`;
   return (values ? target_names.slice(0, MOST_TARGETS) : []).map((name, j) => [
     lower ? `${name} (interval)` : name,
-    (i) => [h("strong", {}, number(values[i]?.[j])), interval(i, j)],
+    marked((i) => [h("strong", {}, number(values[i]?.[j])), interval(i, j)]),
   ]);
 }
 
