@@ -101,6 +101,30 @@ class Tuning(Generic[EngineOptions]):
     """X'ΩX of all rows about their mean, if the folds have formed it."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    """What the time of training depends on: n samples, p features and m columns of Y."""
+
+    n: int
+    p: int
+    m: int
+    classes: int
+    """0 for quantities."""
+    groups: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cost:
+    """Rough seconds on one core, with every candidate that "auto" tries."""
+
+    fit: float
+    """One fit with settled options."""
+    fold: float
+    """One fold of `tune`."""
+    draw: float
+    """One fold in one draw of `null_statistics`."""
+
+
 class Engine(ABC, Generic[EngineOptions]):
     """One kind of model."""
 
@@ -126,6 +150,10 @@ class Engine(ABC, Generic[EngineOptions]):
     @abstractmethod
     def memory_needed(self, n: int, p: int, m: int, options: EngineOptions) -> int:
         """Bytes that tuning and fitting need on one thread, beside a few copies of X."""
+
+    @abstractmethod
+    def cost(self, shape: Shape, options: EngineOptions) -> Cost:
+        """How long the work takes, to within a few times. Long calls are refused by it."""
 
     def warm_up(self) -> None:
         """Import and compile whatever a first call would wait for."""

@@ -6,7 +6,16 @@ from typing import Any
 from plserve_models.arrays import Floats
 from plserve_models.batched import plan
 from plserve_models.batched.principal import lanczos_steps
-from plserve_models.engines.base import Engine, Findings, Fit, Learnt, Tuning, rank_notices
+from plserve_models.engines.base import (
+    Cost,
+    Engine,
+    Findings,
+    Fit,
+    Learnt,
+    Shape,
+    Tuning,
+    rank_notices,
+)
 from plserve_models.folds import Folds
 from plserve_models.options import PcaOptions
 from plserve_models.problem import Problem
@@ -47,6 +56,11 @@ class Pca(Engine[PcaOptions]):
 
     def memory_needed(self, n: int, p: int, m: int, options: PcaOptions) -> int:
         return plan.memory_needed(n, p, 1, lanczos_steps(options.n_components))
+
+    def cost(self, shape: Shape, options: PcaOptions) -> Cost:
+        steps = min(lanczos_steps(options.n_components), shape.n, shape.p)
+        fold = 1e-4 + 2e-10 * steps * shape.n * shape.p
+        return Cost(fit=fold, fold=fold, draw=0)
 
     def null_statistics(
         self, problem: Problem, folds: Folds, shuffles: Shuffles, options: PcaOptions, work: Work

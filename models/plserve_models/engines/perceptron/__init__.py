@@ -7,7 +7,16 @@ import numpy as np
 
 from plserve_models.arrays import Axes, Floats, Integers
 from plserve_models.engines import refitting
-from plserve_models.engines.base import Engine, Findings, Fit, Hyperplane, Learnt, Tuning
+from plserve_models.engines.base import (
+    Cost,
+    Engine,
+    Findings,
+    Fit,
+    Hyperplane,
+    Learnt,
+    Shape,
+    Tuning,
+)
 from plserve_models.engines.perceptron import epochs, rule
 from plserve_models.errors import UnusableInput, counted, listed
 from plserve_models.folds import Folds
@@ -96,6 +105,14 @@ class Perceptron(Engine[PerceptronOptions]):
         )
         at_once = n * p + min(n, p) ** 2 + batch + options.max_epochs
         return 8 * (at_once + 2 * repeats * n * m)
+
+    def cost(self, shape: Shape, options: PerceptronOptions) -> Cost:
+        n, p, side = shape.n, shape.p, min(shape.n, shape.p)
+        # Wide data are soon separated. Tall data may never be.
+        passes = min(options.max_epochs, 200) if n <= p else options.max_epochs
+        draw = shape.m * passes * n * (1e-8 + 1e-10 * side)
+        fold = draw + n * p * (5e-9 + 3e-11 * side)
+        return Cost(fit=fold, fold=fold, draw=draw)
 
     def warm_up(self) -> None:
         rule.train(np.eye(2), np.ones((1, 2)), 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from plserve_models.arrays import Floats, evenly
 from plserve_models.batched import plan
-from plserve_models.engines.base import Engine, Findings, Learnt, Tuning, rank_notices
+from plserve_models.engines.base import Cost, Engine, Findings, Learnt, Shape, Tuning, rank_notices
 from plserve_models.engines.pls import fit as final
 from plserve_models.engines.pls.permutation import best_q2
 from plserve_models.engines.pls.recipe import Recipe, keeps_to_try, most_components
@@ -70,6 +70,19 @@ class Pls(Engine[PlsOptions]):
         count, repeats = most_components(options, n, p), options.cv.repeats if options.cv else 1
         held_out = 8 * n * repeats * (4 * count + 4 * m)
         return 2 * plan.memory_needed(n, p, m, count) + held_out
+
+    def cost(self, shape: Shape, options: PlsOptions) -> Cost:
+        n, p, m = shape.n, shape.p, shape.m
+        count, keeps = most_components(options, n, p), keeps_to_try(options, p)
+        # Draws share a Gram or covariance matrix of this side. Sparse ones go back to the features.
+        side = min(n, p)
+        dense = count * side * (6e-11 * side + 5e-10 * (count + 10 * m))
+        dense += n * m * (2e-8 + 1e-10 * p * (n > p))
+        sparse = count * p * (2.5e-10 * side + 5e-9 * m)
+        draw = len(keeps) * dense + sum(keep is not None for keep in keeps) * sparse
+        products = 1e-4 + 2e-10 * (count + m) * n * p
+        fold = len(keeps) * products + draw
+        return Cost(fit=products, fold=fold, draw=fold if options.class_weight else draw)
 
     def null_statistics(
         self, problem: Problem, folds: Folds, shuffles: Shuffles, options: PlsOptions, work: Work

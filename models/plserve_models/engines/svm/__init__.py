@@ -8,7 +8,16 @@ import numpy as np
 
 from plserve_models.arrays import Axes, Floats, blocks
 from plserve_models.engines import refitting
-from plserve_models.engines.base import Engine, Findings, Fit, Hyperplane, Learnt, Tuning
+from plserve_models.engines.base import (
+    Cost,
+    Engine,
+    Findings,
+    Fit,
+    Hyperplane,
+    Learnt,
+    Shape,
+    Tuning,
+)
 from plserve_models.engines.svm import search
 from plserve_models.engines.svm.kernels import CACHED_ENTRIES, Kernel, inner_products
 from plserve_models.engines.svm.primal import PrimalSolver
@@ -138,6 +147,17 @@ class Svm(Engine[SvmOptions]):
         batch = min(refitting.BATCH_ENTRIES, n * m * options.permutations)
         values = search.MOST_CANDIDATES * n * m * (options.cv.repeats if options.cv else 0)
         return 8 * (at_once + search.MOST_CANDIDATES * batch + values)
+
+    def cost(self, shape: Shape, options: SvmOptions) -> Cost:
+        n, p = shape.n, shape.p
+        if search.is_primal(n, options):
+            kernel, solve = 0.0, 2e-8 * n * p
+        elif n <= MOST_ROWS_FOR_KERNEL:
+            kernel, solve = n * p * (5e-9 + 3e-11 * n), 2e-5 + 5e-9 * n * n
+        else:  # Training refuses these at once, with a better message.
+            kernel = solve = 0.0
+        draw = search.count_candidates(options) * shape.m * solve
+        return Cost(fit=kernel + shape.m * solve, fold=kernel + draw, draw=draw)
 
 
 def _grid(problem: Problem, options: SvmOptions) -> Grid:

@@ -29,6 +29,17 @@ def is_primal(n: int, options: SvmOptions) -> bool:
     return options.kernel == "linear" and n > MOST_ROWS_FOR_EXACT_LINEAR
 
 
+def count_candidates(options: SvmOptions) -> int:
+    """How many settings the search tries."""
+    gammas = len(_GAMMAS[options.kernel]) if _has_shapes(options) and options.gamma == "auto" else 1
+    return gammas * (len(_COSTS) if options.C == "auto" else 1)
+
+
+def _has_shapes(options: SvmOptions) -> bool:
+    """Whether gamma shapes the kernel. At degree 1 it only rescales C."""
+    return options.kernel == "rbf" or (options.kernel == "poly" and options.degree > 1)
+
+
 def origin(Z: Floats, rows: Integers, options: SvmOptions) -> Floats:
     """Where to measure rows from. An offset costs digits, and only `poly` depends on it."""
     movable = options.scale == "none" and options.kernel != "poly"
@@ -51,8 +62,7 @@ class Grid(refitting.Refitter):
         shares = weights / weights.sum()
         rows = Z if options.kernel == "poly" or options.scale != "none" else Z - shares @ Z
         size = float(shares @ np.vecdot(rows, rows)) or 1.0
-        # At degree 1, gamma only rescales C.
-        shapes = options.kernel == "rbf" or (options.kernel == "poly" and options.degree > 1)
+        shapes = _has_shapes(options)
         gammas = _allowed(np.array(_GAMMAS[options.kernel] if search and shapes else [1.0]) / size)
         kernels = [
             Kernel(options.kernel, gamma, options.degree)
