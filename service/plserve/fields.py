@@ -12,7 +12,7 @@ PAGE_SIZE = 50
 MAX_PAGE_SIZE = 1000
 LONGEST_TEXT = 2000
 
-Role: TypeAlias = Literal["predict", "train", "admin"]
+Role: TypeAlias = Literal["predict", "read", "train", "admin"]
 JobState: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 AliasName: TypeAlias = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 FreeText: TypeAlias = Annotated[str, Field(max_length=LONGEST_TEXT, pattern=r"^[^\x00]*$")]
@@ -76,6 +76,11 @@ class AliasMove(Options):
     )
     expected_model_id: str | None = Field(
         default=None, description="Refuse the move unless the alias now points at this model."
+    )
+    force: bool = Field(
+        default=False,
+        description="Move even to a model with other targets or classes, or whose verdict is "
+        "`useless`.",
     )
 
 

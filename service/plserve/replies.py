@@ -54,8 +54,8 @@ class Origin:
     """When it was trained, in UTC."""
     created_by: str
     """The name of the key that trained it."""
-    model_sha256: str
-    """SHA-256 of its file there."""
+    model_sha256: str | None
+    """SHA-256 of its file there; null if the export had no `checksum` to show it unchanged."""
     software: dict[str, str]
     """The versions that trained it."""
 
@@ -114,6 +114,8 @@ class ModelExport(Described):
 
     model: dict[str, Any]
     """The model's numbers and names, with the number of their `format`."""
+    checksum: str
+    """SHA-256 over all but `description`, by which an import notices a change."""
 
 
 @dataclass(frozen=True, kw_only=True)

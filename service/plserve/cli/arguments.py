@@ -136,6 +136,7 @@ def declare_alias(parser: ArgumentParser) -> None:
     move.add_argument("model", metavar="MODEL", help=declared["model_id"].description)
     move.add_argument("--reason", required=True, help=declared["reason"].description)
     move.add_argument("--expect", metavar="MODEL", help=declared["expected_model_id"].description)
+    move.add_argument("--force", action="store_true", help=declared["force"].description)
     delete = _remote(action("delete", "Remove an alias. Its model stays."), "records.delete_alias")
     delete.add_argument("name", metavar="NAME", help="The alias.")
     add_flags(delete, "audit", fields.Reason.model_fields)

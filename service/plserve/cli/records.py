@@ -24,7 +24,9 @@ def list_aliases(_: Namespace, client: Client, out: Outlet) -> None:
 
 
 def set_alias(args: Namespace, client: Client, out: Outlet) -> None:
-    alias = client.set_alias(args.name, args.model, reason=args.reason, expected=args.expect)
+    alias = client.set_alias(
+        args.name, args.model, reason=args.reason, expected=args.expect, force=args.force
+    )
     before = f", and before at {alias.previous_model_id}" if alias.previous_model_id else ""
     out.give(as_json(alias), lambda: f"{alias.name} points at {alias.model_id}{before}.")
 

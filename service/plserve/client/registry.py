@@ -89,11 +89,25 @@ class Registry:
         return [row(item) for item in self._get("/aliases")["items"]]
 
     def set_alias(
-        self, name: str, model: Model, *, reason: str, expected: Model | None = None
+        self,
+        name: str,
+        model: Model,
+        *,
+        reason: str,
+        expected: Model | None = None,
+        force: bool = False,
     ) -> "Alias":
-        """Create or move an alias; with `expected`, only if it now points at that model."""
+        """Create or move an alias; with `expected`, only if it now points at that model.
+
+        A model with other targets or classes, or whose verdict is `useless`, needs `force`.
+        """
         guard = None if expected is None else reference(expected)
-        move = {"model_id": reference(model), "reason": reason, "expected_model_id": guard}
+        move = {
+            "model_id": reference(model),
+            "reason": reason,
+            "expected_model_id": guard,
+            "force": force,
+        }
         reply = self._connection.call(
             "PUT", f"/aliases/{segment(name)}", json_body(move), repeatable=True
         )

@@ -2,12 +2,13 @@
 
 from plserve.admission import BYTES_PER_WRITTEN_NUMBER, COPIES_TO_PREDICT
 from plserve.fields import ModelChoice
+from plserve.operations import disclosure
 from plserve.operations.context import Context, NotQuick
 from plserve.operations.models import claim_view, reply_widths
 from plserve.operations.payloads import refuse_unused, required_data
 from plserve.readers import Expected, Payload
 from plserve.settings import MEGABYTE
-from plserve.store import Loaded
+from plserve.store import Key, Loaded
 from plserve.writers import to_builtin
 from plserve_models import inspection, prediction
 from plserve_models.dataset import Dataset
@@ -34,16 +35,17 @@ def predict_data(context: Context, loaded: Loaded, data: Dataset) -> Prediction:
     return result
 
 
-def components(context: Context, payload: Payload) -> tuple[Loaded, Components]:
+def components(context: Context, payload: Payload, caller: Key) -> tuple[Loaded, Components]:
     loaded, expected = _chosen_model(context, payload)
     data, _ = payload.read(expected)
     claim_view(context, loaded)
     if data is not None:
         _claim(context, loaded, data)
-    return loaded, inspection.components(loaded.model, data)
+    result = inspection.components(loaded.model, data, scored=disclosure.sees_samples(caller))
+    return loaded, disclosure.of_components(result, caller)
 
 
-def evaluate(context: Context, payload: Payload) -> tuple[Loaded, Evaluation]:
+def evaluate(context: Context, payload: Payload, caller: Key) -> tuple[Loaded, Evaluation]:
     """Test a model, and record the figures, though no sample's name, in the audit trail."""
     loaded, expected = _chosen_model(context, payload, labelled=True)
     data, _ = required_data(payload, expected)
@@ -58,7 +60,7 @@ def evaluate(context: Context, payload: Payload) -> tuple[Loaded, Evaluation]:
     }
     context.work().check()
     context.store.audit.record(context.actor, "model.evaluate", loaded.model_id, new=noted)
-    return loaded, result
+    return loaded, disclosure.of_evaluation(result, caller, has_ids=data.sample_ids is not None)
 
 
 def _chosen_model(

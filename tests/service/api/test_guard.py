@@ -10,10 +10,13 @@ from tests.service.api.helpers import ASYNC, bearer, classes, ok, refused
 
 PUBLIC_URL = "https://lab.example.org/tools/pls"
 ADMIN = {"Authorization": "Bearer secret"}
-ROLES = ("predict", "train", "admin")
+ROLES = ("predict", "read", "train", "admin")
 # Written out, so that a slip in a route's declaration cannot change what is expected of it.
 PUBLIC = {"/health", "/ready", "/openapi.json", "/v2/health/live", "/v2/health/ready"}
 BEYOND_PREDICT = {
+    "GET /models/{ref}/samples": "read",
+    "GET /models/{ref}/report": "read",
+    "GET /models/{ref}/export": "read",
     "POST /train": "train",
     "POST /compare": "train",
     "DELETE /jobs/{id}": "train",

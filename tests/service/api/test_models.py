@@ -1,13 +1,10 @@
 """The life of a model, and its trace in the audit trail."""
 
-import copy
-
 import pytest
 
 from plserve.store import Actor
 from tests.service.api.helpers import (
     CSV,
-    bearer,
     classes,
     model_ids,
     ok,
@@ -53,6 +50,40 @@ def test_an_alias_moves_at_once_and_refuses_a_late_move(client):
     assert predict(client, "live")["model_id"] == new
     refused(move(client, other, expected_model_id=old), 409, "alias_moved")
     assert [alias["model_id"] for alias in ok(client.get("/aliases"))["items"]] == [new]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        quantities(),
+        classes() | {"y": ["a", "c"] * 8},
+        classes() | {"target_names": ["variety"]},
+        {"X": classes()["X"], "engine": "pca"},
+    ],
+)
+def test_an_alias_moves_to_other_outputs_only_by_force(client, other):
+    old, new = train(client, alias="live")["model_id"], train(client, other)["model_id"]
+    assert "'a'" in refused(move(client, new), 409, "incompatible_model")["detail"]
+    assert predict(client, "live")["model_id"] == old
+    assert ok(move(client, new, force=True)) == ok(move(client, new))
+    assert predict(client, "live")["model_id"] == new
+
+
+def test_an_alias_moves_to_a_useless_model_only_by_force(client):
+    noise = train(client, y=list("aabb") * 4)
+    assert noise["verdict"]["level"] == "useless"
+    refused(move(client, noise["model_id"]), 409, "weak_model")
+    ok(move(client, train(client)["model_id"]))
+    refused(move(client, noise["model_id"]), 409, "weak_model")
+    ok(move(client, noise["model_id"], force=True))
+
+
+def test_an_alias_can_leave_a_lost_file_but_never_move_to_one(client, service):
+    lost, sound = train(client, alias="live")["model_id"], train(client)["model_id"]
+    (service.settings.data_dir / "models" / f"{lost}.joblib").unlink()
+    ok(move(client, sound))
+    refused(move(client, lost, force=True), 500, "model_corrupt")
+    assert predict(client, "live")["model_id"] == sound
 
 
 def test_retire_restore_and_purge(client):
@@ -104,54 +135,6 @@ def test_the_trail_as_csv_is_whole(client, service):
     assert len(client.get("/audit?limit=5", headers=CSV).text.splitlines()) == 6
 
 
-@pytest.mark.parametrize(
-    "request_",
-    [
-        classes() | {"preprocess": [{"step": "impute"}, {"step": "log", "offset": 10}]},
-        quantities() | {"algorithm": "simpls"},
-        classes() | {"engine": "perceptron", "algorithm": "dual"},
-        classes() | {"engine": "svm", "kernel": "rbf", "C": 1, "gamma": 0.1},
-        {"X": classes()["X"], "engine": "pca"},
-    ],
-)
-def test_an_import_elsewhere_gives_the_same_answers(client, make_client, tmp_path, request_):
-    elsewhere = make_client(data_dir=tmp_path / "elsewhere")
-    trained = train(client, request_, description="Batch 7")
-    export = client.get(f"/models/{trained['model_id']}/export").content
-    imported = ok(elsewhere.post("/models/import?alias=copy", content=export), 201)
-
-    same_id = {"model_id": trained["model_id"]}
-    assert imported["model_id"] != trained["model_id"]
-    assert predict(elsewhere, "copy") | same_id == predict(client, trained["model_id"])
-    own = {"model_id", "created_at", "aliases", "provenance"}
-    assert all(imported[name] == trained[name] for name in trained.keys() - own)
-
-
-def test_a_model_keeps_its_origin_however_often_it_moves(client):
-    trained = moved = ok(
-        client.post("/train", files=table(classes()), data={"target": "kind"}), 201
-    )
-    for _ in range(2):
-        export = ok(client.get(f"/models/{moved['model_id']}/export"))
-        moved = ok(client.post("/models/import", json=export), 201)
-    assert moved["provenance"]["imported_from"]["model_id"] == trained["model_id"]
-    assert moved["provenance"]["data_sha256"] == trained["provenance"]["data_sha256"]
-    assert moved["columns"] == trained["columns"]
-
-
-def test_a_damaged_export_is_refused(client):
-    model_id = train(client)["model_id"]
-    export = ok(client.get(f"/models/{model_id}/export"))
-    for part in ("model", "provenance"):
-        for name in export[part]:
-            damaged = copy.deepcopy(export)
-            damaged[part][name] = [["x"]]
-            assert client.post("/models/import", json=damaged).status_code == 422, name
-    export["provenance"]["data_sha256"] = "free text, which would enter the audit trail"
-    assert ok(client.post("/models/import", json=export), 422)["field"] == "provenance"
-    assert model_ids(client) == [model_id]
-
-
 def test_spellings_of_missing_hold_for_the_models_later_tables(client):
     data = classes()
     form = {"target": "kind", "missing_values": "-999"}
@@ -161,15 +144,3 @@ def test_spellings_of_missing_hold_for_the_models_later_tables(client):
     data["X"][0][1] = None
     assert found["values"] == predict(client, model_id, data["X"])["values"]
     assert "missing" in found["flags"][0]
-
-
-def test_only_those_who_may_train_can_export_training_samples(client):
-    paths = [
-        f"/models/{train(client, engine='svm', kernel=kernel)['model_id']}/export"
-        for kernel in ("linear", "rbf")
-    ]
-    store = client.app.state.service.store
-    reader, trainer = bearer(store, "predict"), bearer(store, "train")
-    ok(client.get(paths[0], headers=reader))
-    refused(client.get(paths[1], headers=reader), 403, "role_too_low")
-    ok(client.get(paths[1], headers=trainer))

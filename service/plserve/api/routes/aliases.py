@@ -7,6 +7,7 @@ from plserve.api.call import Call, json_response
 from plserve.api.endpoint import JSON, Routes
 from plserve.api.listings import page_of
 from plserve.fields import AliasMove, Reason
+from plserve.operations import aliases
 from plserve.store import Alias, Page
 
 routes = Routes("Aliases", role="admin")
@@ -28,15 +29,7 @@ def list_aliases(call: Call) -> Response:
 )
 def set_alias(call: Call) -> Response:
     """Create or move an alias. It holds from the next request on."""
-    move = call.fields(AliasMove)
-    alias = call.store.aliases.set(
-        call.path("name"),
-        move.model_id,
-        call.context.actor,
-        reason=move.reason,
-        expected=move.expected_model_id,
-    )
-    return json_response(alias)
+    return json_response(aliases.move(call.context, call.path("name"), call.fields(AliasMove)))
 
 
 @routes.add("DELETE", "/aliases/{name}", query=Reason, replies={204: {}}, errors=(507,))

@@ -1,5 +1,7 @@
 """Routes on stored models: finding and reading them, retirement, export and import."""
 
+from dataclasses import replace
+
 from starlette.responses import HTMLResponse, Response
 
 from plserve import replies
@@ -7,7 +9,7 @@ from plserve.api.call import Call, json_response
 from plserve.api.endpoint import CSV, JSON, Routes
 from plserve.api.listings import page_of
 from plserve.fields import ModelFilter, Naming, Reason, Retirement, Thinning
-from plserve.operations import models
+from plserve.operations import disclosure, exports, models
 from plserve.readers.export import read_export
 
 routes = Routes("Models", role="predict")
@@ -19,18 +21,22 @@ _RECORD = {JSON: replies.ModelRecord}
 )
 def list_models(call: Call) -> Response:
     """List the models, newest first."""
-    return json_response(call.store.models.page(**vars(call.fields(ModelFilter))))
+    page = call.store.models.page(**vars(call.fields(ModelFilter)))
+    shown = [disclosure.of_record(record, call.scope["caller"]) for record in page.items]
+    return json_response(replace(page, items=shown))
 
 
 @routes.add("GET", "/models/{ref}", replies={200: _RECORD})
 def get_model(call: Call) -> Response:
-    """Get a model's summary."""
-    return json_response(call.store.models.record(call.path("ref")))
+    """Get a model's summary. The parts that name training samples need the role `read`."""
+    record = call.store.models.record(call.path("ref"))
+    return json_response(disclosure.of_record(record, call.scope["caller"]))
 
 
 @routes.add(
     "GET",
     "/models/{ref}/samples",
+    role="read",
     query=Thinning,
     replies={200: {JSON: replies.ModelSamples, CSV: None}},
     errors=(413,),
@@ -52,7 +58,9 @@ def features(call: Call) -> Response:
     return call.table_or_json(*models.features(call.context, call.path("ref")))
 
 
-@routes.add("GET", "/models/{ref}/report", replies={200: {"text/html": None}}, errors=(413,))
+@routes.add(
+    "GET", "/models/{ref}/report", role="read", replies={200: {"text/html": None}}, errors=(413,)
+)
 def report(call: Call) -> Response:
     """Get the model's report, as one HTML file that opens offline."""
     from plserve.report import CONTENT_SECURITY_POLICY  # slow, and of no use at start-up
@@ -62,11 +70,15 @@ def report(call: Call) -> Response:
 
 
 @routes.add(
-    "GET", "/models/{ref}/export", replies={200: {JSON: replies.ModelExport}}, errors=(413,)
+    "GET",
+    "/models/{ref}/export",
+    role="read",
+    replies={200: {JSON: replies.ModelExport}},
+    errors=(413,),
 )
 def export(call: Call) -> Response:
     """Get the whole model as JSON. A kernel SVM holds training samples, and needs `train`."""
-    return json_response(models.export(call.context, call.path("ref"), call.scope["caller"]))
+    return json_response(exports.export(call.context, call.path("ref"), call.scope["caller"]))
 
 
 @routes.add(
@@ -74,7 +86,7 @@ def export(call: Call) -> Response:
     "/models/import",
     role="admin",
     query=Naming,
-    bodies={JSON: models.ModelImport},
+    bodies={JSON: exports.ModelImport},
     replies={201: _RECORD},
     errors=(409, 507),
     large_body=True,
@@ -82,7 +94,7 @@ def export(call: Call) -> Response:
 def import_model(call: Call) -> Response:
     """Check an export and store it under a new ID. The query's fields replace the export's."""
     exported = read_export(call.body, call.context.read_limits())
-    return call.created(models.import_model(call.context, {**exported, **call.query}))
+    return call.created(exports.import_model(call.context, {**exported, **call.query}))
 
 
 @routes.add(

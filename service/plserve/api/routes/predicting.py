@@ -42,7 +42,9 @@ def predict(call: Call) -> Response:
 )
 def components(call: Call) -> Response:
     """Get a model's loadings and coefficients, with the scores of new or training samples."""
-    return call.table_or_json(*prediction.components(call.context, call.payload()))
+    return call.table_or_json(
+        *prediction.components(call.context, call.payload(), call.scope["caller"])
+    )
 
 
 @routes.add(
@@ -52,9 +54,9 @@ def components(call: Call) -> Response:
     replies={200: {JSON: replies.ModelComponents, CSV: None}},
 )
 def own_components(call: Call) -> Response:
-    """Get a model's loadings and coefficients, with the scores of its training samples."""
+    """Get a model's loadings and coefficients, and for the role `read` its training scores."""
     payload = Payload(fields=dict(call.query))
-    return call.table_or_json(*prediction.components(call.context, payload))
+    return call.table_or_json(*prediction.components(call.context, payload, call.scope["caller"]))
 
 
 @routes.add(
@@ -68,4 +70,4 @@ def own_components(call: Call) -> Response:
 )
 def evaluate(call: Call) -> Response:
     """Test a model on samples whose classes or values are known. The audit trail records it."""
-    return call.json(*prediction.evaluate(call.context, call.payload()))
+    return call.json(*prediction.evaluate(call.context, call.payload(), call.scope["caller"]))
