@@ -65,6 +65,8 @@ def evaluate(args: Namespace, client: Client, out: Outlet) -> None:
 def _options_like(model: ModelRecord, changes: dict[str, Any]) -> dict[str, Any]:
     """A model's options, less those that belong to an engine or a target that is being changed."""
     stale = {"task", "classes"} if "target" in changes else set()
+    if not model.options.get("nested"):
+        stale.add("nested")  # A changed option may call for nested validation.
     if changes.get("engine", model.engine) != model.engine:
         takes = ENGINE_OPTIONS.get(str(changes["engine"]), CommonOptions).model_fields
         stale |= {"algorithm", "n_components", *model.options.keys() - takes}

@@ -95,6 +95,11 @@ def _upload(source: Any, stack: ExitStack) -> tuple[str, IO[bytes] | bytes]:
 def _encode(
     parts: Mapping[str, dict[str, Any]], files: dict[str, Any], fields: Mapping[str, Any]
 ) -> Body:
+    if not files and any(data["X"].dtype == object for data in parts.values()):
+        # Only JSON can hold a word among the numbers.
+        return _as_json(
+            {name: data | {"X": data["X"].tolist()} for name, data in parts.items()}, fields
+        )
     if not files and list(parts) == ["file"] and _is_bare_matrix(parts["file"], fields):
         return Body(_npy(parts["file"]["X"]), "application/x-npy", query=fields)
     # JSON would turn an infinity into a missing value.
@@ -109,8 +114,13 @@ def _encode(
         raise UnusableInput(
             "The data hold an infinite number. Use NaN where a value is missing."
             if infinite
-            else "Labels of mixed types or with gaps cannot go beside a file. Send both as files."
+            else "Words among numbers, and labels of mixed types or with gaps, cannot go beside a "
+            "file. Send both as files."
         )
+    return _as_json(parts, fields)
+
+
+def _as_json(parts: Mapping[str, dict[str, Any]], fields: Mapping[str, Any]) -> Body:
     test = {"test": parts["test"]} if "test" in parts else {}
     return json_body(fields, parts["file"] | test)
 
@@ -145,7 +155,7 @@ def _npz(data: Mapping[str, Any]) -> bytes | None:
 
 def _array(values: Any) -> NDArray[Any] | None:
     if isinstance(values, np.ndarray):
-        return values
+        return None if values.dtype == object else values
     cells = np.array(values, dtype=object)
     kinds = set(map(type, cells.flat))
     if kinds <= {int, float, type(None)} and (float in kinds or cells.ndim > 1):

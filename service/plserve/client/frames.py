@@ -4,11 +4,12 @@ The roles of its columns are decided by the resolver that reads files, so that t
 """
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from plserve.client.values import NUMERIC_KINDS, entries, is_number, is_pandas, matrix
 from plserve.fields import TableFields
@@ -118,17 +119,32 @@ class Frame:
 
     def numbers(self, places: Sequence[int]) -> Floats:
         """The columns as a matrix. A word among their numbers is refused."""
-        for at in sorted(set(self._untyped).intersection(places)):
-            for row, cell in enumerate(self.cells(at), 1):
-                if cell != "" and not _is_value(cell):
-                    raise UnusableInput(
-                        f"Row {row} of the data frame holds {quoted(cell, 40)} in "
-                        f"{quoted(self.names[at])}, which is no number. Correct it, make it NaN, "
-                        "or name the column in `ignore` or `id_column`.",
-                        code="text_in_numbers",
-                        field="X",
-                    )
+        for row, place, word in self._words(places):
+            raise UnusableInput(
+                f"Row {row + 1} of the data frame holds {quoted(word, 40)} in "
+                f"{quoted(self.names[places[place]])}, which is no number. Correct it, make it "
+                "NaN, or name the column in `ignore` or `id_column`.",
+                code="text_in_numbers",
+                field="X",
+            )
         return matrix(self.head(self.n_samples, np.array(places, dtype=np.intp)))
+
+    def numbers_and_words(self, places: Sequence[int]) -> NDArray[Any]:
+        """New samples keep their stray words, so that the service rejects those rows alone."""
+        cells = matrix(self.head(self.n_samples, np.array(places, dtype=np.intp)))
+        if not (words := list(self._words(places))):
+            return cells
+        mixed = np.where(np.isinf(cells), "inf", cells.astype(object))
+        for row, place, word in words:
+            mixed[row, place] = word
+        return mixed
+
+    def _words(self, places: Sequence[int]) -> Iterator[tuple[int, int, str]]:
+        """The row, the index in `places` and the text of each cell that holds no number."""
+        for place in np.flatnonzero(np.isin(places, self._untyped)) if self._untyped else ():
+            for row, cell in enumerate(self.cells(places[place])):
+                if cell != "" and not _is_value(cell):
+                    yield row, int(place), str(cell)
 
     @cached_property
     def _untyped(self) -> list[int]:
@@ -193,7 +209,7 @@ def split(
             field="X",
         )
     fields = {
-        "X": frame.numbers(found.features.tolist()),
+        "X": (frame.numbers if learning else frame.numbers_and_words)(found.features.tolist()),
         "feature_names": found.feature_names,
         "sample_ids": frame.index if found.id is None else frame.column(found.id),
     }

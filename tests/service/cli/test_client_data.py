@@ -159,9 +159,11 @@ def test_rows_that_are_series_are_matched_by_name(lab, model, frame):
     assert_allclose(result.values, lab.predict(model, frame[:2]).values, rtol=1e-12)
 
 
-def test_a_stray_word_in_new_samples_is_named(lab, model, frame):
-    with pytest.raises(PlserveError, match="'<LOD' in 'c'"):
-        lab.predict(model, frame.assign(c=["<LOD", *map(str, frame.c[1:])]))
+def test_a_stray_word_in_new_samples_rejects_its_row_alone(lab, model, frame, either_form):
+    result = lab.predict(model, frame.assign(c=["<LOD", *map(str, frame.c[1:])]))
+    assert result.status[0] == "rejected"
+    assert "<LOD" in result.reasons[0][0]
+    assert_allclose(result.values[1:], lab.predict(model, frame).values[1:], rtol=1e-12)
 
 
 def test_labels_as_bytes_or_as_a_column(lab, study, either_form):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -50,10 +51,13 @@ class Column:
 
 def find_annotations(wanted: Sequence[str], tables: Sequence[Table], option: str) -> list[Column]:
     """Look for each name in the tables, in their order."""
-    names = [name for table in tables for name in table.names]
-    columns, asked = [], Counter(wanted)
-    counts = {table: Counter(table.names) for table in tables if wanted}
-    for place in find_columns(wanted, names, option):
+    if not wanted:
+        return []
+    names = list(chain.from_iterable(table.names for table in tables))
+    columns, asked, places = [], Counter(wanted), find_columns(wanted, names, option)
+    found = {names[place] for place in places}
+    counts = {table: Counter(filter(found.__contains__, table.names)) for table in tables}
+    for place in places:
         table = tables[0] if place < len(tables[0].names) else tables[1]
         column = Column(table, place if table is tables[0] else place - len(tables[0].names))
         if counts[table][column.name] > max(asked[column.name], 1):

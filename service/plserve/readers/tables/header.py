@@ -61,7 +61,8 @@ def find_header(sheet: Sheet, rows: Integers, hints: Sequence[str]) -> Header:
     ]
     # Of equally full rows: one that no empty row parts from the data, and then the earliest.
     above.sort(key=lambda at: (-fullness[at], rows[first] - rows[at] != first - at))
-    if above and hints:
+    settled = len(above) == 1 and fullness[above[0]] >= fills[first]
+    if above and hints and not settled:
         found = [count_found(hints, _cells(sheet, rows[at])[corner + 1 :]) for at in above]
         if max(found):
             return Header(int(rows[above[found.index(max(found))]]))

@@ -158,8 +158,8 @@ def _may_count(values: Floats, length: int | Integers) -> Booleans:
     """Which columns hold distinct whole numbers that fit into a count of this length."""
     spread = np.fmax.reduce(values) / 2 - np.fmin.reduce(values) / 2
     fits: Booleans = ~(spread >= length / 2) & ~(values > np.floor(values)).any(axis=0)
-    ordered = np.sort(values[:, fits], axis=0)
-    fits[fits] = ~(ordered[1:] == ordered[:-1]).any(axis=0)
+    ordered = np.sort(values.T[fits])
+    fits[fits] = ~(ordered[:, 1:] == ordered[:, :-1]).any(axis=1)
     return fits
 
 
