@@ -1,7 +1,7 @@
 """Split rows into folds: seeded, stratified for classes, and with groups kept whole."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NoReturn
 
 import numpy as np
@@ -12,8 +12,9 @@ from plserve_models.options import CrossValidation
 from plserve_models.problem import Problem
 from plserve_models.results import Notice
 
-_MOST_FOR_LEAVE_ONE_OUT = 200
-_USUAL_FOLDS = 10
+MOST_FOR_LEAVE_ONE_OUT = 200
+USUAL_FOLDS = 10
+NESTED_FOLDS = 5
 _MORE_OF_A_CLASS = (
     "Send more, leave the class out with `exclude_labels`, or set `cv` to null to skip validation."
 )
@@ -64,7 +65,7 @@ def split(
         )
 
     notices = []
-    asked = _USUAL_FOLDS if cv.folds == "auto" and folds.scheme.folds != "loo" else cv.folds
+    asked = USUAL_FOLDS if cv.folds == "auto" and folds.scheme.folds != "loo" else cv.folds
     if isinstance(asked, int) and folds.count < asked:
         limit = "the smallest class has" if problem.targets.classes else "there are"
         unit = _unit(problem)
@@ -87,28 +88,42 @@ def inside(part: Problem, cv: CrossValidation, seed: int, ids: Integers | None) 
     return folds if _leaves_enough(folds) else None
 
 
+def outside(problem: Problem, folds: Folds, seed: int, *, given: bool) -> Folds:
+    """The five outer folds of default nesting. They keep groups, or `given` folds, whole."""
+    units = replace(problem, groups=folds.assignment[0]) if given else problem
+    outer = _dealt(units, min(NESTED_FOLDS, units.n_groups), 1, seed)
+    return outer if _leaves_enough(outer) else folds.first_repeat()
+
+
 def _draw(problem: Problem, cv: CrossValidation, seed: int) -> Folds:
     n_groups = problem.n_groups
-    if cv.folds == "loo" or (cv.folds == "auto" and n_groups <= _MOST_FOR_LEAVE_ONE_OUT):
+    if cv.folds == "loo" or (cv.folds == "auto" and n_groups <= MOST_FOR_LEAVE_ONE_OUT):
         return Folds(problem.groups[None], n_groups, CrossValidation(folds="loo"))
 
-    count = min(cv.folds if isinstance(cv.folds, int) else _USUAL_FOLDS, n_groups)
+    count = min(cv.folds if isinstance(cv.folds, int) else USUAL_FOLDS, n_groups)
+    if problem.targets.codes is not None:
+        spread = _groups_per_class(problem)
+        count = min(count, int(spread[spread > 0].min()))
+    return _dealt(problem, max(count, 2), cv.repeats, seed)
+
+
+def _dealt(problem: Problem, count: int, repeats: int, seed: int) -> Folds:
+    """Deal the groups out to `count` folds at random, one class after another."""
+    n_groups = problem.n_groups
     strata = np.zeros(n_groups, dtype=np.intp)
     if (codes := problem.targets.codes) is not None:
         spread = _groups_per_class(problem)
-        count = min(count, int(spread[spread > 0].min()))
         # A group of mixed classes counts as its rarest one, which most needs spreading.
         strata += len(spread)
         np.minimum.at(strata, problem.groups, spread.argsort().argsort()[codes])
-    count = max(count, 2)
 
     random = np.random.default_rng(seed)
-    assignment = np.empty((cv.repeats, n_groups), dtype=np.intp)
+    assignment = np.empty((repeats, n_groups), dtype=np.intp)
     for folds_of_groups in assignment:
         shuffled = random.permutation(n_groups)
         dealt = shuffled[np.argsort(strata[shuffled], kind="stable")]
         folds_of_groups[dealt] = np.arange(n_groups) % count
-    scheme = CrossValidation(folds=count, repeats=cv.repeats)
+    scheme = CrossValidation(folds=count, repeats=repeats)
     return Folds(assignment.take(problem.groups, axis=1), count, scheme)
 
 

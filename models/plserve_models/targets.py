@@ -1,6 +1,7 @@
 """Read `y`: tell classes from quantities, and code either as the matrix that engines fit."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,10 @@ from plserve_models.results import Notice
 
 MOST_RESPONSES = 1000
 _NUMBER = "a number"
+# A word ends at anything but a letter, so "QC_01" and "QC2" count, and "Liverpool" does not.
+_CONTROL_WORD = re.compile(
+    r"(?<![^\W\d_])(qcs?|quality[ _-]?controls?|pool(s|ed)?|blanks?)(?![^\W\d_])", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -93,7 +98,8 @@ class Observed:
         loose = {_loosely(label) for label in labels if label not in exact}
         wanted = [label in exact or _loosely(label) in loose for label in present]
         matches[self.known] = np.array(wanted, dtype=np.bool_)[codes]
-        matches[list(self.set_aside)] = True
+        asked = set(map(_loosely, labels))
+        matches[[row for row, label in self.set_aside.items() if _loosely(label) in asked]] = True
         carried = {_loosely(label) for label in (*present, *self.set_aside.values())}
         return matches, [label for label in labels if _loosely(label) not in carried]
 
@@ -152,6 +158,18 @@ def interpret(
     return Targets.of_classes(
         classes, np.array([classes.index(c) for c in present])[codes]
     ), notices
+
+
+def control_labels(
+    y: Any, classes: Sequence[Label] | None, exclude_labels: Sequence[Label]
+) -> list[Label]:
+    """The labels in `y` that name QC, pooled or blank samples, and that neither option lists."""
+    if isinstance(y, np.ndarray):
+        y = y.ravel().tolist() if y.dtype.kind in "OU" else []
+    cells = (row[0] if isinstance(row, list | tuple) and len(row) == 1 else row for row in y)
+    texts = dict.fromkeys(str(cell) for cell in cells if isinstance(cell, str))
+    settled = set(map(_loosely, [*(classes or ()), *exclude_labels]))
+    return [text for text in texts if _CONTROL_WORD.search(text) and _loosely(text) not in settled]
 
 
 def quantities(observed: Observed) -> Floats:
