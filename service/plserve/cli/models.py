@@ -12,6 +12,7 @@ from plserve.cli.terminal import Outlet
 from plserve.cli.text import percent, shown, table
 from plserve.client import Client, as_json, to_csv
 from plserve.replies import ModelFeatures, ModelRecord, ModelSamples
+from plserve_models.verdict import sternest_metrics
 
 
 def list_models(args: Namespace, client: Client, out: Outlet) -> None:
@@ -76,14 +77,14 @@ def _listing(records: list[ModelRecord]) -> str:
             ("Target", [record.target_names for record in records]),
             ("Data", [f"{record.n_samples} x {record.n_features}" for record in records]),
             ("Held out", map(_held_out, records)),
+            ("Verdict", [record.verdict.level for record in records]),
             ("Description", [(record.description or "")[:60] for record in records]),
         ]
     )
 
 
 def _held_out(record: ModelRecord) -> str | None:
-    strictest = record.nested or record.validation
-    metrics = strictest.metrics if strictest else None
+    metrics = sternest_metrics(record)
     if metrics is None:
         return None
     if record.classes or metrics.r2 is None:

@@ -9,6 +9,7 @@ from plserve.readers.schema import Columns
 from plserve.replies import ModelRecord
 from plserve_models.options import Label
 from plserve_models.results import ExplainedVariance, Metrics, PermutationTest, Summary
+from plserve_models.verdict import sternest_metrics
 
 _SHARES = {"accuracy": "Accuracy", "balanced_accuracy": "Balanced accuracy"}
 _PER_RESPONSE = {"rmse": "RMSE", "r2": "R2", "bias": "Bias", "sep": "SEP", "rpd": "RPD"}
@@ -19,9 +20,10 @@ def summary(record: ModelRecord) -> str:
     held_out = validation.metrics if validation else None
     assessments = {
         "Fitted (flatters)": record.training.metrics,
-        "Held out": held_out,
+        "Held out (made the choices)" if record.nested else "Held out": held_out,
         "Nested": record.nested.metrics if record.nested else None,
     }
+    basis = "Nested predictions" if record.nested else "Held-out samples"
     closing = {
         "Permutation test": record.permutation and permutation(record.permutation),
         "Suspect samples": validation.suspect_samples if validation else None,
@@ -32,7 +34,7 @@ def summary(record: ModelRecord) -> str:
         press(record),
         variance(record.explained_variance),
         metrics(assessments, record.classes, record.target_names),
-        confusion("Held-out samples by class", held_out, record.classes),
+        confusion(f"{basis} by class", sternest_metrics(record), record.classes),
         facts(closing),
     )
 
@@ -62,13 +64,15 @@ def press(model: Summary) -> str | None:
     names = model.target_names or ()
     several = found.press.shape[1] > 1 and not model.classes
     per_response = zip(names, found.press.T, strict=False) if several else ()
+    own_units = () if model.classes or found.rmsecv is None else found.rmsecv.T
     return titled(
         f"Cross-validation, {found.n_folds} folds",
         table(
             [
                 ("Components", counts),
                 *([(f"PRESS {n}", c) for n, c in per_response] or [("PRESS", found.press.sum(1))]),
-                ("Root mean PRESS", found.root_mean_press),
+                *((f"RMSECV {n}", c) for n, c in zip(names, own_units, strict=False)),
+                ("Root mean PRESS (standardised)", found.root_mean_press),
                 ("Q2", found.q2),
                 ("van der Voet p", found.van_der_voet_p),
                 ("Used", ["*" if count == model.n_components else "" for count in counts]),
@@ -139,11 +143,12 @@ def permutation(test: PermutationTest) -> str:
 
 def _identity(record: ModelRecord) -> str:
     steps = [step["step"] for step in record.options.get("preprocess", ())]
-    ending = record.perceptron
+    ending, verdict = record.perceptron, record.verdict
     outcome = "converged" if ending and ending.converged else "did not converge"
     return facts(
         {
             "Model": record.model_id,
+            "Verdict": verdict.headline + (f" ({verdict.level})" if verdict.level else ""),
             "Aliases": record.aliases,
             "Description": record.description,
             "Created": f"{record.created_at} by {record.provenance.created_by}",

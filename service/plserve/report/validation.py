@@ -21,6 +21,7 @@ from plserve_models.results import ExplainedVariance, PermutationTest, Validatio
 
 _STATISTICS = {"q2": "Q²", "balanced_accuracy": "balanced accuracy"}
 _RULES = {"min_press": "least PRESS", "van_der_voet": "van der Voet", "one_sigma": "one sigma"}
+_STANDARDISED = "Root mean PRESS (standardised)"
 _MOST_ROWS = 31
 
 
@@ -30,8 +31,10 @@ def parts(subject: Subject) -> list[Part]:
     figures: list[Part] = []
     tables: list[Part] = []
     if validation and validation.root_mean_press is not None and used:
-        figures.append(_press_curve(validation.root_mean_press, used))
-        tables.append(_press_table(validation, validation.root_mean_press, used))
+        # Classes have no units, and the errors of their 0/1 indicators would only confuse.
+        names = [] if summary.classes or validation.rmsecv is None else subject.response_tags
+        figures.append(_press_curve(validation, validation.root_mean_press, used, names))
+        tables.append(_press_table(validation, validation.root_mean_press, used, names))
     if summary.explained_variance:
         figures.append(_variance(summary.explained_variance))
     if summary.permutation and draws is not None:
@@ -39,7 +42,10 @@ def parts(subject: Subject) -> list[Part]:
     return figures + tables
 
 
-def _press_curve(errors: Floats, used: int) -> Figure:
+def _press_curve(validation: Validation, errors: Floats, used: int, names: list[str]) -> Figure:
+    title, units = _STANDARDISED, "standard deviations of the target"
+    if validation.rmsecv is not None and len(names) == 1:
+        errors, title, units = validation.rmsecv[:, 0], "RMSECV", f"the units of {names[0]}"
     hover = "%{x} components: %{y:.4g}<extra></extra>"
     curve = {"y": errors, "mode": "lines+markers", "series": 0, "showlegend": False}
     chosen = {
@@ -50,23 +56,25 @@ def _press_curve(errors: Floats, used: int) -> Figure:
         "marker": {"symbol": "circle-open", "size": 16, "color": INK, "line": {"width": 1.5}},
     }
     counts = whole_ticks(len(errors) - 1) | {"range": [-0.5, len(errors) - 0.5]}
-    layout = axes("Components", "Root mean PRESS", x=counts, y={"rangemode": "tozero"})
+    layout = axes("Components", title, x=counts, y={"rangemode": "tozero"})
     data = [trace | {"hovertemplate": hover} for trace in (curve, chosen)]
     return Figure(
         "PRESS curve",
-        "Held-out error on standardised responses; 0 components is always guessing the mean.",
+        f"Held-out error in {units}; 0 components is always guessing the mean.",
         [View(data, layout | {"showlegend": True})],
     )
 
 
-def _press_table(validation: Validation, errors: Floats, used: int) -> Table:
+def _press_table(validation: Validation, errors: Floats, used: int, names: list[str]) -> Table:
     picks = {name: getattr(validation.chosen, rule, None) for rule, name in _RULES.items()}
     counts = [c for c in range(len(errors)) if c < _MOST_ROWS or c in (used, *picks.values())]
     press, q2, p = validation.press, validation.q2, validation.van_der_voet_p
     one_response = press is not None and press.shape[1] == 1
+    own_units = () if validation.rmsecv is None else zip(names, validation.rmsecv.T, strict=False)
     columns = {
         "PRESS": (press[:, 0] if press is not None and one_response else None, number),
-        "Root mean PRESS": (errors, fraction),
+        **{f"RMSECV, {name}": (column, number) for name, column in own_units},
+        _STANDARDISED: (errors, fraction),
         "Q²": (q2, fraction),
         "van der Voet p": (p, fraction),
     }

@@ -33,6 +33,13 @@ function heldOut({ task, nested, validation }) {
   return `${metrics.r2.length > 1 ? "lowest " : ""}Q² ${number(worst, 3)}`;
 }
 
+const TONES = { good: "good", doubtful: "caution", unchecked: "caution", useless: "poor" };
+
+const verdictOf = ({ verdict: { level, headline } }) => [
+  level && h("span", { class: `badge ${TONES[level]}` }, level),
+  h("div", { class: "help" }, headline),
+];
+
 const COLUMNS = [
   [
     "Model",
@@ -48,6 +55,7 @@ const COLUMNS = [
     (model) => `${model.n_samples.toLocaleString("en")} × ${model.n_features.toLocaleString("en")}`,
   ],
   ["Held-out", heldOut],
+  ["Verdict", verdictOf],
   ["Trained", (model) => moment(model.created_at)],
   ["Use", (model) => link("predict", model, "Predict")],
 ];
