@@ -6,11 +6,11 @@ from typing import get_args
 
 import numpy as np
 
-from plserve_models import pipeline
 from plserve_models.arrays import Booleans, Integers, codes_of, picked
 from plserve_models.dataset import Dataset, Numbered, numbered
 from plserve_models.errors import NothingToLearn, UnusableInput, counted, listed
 from plserve_models.options import DataOptions, TargetOptions, TrainOptions
+from plserve_models.preprocessing import pipeline
 from plserve_models.problem import Problem
 from plserve_models.results import Notice, Role
 from plserve_models.targets import Observed, Targets, interpret

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from plserve_models import pipeline
 from plserve_models.arrays import Floats
 from plserve_models.engines import ENGINES
 from plserve_models.engines.base import Learnt, Tuning
 from plserve_models.errors import NothingToLearn
 from plserve_models.folds import Folds, inside
 from plserve_models.options import PredictorOptions, TrainOptions
-from plserve_models.pipeline import Chain
+from plserve_models.preprocessing import pipeline
+from plserve_models.preprocessing.pipeline import Chain
 from plserve_models.problem import Problem
 from plserve_models.scaling import Scaled, Scaling
 from plserve_models.work import Work

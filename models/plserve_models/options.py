@@ -5,9 +5,20 @@ imports no NumPy.
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias, TypeVar
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeAlias, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    GetPydanticSchema,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import CoreSchema
 
 from plserve_models.errors import UnusableInput
 from plserve_models.option_faults import explained
@@ -20,10 +31,8 @@ Auto: TypeAlias = Literal["auto"]
 Count: TypeAlias = Annotated[int, Field(ge=1, le=1_000_000_000)]
 ComponentCount: TypeAlias = Annotated[int, Field(ge=1, le=10_000)]
 Positive: TypeAlias = Annotated[float, Field(gt=0, le=1e100)]
-FeatureChoice: TypeAlias = list[str | Annotated[list[float], Field(min_length=2, max_length=2)]]
 
 _ENGINE = "The kind of model."
-_STEP = "The step's name."
 _SCALE = "Scaling of each feature: by its standard deviation, by the root of that, or only centred."
 
 
@@ -50,110 +59,19 @@ class Lenient(Options):
         }
 
 
-class Log(Lenient):
-    """Take the logarithm of every value."""
+def _any_step(_: object, handler: GetCoreSchemaHandler) -> CoreSchema:
+    """Steps are declared beside their arithmetic, so they are loaded only when first checked."""
+    from plserve_models.preprocessing import STEPS
 
-    step: Literal["log"] = Field(description=_STEP)
-    base: float = Field(default=10.0, gt=1, description="Base of the logarithm.")
-    offset: float = Field(
-        default=0.0, description="Added to each value first, for data that hold zeros."
-    )
+    return handler.generate_schema(Annotated[reduce(or_, STEPS), Field(discriminator="step")])
 
 
-class Snv(Options):
-    """Standard normal variate: give each row mean 0 and standard deviation 1."""
+if TYPE_CHECKING:
+    from plserve_models.preprocessing.step import Step
 
-    step: Literal["snv"] = Field(description=_STEP)
-
-
-class Normalize(Lenient):
-    """Divide each row by its own size."""
-
-    step: Literal["normalize"] = Field(description=_STEP)
-    by: Literal["sum", "mean", "median"] = Field(
-        default="sum", description="The measure of a row's size."
-    )
-
-
-class Savgol(Lenient):
-    """Savitzky-Golay smoothing or derivative along each row."""
-
-    step: Literal["savgol"] = Field(description=_STEP)
-    window: int = Field(
-        default=11, ge=3, le=1001, description="Odd number of points in each local fit."
-    )
-    order: int = Field(default=2, ge=0, le=10, description="Degree of the local polynomial.")
-    derivative: int = Field(
-        default=0, ge=0, le=10, description="Derivative to take; 0 only smooths."
-    )
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.window % 2 == 0:
-            raise ValueError("`window` must be odd")
-        if not self.derivative <= self.order < self.window:
-            raise ValueError("`order` must be below `window` and at least `derivative`")
-        return self
-
-
-class Msc(Options):
-    """Multiplicative scatter correction against the mean training spectrum."""
-
-    step: Literal["msc"] = Field(description=_STEP)
-
-
-class Pqn(Options):
-    """Probabilistic quotient normalisation against the median training spectrum."""
-
-    step: Literal["pqn"] = Field(description=_STEP)
-
-
-class Select(Options):
-    """Keep or drop features, while callers go on sending all of them."""
-
-    step: Literal["select"] = Field(description=_STEP)
-    keep: FeatureChoice | None = Field(
-        default=None, description="Names, or ranges such as [1150, 1200] of numeric names, to keep."
-    )
-    drop: FeatureChoice | None = Field(default=None, description="Names or ranges to drop.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _allow_a_lone_range(cls, fields: Any) -> Any:
-        def is_range(value: object) -> bool:
-            return isinstance(value, list) and [type(v) in (int, float) for v in value] == [1, 1]
-
-        if not isinstance(fields, dict):
-            return fields
-        return {name: [value] if is_range(value) else value for name, value in fields.items()}
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if (self.keep is None) == (self.drop is None):
-            raise ValueError("give either `keep` or `drop`")
-        return self
-
-
-class Impute(Lenient):
-    """Fill missing values from each feature's training values."""
-
-    step: Literal["impute"] = Field(description=_STEP)
-    by: Literal["mean", "median", "half_min"] = Field(
-        default="mean",
-        description="The fill value; `half_min` suits values under a detection limit.",
-    )
-    zeros: bool = Field(default=False, description="Treat 0 as missing.")
-    max_missing: float = Field(
-        default=1.0,
-        ge=0,
-        le=1,
-        description="Drop features that lack a larger share of their values.",
-    )
-
-
-Step: TypeAlias = Annotated[
-    Log | Snv | Normalize | Savgol | Msc | Pqn | Select | Impute, Field(discriminator="step")
-]
+    AnyStep: TypeAlias = Step
+else:
+    AnyStep = Annotated[Options, GetPydanticSchema(_any_step)]
 
 
 class CrossValidation(Lenient):
@@ -175,7 +93,7 @@ class DataOptions(Lenient):
     exclude_labels: list[Label] = Field(
         default=[], description='Labels, such as "QC", whose samples are left out of the fit.'
     )
-    preprocess: list[Step] = Field(
+    preprocess: list[AnyStep] = Field(
         default=[],
         max_length=20,
         description='Steps in order, such as [{"step": "log"}, {"step": "snv"}].',

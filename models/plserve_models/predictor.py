@@ -6,14 +6,14 @@ from typing import Generic
 import numpy as np
 from typing_extensions import TypeVar
 
-from plserve_models import pipeline
 from plserve_models.arrays import Booleans, Floats, blocks
 from plserve_models.compiled import compiled
 from plserve_models.constant_features import ConstantFeatures
 from plserve_models.engines.base import Fit
-from plserve_models.pipeline import Processed
+from plserve_models.preprocessing import pipeline
+from plserve_models.preprocessing.pipeline import Processed
+from plserve_models.preprocessing.step import Stage
 from plserve_models.scaling import Scaling
-from plserve_models.steps import Stage
 from plserve_models.subspace import Distances, Subspace
 
 EngineFit = TypeVar("EngineFit", bound=Fit, default=Fit)

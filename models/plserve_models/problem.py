@@ -7,7 +7,7 @@ import numpy as np
 
 from plserve_models.arrays import Booleans, Floats, Integers, divide
 from plserve_models.options import Scale
-from plserve_models.pipeline import Chain
+from plserve_models.preprocessing.pipeline import Chain
 from plserve_models.scaling import Scaling
 from plserve_models.targets import Targets
 

@@ -7,7 +7,7 @@ import numpy as np
 from plserve_models.arrays import Booleans, Floats, Integers, blocks
 from plserve_models.errors import counted, listed, quoted
 from plserve_models.model import Model
-from plserve_models.pipeline import LARGEST_VALUE
+from plserve_models.preprocessing.pipeline import LARGEST_VALUE
 
 UNCHECKED = "The model was not validated, so it has no limits to check this sample against."
 WEAK_MODEL = "The model failed its validation, so none of its results can be relied on."

@@ -10,11 +10,11 @@ from scipy.special import fdtrc
 from plserve_models.arrays import Axes, Booleans, Floats, Integers, distinct_counts, divide
 from plserve_models.cohort import ROLES, Cohort
 from plserve_models.learning import Lesson
-from plserve_models.options import Impute, Label
+from plserve_models.options import Label
+from plserve_models.preprocessing.gaps import Impute
 from plserve_models.problem import Problem
 from plserve_models.results import FeatureValues, PerFeature, PerSample, SampleValues
 from plserve_models.scaling import weighted_sums
-from plserve_models.steps import gaps, has_gaps
 from plserve_models.targets import Targets
 
 _MOST_UNSUPERVISED_LABELS = 50
@@ -103,8 +103,8 @@ class FeatureRecord:
         fill = next(stage.step for stage in chain.stages if isinstance(stage.step, Impute))
         missing = np.zeros(len(chain.columns))
         # Only gaps leave an `impute` step for each fold to learn.
-        if problem.chain.pending and has_gaps(X, fill):
-            missing = gaps(X, fill)[cohort.fitted].mean(axis=0)[chain.columns]
+        if problem.chain.pending and fill.has_gaps(X):
+            missing = fill.gaps(X)[cohort.fitted].mean(axis=0)[chain.columns]
         means, p_values = None, None
         if problem.targets.codes is not None:
             means = _means_by(problem.targets.codes, chain.X).T

@@ -12,7 +12,7 @@ import numpy as np
 from plserve_models.arrays import Booleans, Floats, Integers
 from plserve_models.errors import UnusableInput, listed, quoted
 from plserve_models.options import Label, TargetOptions, Task
-from plserve_models.pipeline import LARGEST_VALUE
+from plserve_models.preprocessing.pipeline import LARGEST_VALUE
 from plserve_models.results import Notice
 
 MOST_RESPONSES = 1000

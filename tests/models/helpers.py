@@ -76,3 +76,7 @@ def signed_like(actual, expected):
 
 def refused(match):
     return pytest.raises(UnusableInput, match=match)
+
+
+def step_name(kind):
+    return kind.model_json_schema()["properties"]["step"]["const"]

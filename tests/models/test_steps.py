@@ -3,9 +3,19 @@
 import numpy as np
 import pytest
 
-from plserve_models import inspection, pipeline
+from plserve_models import inspection, preprocessing
+from plserve_models.preprocessing import pipeline
 from tests.models import oracle
-from tests.models.helpers import assert_close, latent, noise, predict, refused, train, warnings_of
+from tests.models.helpers import (
+    assert_close,
+    latent,
+    noise,
+    predict,
+    refused,
+    step_name,
+    train,
+    warnings_of,
+)
 
 NAMES = [f"{1100 + 2 * column} nm" for column in range(16)]
 STEPS = [
@@ -164,3 +174,51 @@ def test_a_row_that_defeats_a_step_is_named_in_training_and_rejected_later(step,
 def test_steps_that_cannot_run_say_why(step, message):
     with refused(message):
         train(*spectra(), preprocess=[step], feature_names=NAMES)
+
+
+def test_the_examples_cover_every_step():
+    assert {step["step"] for step in STEPS} == set(map(step_name, preprocessing.STEPS))
+
+
+@pytest.mark.parametrize("step", STEPS, ids=str)
+@pytest.mark.parametrize("gaps", [False, True])
+def test_no_step_learns_from_held_out_rows(step, gaps):
+    """A row's held-out prediction is that of a model which never saw its fold."""
+    (X, Y), fold_of = spectra(), np.arange(20) % 4
+    X[fold_of == 0] *= 1 + 0.2 * np.cos(np.arange(16))
+    if gaps:
+        X[[0, 1, 6], [3, 3, 9]] = np.nan
+    options = {"preprocess": [step], "feature_names": NAMES, "n_components": 2}
+    model = train(X, Y, cv={"folds": fold_of.tolist()}, **options)
+    blind = train(X[fold_of > 0], Y[fold_of > 0], cv=None, **options)
+    held_out = inspection.samples(model).held_out[fold_of == 0]
+    assert_close(held_out, predict(blind, X[fold_of == 0]).values)
+
+
+@pytest.mark.parametrize("log", [{}, {"base": 2.0, "offset": 1.0}, {"offset": 50.0}])
+def test_half_min_after_log_halves_the_amount(log):
+    X, log = spectra()[0], {"step": "log"} | log
+    X[[2, 9], [0, 7]] = np.nan
+    fill = {"step": "impute", "by": "half_min"}
+    assert_close(processed([log, fill], X), processed([fill, log], X))
+
+
+@pytest.mark.parametrize(
+    ("steps", "message"),
+    [
+        ([{"step": "snv"}, {"step": "impute", "by": "half_min"}], "first step"),
+        ([{"step": "log"}, {"step": "pqn"}, {"step": "impute", "by": "half_min"}], "first step"),
+        ([{"step": "log", "offset": 0.5}, {"step": "impute", "zeros": True}], "no longer 0"),
+        ([{"step": "normalize"}, {"step": "log", "offset": 1}], "no real logarithm"),
+        ([{"step": "normalize", "by": "median"}, {"step": "log", "offset": 1}], "no real log"),
+    ],
+)
+def test_steps_that_would_mislead_in_their_order_are_refused(steps, message):
+    with refused(message):
+        train(*spectra(), preprocess=steps)
+
+
+def test_a_small_offset_may_follow_normalize():
+    X = spectra()[0]
+    found = processed([{"step": "normalize"}, {"step": "log", "offset": 1e-4}], X)
+    assert_close(found, np.log10(X / X.sum(axis=1, keepdims=True) + 1e-4))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from plserve_models import pipeline
 from plserve_models.model import Model
 from plserve_models.options import ENGINE_OPTIONS, train_options
+from plserve_models.preprocessing import pipeline
 
 
 def check_parts_agree(model: Model, lengths: dict[str, int]) -> None:

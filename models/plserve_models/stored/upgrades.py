@@ -12,9 +12,17 @@ Plain: TypeAlias = dict[str, Any]
 Change: TypeAlias = Callable[[Plain], Plain]
 """Gives the top-level parts that it replaces, and leaves its argument alone."""
 
+
+def _steps_along_columns(plain: Plain) -> Plain:
+    """Format 1 knew no axis: a step ran over all columns, in their order and one unit apart."""
+    predictor, no_axis = plain["predictor"], {"spectrum": None, "positions": None, "breaks": None}
+    return {"predictor": predictor | {"stages": [stage | no_axis for stage in predictor["stages"]]}}
+
+
 _UPGRADES: Sequence[Sequence[Change]] = [
     # From format 1 to 2.
     [
+        _steps_along_columns,
         add_sample_checks,
         lambda plain: {"summary": upgraded_summary(plain["summary"])},
     ],

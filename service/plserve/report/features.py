@@ -10,8 +10,8 @@ from plserve.report.subject import Subject
 from plserve.report.thinning import largest, thin_cloud, thin_curve, thinned_note
 from plserve.report.wording import abbreviated, first_of
 from plserve_models.arrays import Floats, Integers
+from plserve_models.axis import Axis
 from plserve_models.dataset import numbered
-from plserve_models.names import numeric_value
 from plserve_models.wording import short
 
 _TOP = 15
@@ -27,13 +27,9 @@ class _FeatureAxis:
     named: bool
 
     @cached_property
-    def spectrum(self) -> Floats | None:
-        """Numeric names count as a spectrum only in order: clone IDs are numbers too."""
-        if not self.named or len(self.names) < 8 or numeric_value(self.names[0]) is None:
-            return None
-        positions = np.array([numeric_value(name) for name in self.names], dtype=float)
-        steps = np.diff(positions)
-        return positions if (steps > 0).all() or (steps < 0).all() else None
+    def spectrum(self) -> Axis | None:
+        axis = Axis(self.names)
+        return axis if self.named and axis.measured else None
 
     @property
     def bars(self) -> bool:
@@ -47,7 +43,10 @@ class _FeatureAxis:
         ]
         shown = min(map(len, kept.values()))
         layout = axes("Feature", title, x=self._axis(), y={"zeroline": True})
-        note = thinned_note(shown, len(self.names), "features")
+        drawable = len(self.spectrum.spectrum if self.spectrum else self.names)
+        note = thinned_note(shown, drawable, "features")
+        if drawable < len(self.names):
+            note = f"Covariates are not on this axis; the feature table has them. {note or ''}"
         return View(data, layout | {"showlegend": len(data) > 1}, note=note)
 
     def _axis(self) -> Json:
@@ -55,18 +54,19 @@ class _FeatureAxis:
             return named_ticks(abbreviated(self.names, 18))
         if self.spectrum is None:
             return {"title": {"text": "Feature, in the order sent"}}
-        unit = short(self.names[0]).lstrip("0123456789.,+- ")
+        unit, ends = short(self.spectrum.unit), self.spectrum.spectrum[[0, -1]]
         return {
             "title": {
                 "text": f"Position in the spectrum ({unit})" if unit else "Spectral position"
             },
             "separatethousands": False,
-            "range": [self.spectrum[0], self.spectrum[-1]],
+            "range": self.spectrum.positions[ends].tolist(),
         }
 
     def _thinned(self, values: Floats, most: int) -> Integers:
         if self.spectrum is not None:
-            return thin_curve(values, most)
+            order = self.spectrum.spectrum
+            return order[thin_curve(values[order], most)]
         # As points, the highs and lows of each stretch would look like two separate bands.
         return thin_cloud(values[:, None], [np.arange(len(values))], np.arange(0), most)
 
@@ -77,11 +77,12 @@ class _FeatureAxis:
         if self.spectrum is None:
             return trace | {"x": kept + 1, "mode": "markers", "marker": {"size": 4}}
         # The line breaks where a band was dropped, so that it shows no values that do not exist.
-        steps = np.abs(np.diff(self.spectrum))
-        band = np.r_[0, np.cumsum(steps > 5 * np.median(steps))]
+        band = np.zeros(len(self.names))
+        for number, stretch in enumerate(self.spectrum.stretches):
+            band[stretch.columns] = number
         breaks = np.flatnonzero(np.diff(band[kept])) + 1
         return {
-            "x": np.insert(self.spectrum[kept], breaks, np.nan),
+            "x": np.insert(self.spectrum.positions[kept], breaks, np.nan),
             "y": np.insert(trace["y"], breaks, np.nan),
             "text": np.insert(np.array(trace["text"]), breaks, ""),
             "mode": "lines",

@@ -21,7 +21,7 @@ from plserve_models.engines.perceptron import epochs, rule
 from plserve_models.errors import UnusableInput, counted, listed
 from plserve_models.folds import Folds
 from plserve_models.options import PerceptronOptions
-from plserve_models.pipeline import LARGEST_VALUE
+from plserve_models.preprocessing.pipeline import LARGEST_VALUE
 from plserve_models.problem import Problem
 from plserve_models.results import Convergence, Notice
 from plserve_models.scaling import Scaled

@@ -1,17 +1,18 @@
 """Chains of preprocessing steps: learn them on training rows, and run new rows through them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from plserve_models import steps
 from plserve_models.arrays import Booleans, Floats, Integers, picked
+from plserve_models.axis import Axis
 from plserve_models.errors import UnusableInput, counted, listed, quoted
-from plserve_models.options import Impute, Log, Select, Step
+from plserve_models.preprocessing.gaps import Impute
+from plserve_models.preprocessing.regions import Select
+from plserve_models.preprocessing.step import Level, Stage, Step, Training
 from plserve_models.results import Notice
-from plserve_models.steps import Stage
 
 LARGEST_VALUE = 1e50
 """PLS forms fourth powers of the data, which must not overflow."""
@@ -42,7 +43,7 @@ def run(stages: Sequence[Stage], X: Floats, *, judge_gaps: bool = True) -> Proce
         if isinstance(stage.step, Impute):
             if clean and not stage.step.zeros:
                 continue
-            missing = steps.gaps(X, stage.step).sum(axis=1)
+            missing = stage.step.gaps(X).sum(axis=1)
             imputed |= missing > 0
             rejected |= judge_gaps & (2 * missing > X.shape[1])
         with np.errstate(all="ignore"):
@@ -68,7 +69,7 @@ class Chain:
     """Training rows part of the way through their steps."""
 
     X: Floats
-    names: Sequence[str]
+    axis: Axis
     """The features of X."""
     columns: Integers
     """Where those features stood in the matrix that was sent."""
@@ -77,6 +78,11 @@ class Chain:
     stages: tuple[Stage, ...] = ()
     complete: bool = False
     """X is known to have no missing value, which saves passes over it."""
+    level: Level = field(default_factory=Level)
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.axis.names
 
     def advance(self, weights: Floats, *, shared_only: bool = False) -> Self:
         """Learn the pending steps from the rows with a weight, and apply them to all rows.
@@ -86,38 +92,50 @@ class Chain:
         chain = self
         while chain.pending:
             step = chain.pending[0]
-            learnt = (
-                chain.has_gaps(step) if isinstance(step, Impute) else steps.needs_reference(step)
-            )
-            if shared_only and learnt:
+            if shared_only and step.scope != "one_row" and not chain.is_idle(step):
                 break
             chain = chain._take_step(weights)
         return chain
 
-    def has_gaps(self, step: Impute) -> bool:
-        return (step.zeros or not self.complete) and steps.has_gaps(self.X, step)
+    def is_idle(self, step: Step) -> bool:
+        """Whether the step would leave these rows as they are, whatever it learnt."""
+        return isinstance(step, Impute) and not step.has_gaps(self.X, complete=self.complete)
 
     def rows(self, rows: Integers) -> Self:
         return replace(self, X=self.X[rows], sample_ids=picked(self.sample_ids, rows))
 
     def _take_step(self, weights: Floats) -> Self:
         step, *pending = self.pending
-        if len(self.names) < steps.fewest_features(step):
-            raise UnusableInput(
-                f"The `{step.step}` step needs at least {steps.fewest_features(step)} features, "
-                f"but gets {len(self.names)}.",
-                field="preprocess",
-            )
-        stage = steps.learn(step, self.X, weights, self.names, complete=self.complete)
-        chain = replace(self, X=stage.narrow(self.X), pending=pending, stages=(*self.stages, stage))
+        level, stage = step.level_after(self.level, self.X), self._fit(step, weights)
+        chain = replace(
+            self, X=stage.narrow(self.X), pending=pending, stages=(*self.stages, stage), level=level
+        )
         if stage.columns is not None:
-            names = picked(self.names, stage.columns)
-            chain = replace(chain, names=names, columns=self.columns[stage.columns])
-        if isinstance(step, Impute) and not chain.has_gaps(step):
+            axis = self.axis.take(stage.columns)
+            chain = replace(chain, axis=axis, columns=self.columns[stage.columns])
+        if chain.is_idle(step):
             return chain
         with np.errstate(all="ignore"):
             chain = replace(chain, X=stage.transform(chain.X))
         return chain.checked(step)
+
+    def _fit(self, step: Step, weights: Floats) -> Stage:
+        """Show the step no more than it has declared: its features, and the rows of its scope."""
+        rows = slice(0) if step.scope == "one_row" else slice(None)
+        X, axis, spectrum = self.X[rows], self.axis, None
+        if step.spectral and not np.array_equal(axis.spectrum, np.arange(len(axis))):
+            spectrum = axis.spectrum
+            X, axis = X.take(spectrum, axis=1), axis.take(spectrum)
+        if len(axis) < step.fewest_features:
+            raise UnusableInput(
+                f"The `{step.step}` step needs at least {step.fewest_features} features, "
+                f"but gets {len(axis)}.",
+                field="preprocess",
+            )
+        training = Training(
+            X=X, weights=weights[rows], axis=axis, level=self.level, complete=self.complete
+        )
+        return replace(step.fit(training), spectrum=spectrum)
 
     def checked(self, step: Step | None = None) -> Self:
         """Refuse values that were sent, or that `step` has made, and that no model can take."""
@@ -127,19 +145,13 @@ class Chain:
             return replace(self, complete=complete)
         row, column = divmod(int(unusable.argmax()), len(self.names))
         sample = f"sample {quoted(self.sample_ids[row])}"
-        cell = f"{sample}, feature {quoted(self.names[column])} (column {self.columns[column] + 1})"
-        if step is None:
-            detail = f"`X` is infinite or beyond {LARGEST_VALUE:g} at {cell}. Correct the value."
-        elif isinstance(step, Log):
-            detail = (
-                f"The `log` step needs values above 0, but {cell} is not. Give the step an "
-                '`offset`, or put {"step": "impute", "zeros": true} before it.'
-            )
-        else:
-            detail = (
-                f"The `{step.step}` step cannot take {sample}, whose size or spread is not above "
-                "0. Correct it or name it in `exclude_samples`."
-            )
+        feature = f"feature {quoted(self.names[column])} (column {self.columns[column] + 1})"
+        detail = (
+            step.refusal(sample, feature)
+            if step
+            else f"`X` is infinite or beyond {LARGEST_VALUE:g} at {sample}, {feature}. "
+            "Correct the value."
+        )
         raise UnusableInput(detail, code="invalid_value", field="preprocess" if step else "X")
 
 
@@ -147,7 +159,7 @@ def start(
     X: Floats, names: Sequence[str], sample_ids: Sequence[str], preprocess: Sequence[Step]
 ) -> tuple[Chain, list[Notice]]:
     """Begin a chain. It always holds an `impute` step, so that new samples may have gaps."""
-    chain = Chain(X, names, np.arange(len(names)), sample_ids, preprocess).checked()
+    chain = Chain(X, Axis(names), np.arange(len(names)), sample_ids, preprocess).checked()
     if any(isinstance(step, Impute) for step in preprocess):
         return chain, []
 
@@ -158,7 +170,9 @@ def start(
     chain = replace(chain, pending=preprocess[:selections]).advance(np.ones(len(X)))
     fill = Impute(step="impute")
     chain = replace(chain, pending=[fill, *preprocess[selections:]])
-    return chain, _check_stray_gaps(chain) if chain.has_gaps(fill) else []
+    return chain, _check_stray_gaps(chain) if fill.has_gaps(
+        chain.X, complete=chain.complete
+    ) else []
 
 
 def _check_stray_gaps(chain: Chain) -> list[Notice]:
@@ -183,13 +197,6 @@ def check(stages: Sequence[Stage], n_sent: int, n_left: int) -> None:
     """Raise ValueError unless stored stages lead from `n_sent` features to `n_left`."""
     width = n_sent
     for stage in stages:
-        if stage.columns is not None:
-            if (np.diff(stage.columns, prepend=-1, append=width) <= 0).any():
-                raise ValueError("a stage's columns must rise within the features that it gets")
-            width = len(stage.columns)
-        learnt = 0 if stage.reference is None else len(stage.reference)
-        needed = width if steps.needs_reference(stage.step) else 0
-        if learnt != needed or width < steps.fewest_features(stage.step):
-            raise ValueError(f"the `{stage.step.step}` stage does not fit its {width} features")
+        width = stage.checked_width(width)
     if width != n_left or not any(isinstance(stage.step, Impute) for stage in stages):
         raise ValueError("the stages must fill gaps and end with the model's features")

@@ -1,0 +1,48 @@
+"""The logarithm, which evens out the spread of intensities and counts."""
+
+import math
+from typing import ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from plserve_models.arrays import Floats
+from plserve_models.errors import UnusableInput
+from plserve_models.preprocessing.step import Level, Scope, Stage, Step
+
+
+class Log(Step):
+    """Take the logarithm of every value."""
+
+    scope: ClassVar[Scope] = "one_row"
+
+    step: Literal["log"] = Field(description="The step's name.")
+    base: float = Field(default=10.0, gt=1, description="Base of the logarithm.")
+    offset: float = Field(
+        default=0.0, description="Added to each value first, for data that hold zeros."
+    )
+
+    def transform(self, X: Floats, stage: Stage) -> Floats:
+        shifted = X + self.offset if self.offset else X
+        logs = np.log(shifted) / math.log(self.base)
+        logs[shifted <= 0] = np.inf
+        return logs
+
+    def level_after(self, level: Level, X: Floats) -> Level:
+        if level.kind == "shares" and self.offset > 0:
+            shares = X[X > 0]
+            if self.offset > (usual := np.median(shares)) / 2:
+                raise UnusableInput(
+                    f"After `normalize` a usual value is {usual:.2g}, so the `offset` of "
+                    f"{self.offset:g} would drown the values, and `log` would take no real "
+                    f"logarithm. Give an offset such as {shares.min() / 2:.1g}, or none, with "
+                    '{"step": "impute", "zeros": true, "by": "half_min"} as the first step.',
+                    field="preprocess",
+                )
+        return Level("logs", self.base, self.offset) if level.proportional else Level("contrasts")
+
+    def refusal(self, sample: str, feature: str) -> str:
+        return (
+            f"The `log` step needs values above 0, but {sample}, {feature} is not. Give the step "
+            'an `offset`, or put {"step": "impute", "zeros": true} before it.'
+        )
