@@ -38,7 +38,7 @@ def _modeller(http, turn):
         assert http.get(f"/models/{model_id}/{view}").status_code == 200
     exported = http.get(f"/models/{model_id}/export").content
     copy = ok(http.post("/models/import", content=exported), 201)["model_id"]
-    ok(http.put("/aliases/live", json={"model_id": copy, "reason": "Next."}))
+    ok(http.put("/aliases/live", json={"model_id": copy, "reason": "Next.", "force": True}))
     ok(http.delete(f"/models/{model_id}"), 204)
     ok(http.delete(f"/models/{model_id}?purge=true"), 204)
 

@@ -106,8 +106,9 @@ def test_a_full_disk_is_507_and_passes(small_disk, make_server):
 
     refused(http.post("/train", json=classes()), 507, "disk_full")
     refused(http.post("/train", json=classes(), headers=ASYNC), 507, "disk_full")
-    refused(http.put("/aliases/live", json={"model_id": second, "reason": "r"}), 507, "disk_full")
     assert predict(http, "live") == expected
+    ok(http.put("/aliases/live", json={"model_id": second, "reason": "r"}))
+    assert predict(http, "live")["model_id"] == second
 
     (small_disk / "filler").unlink()
     assert model_ids(http) == [second, first]

@@ -10,7 +10,7 @@ PlserveError                 `detail`, `code`, `field`
 from collections.abc import Mapping
 from typing import Any, Self
 
-from plserve.errors import StoreUnavailable
+from plserve.errors import StoreCorrupt, StoreUnavailable
 from plserve_models.errors import PlserveError
 
 
@@ -37,6 +37,8 @@ class Unreachable(PlserveError):
 
 def is_passing(error: PlserveError) -> bool:
     """Whether the same call may well succeed later."""
+    if error.code == StoreCorrupt.code:
+        return False
     if isinstance(error, ServiceError):
         return error.status in (429, 502, 503, 504)
     return isinstance(error, Unreachable | StoreUnavailable)

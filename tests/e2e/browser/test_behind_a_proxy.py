@@ -3,8 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
+from plserve.store import Actor, Store
 from tests.e2e.browser.proxy import behind_a_proxy
 from tests.e2e.browser.steps import choose_table, drawn_report, plate, predict, saved, table, train
+from tests.service.api.helpers import ok
+from tests.service.report.cases import classes
 
 pytestmark = pytest.mark.slow
 KEY = "a-key-made-up-for-the-browser-tests"
@@ -49,6 +52,22 @@ def test_the_key_is_asked_for_once_and_kept_for_the_tab_only(page, base):
     other_tab = page.context.new_page()
     other_tab.goto(f"{base}#models")
     expect(other_tab.get_by_role("dialog")).to_be_visible()
+
+
+def test_a_predict_key_gets_results_without_the_training_plot(make_page, make_server):
+    server = make_server()
+    data = classes()
+    ok(server.http.post("/train", json={"X": data.X.tolist(), "y": data.y, "alias": "m"}), 201)
+    with Store.open(server.data_dir) as store:
+        key = store.keys.create("bench", "predict", Actor("test"))
+    page = make_page(refusals=[401, 403])
+    page.goto(f"{server.url}/#predict/m")
+    give_key(page, key)
+    with page.expect_response(lambda reply: "/samples" in reply.url and reply.status == 403):
+        page.get_by_label("Drop new samples here").set_input_files(table(data.X[:3].tolist()))
+    expect(page.get_by_role("region", name="Predictions").locator("tbody tr")).to_have_count(3)
+    expect(page.get_by_text("Among the training samples")).to_have_count(0)
+    expect(page.get_by_text("needs the role")).to_have_count(0)
 
 
 def test_docs_can_try_a_call_with_a_key(page, base):

@@ -235,7 +235,7 @@ def test_an_export_can_be_piped_into_an_import(plserve, model, monkeypatch):
     assert origin["model_id"] == export.json()["model_id"]
 
 
-def test_the_life_of_a_model(plserve, model, tmp_path):
+def test_the_life_of_a_model(plserve, model, table, tmp_path):
     first = plserve("models", "show", model, "--json").json()["model_id"]
     plserve("report", model)
     assert first in (tmp_path / f"{model}.html").read_text()
@@ -250,6 +250,9 @@ def test_the_life_of_a_model(plserve, model, tmp_path):
     assert first in plserve("models", "--retired").out
     plserve("models", "purge", first)
     plserve("models", "show", first, code=1)
+    other = plserve("train", table, "--engine", "pca", "--json").json()["model_id"]
+    plserve("alias", "set", model, other, "--reason", "Screening only", code=1)
+    plserve("alias", "set", model, other, "--reason", "Screening only", "--force")
     plserve("alias", "delete", model)
     assert model not in plserve("alias").out
 

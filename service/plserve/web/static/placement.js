@@ -76,7 +76,11 @@ export async function drawPlacement(card, prediction, signal) {
   if (!first) return card.remove();
   const title = h("h2", {}, "Among the training samples");
   fill(card, title);
-  const [samples] = await Promise.all([trainingSamples(prediction.model_id, signal), loadPlotly()]);
+  const samples = await trainingSamples(prediction.model_id, signal).catch((problem) => {
+    if (problem.code !== "role_too_low") throw problem;
+  });
+  if (!samples) return card.remove(); // this key may predict, but not see training samples
+  await loadPlotly();
   signal.throwIfAborted();
 
   const data = [...trainingTraces(samples, prediction.classes), ...newTraces(prediction)];
