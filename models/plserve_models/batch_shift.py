@@ -56,19 +56,18 @@ class ResidualReference:
         """The p residuals that m samples have in common, or None if chance explains them.
 
         `scores` are m x A with unit variance. `shares` is the batch's part in each class, since a
-        plate of one class is no shift.
+        plate of one class is no shift. The m x p `residuals` are overwritten.
         """
-        residuals = residuals - shares @ self.centers
+        residuals -= shares @ self.centers
         # Capped, one outlier can neither make a shift nor hide one.
         q = np.vecdot(residuals, residuals)
         caps = np.sqrt(self.q_limit / np.maximum(q, self.q_limit))
         center_error = self.mean_q * (shares**2 / self.sizes).sum()
-        capped = residuals * caps[:, None]
 
         def common_part(weights: Floats) -> tuple[Floats, float]:
             """The mean residual, and its square over the square that chance gives on average."""
             count = weights.sum()
-            mean = weights @ capped / count
+            mean = (weights * caps) @ residuals / count
             spread = (weights @ (q * caps**2) - count * (mean @ mean)) / (count - 1)
             return mean, mean @ mean / (max(spread, self.capped_q) / count + center_error)
 
@@ -81,7 +80,7 @@ class ResidualReference:
         if weights.sum() < FEWEST_SAMPLES - 0.5:
             return None
         mean, ratio = common_part(weights)
-        dof = _degrees_of_freedom((capped - mean) * np.sqrt(weights)[:, None])
+        dof = _degrees_of_freedom((residuals * caps[:, None] - mean) * np.sqrt(weights)[:, None])
         return mean if ratio > max(chdtri(dof, _ALPHA) / dof, _LEAST_RATIO) else None
 
 

@@ -11,7 +11,7 @@ from plserve_models.preprocessing.pipeline import LARGEST_VALUE
 
 UNCHECKED = "The model was not validated, so it has no limits to check this sample against."
 WEAK_MODEL = "The model failed its validation, so none of its results can be relied on."
-EXTREME = "It is more extreme than the training samples, in ways that they vary too (T2)."
+EXTREME = "It is far more extreme than most training samples (T2)."
 IMPUTED = "Missing values were filled in."
 
 _CELLS_AT_ONCE = 2**18
@@ -24,7 +24,7 @@ def for_residuals(model: Model, X: Floats, flagged: Booleans) -> Iterator[str]:
     for rows in _blocks(X, flagged):
         residuals = model.predictor.residuals(X[rows])
         for where in carriers(model, residuals):
-            yield f"It is unlike the training samples (Q), with {where}."
+            yield f"It is unlike the training samples (Q). {where}"
 
 
 def carriers(model: Model, residuals: Floats) -> list[str]:
@@ -48,10 +48,10 @@ def carriers(model: Model, residuals: Floats) -> list[str]:
         share = sum(parts[:count])
         if model.is_spectral and share < 0.5:
             first, last = names[edges[band[row]]], names[edges[band[row] + 1] - 1]
-            share, place = band_share[row], f"between {first} and {last}"
+            share, place = band_share[row], f"in the band from {first} to {last}"
         else:
             place = f"in {listed([names[column] for column in columns[:count]])}"
-        phrases.append(f"{max(share, 0.01):.0%} of the difference {place}")
+        phrases.append(f"Of the difference, {max(share, 0.01):.0%} lies {place}.")
     return phrases
 
 
@@ -68,12 +68,12 @@ def for_departures(model: Model, X: Floats, flagged: Booleans) -> Iterator[str]:
             )
 
 
-def for_range(model: Model, values: Floats) -> Iterator[str]:
-    """For each of n x m predictions, the first response that is out of range."""
-    assert model.accepted_range and model.trained_range is not None and model.summary.target_names
-    low, high = model.accepted_range
+def for_range(model: Model, values: Floats, outside: Booleans) -> Iterator[str]:
+    """For each row of n x m predictions that has any `outside`, the first such response."""
+    assert model.trained_range is not None and model.summary.target_names
     spans = [f"{least:.4g} to {most:.4g}" for least, most in model.trained_range.T.tolist()]
-    for row, at in enumerate(((values < low) | (values > high)).argmax(axis=1).tolist()):
+    rows = np.flatnonzero(outside.any(axis=1))
+    for row, at in zip(rows.tolist(), outside[rows].argmax(axis=1).tolist(), strict=True):
         fault = "negative" if values[row, at] < 0 <= model.trained_range[0, at] else "out of range"
         name = quoted(model.summary.target_names[at])
         yield f"The predicted {name} is {fault}: the training values ran from {spans[at]}."

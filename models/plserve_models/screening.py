@@ -41,26 +41,25 @@ def screen(model: Model, data: Dataset, X: Floats, applied: Applied, ids: list[s
     # A rejected row's NaN is over no limit.
     over_t2 = distances.t2 > (np.inf if limits.t2 is None else limits.t2)
     over_q = distances.q > (np.inf if limits.q is None else limits.q)
-    doubted = over_t2 | over_q | applied.departed | applied.imputed | applied.rejected
-    outside = None
-    if model.accepted_range is not None and values is not None:
-        low, high = model.accepted_range
-        outside = ((values < low) | (values > high)).any(axis=1)
-        doubted |= outside
 
     def raise_flag(flag: Flag, rows: Booleans, why: Iterable[str]) -> None:
+        """`why` yields a sentence for each of the rows, and is not started if there is none."""
+        if not np.count_nonzero(rows):
+            return
         for row, sentence in zip(rows.nonzero()[0].tolist(), why, strict=False):
             if flag not in found.flags[row]:
                 found.flags[row] = sorted([*found.flags[row], flag], key=_FLAGS.index)
             found.status[row], found.reasons[row] = "review", [*found.reasons[row], sentence]
 
-    if np.count_nonzero(doubted):
-        raise_flag("t2", over_t2, repeat(reasons.EXTREME))
-        raise_flag("q", over_q, reasons.for_residuals(model, X, over_q))
-        raise_flag("range", applied.departed, reasons.for_departures(model, X, applied.departed))
-        if outside is not None and values is not None:
-            raise_flag("range", outside, reasons.for_range(model, values[outside]))
-        raise_flag("missing", applied.imputed, repeat(reasons.IMPUTED))
+    raise_flag("t2", over_t2, repeat(reasons.EXTREME))
+    raise_flag("q", over_q, reasons.for_residuals(model, X, over_q))
+    raise_flag("range", applied.departed, reasons.for_departures(model, X, applied.departed))
+    if model.accepted_range is not None and values is not None:
+        low, high = model.accepted_range
+        if np.count_nonzero(outside := (values < low) | (values > high)):
+            raise_flag("range", outside.any(axis=1), reasons.for_range(model, values, outside))
+    raise_flag("missing", applied.imputed, repeat(reasons.IMPUTED))
+    if np.count_nonzero(applied.rejected):
         for row in applied.rejected.nonzero()[0].tolist():
             found.flags[row], found.status[row] = ["invalid"], "rejected"
             found.reasons[row] = [data.unreadable.get(row) or reasons.for_rejection(model, X[row])]
@@ -129,8 +128,8 @@ def _shift_notices(model: Model, X: Floats, applied: Applied, rows: Integers) ->
     if shift is None:
         return []
     message = (
-        "These samples differ from the training set in one common direction, with "
-        f"{reasons.carriers(model, shift[None])[0]}. All results may be biased, even those that "
+        "These samples differ from the training set in one common direction. "
+        f"{reasons.carriers(model, shift[None])[0]} All results may be biased, even those that "
         "are `ok`: check the instrument, or measure a sample whose value is known."
     )
     return [Notice("batch_shift", message)]

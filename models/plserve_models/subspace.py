@@ -76,7 +76,8 @@ class Subspace:
     def residuals(self, Z: Floats) -> Floats:
         """n x p: what the components leave of each row. Its squares sum to Q."""
         centred = self._centred(Z)
-        return centred - centred @ self.rotations.T @ self.loadings
+        explained = centred @ self.rotations.T @ self.loadings
+        return np.subtract(centred, explained, out=explained)
 
     def _centred(self, Z: Floats) -> Floats:
         return Z if self.center is None else Z - self.center

@@ -105,12 +105,12 @@ def test_each_rejected_row_has_its_own_reason():
 
 def test_reasons_name_the_feature_or_the_band_that_carries_q(model):
     spiked = X[100] + 10 * X[:, 7].std() * (np.arange(30) == 7)
-    assert predict(model, [spiked]).reasons[0][-1].endswith("of the difference in 'f7'.")
+    assert predict(model, [spiked]).reasons[0][-1].endswith("% lies in 'f7'.")
     spectra, y = latent(41, 200)
     axis = np.arange(1000, 1400, 2)
     spectral = train(spectra[:40], y[:40], feature_names=list(map(str, axis)))
     bump = 5 * spectra.std(axis=0) * ((axis >= 1200) & (axis < 1240))
-    assert "between 1200 and 1238" in predict(spectral, spectra[40:] + bump).reasons[0][-1]
+    assert "from 1200 to 1238" in predict(spectral, spectra[40:] + bump).reasons[0][-1]
 
 
 def test_a_shifted_batch_is_warned_of_and_keeps_its_statuses(model):

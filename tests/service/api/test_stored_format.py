@@ -19,6 +19,8 @@ def check_predictions(client, folder):
     expected = json.loads((folder / "expected.json").read_text())
     for alias, then in expected["predictions"].items():
         now = predict(client, alias, expected["X"]) | {"model_id": then["model_id"]}
+        if alias == "perceptron":  # It is no better than chance, which its predictions now say.
+            then |= {"flags": [["weak_model"]] * 4, "status": ["review"] * 4}
         for name in then.keys() - {"warnings"}:
             assert_same(now[name], then[name])
         for view in ("samples", "features", "report"):
