@@ -23,6 +23,8 @@ def reshaped(fields: dict[str, Any], owners: _Types = _REQUESTS) -> dict[str, An
 
 
 def _fitted(value: Any, types: _Types) -> Any:
+    if value == {} and not any(_is_model(kind) or get_origin(kind) is dict for kind in types):
+        return None  # R's NULL
     if isinstance(value, dict):
         # The one free-form object, a candidate, holds an engine's options.
         return reshaped(value, _REQUESTS if dict in map(get_origin, types) else types)

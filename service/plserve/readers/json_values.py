@@ -134,7 +134,9 @@ def annotations(texts: Mapping[str, Body | msgspec.Raw]) -> dict[str, Any]:
 
 
 def _listed(text: Body | msgspec.Raw) -> Body | msgspec.Raw:
-    """R sends a list of one entry as that entry."""
+    """R sends a list of one entry as that entry, and NULL as an empty object."""
+    if memoryview(text) == b"{}":
+        return b"null"
     return text if memoryview(text)[0] in b"[{n" else b"[%b]" % bytes(text)
 
 

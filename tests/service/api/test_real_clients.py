@@ -26,7 +26,7 @@ def test_boxed_options_are_the_same_options(client):
     steps = [{"step": "select", "drop": ["Zn"]}, {"step": "impute", "by": "median"}]
     options = {"engine": "pls", "keep": 2, "cv": {"folds": 4}, "preprocess": steps, "nested": False}
     plain = train(client, feature_names=NAMES, **options)
-    from_r = train(client, feature_names=NAMES, alias=["r"], **boxed(options))
+    from_r = train(client, feature_names=NAMES, alias=["r"], groups={}, task={}, **boxed(options))
     assert from_r["options"] == plain["options"]
     assert predict(client, ["r"])["model_id"] == from_r["model_id"]
     ok(client.put("/aliases/r", json=boxed({"model_id": plain["model_id"], "reason": "back"})))

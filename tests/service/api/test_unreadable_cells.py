@@ -40,6 +40,7 @@ def test_only_its_own_row_is_rejected(client, model, form):
     X = [GOOD, *([0.5, cell, 0.0, 0.125] for cell in cells), GOOD]
     found = ok(client.post("/predict?model_id=m", **BODIES[form](X)))
     assert found["status"][1:4] == ["rejected"] * 3
+    assert all(cell in why[0] for cell, why in zip(cells, found["reasons"][1:4], strict=True))
     assert_same(found["values"][::4], predict(client, "m", [GOOD] * 2)["values"])
 
 
