@@ -156,3 +156,10 @@ def test_large_json_is_the_same_for_being_written_in_pieces(shape):
     assert json.loads(writers.to_json(content)) == json.loads(
         json.dumps(content, default=np.ndarray.tolist)
     )
+
+
+def test_taking_off_one_apostrophe_gives_the_text_back():
+    ids = ["-ve ctrl", "'-ve ctrl", "'a", "5'UTR", "+1", "plain"]
+    cells = [row[0] for row in table(writers.records_csv([{"id": text} for text in ids]))[1:]]
+    assert [cell.removeprefix("'") for cell in cells] == ids
+    assert not any(cell.startswith(("-", "+")) for cell in cells)

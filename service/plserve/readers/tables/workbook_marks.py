@@ -10,7 +10,7 @@ _ROW_END = b"</row>"
 _LAST_COLUMN = 2**14
 _TRUE = ("1", "true")
 # A formula that its cell's end follows at once, and the spellings of an empty result.
-_NO_RESULT = (b"f></", b"v/>", b"v />", b"v></v>", b"v></x:v>")
+_NO_RESULT = (b"f></", b"v/>", b"v />", b"<v></v>")
 
 
 class Formula(str):
@@ -40,19 +40,23 @@ class SheetMarks:
         self._parser.CharacterDataHandler = self._text
 
     def feed(self, piece: bytes) -> None:
-        """Take XML that ends after a row. Parsing is slow, so plain rows are only counted."""
-        *rows, rest = piece.split(_ROW_END)
-        for row in rows:
-            if row.startswith(b"<row r=") and not self._may_be_marked(row):
-                self._row += 1
-            else:
-                self._parser.Parse(row.lstrip() + _ROW_END)
-        self._parser.Parse(rest.lstrip())
+        """Take XML that ends after a row. Parsing is slow, so plain rows are passed over."""
+        first, row_end, rest = piece.partition(_ROW_END)
+        rows, _, tail = rest.rpartition(_ROW_END)
+        self._parser.Parse(first.lstrip() + row_end)
+        if rows and not self._is_plain(rows):
+            for row in rows.split(_ROW_END):
+                if not self._is_plain(row):
+                    self._parser.Parse(row + _ROW_END)
+        self._parser.Parse(tail)
 
-    def _may_be_marked(self, row: bytes) -> bool:
-        if b"h" in row and b"hidden=" in row.replace(b'hidden="false"', b""):
-            return True
-        return b"f" in row and b"<f" in row and (self._stale or any(m in row for m in _NO_RESULT))
+    def _is_plain(self, rows: bytes) -> bool:
+        """Whether the rows are numbered, and none can be hidden or lack a formula's result."""
+        # A search for one byte is many times faster, and mostly settles it.
+        hidden = b"h" in rows and rows.count(b"hidden=") > rows.count(b'hidden="false"')
+        formulas = b"f" in rows and b"<f" in rows
+        doubtful = formulas and (self._stale or any(mark in rows for mark in _NO_RESULT))
+        return rows.lstrip().startswith(b"<row r=") and not (hidden or doubtful)
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         self._tag = name.rpartition(":")[2]
