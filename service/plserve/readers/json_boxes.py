@@ -23,11 +23,11 @@ def reshaped(fields: dict[str, Any], owners: _Types = _REQUESTS) -> dict[str, An
 
 
 def _fitted(value: Any, types: _Types) -> Any:
-    if value == {} and not any(_is_model(kind) or get_origin(kind) is dict for kind in types):
+    if value == {} and not any(_is_model(kind) or _container(kind) is dict for kind in types):
         return None  # R's NULL
     if isinstance(value, dict):
         # The one free-form object, a candidate, holds an engine's options.
-        return reshaped(value, _REQUESTS if dict in map(get_origin, types) else types)
+        return reshaped(value, _REQUESTS if dict in map(_container, types) else types)
     takes_scalar, entries = _shapes(types)
     if not isinstance(value, list):
         return value if takes_scalar or value is None or not _shapes(entries)[0] else [value]
@@ -41,8 +41,8 @@ def _fitted(value: Any, types: _Types) -> Any:
 @cache
 def _shapes(types: _Types) -> tuple[bool, _Types]:
     """Whether any of the types is a scalar, and the entries' types of those that are lists."""
-    lists = [kind for kind in types if get_origin(kind) is list]
-    scalar = any(get_origin(kind) not in (list, dict) and not _is_model(kind) for kind in types)
+    lists = [kind for kind in types if _container(kind) is list]
+    scalar = any(_container(kind) not in (list, dict) and not _is_model(kind) for kind in types)
     return scalar, tuple(entry for kind in lists for entry in alternatives(get_args(kind)[0]))
 
 
@@ -56,4 +56,8 @@ def _declared(owners: _Types) -> dict[str, _Types]:
 
 
 def _is_model(kind: Any) -> bool:
-    return get_origin(kind) is None and isinstance(kind, type) and issubclass(kind, BaseModel)
+    return _container(kind) is None and isinstance(kind, type) and issubclass(kind, BaseModel)
+
+
+def _container(kind: Any) -> object:
+    return get_origin(kind)

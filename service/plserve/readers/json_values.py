@@ -135,7 +135,7 @@ def annotations(texts: Mapping[str, Body | msgspec.Raw]) -> dict[str, Any]:
 
 def _listed(text: Body | msgspec.Raw) -> Body | msgspec.Raw:
     """R sends a list of one entry as that entry, and NULL as an empty object."""
-    if memoryview(text) == b"{}":
+    if bytes(memoryview(text)[:2]) == b"{}":
         return b"null"
     return text if memoryview(text)[0] in b"[{n" else b"[%b]" % bytes(text)
 

@@ -64,6 +64,7 @@ def test_text_in_a_column_that_the_model_lacks_does_no_harm(client, model):
     [
         ("QC blank,,,,", True),
         ("\nSolvent blank 2,,,,", True),
+        ("QC blank plate 3 rack 2,,,,", True),
         ("Patient 12 repeat,,,,", True),
         ("End of report,,,,", False),
         ("Operator: AB,,,,", False),
@@ -73,6 +74,14 @@ def test_text_in_a_column_that_the_model_lacks_does_no_harm(client, model):
 def test_a_last_sample_without_values_gets_an_answer(client, model, first, last, is_sample):
     found = send(client, f"id,a,b,c,d\n{first},1,0,0,0\n{first}1,0,1,0,0\n{last}\n")
     assert found["status"][2:] == ["rejected"] * is_sample
+
+
+def test_a_row_of_units_is_no_sample(client, model):
+    files = {"file": ("plate", "id,a,b,c,d\n,mM,mM,mM,mM\ns1,1,0,0,0\ns2,0,1,0,0\n")}
+    problem = refused(client.post("/predict?model_id=m", files=files), 422, "text_in_numbers")
+    assert "row of units" in problem["detail"]
+    found = send(client, "id,a,b,c,d\ns0,<LOD,<LOD,<LOD,<LOD\ns1,1,0,0,0\ns2,0,1,0,0\n")
+    assert [status == "rejected" for status in found["status"]] == [True, False, False]
 
 
 def with_formula(rows, result=b"", stale=True):

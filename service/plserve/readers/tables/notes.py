@@ -25,7 +25,7 @@ _CLOSING = (
     r"(?i)^(?:end|eof|notes?|page|source|values|data|results|units|all)\b"
     r"|\b(?:by|in|of|on|export(?:ed)?|generated|printed|created|report)\b"
 )
-_CONTROL = r"(?i)^(?:\S+\s+){0,2}(?:qc|blank|pool|control|ctrl|standard|std)(?:[\s_-]*\w{1,8})?$"
+_CONTROL = r"(?i)^[^:=*]*\b(?:qc|blank|pool|control|ctrl|std)\d*\b[^:=*]*(?<!\.)$"
 
 
 def without_notes(table: Table, wanted: Sequence[str]) -> Table:

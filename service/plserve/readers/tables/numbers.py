@@ -30,7 +30,7 @@ def read_features(
 
     Such a sample is NaN throughout, so that nothing can impute it. Training refuses it instead.
     """
-    if not new_samples:
+    if not new_samples or _starts_with_units(table, columns):
         return read_numbers(table, columns, decimal), {}
     values, unreadable = _values(table, columns, decimal), _unreadable(table, columns)
     values[list(unreadable)] = np.nan
@@ -66,6 +66,16 @@ def hidden_notices(table: Table, columns: Integers) -> list[Notice]:
         for what, names in places.items()
         if names
     ]
+
+
+def _starts_with_units(table: Table, columns: Integers) -> bool:
+    """A first row of words without an ID. Taken for a sample, it would shift all the others."""
+    kinds = table.kinds[0]
+    if (kinds <= COMMA).any() or 2 * (kinds[columns] == TEXT).sum() <= len(columns):
+        return False
+    cells = table.sheet.text(int(table.rows[0]), table.columns)
+    nameless = 0 in columns or cells.str.contains(r"(?i)^\W*(?:units?)?\W*$")[0]
+    return bool(nameless and not cells.str.contains(r"^[<>≤≥#]|(?i)^[-+]?inf").any())
 
 
 def _uncomputed(table: Table, columns: Integers) -> Booleans:
