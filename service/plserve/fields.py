@@ -35,7 +35,7 @@ class TableFields(Options):
     weight_column: str | None = Field(default=None, description="The sample weights.")
     features: str | list[str] | None = Field(
         default=None,
-        description="A list of names, or `first:last`; by default every other numeric column.",
+        description="Names and spans written `first:last`; by default the measurements.",
     )
     ignore: str | list[str] | None = Field(default=None, description="Columns to leave out.")
     orientation: Literal["rows", "columns"] | None = Field(

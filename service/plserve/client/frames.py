@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from plserve.client.values import NUMERIC_KINDS, entries, is_number, is_pandas, matrix
 from plserve.fields import TableFields
 from plserve.readers.payload import Expected
-from plserve.readers.tables.columns import CENSORED
+from plserve.readers.tables.columns import CENSORED, lines
 from plserve.readers.tables.measurements import starts_with_axis
 from plserve.readers.tables.roles import assign_roles
 from plserve.readers.tables.selection import find_columns
@@ -55,6 +55,10 @@ class Frame:
     def index_holds_ids(self) -> bool:
         index = self.index
         return index is not None and bool(index.name or index.dtype.kind not in "iu")
+
+    @cached_property
+    def name_lines(self) -> str:
+        return lines(self.names)
 
     @cached_property
     def is_text(self) -> Booleans:
@@ -141,10 +145,12 @@ class Frame:
 
     def _words(self, places: Sequence[int]) -> Iterator[tuple[int, int, str]]:
         """The row, the index in `places` and the text of each cell that holds no number."""
-        for place in np.flatnonzero(np.isin(places, self._untyped)) if self._untyped else ():
+        for place in (
+            np.flatnonzero(np.isin(places, self._untyped)).tolist() if self._untyped else ()
+        ):
             for row, cell in enumerate(self.cells(places[place])):
                 if cell != "" and not _is_value(cell):
-                    yield row, int(place), str(cell)
+                    yield row, place, str(cell)
 
     @cached_property
     def _untyped(self) -> list[int]:

@@ -17,6 +17,10 @@ class Tabular(Protocol):
     def names(self) -> list[str]: ...
 
     @property
+    def name_lines(self) -> str:
+        """`lines(names)`, kept."""
+
+    @property
     def named(self) -> bool:
         """False where the names are only the columns' numbers."""
 
@@ -44,16 +48,16 @@ class Tabular(Protocol):
 
 
 def lines(names: Sequence[str]) -> str:
-    """The names, one to a line, so that one search can go through thousands of them."""
+    """The names in lower case, one to a line, so that one search goes through thousands."""
     text = "\n".join(names)
-    if text.count("\n") < len(names):
-        return text
-    return "\n".join(name.replace("\n", " ") for name in names)
+    if text.count("\n") >= len(names):
+        text = "\n".join(name.replace("\n", " ") for name in names)
+    return text.lower()
 
 
-def containing(names: Sequence[str], *words: str) -> list[int]:
+def containing(table: Tabular, *words: str) -> list[int]:
     """The places of the names that hold one of these lower-case words, in any letter case."""
-    text, places = lines(names).lower(), set()
+    text, places = table.name_lines, set()
     for word in words:
         place = end = 0
         for match in re.finditer(word, text) if word in text else ():

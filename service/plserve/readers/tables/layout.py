@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -66,8 +67,8 @@ def _below(sheet: Sheet, header: int, rows: Integers, hints: Sequence[str], fiel
         names, sheet = [*names[1:], ""], _with_row_moved(sheet, header, -1)
     elif names[0].startswith("# ") and count_found([names[0][2:]], hints):
         names[0] = names[0][2:]  # NumPy's savetxt writes the header as a comment.
-    columns = np.flatnonzero(used | np.array([bool(name) for name in names]))
-    names = [names[column] for column in columns.tolist()]
+    used[~used] = [bool(names[column]) for column in np.flatnonzero(~used).tolist()]
+    columns, names = np.flatnonzero(used), list(compress(names, used.tolist()))
     return Table(sheet=sheet, rows=rows, columns=columns, names=names, field=field)
 
 

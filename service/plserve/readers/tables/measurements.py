@@ -19,7 +19,7 @@ from plserve.readers.id_names import (
     names_row_numbers,
     numbers_are_ids,
 )
-from plserve.readers.tables.columns import Tabular, containing, lines
+from plserve.readers.tables.columns import Tabular, containing
 from plserve_models.arrays import Booleans, Floats, Integers
 
 _FIRST_DAY_COUNT = 10_000
@@ -69,7 +69,7 @@ def named_like_ids(table: Tabular) -> list[int]:
     """Columns whose name says that they hold IDs, wherever they stand."""
     return [
         at
-        for at in containing(table.names, *ID_WORDS)
+        for at in containing(table, *ID_WORDS)
         if not table.names[at][-1:].isdigit()
         and names_an_id(table.names[at])
         and _holds_ids(table, at)
@@ -95,7 +95,7 @@ def date_columns(table: Tabular) -> list[int]:
     """Columns of dates that a spreadsheet left as day counts, or that read 20240201."""
     return [
         at
-        for at in containing(table.names, "dat")
+        for at in containing(table, "dat")
         if _DATE.search(table.names[at]) and not (table.values(at) < _FIRST_DAY_COUNT).any()
     ]
 
@@ -124,7 +124,7 @@ def _run_details(table: Tabular, candidates: Booleans) -> list[int]:
     """Whole numbers under a name such as `Batch`, `QC`, `Injection order` or `Class`."""
     return [
         at
-        for at in containing(table.names, *_RUN_WORDS)
+        for at in containing(table, *_RUN_WORDS)
         if candidates[at] and _RUN_NAME.fullmatch(table.names[at][:60]) and table.is_whole(at)
     ]
 
@@ -133,7 +133,7 @@ def _subject_details(table: Tabular, candidates: Booleans) -> list[int]:
     """Age, sex and BMI beside a profile of many compounds. In a small panel they are predictors."""
     if candidates.sum() < _SMALLEST_PROFILE:
         return []
-    named = containing(table.names, "age", "sex", "gender", "bmi")
+    named = containing(table, "age", "sex", "gender", "bmi")
     return [at for at in named if _SUBJECT_DETAIL.fullmatch(table.names[at][:60])]
 
 
@@ -165,28 +165,21 @@ def _may_count(values: Floats, length: int | Integers) -> Booleans:
 
 def _outside_family(table: Tabular, candidates: Booleans) -> list[int]:
     """The few columns beside a spectrum, or beside names that count up as M1, M2... do."""
-    columns = np.flatnonzero(candidates)
-    names = list(compress(table.names, candidates.tolist()))
-    return list(columns[_strangers(names)].tolist())
-
-
-def _strangers(names: Sequence[str]) -> list[int]:
-    """The places of the names outside the family; none where there is no family."""
-    stems = lines(names).translate(_WITHOUT_NUMBER).split("\n")
+    taken = candidates.tolist()
+    stems = list(compress(table.name_lines.translate(_WITHOUT_NUMBER).split("\n"), taken))
     [(stem, _)] = Counter(stems[:: len(stems) // _MOST_JUDGED + 1]).most_common(1)
     count = stems.count(stem)
-    if count == len(names) or count < max(_SMALLEST_FAMILY, _FAMILY_SHARE * len(names)):
+    if count == len(stems) or count < max(_SMALLEST_FAMILY, _FAMILY_SHARE * len(stems)):
         return []
-    members = [name for name, own in zip(names, stems, strict=True) if own == stem]
+    alike = np.array(stems, dtype=object) == stem
+    members = list(compress(compress(table.names, taken), alike.tolist()))
     if not _family(members):
         return []
+    others = np.flatnonzero(candidates)[~alike].tolist()
     # A repeated name may have been given an ending, as in M7_dup1.
-    known = set(members)
-    return [
-        at
-        for at, name in enumerate(names)
-        if name == stem or (stems[at] != stem and name.rpartition("_")[0] not in known)
-    ]
+    renamed = {table.names[at].rpartition("_")[0] for at in others} - {""}
+    renamed = renamed and renamed.intersection(members)
+    return [at for at in others if table.names[at].rpartition("_")[0] not in renamed]
 
 
 def _family(names: Sequence[str]) -> bool:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from plserve.readers.tables.columns import CENSORED
+from plserve.readers.tables.columns import CENSORED, lines
 from plserve.readers.tables.sheet import COMMA, TEXT, Kinds, Sheet, take
 from plserve_models.arrays import Booleans, Floats, Integers
 from plserve_models.errors import UnusableInput, quoted
@@ -46,6 +46,10 @@ class Table:
     @cached_property
     def text_counts(self) -> Integers:
         return _per_column(self.kinds == TEXT)
+
+    @cached_property
+    def name_lines(self) -> str:
+        return lines(self.names)
 
     @cached_property
     def is_text(self) -> Booleans:
