@@ -66,23 +66,46 @@ def on_copied_targets(data: Dataset, samples: Cohort) -> list[Notice]:
     return [Notice("target_among_features", message)]
 
 
-def on_signal(problem: Problem, validation: Validation) -> list[Notice]:
+def on_validation(problem: Problem, validation: Validation) -> list[Notice]:
     """Warn unless the held-out predictions clearly beat guessing."""
-    accuracy = validation.metrics.balanced_accuracy if validation.metrics else None
     if validation.q2 is not None and validation.q2[1:].max() <= 0:
-        message = "On held-out samples no number of components predicts better than the mean"
-    elif validation.press is not None and _beats_the_mean(problem, validation.press):
+        return _no_signal(
+            "On held-out samples no number of components predicts better than the mean"
+        )
+    press = None if validation.press is None else validation.press[1:]
+    return _on_signal(problem, validation.metrics, press)
+
+
+def after_nesting(
+    notices: list[Notice], problem: Problem, metrics: Metrics, estimates: Floats | None
+) -> list[Notice]:
+    """Hold the nested predictions to the same rule. `estimates` are repeats x n x m, of PLS."""
+    if any(notice.code == "no_signal" for notice in notices):
+        return notices
+    press = None
+    if estimates is not None:
+        squares = ((estimates - problem.targets.Y) ** 2).mean(axis=0)
+        press = (problem.weights() @ squares)[None]
+    return notices + _on_signal(problem, metrics, press)
+
+
+def _on_signal(problem: Problem, metrics: Metrics | None, press: Floats | None) -> list[Notice]:
+    """`press` has a row for each model that was tried, and a column for each response."""
+    accuracy = metrics.balanced_accuracy if metrics else None
+    if press is not None and _beats_the_mean(problem, press):
         return []
-    elif accuracy is not None and not _beats_guessing(problem, accuracy):
-        message = (
+    if accuracy is not None and not _beats_guessing(problem, accuracy):
+        return _no_signal(
             f"The held-out balanced accuracy of {accuracy:.0%} is not clearly above what guessing "
             "gives on this many samples"
         )
-    elif accuracy is None and validation.press is not None:
-        message = "On held-out samples the model is not clearly better than the mean"
-    else:
-        return []
-    return [Notice("no_signal", f"{message}, so it may have fitted only noise.")]
+    if accuracy is None and press is not None:
+        return _no_signal("On held-out samples the model is not clearly better than the mean")
+    return []
+
+
+def _no_signal(finding: str) -> list[Notice]:
+    return [Notice("no_signal", f"{finding}, so it may have fitted only noise.")]
 
 
 def after_permutations(notices: list[Notice], test: PermutationTest) -> list[Notice]:
@@ -109,7 +132,7 @@ def _beats_the_mean(problem: Problem, press: Floats) -> bool:
     responses = len(totals) ** 2 / ((centred.T @ centred) ** 2).sum()
     masses = np.bincount(problem.groups, weights / weights.sum())
     samples = 1 / (masses @ masses)
-    unexplained = (press[1:] / totals).mean(axis=1).min()
+    unexplained = (press / totals).mean(axis=1).min()
     return bool(unexplained < np.exp(-_LUCKY_DEVIANCE / (samples * responses)))
 
 

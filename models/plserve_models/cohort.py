@@ -9,11 +9,11 @@ import numpy as np
 from plserve_models.arrays import Booleans, Integers, codes_of, picked
 from plserve_models.dataset import Dataset, Numbered, numbered
 from plserve_models.errors import NothingToLearn, UnusableInput, counted, listed
-from plserve_models.options import DataOptions, TargetOptions, TrainOptions
+from plserve_models.options import Label, TargetOptions, TrainOptions
 from plserve_models.preprocessing import pipeline
 from plserve_models.problem import Problem
 from plserve_models.results import Notice, Role
-from plserve_models.targets import Observed, Targets, interpret
+from plserve_models.targets import Observed, Targets, control_labels, interpret
 
 ROLES: tuple[Role, ...] = get_args(Role)
 _FITTED, _EXCLUDED, _UNLABELLED = range(len(ROLES))
@@ -27,6 +27,8 @@ class Cohort:
     roles: Integers
     """For each sample sent, its place in `ROLES`."""
     observed: Observed | None
+    exclude_labels: list[Label]
+    """Those that were asked for, and those of QC, pooled and blank samples."""
     target_names: list[str] | None
     notices: list[Notice]
 
@@ -38,15 +40,24 @@ class Cohort:
 def gather(data: Dataset, options: TrainOptions) -> Cohort:
     """Leave out what is not to be fitted, read the targets, and run the steps that folds share."""
     predicts = options.predicts
-    observed = None if data.y is None else Observed.read(data.y, options.exclude_labels)
-    if observed is None and predicts != "nothing":
+    if data.y is None and predicts != "nothing":
         raise UnusableInput(
             "`y` is required; for a table, name its column in `target`.",
             code="missing_field",
             field="y",
         )
     ids = data.sample_ids or Numbered(len(data.X))
-    roles, notices = _roles(data, ids, observed, options, supervised=predicts != "nothing")
+    controls = _controls(data, ids, options)
+    exclude_labels = [*options.exclude_labels, *controls]
+    observed = None if data.y is None else Observed.read(data.y, exclude_labels)
+    roles, notices = _roles(data, ids, observed, exclude_labels, supervised=predicts != "nothing")
+    if observed is not None and controls:
+        message = (
+            f"Left out {counted(int(observed.matching(controls)[0].sum()), 'sample')} labelled "
+            f"{listed(controls)}, as QC, pooled or blank samples. To learn such a label as a "
+            "class, list it in `classes`."
+        )
+        notices.append(Notice("control_samples", message))
     fitted = roles == _FITTED
     rows = np.flatnonzero(fitted)
     if len(rows) < 2:
@@ -84,16 +95,32 @@ def gather(data: Dataset, options: TrainOptions) -> Cohort:
         problem=problem,
         roles=roles,
         observed=observed,
+        exclude_labels=exclude_labels,
         target_names=target_names,
         notices=[*data.warnings, *notices, *gap_notices, *group_notices],
     )
+
+
+def _controls(data: Dataset, ids: Sequence[str], options: TrainOptions) -> list[Label]:
+    """Labels of QC, pooled and blank samples to leave out, provided that two classes remain."""
+    if not isinstance(options, TargetOptions):
+        return []
+    if not (controls := control_labels(data.y, options.classes, options.exclude_labels)):
+        return []
+    without = [*options.exclude_labels, *controls]
+    observed = Observed.read(data.y, without)
+    roles, _notices = _roles(data, ids, observed, without, supervised=True)
+    others = len(observed.distinct(roles == _FITTED)[0])
+    # Beside more than two numbers, which may be quantities, text stays a fault to be named.
+    are_classes = observed.labels is not None or others == 2 or options.task == "classification"
+    return controls if others >= 2 and (are_classes or options.classes) else []
 
 
 def _roles(
     data: Dataset,
     ids: Sequence[str],
     observed: Observed | None,
-    options: DataOptions,
+    exclude_labels: list[Label],
     supervised: bool,
 ) -> tuple[Integers, list[Notice]]:
     excluded, notices = np.zeros(len(ids), dtype=np.bool_), []
@@ -107,12 +134,8 @@ def _roles(
         excluded |= [sample in named for sample in ids]
     if data.sample_weight is not None:
         excluded |= data.sample_weight == 0
-    if options.exclude_labels:
-        matches, absent = (
-            observed.matching(options.exclude_labels)
-            if observed
-            else (False, options.exclude_labels)
-        )
+    if exclude_labels:
+        matches, absent = observed.matching(exclude_labels) if observed else (False, exclude_labels)
         excluded |= matches
         if absent:
             message = f"No sample has the label {listed(absent)} of `exclude_labels`."

@@ -14,7 +14,7 @@ from plserve_models.candidates import candidate_options, shared_options
 from plserve_models.cohort import Cohort
 from plserve_models.dataset import Dataset
 from plserve_models.errors import UnusableInput
-from plserve_models.folds import Folds, split
+from plserve_models.folds import NESTED_FOLDS, Folds, split
 from plserve_models.learning import has_choices, learn, outer_values
 from plserve_models.matching import match_columns, match_targets, overlap_notices
 from plserve_models.metrics import balanced_shares, class_scores, measure
@@ -33,7 +33,7 @@ from plserve_models.threads import computing
 from plserve_models.training import plan_folds, resolved
 from plserve_models.work import Work
 
-_INNER_FOLDS = CrossValidation(folds=5)
+INNER_FOLDS = CrossValidation(folds=NESTED_FOLDS)
 _Statistic = Literal["accuracy", "balanced_accuracy", "rmse"]
 
 
@@ -118,7 +118,7 @@ def _on_folds(
     for index, (name, candidate) in enumerate(candidates.items()):
         problem = cohort.gather(data, candidate).problem
         if "cv" not in candidate.model_fields_set:
-            candidate = candidate.model_copy(update={"cv": _INNER_FOLDS})
+            candidate = candidate.model_copy(update={"cv": INNER_FOLDS})
         share = work.part(index / len(candidates), (index + 1) / len(candidates))
         values = outer_values(problem, outer, candidate, share)
         entries.append(_Entry(name, candidate.model_dump(), values))
@@ -143,7 +143,7 @@ def _on_test_set(
     work: Work,
 ) -> _Trial:
     known, targets, notices = match_targets(
-        test, samples.problem.targets.classes, samples.target_names or [], options.exclude_labels
+        test, samples.problem.targets.classes, samples.target_names or [], samples.exclude_labels
     )
     X, column_notices = match_columns(test, data.feature_names, data.X.shape[1])
     notices += overlap_notices(test, data.sample_ids, samples.fitted)
@@ -173,7 +173,7 @@ def _test(data: Dataset, X: Floats, candidate: tuple[str, PredictorOptions], wor
     folds, _notices = plan_folds(samples, options)
     lesson = learn(samples.problem, folds if has_choices(options) else None, options, work)
     values = lesson.values(X, judge_gaps=True)
-    return _Entry(name, resolved(lesson.options, samples.problem, folds), values[None])
+    return _Entry(name, resolved(lesson.options, samples, folds), values[None])
 
 
 def _differences(trial: _Trial, statistic: _Statistic) -> list[Difference]:

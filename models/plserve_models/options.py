@@ -133,14 +133,25 @@ class CommonOptions(DataOptions):
 class SupervisedOptions(CommonOptions, TargetOptions):
     """Options of every engine that predicts `y`."""
 
-    nested: bool = Field(
-        default=False,
-        description="Also estimate the error with every choice remade inside outer folds.",
+    nested: bool | None = Field(
+        default=None,
+        description="Also estimate the error with every choice remade inside outer folds. By "
+        "default in five of them, where more than the number of components is chosen.",
     )
     permutations: int = Field(default=0, ge=0, description="Size of the permutation test.")
     confidence: float = Field(
         default=0.95, gt=0, lt=1, description="Coverage of prediction intervals."
     )
+
+    @property
+    def searches(self) -> bool:
+        """Whether validation chooses more than a number of components, and so flatters."""
+        return False
+
+    @property
+    def nests(self) -> bool:
+        """Whether the model gets nested validation, asked for or by default."""
+        return self.cv is not None and (self.searches if self.nested is None else self.nested)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -175,6 +186,10 @@ class PlsOptions(SupervisedOptions):
         default=None,
         description='Sparse PLS: features kept per component, or "auto"; null keeps all.',
     )
+
+    @property
+    def searches(self) -> bool:
+        return self.keep == "auto"
 
 
 class InitialHyperplane(Options):
@@ -226,6 +241,10 @@ class SvmOptions(SupervisedOptions):
         default="auto",
         description='Scale of the `poly` and `rbf` kernels; "auto" lets validation choose.',
     )
+
+    @property
+    def searches(self) -> bool:
+        return self.C == "auto" or (self.gamma == "auto" and self.kernel != "linear")
 
 
 class PcaOptions(CommonOptions):
@@ -297,7 +316,7 @@ def train_options(fields: Mapping[str, Any]) -> TrainOptions:
     idle = {
         name
         for name, field in SupervisedOptions.model_fields.items()
-        if name not in kind.model_fields and fields.get(name) in (None, field.default)
+        if name not in kind.model_fields and fields.get(name) in (None, False, field.default)
     }
     asked = {name: value for name, value in fields.items() if name not in idle}
     return parse(kind, asked, f"the {engine} engine")

@@ -4,18 +4,15 @@ from dataclasses import dataclass
 from typing import Annotated, Self, final
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.special import fdtrc
 
-from plserve_models.arrays import Axes, Booleans, Floats, Integers, distinct_counts, divide
+from plserve_models.arrays import Axes, Booleans, Floats, Integers
 from plserve_models.cohort import ROLES, Cohort
 from plserve_models.learning import Lesson
 from plserve_models.options import Label
 from plserve_models.preprocessing.gaps import Impute
-from plserve_models.problem import Problem
 from plserve_models.results import FeatureValues, PerFeature, PerSample, SampleValues
-from plserve_models.scaling import weighted_sums
 from plserve_models.targets import Targets
+from plserve_models.univariate import anova, benjamini_hochberg, means_by
 
 _MOST_UNSUPERVISED_LABELS = 50
 
@@ -107,43 +104,12 @@ class FeatureRecord:
             missing = fill.gaps(X)[cohort.fitted].mean(axis=0)[chain.columns]
         means, p_values = None, None
         if problem.targets.codes is not None:
-            means = _means_by(problem.targets.codes, chain.X).T
-            p_values = _adjusted(_anova(problem, chain.X, means.T, lesson.scaling.multiplier > 0))
+            means = means_by(problem.targets.codes, chain.X).T
+            raw = anova(chain.X, problem.targets.codes, problem.groups)
+            p_values = benjamini_hochberg(np.where(lesson.scaling.multiplier > 0, raw, np.nan))
         return cls(
             missing_fraction=missing,
             coefficient_se=None if coefficient_se is None else coefficient_se[chain.columns],
             class_means=means,
             p_adjusted=p_values,
         )
-
-
-def _means_by(codes: Integers, X: Floats) -> Floats:
-    shares = 1 / np.bincount(codes)[codes]
-    return np.asarray(csr_array((shares, (codes, np.arange(len(X))))) @ X)
-
-
-def _anova(problem: Problem, X: Floats, class_means: Floats, varies: Booleans) -> Floats:
-    """One-way p-values. Replicates of one class are averaged first, since they are one sample."""
-    codes, groups = problem.targets.codes, problem.groups
-    assert codes is not None
-    if problem.n_groups < len(X) and distinct_counts(groups, codes).max() == 1:
-        X, codes = _means_by(groups, X), codes[np.unique(groups, return_index=True)[1]]
-        class_means = _means_by(codes, X)
-    sizes = np.bincount(codes)
-    if (within_dof := len(X) - len(sizes)) < 1:
-        return np.full(X.shape[1], np.nan)
-    overall = sizes @ class_means / len(X)
-    between = sizes @ (class_means - overall) ** 2
-    total = weighted_sums(X, overall, np.ones(len(X)))[1][0]
-    within = np.maximum(total - between, 1e-16 * total)
-    ratios = divide(between * within_dof, within * (len(sizes) - 1))
-    return np.where(varies, fdtrc(len(sizes) - 1, within_dof, ratios), np.nan)
-
-
-def _adjusted(p_values: Floats) -> Floats:
-    """Benjamini and Hochberg's adjustment, over the features that could be tested."""
-    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    raised = p_values[order] * len(order) / np.arange(1, len(order) + 1)
-    adjusted = p_values.copy()
-    adjusted[order] = np.minimum.accumulate(raised[::-1])[::-1]
-    return adjusted

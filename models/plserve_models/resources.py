@@ -31,6 +31,8 @@ def memory_needed(data: Dataset, options: TrainOptions | CompareOptions) -> int:
     part = _parts(data, options)
     if getattr(options, "nested", False):
         return copy + cores() * (part.model + part.block)
+    # The default outer folds run one after another, each on its own copy of the rows.
+    part = part._replace(model=part.model + copy * getattr(options, "nests", False))
     refits = ENGINES[options.engine].refits and options.cv is not None
     if refits or (isinstance(options, PlsOptions) and options.permutations):
         own_copies = 2 * copy * bool(options.preprocess or getattr(options, "class_weight", None))

@@ -13,11 +13,12 @@ from plserve_models.dataset import Dataset
 from plserve_models.diagnosis import Diagnosis, diagnose
 from plserve_models.engines import ENGINES
 from plserve_models.errors import CannotSplit
-from plserve_models.folds import Folds, split
+from plserve_models.folds import NESTED_FOLDS, Folds, outside, split
 from plserve_models.learning import Lesson, learn, outer_values
 from plserve_models.metrics import measure
 from plserve_models.model import Model
 from plserve_models.options import (
+    CrossValidation,
     PredictorOptions,
     SupervisedOptions,
     TrainOptions,
@@ -53,7 +54,7 @@ def train(data: Dataset, options: TrainOptions, work: Work = Work()) -> Model:  
             data, replace(samples, notices=samples.notices + notices), folds, options, main
         )
         if folds is not None and isinstance(options, PredictorOptions):
-            if options.nested:
+            if options.nests:
                 model = _with_nested(model, samples.problem, folds, options, nesting)
             if options.permutations:
                 model = _with_permutations(model, samples.problem, folds, options, shuffling)
@@ -75,11 +76,13 @@ def plan_folds(samples: Cohort, options: TrainOptions) -> tuple[Folds | None, li
         return None, [replace(advice.NOT_VALIDATED, message=message)]
 
 
-def resolved(options: TrainOptions, problem: Problem, folds: Folds | None) -> dict[str, Any]:
+def resolved(options: TrainOptions, samples: Cohort, folds: Folds | None) -> dict[str, Any]:
     """The options as they could be posted again."""
     update: dict[str, Any] = {"cv": folds and folds.scheme}
+    update["exclude_labels"] = samples.exclude_labels
     if isinstance(options, SupervisedOptions):
-        update |= {"task": problem.targets.task, "classes": problem.targets.classes}
+        targets = samples.problem.targets
+        update |= {"task": targets.task, "classes": targets.classes}
     return {"engine": options.engine, **options.model_copy(update=update).model_dump()}
 
 
@@ -87,7 +90,9 @@ def _divide(work: Work, options: TrainOptions, folds: Folds | None) -> tuple[Wor
     """Share the progress bar between the model, its nested folds and its permutations."""
     if folds is None or not isinstance(options, SupervisedOptions):
         return work, work, work
-    costs = [1, options.nested * folds.count * folds.repeats / 2, options.permutations / 10]
+    n_folds = folds.count * folds.repeats
+    nesting = n_folds / 2 if options.nested else options.nests * NESTED_FOLDS**2 / n_folds
+    costs = [1, nesting, options.permutations / 10]
     fitted, nested, _ = np.cumsum(costs) / sum(costs)
     return work.part(0, fitted), work.part(fitted, nested), work.part(nested, 1)
 
@@ -195,7 +200,7 @@ def _summary(
     notices = [*samples.notices, *advice.on_features(problem, lesson), *learnt.notices]
     notices += advice.on_copied_targets(data, samples)
     if diagnosis is not None:
-        notices += advice.on_signal(problem, diagnosis.validation)
+        notices += advice.on_validation(problem, diagnosis.validation)
         if data.groups is None:
             notices += advice.on_replicates(problem, lesson.data)
         notices += diagnosis.notices
@@ -210,7 +215,7 @@ def _summary(
         n_components=learnt.n_components,
         classes=problem.targets.classes,
         target_names=samples.target_names,
-        options=resolved(options, problem, folds),
+        options=resolved(options, samples, folds),
         verdict=NOT_VALIDATED,  # until `train` has all the results
         warnings=notices,
         explained_variance=explained,
@@ -225,8 +230,21 @@ def _summary(
 def _with_nested(
     model: Model, problem: Problem, folds: Folds, options: PredictorOptions, work: Work
 ) -> Model:
-    metrics = measure(problem.targets, outer_values(problem, folds, options, work), model.estimates)
-    return replace(model, summary=replace(model.summary, nested=Assessment(metrics)))
+    if options.nested is None:
+        # Nobody asked to wait for this, so it takes few folds, and the memory of one at a time.
+        assert options.cv is not None
+        given = isinstance(options.cv.folds, list)
+        if not given:
+            inner = CrossValidation(folds=min(folds.count, NESTED_FOLDS))
+            options = options.model_copy(update={"cv": inner})
+        folds, work = outside(problem, folds, options.seed, given=given), work.in_turn()
+    values = outer_values(problem, folds, options, work)
+    metrics = measure(problem.targets, values, model.estimates)
+    warnings = advice.after_nesting(
+        model.summary.warnings, problem, metrics, values if model.estimates else None
+    )
+    summary = replace(model.summary, nested=Assessment(metrics), warnings=warnings)
+    return replace(model, summary=summary)
 
 
 def _with_permutations(

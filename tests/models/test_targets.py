@@ -115,3 +115,34 @@ def test_an_empty_row_and_an_unused_exclusion_are_reported():
     found = warnings_of(train([*X, [np.nan] * 3], [0, 1] * 6 + [0], exclude_labels=["blank"]))
     assert "'13'" in found["empty_samples"]
     assert "'blank'" in found["label_not_found"]
+
+
+@pytest.mark.parametrize("label", ["QC", "qc_01", "QC2", "Pooled QC", "pool", "Solvent blank"])
+@pytest.mark.parametrize("classes", [["case", "control"], [0, 1]])
+def test_qc_pooled_and_blank_samples_are_no_class(label, classes):
+    X, y = noise(18, 4), [*classes, label] * 6
+    model, rows = train(X, y), np.arange(18) % 3 < 2
+    assert (model.summary.classes, model.summary.options["exclude_labels"]) == (classes, [label])
+    assert "6 samples" in warnings_of(model)["control_samples"]
+    assert_close(model.fitted.values[rows], train(X[rows], classes * 6).fitted.values)
+
+
+@pytest.mark.parametrize(
+    ("labels", "given", "kept"),
+    [
+        (["Liverpool", "blanket", "QCM"], {}, 3),
+        (["sample", "blank"], {}, 2),
+        (["QC pass", "QC fail", "retest"], {}, 3),
+        (["a", "b", "QC"], {"classes": ["a", "b", "qc"]}, 3),
+        (["a", "b", "QC"], {"classes": ["a", "b"]}, 2),
+        (["a", "b", "QC", "blank"], {"classes": ["a", "b", "blank"]}, 3),
+        (["a", "b", "QC"], {"exclude_labels": ["b"]}, 2),
+    ],
+)
+def test_such_a_label_stays_where_it_is_named_or_needed(labels, given, kept):
+    summary = train(noise(6 * len(labels), 4), labels * 6, **given).summary
+    assert (len(summary.classes), summary.n_samples) == (kept, 6 * kept)
+
+
+def test_pca_keeps_qc_samples():
+    assert train(noise(18, 4), ["a", "b", "QC"] * 6, engine="pca").summary.n_samples == 18
