@@ -79,7 +79,7 @@ class Aliases:
                 return current
             _refuse_late_retry(transaction, name, target, actor, reason)
             if vet:
-                vet(current and read_records(transaction, [find(transaction, name)])[0])
+                vet(read_records(transaction, [find(transaction, name)])[0] if current else None)
             transaction.invalidate_caches()
             transaction.delete(aliases, aliases.c.name == name)
             previous = current.model_id if current else None

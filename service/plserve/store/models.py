@@ -74,7 +74,8 @@ class Models:
         export said of its origin. Raises `Conflict` if the alias is taken or the claim lost, and
         `Cancelled` if the lease is lost.
         """
-        from plserve_models.stored import FORMAT, to_plain  # slow, and of no use to `plserve keys`
+        from plserve_models.stored import to_plain  # slow, and of no use to `plserve keys`
+        from plserve_models.stored.upgrades import FORMAT
 
         model_id, content = new_model_id(), model_files.encode(to_plain(model))
         record = {"model_id": model_id} | from_json(to_json(model.summary))
@@ -218,7 +219,7 @@ class Models:
 
         Where the model's file cannot be read, the new fields are null until it can.
         """
-        from plserve_models.stored import FORMAT
+        from plserve_models.stored.upgrades import FORMAT
 
         with suppress(StoreUnavailable, DiskFull):  # the next sweep goes on
             for row in self._database.rows(
