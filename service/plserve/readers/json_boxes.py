@@ -10,7 +10,8 @@ from typing import Any, get_args, get_origin
 from pydantic import BaseModel
 
 from plserve.fields import TableFields, alternatives
-from plserve_models.options import ENGINE_OPTIONS, CompareOptions
+from plserve_models.options import ENGINE_OPTIONS, CompareOptions, Options
+from plserve_models.preprocessing import STEPS
 
 _Types = tuple[Any, ...]
 _REQUESTS: _Types = (*ENGINE_OPTIONS.values(), CompareOptions, TableFields)
@@ -49,7 +50,8 @@ def _shapes(types: _Types) -> tuple[bool, _Types]:
 @cache
 def _declared(owners: _Types) -> dict[str, _Types]:
     declared: dict[str, _Types] = {}
-    for owner in filter(_is_model, owners):
+    # A step is annotated as bare `Options`, since the steps are loaded late.
+    for owner in STEPS if owners == (Options,) else filter(_is_model, owners):
         for name, field in owner.model_fields.items():
             declared[name] = (*declared.get(name, ()), *alternatives(field.annotation))
     return {name: tuple(dict.fromkeys(types)) for name, types in declared.items()}
