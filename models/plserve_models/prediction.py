@@ -1,6 +1,7 @@
 """Predict new samples, with a verdict on each, and evaluate a model on a test set."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from plserve_models.matching import match_columns, match_targets, overlap_notice
 from plserve_models.metrics import class_scores, measure
 from plserve_models.model import Model
 from plserve_models.options import Label
-from plserve_models.results import Evaluation, Prediction, StatusCounts
+from plserve_models.results import Evaluation, Prediction, Status, StatusCounts
 from plserve_models.screening import flagged_notices, screen
 from plserve_models.targets import Targets
 
@@ -85,7 +86,7 @@ def evaluate(model: Model, data: Dataset) -> Evaluation:
         sample_ids=ids,
         residuals=residuals if model.estimates else None,
         n_rejected=int(applied.rejected.sum()),
-        status_counts=StatusCounts(*map(screened.status.count, ("ok", "review", "rejected"))),
+        status_counts=StatusCounts(*map(screened.status.count, get_args(Status))),
         warnings=notices,
     )
 

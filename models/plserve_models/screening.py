@@ -57,7 +57,8 @@ def screen(model: Model, data: Dataset, X: Floats, applied: Applied, ids: list[s
     if model.accepted_range is not None and values is not None:
         low, high = model.accepted_range
         if np.count_nonzero(outside := (values < low) | (values > high)):
-            raise_flag("range", outside.any(axis=1), reasons.for_range(model, values, outside))
+            rows = np.asarray(outside.any(axis=1))
+            raise_flag("range", rows, reasons.for_range(model, values, outside))
     raise_flag("missing", applied.imputed, repeat(reasons.IMPUTED))
     if np.count_nonzero(applied.rejected):
         for row in applied.rejected.nonzero()[0].tolist():
