@@ -35,7 +35,7 @@ def declare_train(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s FILE --target COLUMN [options]"
     _learning(parser, "modelling.train")
     parser.add_argument(
-        "--like", metavar="MODEL", help="Start from this model's options and column roles."
+        "--like", metavar="MODEL", help="Start from this model's options, features and roles."
     )
     parser.add_argument(
         "--dry-run", action="store_true", help="Only show how the table is understood."

@@ -54,9 +54,12 @@ _SUBJECT_DETAIL = re.compile(r"(?i)(?:age|sex|gender|bmi)(?:\W*[(\[].*|[\W_]*y(?
 _AXIS_WORD = r"wave[\W_]*(?:length|number)s?|raman[\W_]*shift|chemical[\W_]*shift|m/?z|ppm|nm|cm-1"
 _AXIS_NAME = re.compile(rf"(?i)[\W_]*(?:{_AXIS_WORD})(?:[\W_].{{0,20}})?")
 _AXIS_PREFIX = re.compile(rf"(?i)(?:x|wl|wn|{_AXIS_WORD})?[\W_]*")
-_WITHOUT_NUMBER = str.maketrans("", "", "0123456789.,-")
+_WITHOUT_NUMBER = str.maketrans("", "", "0123456789.,+- '\u00a0\u202f")
+_EXPONENT = re.compile(r"[-+]?[\d.,]+[eE][-+]?\d+")
 # Six digits or more make an accession number, as in ENSG00000141510.
-_NUMBERED = re.compile(r"(\D*?)(-?\d{1,5}(?:[.,]\d+)?)(?!\d)(\D*|\D+-1\W?|\.\d+)")
+_NUMBERED = re.compile(
+    r"(\D*?)(-?\d{1,5}(?:[.,]\d+)?)(?:[eE][-+]\d+|\W\d{3}(?:[.,]\d+)?)?(\D*|\D+-1\W?|\.\d+)"
+)
 
 
 def starts_with_counter(table: Tabular) -> bool:
@@ -176,6 +179,8 @@ def _outside_family(table: Tabular, candidates: Booleans) -> list[int]:
     if not _family(members):
         return []
     others = np.flatnonzero(candidates)[~alike].tolist()
+    if not stem:  # A spreadsheet may have spelt some of the axis as 1.1E+03.
+        others = [at for at in others if not _EXPONENT.fullmatch(table.names[at][:60])]
     # A repeated name may have been given an ending, as in M7_dup1.
     renamed = {table.names[at].rpartition("_")[0] for at in others} - {""}
     renamed = renamed and renamed.intersection(members)
