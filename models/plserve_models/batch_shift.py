@@ -88,7 +88,7 @@ def _degrees_of_freedom(centred: Floats) -> float:
     """In how many directions m x p rows vary, after Satterthwaite (1946). Few rows give too few,
     which raises the limit."""
     products = centred @ centred.T
-    return max(float(divide(np.trace(products) ** 2, np.vdot(products, products))), 1.0)
+    return max(float(divide(np.trace(products) ** 2, (products**2).sum())), 1.0)
 
 
 def _squared_gaps(rows: Floats) -> Floats:
