@@ -18,3 +18,10 @@ def test_every_dependency_has_a_pin_that_suits_it():
         versions = [version for name, version in pins if name == canonicalize_name(wanted.name)]
         assert versions, f"{wanted} has no pin"
         assert all(version in wanted.specifier for version in versions), wanted
+
+
+def test_what_users_install_has_an_upper_bound():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    installed = chain(project["dependencies"], project["optional-dependencies"]["cluster"])
+    for wanted in map(Requirement, installed):
+        assert any(bound.operator == "<" for bound in wanted.specifier), wanted
