@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.reliability import crashes, footprint, latency, limits, load
+from benchmarks.reliability import cost, crashes, footprint, latency, limits, load
 
 PARTS = {
     "latency": latency.latency,
@@ -13,6 +13,7 @@ PARTS = {
     "load": load.load,
     "models": load.models,
     "memory": lambda _: footprint.memory(),
+    "cost": lambda _: cost.cost(),
     "largest": lambda _: footprint.largest(),
     "growth": lambda _: footprint.growth(),
 }

@@ -1,6 +1,7 @@
 """What keeps a busy service alive: one memory budget, and a bounded line for long work."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from threading import Condition, Lock
@@ -18,6 +19,8 @@ COPIES_TO_PREDICT = 3
 """Working copies of the samples that are put through a model."""
 
 _SHARE_OF_MACHINE = 0.6
+_TIMES_SHORTER_TO_PASS = 10
+_LEAST_SECONDS = 1.0
 _CHECK_SECONDS = 0.25
 # So small a request is always let in: large ones must not starve a production line.
 _PETTY_BYTES = MEGABYTE
@@ -95,30 +98,53 @@ class Reservation:
             raise Busy("Other requests hold the memory that this one needs. Try again shortly.")
 
 
+def longest_to_start(running: Collection[float], most_running: int) -> float:
+    """The most estimated seconds of work that may start beside the `running` ones; 0 for none.
+
+    With all places taken, work may still start if it is far shorter than each that runs. So
+    only a few can pass at a time, and they end soon enough for long work to get its turn.
+    """
+    if len(running) < most_running:
+        return math.inf
+    longest = min(running) / _TIMES_SHORTER_TO_PASS
+    return longest if longest >= _LEAST_SECONDS else 0
+
+
 class TrainingQueue:
     """A few calls compute, some more wait in order of arrival, and the rest are turned away."""
 
     def __init__(self, settings: Settings) -> None:
         self.capacity = settings.max_training + settings.max_queue
         self._most_running = settings.max_training
-        self._line: list[object] = []
+        self._waiting: dict[object, float] = {}
+        self._running: dict[object, float] = {}
         self._changed = Condition()
 
     @contextmanager
-    def turn(self, work: Work) -> Iterator[None]:
-        """Wait for a turn to compute, unless the caller leaves first."""
+    def turn(self, seconds: float, work: Work) -> Iterator[None]:
+        """Wait for a turn to compute for about `seconds`, unless the caller leaves first."""
         ticket = object()
-        with self._changed:
-            if len(self._line) >= self.capacity:
-                raise Busy("The training queue is full. Try again shortly.")
-            self._line.append(ticket)
         try:
             with self._changed:
-                while self._line.index(ticket) >= self._most_running:
+                self._waiting[ticket] = seconds
+                self._start_waiting()
+                if ticket in self._waiting and self._count() > self.capacity:
+                    raise Busy("The training queue is full. Try again shortly.")
+                while ticket in self._waiting:
                     self._changed.wait(_CHECK_SECONDS)
                     work.check()
             yield
         finally:
             with self._changed:
-                self._line.remove(ticket)
+                self._waiting.pop(ticket, None)
+                self._running.pop(ticket, None)
+                self._start_waiting()
+
+    def _count(self) -> int:
+        return len(self._waiting) + len(self._running)
+
+    def _start_waiting(self) -> None:
+        for ticket, seconds in list(self._waiting.items()):
+            if seconds < longest_to_start(self._running.values(), self._most_running):
+                self._running[ticket] = self._waiting.pop(ticket)
                 self._changed.notify_all()

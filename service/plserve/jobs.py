@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from threading import Thread, current_thread
 
-from plserve.admission import Reservation
+from plserve.admission import Reservation, longest_to_start
 from plserve.errors import Busy, DiskFull, StoreUnavailable
 from plserve.logs import fault, log
 from plserve.operations.context import Context, Service
@@ -73,11 +73,15 @@ class JobRunner:
 
     def _take_jobs(self) -> None:
         service = self._service
-        while len(self._running) < service.settings.max_training and (lease := self._jobs.take()):
+        while (longest := self._longest_to_start()) and (lease := self._jobs.take(longest)):
             attempt = _Attempt(lease, Context(service, lease.actor, Reservation(service.memory)))
             thread = Thread(target=self._run, args=[attempt], name=lease.job_id, daemon=True)
             self._running[thread] = attempt
             thread.start()
+
+    def _longest_to_start(self) -> float:
+        running = [attempt.lease.seconds for attempt in list(self._running.values())]
+        return longest_to_start(running, self._service.settings.max_training)
 
     def _run(self, attempt: _Attempt) -> None:
         lease, started = attempt.lease, time.monotonic()

@@ -63,6 +63,11 @@ class Settings(BaseSettings):
     max_permutations: int = Field(
         default=100_000, ge=0, description="The largest permutation test."
     )
+    max_work_hours: float = Field(
+        default=6,
+        gt=0,
+        description="The most computing in one call or job, in estimated hours on one core.",
+    )
     memory_mb: float | None = Field(
         default=None,
         gt=0,
@@ -77,7 +82,7 @@ class Settings(BaseSettings):
         ge=1,
         le=256,
         description="Calls to /train and /compare that each worker computes at once. "
-        "It runs as many jobs beside them.",
+        "It runs as many jobs beside them, and lets much shorter work pass.",
     )
     max_queue: int = Field(
         default=64,

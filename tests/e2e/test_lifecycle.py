@@ -23,7 +23,7 @@ from tests.service.api.helpers import (
 
 # Random labels never separate, so a perceptron runs all its epochs in every permutation.
 NOISE = classes(200) | {"y": np.random.default_rng(0).choice(["a", "b"], 200).tolist()}
-ENDLESS = NOISE | {"engine": "perceptron", "permutations": 100_000}
+ENDLESS = NOISE | {"engine": "perceptron", "permutations": 10_000}
 LONG = NOISE | {"engine": "perceptron", "permutations": 100, "cv": {"folds": 5}}
 
 

@@ -1,20 +1,22 @@
 """Training and comparison: at once or as a job, and only once for an idempotency key."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from plserve.admission import COPIES_TO_PREDICT
-from plserve.errors import TooLarge
+from plserve.errors import Busy, TooLarge
 from plserve.fields import Naming
 from plserve.operations.context import Context
 from plserve.operations.payloads import refuse_unused, required_data
 from plserve.readers import Payload, read_request
-from plserve.settings import MEGABYTE
 from plserve.store import Claim, Job, Lease, Record
 from plserve_models import comparison, resources, training
 from plserve_models.candidates import candidate_options
+from plserve_models.cost import seconds_needed
+from plserve_models.dataset import Dataset
 from plserve_models.options import (
     CompareOptions,
     SupervisedOptions,
@@ -48,6 +50,16 @@ class Replayed:
     answer: Record | Job
 
 
+@dataclass(frozen=True)
+class _Study:
+    """A request's data, and the estimated time of its work."""
+
+    data: Dataset
+    columns: Any
+    test: Dataset | None
+    seconds: float
+
+
 def train(context: Context, submission: Submission) -> Record | Job | Replayed:
     payload = submission.payload(context)
     options, naming = _train_fields(context, payload)
@@ -55,9 +67,10 @@ def train(context: Context, submission: Submission) -> Record | Job | Replayed:
     def first_call(claim: Claim | None) -> Record | Job:
         _check_alias(context, naming)
         if submission.as_job:
-            return _submit(context, "train", submission, payload, claim)
-        with context.service.training.turn(context.work()):
-            return _train(context, payload, options, naming, claim=claim)
+            return _submit(context, "train", submission, payload, options, claim)
+        study = _study(context, payload, options)
+        with context.service.training.turn(study.seconds, context.work()):
+            return _train(context, study, options, naming, claim=claim)
 
     return _once(context, submission.idempotency_key, "train", payload, first_call)
 
@@ -66,10 +79,11 @@ def compare(context: Context, submission: Submission) -> Comparison | Record | J
     payload = submission.payload(context)
     options = _compare_options(payload)
     if submission.as_job:
-        submit = partial(_submit, context, "compare", submission, payload)
+        submit = partial(_submit, context, "compare", submission, payload, options)
         return _once(context, submission.idempotency_key, "compare", payload, submit)
-    with context.service.training.turn(context.work()):
-        return _compare(context, payload, options)
+    study = _study(context, payload, options)
+    with context.service.training.turn(study.seconds, context.work()):
+        return _compare(context, study, options)
 
 
 def run_job(context: Context, lease: Lease) -> None:
@@ -78,23 +92,41 @@ def run_job(context: Context, lease: Lease) -> None:
     context.memory.claim(jobs.input_size(lease))
     payload = Submission(lease.request["content_type"], jobs.read_input(lease)).payload(context)
     if lease.kind == "compare":
-        jobs.succeed(lease, _compare(context, payload, _compare_options(payload)))
+        shared = _compare_options(payload)
+        jobs.succeed(lease, _compare(context, _study(context, payload, shared), shared))
     else:
         options, naming = _train_fields(context, payload)
         _check_alias(context, naming)
-        _train(context, payload, options, naming, lease=lease)
+        _train(context, _study(context, payload, options), options, naming, lease=lease)
+
+
+def _study(context: Context, payload: Payload, options: TrainOptions | CompareOptions) -> _Study:
+    """Read the data, and refuse work that would take too long."""
+    data, columns = required_data(payload)
+    test = required_data(payload.test)[0] if payload.test else None
+    seconds = seconds_needed(data, options, tested=test is not None)
+    hours, most = seconds / 3600, context.service.settings.max_work_hours
+    if hours > most:
+        about = f"{hours:,.0f}" if hours >= 100 else f"{hours:.3g}"
+        raise TooLarge(
+            f"This request would compute for about {about} hours on one core, and the limit is "
+            f"{most:g}. Ask for fewer permutations, folds or repeats, set a value in place of "
+            '"auto", or raise PLSERVE_MAX_WORK_HOURS.',
+            code="too_much_work",
+        )
+    return _Study(data, columns, test, seconds)
 
 
 def _train(
     context: Context,
-    payload: Payload,
+    study: _Study,
     options: TrainOptions,
     naming: Naming,
     *,
     claim: Claim | None = None,
     lease: Lease | None = None,
 ) -> Record:
-    data, columns = required_data(payload)
+    data = study.data
     context.memory.claim(resources.memory_needed(data, options))
     digest = context.service.threads.submit(data.sha256)
     work = context.work()
@@ -107,15 +139,14 @@ def _train(
         data_sha256=data_sha256,
         alias=naming.alias,
         description=naming.description,
-        columns=columns,
+        columns=study.columns,
         claim=claim,
         lease=lease,
     )
 
 
-def _compare(context: Context, payload: Payload, options: CompareOptions) -> Comparison:
-    data, _ = required_data(payload)
-    test = required_data(payload.test)[0] if payload.test else None
+def _compare(context: Context, study: _Study, options: CompareOptions) -> Comparison:
+    data, test = study.data, study.test
     predicting = cores() * COPIES_TO_PREDICT * test.X.nbytes if test else 0
     context.memory.claim(resources.memory_needed(data, options) + predicting)
     compute = partial(comparison.compare, data, options, test)
@@ -154,15 +185,21 @@ def _check_alias(context: Context, naming: Naming) -> None:
 
 
 def _submit(
-    context: Context, kind: Kind, submission: Submission, payload: Payload, claim: Claim | None
+    context: Context,
+    kind: Kind,
+    submission: Submission,
+    payload: Payload,
+    options: TrainOptions | CompareOptions,
+    claim: Claim | None,
 ) -> Job:
-    if len(submission.body) <= MEGABYTE:
-        required_data(payload)  # cheap to read twice, and a misspelt `target` shows at once
+    request = {"content_type": submission.content_type, "alias": payload.fields.get("alias")}
+    with suppress(Busy):  # The job waits for the memory to read its data, and is checked then.
+        request["seconds"] = _study(context, payload, options).seconds
     settings = context.service.settings
     job = context.store.jobs.submit(
         kind,
         submission.body,
-        {"content_type": submission.content_type, "alias": payload.fields.get("alias")},
+        request,
         context.actor,
         # Every job waits for a moment, even where no queue is wanted.
         max_queued=max(1, settings.max_queue),

@@ -1,5 +1,6 @@
 """Jobs: a queue in the database, worked off by whichever process holds a job's lease."""
 
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from plserve_models.errors import Cancelled, counted, quoted
 
 LEASE_SECONDS = 10.0
 MAX_CRASHES = 3
+_UNKNOWN_SECONDS = 3600.0
 
 _UNFINISHED = jobs.c.state.in_(["queued", "running"])
 _CRASHED = {
@@ -70,6 +72,10 @@ class Lease:
     request: dict[str, Any]
     """As given to `submit`."""
 
+    @property
+    def seconds(self) -> float:
+        return _seconds(self.request)
+
     def conditions(self) -> list[sa.ColumnElement[bool]]:
         running = matching(jobs, job_id=self.job_id, state="running")
         return [*running, jobs.c.attempt == self.attempt]
@@ -93,8 +99,8 @@ class Jobs:
         """Queue a job, or raise `Busy` if `max_queued` are waiting.
 
         `body` goes to a private file. `request` is the small JSON that is needed to read it, such
-        as its content type, with any `alias` that the job is to make. Both are erased when the job
-        ends.
+        as its content type, with any `alias` that the job is to make and its estimated `seconds`.
+        Both are erased when the job ends.
         """
         _require_room(self._database, max_queued)  # before a large body is written in vain
         job_id = new_id("j")
@@ -145,18 +151,24 @@ class Jobs:
         discard(self._volume.job_file(job_id))
         return job
 
-    def take(self) -> Lease | None:
-        """Start the oldest job that waits or whose lease has lapsed. Cheap enough to poll."""
+    def take(self, longest: float = math.inf) -> Lease | None:
+        """Start the oldest job of under `longest` seconds that waits or whose lease has lapsed.
+
+        Cheap enough to poll.
+        """
         due = sa.select(jobs).where(_UNFINISHED, jobs.c.lease_until < self._database.clock)
-        due = due.order_by(jobs.c.seq).limit(1)
-        while self._database.rows(due):
+
+        def oldest(reader: Reader) -> Row | None:
+            rows = reader.rows(due.order_by(jobs.c.seq))
+            return next((row for row in rows if _seconds(from_json(row.request)) < longest), None)
+
+        while oldest(self._database):
             with self._database.write() as transaction:
-                rows = transaction.rows(due)
-                if not rows:
+                if (row := oldest(transaction)) is None:
                     break
-                if lease := _start(transaction, rows[0]):
+                if lease := _start(transaction, row):
                     return lease
-            discard(self._volume.job_file(rows[0].job_id))
+            discard(self._volume.job_file(row.job_id))
         return None
 
     def input_size(self, lease: Lease) -> int:
@@ -257,6 +269,10 @@ def _start(transaction: Transaction, row: Row) -> Lease | None:
     )
     actor = Actor(row.owner, row.request_id)
     return Lease(row.job_id, row.attempt + 1, row.kind, actor, from_json(row.request))
+
+
+def _seconds(request: Mapping[str, Any]) -> float:
+    return float(request.get("seconds", _UNKNOWN_SECONDS))
 
 
 def _find(reader: Reader, job_id: str, owner: str | None) -> Row:

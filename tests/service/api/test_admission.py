@@ -3,9 +3,12 @@
 import asyncio
 import gc
 import json
+import re
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
+import numpy as np
 import pytest
 
 from plserve.admission import MemoryBudget, Reservation, machine_memory
@@ -15,6 +18,8 @@ from plserve.settings import MEGABYTE, Settings
 from plserve_models import training
 from tests.servers import wait_for
 from tests.service.api.helpers import ASYNC, classes, model_ids, ok, predict, refused, train
+
+LONG = {"engine": "perceptron", "permutations": 100_000}
 
 
 def test_the_body_limit_holds_for_declared_and_streamed_sizes(make_client):
@@ -133,6 +138,55 @@ def test_one_trains_one_waits_and_the_third_is_turned_away(make_client, gate):
     refused(bad_option, 422, "invalid_option")
     assert entered == 1
     assert sorted(each.result().status_code for each in calls) == [201, 201, 503]
+
+
+@pytest.mark.parametrize("headers", [{}, ASYNC])
+def test_days_of_work_are_refused_with_the_estimate_and_the_setting(client, headers):
+    X = np.random.default_rng(0).normal(size=(200, 500))
+    data, cv = {"X": X.tolist(), "y": X[:, 0].tolist()}, {"folds": 10, "repeats": 100}
+    sparse = {"keep": "auto", "cv": cv}
+    for route, options in [
+        ("/train", sparse | {"nested": True, "permutations": 100_000}),
+        ("/compare", {"cv": cv, "candidates": [sparse] * 50}),
+    ]:
+        reply = client.post(route, json=data | options, headers=headers)
+        refused(reply, 413, "too_much_work")
+        assert re.search(r"about [\d,.]+ hours.*PLSERVE_MAX_WORK_HOURS", reply.json()["detail"])
+    assert ok(client.get("/jobs"))["items"] == []
+
+
+def test_the_limit_on_work_is_a_setting(make_client):
+    client = make_client(max_work_hours=1 / 3600)
+    train(client)
+    refused(client.post("/train", json=classes() | LONG), 413, "too_much_work")
+
+
+@pytest.mark.parametrize("headers", [{}, ASYNC])
+def test_short_work_passes_long_work_which_keeps_its_order(make_client, monkeypatch, headers):
+    client, started, released = make_client(max_training=1), [], Event()
+    real_train = training.train
+
+    def held_if_long(data, options, work):
+        started.append(options.seed)
+        if options.permutations:
+            released.wait(60)
+        return real_train(data, options.model_copy(update={"permutations": 0}), work)
+
+    def send(**options):
+        return pool.submit(client.post, "/train", json=classes() | options, headers=headers)
+
+    monkeypatch.setattr(training, "train", held_if_long)
+    with ThreadPoolExecutor(3) as pool:
+        try:
+            send(seed=1, **LONG)
+            wait_for(lambda: started)
+            send(seed=2, **LONG)
+            send(seed=3)
+            wait_for(lambda: model_ids(client))
+            assert started == [1, 3]
+        finally:
+            released.set()
+    wait_for(lambda: len(model_ids(client)) == 3)
 
 
 def test_the_defaults_take_twenty_calls_at_once(client):
