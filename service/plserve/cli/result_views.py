@@ -66,7 +66,9 @@ def components(result: ModelComponents) -> str:
     scores = _numbered("Score", result.scores)[:MOST_SCORES]
     return sections(
         summary_view.variance(result.explained_variance),
-        table([("Sample", result.sample_ids), *scores]),
+        table([("Sample", result.sample_ids), *scores])
+        if result.sample_ids
+        else "The scores of the training samples need a key with the role `read`.",
         "For loadings, coefficients and VIP, add --json.",
     )
 

@@ -89,7 +89,8 @@ def _array(value: list[Any], axes: Axes, parent: Json) -> NDArray[Any]:
     if " " in axes.names and None in value:
         width = next((len(row) for row in value if row is not None), _width(axes, parent))
         value = [[None] * width if row is None else row for row in value]
-    return np.array(value, dtype=np.intp if axes.whole else np.float64)
+    array = np.array(value, dtype=np.intp if axes.whole else np.float64)
+    return array.reshape(0, _width(axes, parent)) if " " in axes.names and not value else array
 
 
 def _width(axes: Axes, parent: Json) -> int:

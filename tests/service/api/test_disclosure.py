@@ -3,6 +3,8 @@
 import pytest
 
 from plserve.api.routes import ENDPOINTS
+from plserve.client.decoding import decode, to_csv
+from plserve.replies import ModelComponents
 from tests.service.api.helpers import ASYNC, CSV, bearer, classes, job_in, ok
 
 N = 40
@@ -56,6 +58,7 @@ def test_components_come_without_a_row_for_any_training_sample(client, options):
         assert len(seen["sample_ids"]) == len(seen["scores"]) == len(seen["pca"]["scores"]) == n
         assert not seen["y_scores"] and seen["dual_coefficients"] is None
         assert all(seen[name] == whole[name] for name in ("loadings", "coefficients", "vip"))
+        assert len(to_csv(decode(ModelComponents, seen)).splitlines()) == 1 + n
 
 
 def test_a_summary_keeps_its_figures_and_the_codes_of_its_warnings(client):
