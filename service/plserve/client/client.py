@@ -188,4 +188,4 @@ class Client(Registry):
 def _noting(notices: list[Notice], result: dict[str, Any]) -> dict[str, Any]:
     """A reply with the warnings that the service would have given, had it seen the whole frame."""
     own = [{"code": notice.code, "message": notice.message} for notice in notices]
-    return result | {"warnings": [*own, *result["warnings"]]}
+    return result | {"warnings": [*own, *result["warnings"]]} if own else result
