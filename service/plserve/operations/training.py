@@ -4,14 +4,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from plserve.admission import COPIES_TO_PREDICT
 from plserve.errors import Busy, TooLarge
 from plserve.fields import Naming
 from plserve.operations.context import Context
 from plserve.operations.payloads import refuse_unused, required_data
-from plserve.readers import Payload, read_request
+from plserve.readers import Columns, Payload, read_request
 from plserve.store import Claim, Job, Lease, Record
 from plserve_models import comparison, resources, training
 from plserve_models.candidates import candidate_options
@@ -55,7 +55,7 @@ class _Study:
     """A request's data, and the estimated time of its work."""
 
     data: Dataset
-    columns: Any
+    columns: Columns | None
     test: Dataset | None
     seconds: float
 
