@@ -108,7 +108,7 @@ def _large_calls(http):
 
 def latency(folder):
     yield "Beside", "Median, ms", "95%, ms", "Worst, ms", "/health worst, ms", "Cancelled in, s"
-    with Server(folder) as server:
+    with Server(folder, max_work_hours=1000) as server:  # Its long jobs are cancelled.
         train(server.http, datasets.as_json("colon"), alias="live")
         server.wait_until_idle()
         yield "Nothing", *_probe(server.http, _for_a_while()), ""
