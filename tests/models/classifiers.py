@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from plserve_models import folds, pipeline
+from plserve_models import folds
 from plserve_models.engines import ENGINES
 from plserve_models.metrics import class_scores
 from plserve_models.options import train_options
+from plserve_models.preprocessing import pipeline
 from plserve_models.problem import Problem
 from plserve_models.scaling import Scaled, Scaling
 from plserve_models.shuffling import Shuffles

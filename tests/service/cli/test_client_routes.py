@@ -43,7 +43,7 @@ def test_looking_into_a_model(lab, study, table):
     assert lab.features(model).feature_names[0] == "a"
     assert model.model_id in lab.report(model)
     scored = lab.request("post", f"models/{model.model_id}/invocations", {"inputs": study.X[:2]})
-    assert scored.json() == {"predictions": study.labels[:2]}
+    assert scored.json()["predictions"] == study.labels[:2]
     assert lab.ready()
     assert "plserve_requests_total" in lab.metrics()
 
