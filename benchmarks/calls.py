@@ -15,7 +15,7 @@ import numpy as np
 import orjson
 
 from benchmarks.race import Timed
-from plserve_models.arrays import Floats
+from plserve_models.numerics.arrays import Floats
 
 CONNECTIONS = 8
 

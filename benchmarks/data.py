@@ -7,7 +7,7 @@ import openpyxl
 import pandas as pd
 import polars as pl
 
-from plserve_models.arrays import Floats, Integers
+from plserve_models.numerics.arrays import Floats, Integers
 
 COMPONENTS = 10
 

@@ -17,7 +17,7 @@ import numpy as np
 import psutil
 from threadpoolctl import threadpool_info
 
-from plserve_models.threads import cores
+from plserve_models.numerics.threads import cores
 
 Call = Callable[[], Any]
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.calls import Request, as_npz
 from benchmarks.machine import Call, resident_memory, wait_until_idle
-from plserve_models.arrays import Floats
+from plserve_models.numerics.arrays import Floats
 from tests.servers import Server, wait_for
 
 # MLServer does not ask for httptools, but is quicker with it.

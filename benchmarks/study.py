@@ -11,9 +11,9 @@ from benchmarks.peers import plain
 from benchmarks.peers.pls import on_one_thread
 from benchmarks.race import Race
 from benchmarks.stage import Stage
-from plserve_models.arrays import Floats, Integers
-from plserve_models.dataset import Dataset
-from plserve_models.model import Model
+from plserve_models.data.dataset import Dataset
+from plserve_models.model.model import Model
+from plserve_models.numerics.arrays import Floats, Integers
 from plserve_models.options import train_options
 from plserve_models.training import train
 

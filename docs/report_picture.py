@@ -8,7 +8,7 @@ import pandas as pd
 from playwright.sync_api import sync_playwright
 
 from plserve.report import render
-from plserve_models.dataset import Dataset
+from plserve_models.data.dataset import Dataset
 from plserve_models.options import train_options
 from plserve_models.training import train
 

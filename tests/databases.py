@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 import pytest
 import sqlalchemy as sa
 
-from plserve.store.dialects import postgresql_engine
+from plserve.store.database.dialects import postgresql_engine
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from plserve_models.dataset import Dataset
+from plserve_models.data.dataset import Dataset
 
 DATA = Path(__file__).parent / "data"
 PATHS = {

@@ -12,7 +12,7 @@ from fastapi.testclient import TestClient
 
 from plserve.api import create_app
 from plserve.settings import Settings
-from plserve_models.stored.upgrades import FORMAT
+from plserve_models.model.stored.upgrades import FORMAT
 from tests.datasets import DATA
 from tests.service.api.helpers import ASYNC, classes, job_in, ok, predict, quantities
 

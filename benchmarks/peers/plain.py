@@ -10,7 +10,7 @@ from sklearn.cross_decomposition import PLSRegression
 
 from benchmarks.data import COMPONENTS
 from benchmarks.peers.pls import sklearn_press
-from plserve_models.arrays import Floats, Integers
+from plserve_models.numerics.arrays import Floats, Integers
 
 Fit = Callable[[Floats, Floats], Callable[[Floats], Floats]]
 """Learns from X and Y, and gives the function that predicts."""

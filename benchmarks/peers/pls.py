@@ -13,7 +13,7 @@ from sklearn.cross_decomposition import PLSRegression
 from threadpoolctl import ThreadpoolController
 
 from benchmarks.race import Call
-from plserve_models.arrays import Booleans, Floats
+from plserve_models.numerics.arrays import Booleans, Floats
 
 _BLAS = ThreadpoolController().select(user_api="blas")
 # Fast CV forms X'X whatever the algorithm, which is slow on wide data and can crash OpenBLAS.

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.race import Call, Timed
-from plserve_models.arrays import Floats
+from plserve_models.numerics.arrays import Floats
 
 # R times its second run, so that neither its start nor the reading of the data counts.
 _SCRIPT = """

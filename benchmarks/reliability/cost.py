@@ -3,10 +3,11 @@
 import time
 
 from benchmarks.reliability.footprint import Case
-from plserve_models import comparison, resources, training
-from plserve_models.cost import seconds_needed
-from plserve_models.threads import cores, share_among
-from plserve_models.work import Work
+from plserve_models import training
+from plserve_models.numerics.threads import cores, share_among
+from plserve_models.numerics.work import Work
+from plserve_models.training import comparison, resources
+from plserve_models.training.cost import seconds_needed
 
 _FIVE = {"cv": {"folds": 5}}
 _RBF = {"engine": "svm", "kernel": "rbf"}

@@ -13,11 +13,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.data import latent
-from plserve_models import comparison, resources, training
-from plserve_models.dataset import Dataset
+from plserve_models import training
+from plserve_models.data.dataset import Dataset
 from plserve_models.errors import Cancelled
+from plserve_models.numerics.work import Work
 from plserve_models.options import CompareOptions, parse, train_options
-from plserve_models.work import Work
+from plserve_models.training import comparison, resources
 
 MB = 2**20
 

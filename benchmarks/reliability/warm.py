@@ -1,5 +1,5 @@
 """Imported once by the process that measured ones are forked from, so that they start warm."""
 
-from plserve_models import resources
+from plserve_models.training import resources
 
 resources.warm_up()

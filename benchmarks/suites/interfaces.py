@@ -16,7 +16,7 @@ from benchmarks.race import Race
 from benchmarks.servers import Plserve
 from benchmarks.stage import Row, Stage
 from benchmarks.suites import serving
-from plserve_models.arrays import Floats
+from plserve_models.numerics.arrays import Floats
 
 TITLE = "Uploads, replies and protocols"
 

@@ -15,11 +15,11 @@ from benchmarks import study
 from benchmarks.data import COMPONENTS, dealt_folds
 from benchmarks.race import Race
 from benchmarks.stage import Row, Stage
-from plserve_models import cohort
-from plserve_models.batched import plan
-from plserve_models.dataset import Dataset
-from plserve_models.folds import split
+from plserve_models.data.dataset import Dataset
 from plserve_models.options import CrossValidation, PlsOptions
+from plserve_models.training import sample_selection
+from plserve_models.validation.batched import plan
+from plserve_models.validation.folds import split
 
 TITLE = "Where the method switches"
 
@@ -35,11 +35,11 @@ class _Shape:
 
     def blocks(self) -> list[plan.Block]:
         numbers = np.arange(self.n * self.p, dtype=np.float64).reshape(self.n, self.p)
-        samples = cohort.gather(Dataset(X=numbers, y=numbers[:, 0] + 0.5), PlsOptions())
+        samples = sample_selection.gather(Dataset(X=numbers, y=numbers[:, 0] + 0.5), PlsOptions())
         scheme = CrossValidation(folds=dealt_folds(self.n, self.folds))
-        folds, _ = split(samples.problem, scheme, 0, samples.fitted)
+        folds, _ = split(samples.training_set, scheme, 0, samples.fitted)
         load = plan.Workload(components=COMPONENTS, draws=1 + self.permutations)
-        return plan.plan(samples.problem, folds, load)
+        return plan.plan(samples.training_set, folds, load)
 
     def race(self, stage: Stage) -> Race:
         variant = study.Study(options={"permutations": self.permutations})

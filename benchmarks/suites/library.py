@@ -11,17 +11,16 @@ from benchmarks.peers import r
 from benchmarks.peers.pls import ikpls_settings, sklearn_press
 from benchmarks.race import Race
 from benchmarks.stage import Row, Stage
-from plserve_models import cohort
-from plserve_models.arrays import Floats
-from plserve_models.dataset import Dataset
+from plserve_models.data.dataset import Dataset
 from plserve_models.engines.perceptron import rule
 from plserve_models.engines.pls.recipe import Recipe
 from plserve_models.engines.pls.validation import cross_validate
-from plserve_models.folds import split
+from plserve_models.numerics.arrays import Floats
+from plserve_models.numerics.threads import computing
+from plserve_models.numerics.work import Work
 from plserve_models.options import CrossValidation, PlsOptions
-from plserve_models.threads import computing
-from plserve_models.training import train
-from plserve_models.work import Work
+from plserve_models.training import sample_selection, train
+from plserve_models.validation.folds import split
 
 TITLE = "The library"
 
@@ -52,10 +51,10 @@ def _our_press(X: Floats, Y: Floats, folds: list[int], count: int) -> Floats:
     """From the raw arrays, checks included, with each row's held-out scores and Q kept too."""
     options = PlsOptions(n_components=count)
     with computing():
-        samples = cohort.gather(Dataset(X=X, y=Y), options)
-        given, _ = split(samples.problem, CrossValidation(folds=folds), 0, samples.fitted)
+        samples = sample_selection.gather(Dataset(X=X, y=Y), options)
+        given, _ = split(samples.training_set, CrossValidation(folds=folds), 0, samples.fitted)
         recipe = Recipe.of(options, count, None)
-        return cross_validate(samples.problem, given, recipe, Work()).press[1:]
+        return cross_validate(samples.training_set, given, recipe, Work()).press[1:]
 
 
 def _cross_validation(

@@ -19,12 +19,12 @@ from benchmarks.peers.pls import on_one_thread
 from benchmarks.race import Race
 from benchmarks.stage import Row, Stage
 from benchmarks.study import Study
-from plserve_models.arrays import Floats
-from plserve_models.comparison import compare
-from plserve_models.dataset import Dataset
+from plserve_models.data.dataset import Dataset
+from plserve_models.model.prediction import predict
+from plserve_models.numerics.arrays import Floats
 from plserve_models.options import CompareOptions, parse, train_options
-from plserve_models.prediction import predict
 from plserve_models.training import train
+from plserve_models.training.comparison import compare
 
 TITLE = "Models and options"
 

@@ -13,11 +13,10 @@ from benchmarks.peers.pls import ikpls_settings
 from benchmarks.race import Call, Race
 from benchmarks.servers import Plserve
 from benchmarks.stage import Row, Skipped, Stage
-from plserve_models import cohort
-from plserve_models.arrays import Floats
-from plserve_models.dataset import Dataset
+from plserve_models.data.dataset import Dataset
+from plserve_models.numerics.arrays import Floats
 from plserve_models.options import train_options
-from plserve_models.training import plan_folds
+from plserve_models.training import plan_folds, sample_selection
 
 TITLE = "Over HTTP"
 
@@ -65,7 +64,7 @@ def _train(
 def _drawn_folds(X: Floats, Y: Floats, fields: dict[str, Any]) -> list[int]:
     """The folds that the server will draw, so that the peer can use the same."""
     options = train_options(fields)
-    folds, _ = plan_folds(cohort.gather(Dataset(X=X, y=Y), options), options)
+    folds, _ = plan_folds(sample_selection.gather(Dataset(X=X, y=Y), options), options)
     return folds.assignment[0].tolist()
 
 

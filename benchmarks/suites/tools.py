@@ -20,7 +20,7 @@ from benchmarks.race import Race
 from benchmarks.stage import Row, Stage
 from plserve import Client
 from plserve.readers import ReadLimits, read_request
-from plserve_models.arrays import Floats
+from plserve_models.numerics.arrays import Floats
 
 TITLE = "Tables, client, command line and report"
 

@@ -9,12 +9,13 @@ import numpy as np
 import psutil
 import pytest
 
-from plserve.cluster import Cluster
+from plserve.runtime.cluster import Cluster
 from plserve.writers import to_builtin
-from plserve_models import comparison, training
+from plserve_models import training
 from plserve_models.errors import Cancelled
+from plserve_models.numerics.work import Work
 from plserve_models.options import CompareOptions, parse, train_options
-from plserve_models.work import Work
+from plserve_models.training import comparison
 from tests import datasets
 from tests.e2e.test_lifecycle import LONG
 from tests.servers import wait_for
@@ -59,8 +60,8 @@ def test_results_are_the_same_on_one_thread_two_and_dask(cluster, on_cluster, mo
     candidates = parse(CompareOptions, {"candidates": engines})
     computations = [partial(trained, fields) for fields in engines]
     computations.append(partial(comparison.compare, data, candidates, None))
-    monkeypatch.setattr("plserve_models.work.cores", lambda: 2)
-    monkeypatch.setattr("plserve_models.learning._CELLS_WORTH_FANNING_OUT", 0)
+    monkeypatch.setattr("plserve_models.numerics.work.cores", lambda: 2)
+    monkeypatch.setattr("plserve_models.training.fitting._CELLS_WORTH_FANNING_OUT", 0)
     for compute in computations:
         expected = to_builtin(compute(Work(fan_out=None)))
         assert_same(to_builtin(compute(Work())), expected)

@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from plserve import logs
+from plserve.runtime import logs
 from tests.servers import SERVE, wait_for
 
 

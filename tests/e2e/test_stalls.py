@@ -8,8 +8,8 @@ from threading import Thread
 import pytest
 import uvicorn
 
-from plserve import connection
 from plserve.errors import Malformed
+from plserve.server import connection
 from tests.e2e.test_connection import head, until_closed
 from tests.servers import wait_for
 

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from plserve_models import folds
+from plserve_models.data.targets import Targets
 from plserve_models.engines import ENGINES
-from plserve_models.metrics import class_scores
+from plserve_models.numerics.work import Work
 from plserve_models.options import train_options
 from plserve_models.preprocessing import pipeline
-from plserve_models.problem import Problem
-from plserve_models.scaling import Scaled, Scaling
-from plserve_models.shuffling import Shuffles
-from plserve_models.targets import Targets
-from plserve_models.work import Work
+from plserve_models.preprocessing.scaling import Scaled, Scaling
+from plserve_models.validation import folds
+from plserve_models.validation.metrics import class_scores
+from plserve_models.validation.permutations import Shuffles
+from plserve_models.validation.training_set import TrainingSet
 
 
 def blobs(n, p, classes=2, gap=1.0, seed=0):
@@ -28,7 +28,7 @@ def pose(X, codes, *, weights=None, groups=None, **fields):
     n, p = X.shape
     weights = np.ones(n) if weights is None else weights
     chain, _ = pipeline.start(X, list(map(str, range(p))), [""] * n, options.preprocess)
-    problem = Problem(
+    training_set = TrainingSet(
         chain=chain.advance(weights, shared_only=True),
         targets=Targets.of_classes(list(range(codes.max() + 1)), codes),
         scale=options.scale,
@@ -36,37 +36,45 @@ def pose(X, codes, *, weights=None, groups=None, **fields):
         balanced=options.class_weight == "balanced",
         groups=np.arange(n) if groups is None else groups,
     )
-    return problem, options
+    return training_set, options
 
 
-def split(problem, options):
-    return folds.split(problem, options.cv, options.seed, np.ones(len(problem), dtype=bool))[0]
+def split(training_set, options):
+    return folds.split(
+        training_set, options.cv, options.seed, np.ones(len(training_set), dtype=bool)
+    )[0]
 
 
-def fit(problem, options, rows=None, work=None):
+def fit(training_set, options, rows=None, work=None):
     """Fit on a copy of some rows. Gives what was learnt, and the values of all rows."""
-    training = np.isin(np.arange(len(problem)), range(len(problem)) if rows is None else rows)
-    X, weights = problem.prepared(training).X, problem.weights(training)[training]
-    Z = Scaling.learn(X[training], weights, problem.scale).apply(X)
+    training = np.isin(
+        np.arange(len(training_set)), range(len(training_set)) if rows is None else rows
+    )
+    X, weights = training_set.prepared(training).X, training_set.weights(training)[training]
+    Z = Scaling.learn(X[training], weights, training_set.scale).apply(X)
     engine, data = ENGINES[options.engine], Scaled(Z[training], weights)
-    targets = problem.targets.rows(training)
-    learnt = engine.fit(data, targets, engine.untuned(data, options), work or Work())
-    return learnt, learnt.fit.values(Z)
+    targets = training_set.targets.rows(training)
+    engine_result = engine.fit(data, targets, engine.untuned(data, options), work or Work())
+    return engine_result, engine_result.fit.values(Z)
 
 
-def validate(problem, options, plan=None, work=None):
+def validate(training_set, options, plan=None, work=None):
     """The settled options, and the engine's held-out values."""
     work = work or Work()
-    tuning = ENGINES[options.engine].tune(problem, plan or split(problem, options), options, work)
+    tuning = ENGINES[options.engine].tune(
+        training_set, plan or split(training_set, options), options, work
+    )
     return tuning.options, tuning.findings(None, work).values
 
 
-def refitted(problem, options, plan):
+def refitted(training_set, options, plan):
     """Held-out values from a plain fit per fold."""
-    values = np.empty((plan.repeats, *problem.targets.Y.shape))
+    values = np.empty((plan.repeats, *training_set.targets.Y.shape))
     for repeat, fold in plan.pairs():
         training = plan.training(repeat, fold)
-        values[repeat, ~training] = fit(problem, options, np.flatnonzero(training))[1][~training]
+        values[repeat, ~training] = fit(training_set, options, np.flatnonzero(training))[1][
+            ~training
+        ]
     return values
 
 
@@ -74,20 +82,20 @@ def labels(values):
     return class_scores(values, estimates=False).argmax(axis=-1)
 
 
-def accuracy(problem, values):
-    codes = problem.targets.codes
+def accuracy(training_set, values):
+    codes = training_set.targets.codes
     return np.mean([(labels(values)[..., codes == k] == k).mean() for k in np.unique(codes)])
 
 
-def null_statistics(problem, options, draws, work=None):
-    shuffles, plan = Shuffles.plan(problem, split(problem, options), draws, options.seed)
+def null_statistics(training_set, options, draws, work=None):
+    shuffles, plan = Shuffles.plan(training_set, split(training_set, options), draws, options.seed)
     engine = ENGINES[options.engine]
-    return engine.null_statistics(problem, plan, shuffles, options, work or Work())
+    return engine.null_statistics(training_set, plan, shuffles, options, work or Work())
 
 
-def null_statistics_one_by_one(problem, options, draws):
-    shuffles, plan = Shuffles.plan(problem, split(problem, options), draws, options.seed)
-    shuffled = [problem.shuffled(order) for order in shuffles.orders(slice(0, draws + 1))]
+def null_statistics_one_by_one(training_set, options, draws):
+    shuffles, plan = Shuffles.plan(training_set, split(training_set, options), draws, options.seed)
+    shuffled = [training_set.shuffled(order) for order in shuffles.orders(slice(0, draws + 1))]
     return [accuracy(each, validate(each, options, plan)[1]) for each in shuffled]
 
 

@@ -5,10 +5,12 @@ from dataclasses import fields, replace
 import numpy as np
 import pytest
 
-from plserve_models import cohort, prediction, training
-from plserve_models.dataset import Dataset
+from plserve_models import training
+from plserve_models.data.dataset import Dataset
 from plserve_models.errors import UnusableInput
+from plserve_models.model import prediction
 from plserve_models.options import train_options
+from plserve_models.training import sample_selection
 
 _DATA_FIELDS = {field.name for field in fields(Dataset)}
 
@@ -31,8 +33,8 @@ def predict(model, X, **given):
 def posed(X, y=None, **given):
     """The problem, folds and options that training would use."""
     data, options = request(X, y, **given)
-    samples = cohort.gather(data, options)
-    return samples.problem, training.plan_folds(samples, options)[0], options
+    samples = sample_selection.gather(data, options)
+    return samples.training_set, training.plan_folds(samples, options)[0], options
 
 
 def rows_of(data, rows):

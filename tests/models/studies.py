@@ -6,9 +6,10 @@ from functools import cache, partial
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from plserve_models import calibration, inspection
-from plserve_models.comparison import compare
+from plserve_models.model import inspection
 from plserve_models.options import CompareOptions
+from plserve_models.training.comparison import compare
+from plserve_models.validation import uncertainty
 from tests.datasets import LOG_SNV, load, reference
 from tests.models.helpers import classes_of, latent, noise, predict, rows_of, train, warnings_of
 
@@ -74,21 +75,21 @@ def verdicts(name, n, trials, **given):
         seen, good = inspection.samples(model), predict(model, new)
         bad = predict(model, contaminated(new, X.std(axis=0, ddof=1), seed))
         if good.q is not None:
-            limits = train(X, y, alpha=0.05, **given).calibration.limits.q, _limit(seen.q, 0.05)
+            limits = train(X, y, alpha=0.05, **given).uncertainty.limits.q, _limit(seen.q, 0.05)
             found["over_q"].append([np.mean(good.q > limit) for limit in limits])
         found["flagged"].append(_flagged(good, seen))
         found["caught"].append(_flagged(bad, seen))
         if good.lower is not None:
-            dof = model.calibration.dof
-            errors = (seen.fitted - y) / calibration.widening(seen.t2, dof)
-            widths = calibration.half_widths(errors, 0.95, n) * calibration.widening(good.t2, dof)
+            dof = model.uncertainty.dof
+            errors = (seen.fitted - y) / uncertainty.widening(seen.t2, dof)
+            widths = uncertainty.half_widths(errors, 0.95, n) * uncertainty.widening(good.t2, dof)
             pair = good.upper - good.values, widths
             found["covered"].append([np.mean(np.abs(good.values - truth) <= w) for w in pair])
     return {key: np.mean(shares, axis=0) for key, shares in found.items() if shares}
 
 
 def _limit(distances, alpha):
-    return calibration.limit(distances, alpha, len(distances))
+    return uncertainty.limit(distances, alpha, len(distances))
 
 
 def _flagged(result, seen):

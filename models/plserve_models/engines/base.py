@@ -7,17 +7,17 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 
-from plserve_models.arrays import Axes, Floats
+from plserve_models.data.targets import Targets
 from plserve_models.errors import counted
-from plserve_models.folds import Folds
+from plserve_models.numerics.arrays import Axes, Floats
+from plserve_models.numerics.work import Work
 from plserve_models.options import CommonOptions
-from plserve_models.problem import Problem
+from plserve_models.preprocessing.scaling import Scaled
 from plserve_models.results import Convergence, Notice, Validation
-from plserve_models.scaling import Scaled
-from plserve_models.shuffling import Shuffles
-from plserve_models.subspace import Distances, Subspace
-from plserve_models.targets import Targets
-from plserve_models.work import Work
+from plserve_models.validation.folds import Folds
+from plserve_models.validation.permutations import Shuffles
+from plserve_models.validation.subspace import Distances, Subspace
+from plserve_models.validation.training_set import TrainingSet
 
 EngineOptions = TypeVar("EngineOptions", bound=CommonOptions)
 
@@ -62,7 +62,7 @@ class Fit:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Learnt:
+class EngineResult:
     """A fit, and what the summary says of it."""
 
     fit: Fit
@@ -95,7 +95,7 @@ class Tuning(Generic[EngineOptions]):
     """Options with every "auto" settled by cross-validation."""
 
     options: EngineOptions
-    findings: Callable[[Learnt, Work], Findings]
+    findings: Callable[[EngineResult, Work], Findings]
     """Called only for the final model, so that nested folds do not pay for diagnostics."""
     scatter: Floats | None = None
     """X'ΩX of all rows about their mean, if the folds have formed it."""
@@ -135,7 +135,7 @@ class Engine(ABC, Generic[EngineOptions]):
 
     @abstractmethod
     def tune(
-        self, problem: Problem, folds: Folds, options: EngineOptions, work: Work
+        self, training_set: TrainingSet, folds: Folds, options: EngineOptions, work: Work
     ) -> Tuning[EngineOptions]:
         """Cross-validate. A fold's training rows may lack a class."""
 
@@ -144,7 +144,9 @@ class Engine(ABC, Generic[EngineOptions]):
         return options
 
     @abstractmethod
-    def fit(self, data: Scaled, targets: Targets, options: EngineOptions, work: Work) -> Learnt:
+    def fit(
+        self, data: Scaled, targets: Targets, options: EngineOptions, work: Work
+    ) -> EngineResult:
         """Fit with settled options."""
 
     @abstractmethod
@@ -160,7 +162,12 @@ class Engine(ABC, Generic[EngineOptions]):
 
     @abstractmethod
     def null_statistics(
-        self, problem: Problem, folds: Folds, shuffles: Shuffles, options: EngineOptions, work: Work
+        self,
+        training_set: TrainingSet,
+        folds: Folds,
+        shuffles: Shuffles,
+        options: EngineOptions,
+        work: Work,
     ) -> Floats:
         """The statistic in each draw of a permutation test, with every choice remade in it."""
 

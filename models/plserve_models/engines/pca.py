@@ -3,27 +3,27 @@
 from dataclasses import dataclass
 from typing import Any
 
-from plserve_models.arrays import Floats
-from plserve_models.batched import plan
-from plserve_models.batched.principal import lanczos_steps
+from plserve_models.data.targets import Targets
 from plserve_models.engines.base import (
     Cost,
     Engine,
+    EngineResult,
     Findings,
     Fit,
-    Learnt,
     Shape,
     Tuning,
     rank_notices,
 )
-from plserve_models.folds import Folds
+from plserve_models.numerics.arrays import Floats
+from plserve_models.numerics.work import Work
 from plserve_models.options import PcaOptions
-from plserve_models.problem import Problem
-from plserve_models.scaling import Scaled
-from plserve_models.shuffling import Shuffles
-from plserve_models.subspace import SHOWN_COMPONENTS, Subspace, principal_components
-from plserve_models.targets import Targets
-from plserve_models.work import Work
+from plserve_models.preprocessing.scaling import Scaled
+from plserve_models.validation.batched import plan
+from plserve_models.validation.batched.principal import lanczos_steps
+from plserve_models.validation.folds import Folds
+from plserve_models.validation.permutations import Shuffles
+from plserve_models.validation.subspace import SHOWN_COMPONENTS, Subspace, principal_components
+from plserve_models.validation.training_set import TrainingSet
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,13 +41,13 @@ class Pca(Engine[PcaOptions]):
     fit_type = PcaFit
 
     def tune(
-        self, problem: Problem, folds: Folds, options: PcaOptions, work: Work
+        self, training_set: TrainingSet, folds: Folds, options: PcaOptions, work: Work
     ) -> Tuning[PcaOptions]:
         return Tuning(options, lambda _learnt, _work: Findings(values=None))
 
-    def fit(self, data: Scaled, targets: Targets, options: PcaOptions, work: Work) -> Learnt:
+    def fit(self, data: Scaled, targets: Targets, options: PcaOptions, work: Work) -> EngineResult:
         subspace = principal_components(data, max(options.n_components, SHOWN_COMPONENTS))
-        return Learnt(
+        return EngineResult(
             fit=PcaFit(hyperplane=None),
             subspace=subspace,
             n_components=min(options.n_components, len(subspace)),
@@ -63,6 +63,11 @@ class Pca(Engine[PcaOptions]):
         return Cost(fit=fold, fold=fold, draw=0)
 
     def null_statistics(
-        self, problem: Problem, folds: Folds, shuffles: Shuffles, options: PcaOptions, work: Work
+        self,
+        training_set: TrainingSet,
+        folds: Folds,
+        shuffles: Shuffles,
+        options: PcaOptions,
+        work: Work,
     ) -> Floats:
         raise TypeError("PCA has no targets to shuffle.")

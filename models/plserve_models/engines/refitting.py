@@ -10,14 +10,14 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from plserve_models.arrays import Booleans, Floats, Integers, blocks
-from plserve_models.compiled import compiled
-from plserve_models.folds import Folds
-from plserve_models.metrics import balanced_shares, class_scores
-from plserve_models.problem import Problem
-from plserve_models.shuffling import Shuffles
-from plserve_models.threads import cores
-from plserve_models.work import Work
+from plserve_models.numerics.arrays import Booleans, Floats, Integers, blocks
+from plserve_models.numerics.compiled import compiled
+from plserve_models.numerics.threads import cores
+from plserve_models.numerics.work import Work
+from plserve_models.validation.folds import Folds
+from plserve_models.validation.metrics import balanced_shares, class_scores
+from plserve_models.validation.permutations import Shuffles
+from plserve_models.validation.training_set import TrainingSet
 
 BATCH_ENTRIES = 2**20
 """The most that fits x n x m comes to in a batch, unless it holds a single fit."""
@@ -33,20 +33,22 @@ class Batch:
     Z: Floats
     training: Booleans
     """F x n."""
-    labellings: Sequence[Problem]
+    labellings: Sequence[TrainingSet]
     withdrawn: Booleans
     """candidates x D. An engine marks those that it gives up, and may skip those marked."""
 
     @cached_property
     def signs(self) -> Floats:
         """D x n x m: 1 for the class of a column, else -1."""
-        return 2 * np.array([problem.targets.Y for problem in self.labellings]) - 1
+        return 2 * np.array([training_set.targets.Y for training_set in self.labellings]) - 1
 
     @cached_property
     def weights(self) -> Floats:
         """F x D x n, with 0 for held-out rows."""
         distinct = self.labellings if self.labellings[0].balanced else self.labellings[:1]
-        weights = [[problem.weights(rows) for problem in distinct] for rows in self.training]
+        weights = [
+            [training_set.weights(rows) for training_set in distinct] for rows in self.training
+        ]
         shape = len(self.training), len(self.labellings), len(self.Z)
         return np.broadcast_to(weights, shape)
 
@@ -83,15 +85,17 @@ class Outcome:
 
 
 def cross_validate(
-    refitter: Refitter, problem: Problem, folds: Folds, work: Work
+    refitter: Refitter, training_set: TrainingSet, folds: Folds, work: Work
 ) -> tuple[int, Floats]:
     """The first candidate with the best balanced accuracy, and its repeats x n x m values."""
-    jobs = [(slice(0, 1), part) for part in _fold_blocks(refitter, problem, folds, 1, _MOST_BLOCKS)]
-    outcomes = list(work.map(partial(_run, refitter, problem, folds, None), jobs))
+    jobs = [
+        (slice(0, 1), part) for part in _fold_blocks(refitter, training_set, folds, 1, _MOST_BLOCKS)
+    ]
+    outcomes = list(work.map(partial(_run, refitter, training_set, folds, None), jobs))
     accuracy = np.sum([outcome.accuracy for outcome in outcomes], axis=0)
     # Equal accuracies must tie, in whatever order their parts were added.
     best = int(np.argmax(accuracy >= accuracy.max() - 1e-12))
-    values = np.empty((folds.repeats, *problem.targets.Y.shape))
+    values = np.empty((folds.repeats, *training_set.targets.Y.shape))
     for outcome in outcomes:
         for places, found in outcome.values:
             values.reshape(-1, values.shape[2])[places] = found[best]
@@ -99,48 +103,48 @@ def cross_validate(
 
 
 def best_accuracies(
-    refitter: Refitter, problem: Problem, folds: Folds, shuffles: Shuffles, work: Work
+    refitter: Refitter, training_set: TrainingSet, folds: Folds, shuffles: Shuffles, work: Work
 ) -> Floats:
     """In each draw, the balanced accuracy of the candidate that `cross_validate` would choose."""
-    most_draws = min(BATCH_ENTRIES // problem.targets.Y.size, 1024)
-    if _shares_rows(refitter, problem):
+    most_draws = min(BATCH_ENTRIES // training_set.targets.Y.size, 1024)
+    if _shares_rows(refitter, training_set):
         most_draws //= min(folds.count, 16)
     draw_blocks = blocks(shuffles.count, most_draws)
     most = -(-_MOST_BLOCKS // len(draw_blocks))
-    fold_blocks = _fold_blocks(refitter, problem, folds, draw_blocks[0].stop, most)
+    fold_blocks = _fold_blocks(refitter, training_set, folds, draw_blocks[0].stop, most)
     jobs = [(draws, part) for draws in draw_blocks for part in fold_blocks]
     accuracy = np.zeros((refitter.n_candidates, shuffles.count))
-    outcomes = work.map(partial(_run, refitter, problem, folds, shuffles), jobs)
+    outcomes = work.map(partial(_run, refitter, training_set, folds, shuffles), jobs)
     for outcome, (draws, _) in zip(outcomes, jobs, strict=True):
         accuracy[:, draws] += outcome.accuracy
     return np.asarray(accuracy.max(axis=0))
 
 
 def _fold_blocks(
-    refitter: Refitter, problem: Problem, folds: Folds, draws: int, most: int
+    refitter: Refitter, training_set: TrainingSet, folds: Folds, draws: int, most: int
 ) -> list[slice]:
     n_fits = folds.repeats * folds.count
-    columns = problem.targets.Y.shape[1]
-    seconds = n_fits * draws * columns * refitter.seconds(*problem.chain.X.shape)
-    if _shares_rows(refitter, problem):
+    columns = training_set.targets.Y.shape[1]
+    seconds = n_fits * draws * columns * refitter.seconds(*training_set.chain.X.shape)
+    if _shares_rows(refitter, training_set):
         most = min(most, max(cores(), n_fits // 16))
     else:
-        seconds += n_fits * problem.chain.X.size * 3e-9
+        seconds += n_fits * training_set.chain.X.size * 3e-9
     return blocks(n_fits, -(-n_fits // int(np.clip(seconds / _SECONDS_PER_BLOCK, 1, most))))
 
 
 def _run(
     refitter: Refitter,
-    problem: Problem,
+    training_set: TrainingSet,
     folds: Folds,
     shuffles: Shuffles | None,
     job: tuple[slice, slice],
     work: Work,
 ) -> Outcome:
     draws, part = job
-    labellings = [problem]
+    labellings = [training_set]
     if shuffles is not None:
-        labellings = [problem.shuffled(order) for order in shuffles.orders(draws)]
+        labellings = [training_set.shuffled(order) for order in shuffles.orders(draws)]
     codes = np.array([labelling.targets.codes for labelling in labellings])
     worth = np.array([balanced_shares(row) for row in codes]) / folds.repeats
     accuracy = np.zeros((refitter.n_candidates, len(labellings)))
@@ -158,29 +162,33 @@ def _run(
         hits = class_scores(values, estimates=False).argmax(axis=-1) == codes[some, rows]
         accuracy[:, some] += (hits * worth[some, rows]).sum(axis=-1)
         if shuffles is None:
-            kept.append((some_pairs[which, 0] * len(problem) + rows, values[:, 0]))
+            kept.append((some_pairs[which, 0] * len(training_set) + rows, values[:, 0]))
         work.check(done / total)
     return Outcome(np.where(withdrawn, -np.inf, accuracy), kept)
 
 
-def _shares_rows(refitter: Refitter, problem: Problem) -> bool:
-    return refitter.shares_unscaled_rows and problem.scale == "none" and not problem.chain.pending
+def _shares_rows(refitter: Refitter, training_set: TrainingSet) -> bool:
+    return (
+        refitter.shares_unscaled_rows
+        and training_set.scale == "none"
+        and not training_set.chain.pending
+    )
 
 
 def _batches(
-    refitter: Refitter, labellings: Sequence[Problem], folds: Folds, pairs: Integers
+    refitter: Refitter, labellings: Sequence[TrainingSet], folds: Folds, pairs: Integers
 ) -> Iterator[tuple[Floats, Integers, slice]]:
     """Scaled rows, with the (repeat, fold) pairs and the labellings that they serve."""
-    problem, everyone = labellings[0], slice(None)
-    if _shares_rows(refitter, problem):
-        Z = problem.scaled(np.ones(len(problem), dtype=np.bool_))
+    training_set, everyone = labellings[0], slice(None)
+    if _shares_rows(refitter, training_set):
+        Z = training_set.scaled(np.ones(len(training_set), dtype=np.bool_))
         apart = np.array([has_constant(Z, np.flatnonzero(folds.training(*at))) for at in pairs])
         together, pairs = pairs[~apart], pairs[apart]
-        most = BATCH_ENTRIES // (len(labellings) * problem.targets.Y.size)
+        most = BATCH_ENTRIES // (len(labellings) * training_set.targets.Y.size)
         for part in blocks(len(together), most):
             yield Z, together[part], everyone
     # Class weights bring the labels into the means and variances.
-    by_labelling = problem.balanced and problem.scale != "none"
+    by_labelling = training_set.balanced and training_set.scale != "none"
     for pair in pairs:
         for some in blocks(len(labellings), 1) if by_labelling else [everyone]:
             yield labellings[some][0].scaled(folds.training(*pair)), pair[None], some

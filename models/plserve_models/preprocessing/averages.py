@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from plserve_models.arrays import Floats, divide
-from plserve_models.compiled import compiled
-from plserve_models.threads import over_rows
+from plserve_models.numerics.arrays import Floats, divide
+from plserve_models.numerics.compiled import compiled
+from plserve_models.numerics.threads import over_rows
 
 
 def has_nan(X: Floats) -> bool:

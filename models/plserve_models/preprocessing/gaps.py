@@ -6,10 +6,10 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from plserve_models.arrays import Booleans, Floats
 from plserve_models.errors import UnusableInput
+from plserve_models.numerics.arrays import Booleans, Floats
 from plserve_models.preprocessing.averages import column_means, column_medians, has_nan
-from plserve_models.preprocessing.step import Level, Scope, Stage, Step, Training
+from plserve_models.preprocessing.step import Level, Scope, Stage, Step, TrainingRows
 
 
 class Impute(Step):
@@ -37,7 +37,7 @@ class Impute(Step):
         """A `complete` X is known to have no NaN."""
         return (not complete and has_nan(X)) or (self.zeros and not X.all())
 
-    def fit(self, training: Training) -> Stage:
+    def fit(self, training: TrainingRows) -> Stage:
         X, weights, columns = training.X, training.weights, None
         if self.zeros or not training.complete:
             missing = self.gaps(X)

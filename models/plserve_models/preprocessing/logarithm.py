@@ -6,8 +6,8 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from plserve_models.arrays import Floats
 from plserve_models.errors import UnusableInput
+from plserve_models.numerics.arrays import Floats
 from plserve_models.preprocessing.step import Level, Scope, Stage, Step
 
 

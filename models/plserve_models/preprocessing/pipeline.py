@@ -6,16 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from plserve_models.arrays import Booleans, Floats, Integers, picked
-from plserve_models.axis import Axis
+from plserve_models.data.axis import Axis
 from plserve_models.errors import UnusableInput, counted, listed, quoted
+from plserve_models.numerics.arrays import LARGEST_VALUE, Booleans, Floats, Integers, picked
 from plserve_models.preprocessing.gaps import Impute
 from plserve_models.preprocessing.regions import Select
-from plserve_models.preprocessing.step import Level, Stage, Step, Training
+from plserve_models.preprocessing.step import Level, Stage, Step, TrainingRows
 from plserve_models.results import Notice
-
-LARGEST_VALUE = 1e50
-"""PLS forms fourth powers of the data, which must not overflow."""
 
 _MOST_MISSING_WITHOUT_IMPUTE = 0.2
 
@@ -132,7 +129,7 @@ class Chain:
                 f"but gets {len(axis)}.",
                 field="preprocess",
             )
-        training = Training(
+        training = TrainingRows(
             X=X, weights=weights[rows], axis=axis, level=self.level, complete=self.complete
         )
         return replace(step.fit(training), spectrum=spectrum)

@@ -5,11 +5,11 @@ from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 import numpy as np
 from pydantic import Field, model_validator
 
-from plserve_models.arrays import Floats
-from plserve_models.axis import Axis
+from plserve_models.data.axis import Axis
+from plserve_models.data.names import numeric_value, positions
 from plserve_models.errors import UnusableInput, listed
-from plserve_models.names import numeric_value, positions
-from plserve_models.preprocessing.step import Level, Scope, Stage, Step, Training
+from plserve_models.numerics.arrays import Floats
+from plserve_models.preprocessing.step import Level, Scope, Stage, Step, TrainingRows
 
 FeatureChoice: TypeAlias = list[str | Annotated[list[float], Field(min_length=2, max_length=2)]]
 
@@ -41,7 +41,7 @@ class Select(Step):
             raise ValueError("give either `keep` or `drop`")
         return self
 
-    def fit(self, training: Training) -> Stage:
+    def fit(self, training: TrainingRows) -> Stage:
         names = training.axis.names
         entries = self.keep if self.keep is not None else self.drop or []
         wanted = [entry for entry in entries if isinstance(entry, str)]

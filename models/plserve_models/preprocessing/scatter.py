@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from plserve_models.arrays import Floats
+from plserve_models.numerics.arrays import Floats
 from plserve_models.preprocessing.averages import (
     column_means,
     column_medians,
@@ -13,7 +13,7 @@ from plserve_models.preprocessing.averages import (
     row_means,
     row_medians,
 )
-from plserve_models.preprocessing.step import Level, Scope, Stage, Step, Training
+from plserve_models.preprocessing.step import Level, Scope, Stage, Step, TrainingRows
 
 
 class Snv(Step):
@@ -61,7 +61,7 @@ class Msc(Step):
 
     step: Literal["msc"] = Field(description="The step's name.")
 
-    def fit(self, training: Training) -> Stage:
+    def fit(self, training: TrainingRows) -> Stage:
         return Stage(self, reference=column_means(training.X, training.weights))
 
     def transform(self, X: Floats, stage: Stage) -> Floats:
@@ -90,7 +90,7 @@ class Pqn(Step):
 
     step: Literal["pqn"] = Field(description="The step's name.")
 
-    def fit(self, training: Training) -> Stage:
+    def fit(self, training: TrainingRows) -> Stage:
         return Stage(self, reference=column_medians(training.X, training.weights))
 
     def transform(self, X: Floats, stage: Stage) -> Floats:

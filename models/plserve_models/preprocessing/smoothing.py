@@ -6,10 +6,10 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from plserve_models.arrays import Floats, blocks
 from plserve_models.errors import UnusableInput, counted, quoted
+from plserve_models.numerics.arrays import Floats, blocks
 from plserve_models.preprocessing.averages import has_nan
-from plserve_models.preprocessing.step import Level, Scope, Stage, Step, Training
+from plserve_models.preprocessing.step import Level, Scope, Stage, Step, TrainingRows
 
 
 class Savgol(Step):
@@ -39,7 +39,7 @@ class Savgol(Step):
     def fewest_features(self) -> int:
         return self.window
 
-    def fit(self, training: Training) -> Stage:
+    def fit(self, training: TrainingRows) -> Stage:
         for columns, _ in training.axis.stretches:
             if len(columns) <= self.derivative:
                 raise UnusableInput(

@@ -10,8 +10,8 @@ from typing import Annotated, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 
-from plserve_models.arrays import Axes, Floats, Integers
-from plserve_models.axis import Axis
+from plserve_models.data.axis import Axis
+from plserve_models.numerics.arrays import Axes, Floats, Integers
 from plserve_models.options import AnyStep, Lenient
 
 Scope: TypeAlias = Literal["one_row", "several_rows"]
@@ -33,7 +33,7 @@ class Level:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Training:
+class TrainingRows:
     """What a step may learn from. A `one_row` step is given no rows, so it cannot leak."""
 
     X: Floats
@@ -127,7 +127,7 @@ class Step(Lenient):
     def fewest_features(self) -> int:
         return 2 if self.spectral else 1
 
-    def fit(self, training: Training) -> Stage:
+    def fit(self, training: TrainingRows) -> Stage:
         """The state that `transform` needs, and the features that go on."""
         return Stage(self)
 

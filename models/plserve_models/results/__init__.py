@@ -13,7 +13,7 @@ from plserve_models.results.common import (
     Notice,
     PerFeature,
     PerSample,
-    Role,
+    SampleRole,
     SampleValues,
     Status,
 )
@@ -64,7 +64,7 @@ __all__ = [
     "PermutationTest",
     "Prediction",
     "PrincipalComponents",
-    "Role",
+    "SampleRole",
     "SampleValues",
     "Samples",
     "Status",

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeAlias
 
-from plserve_models.arrays import Axes, Floats, Integers
+from plserve_models.numerics.arrays import Axes, Floats, Integers
 
 Flag: TypeAlias = Literal["t2", "q", "range", "missing", "invalid", "unchecked", "weak_model"]
 Status: TypeAlias = Literal["ok", "review", "rejected"]
-Role: TypeAlias = Literal["fitted", "excluded", "unlabelled"]
+SampleRole: TypeAlias = Literal["fitted", "excluded", "unlabelled"]
 
 PerClass: TypeAlias = Annotated[Floats | None, Axes("K", gaps=True, optional=True)]
 PerResponse: TypeAlias = Annotated[Floats | None, Axes("m", gaps=True, optional=True)]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from plserve_models.arrays import Axes, Floats
+from plserve_models.numerics.arrays import Axes, Floats
 from plserve_models.options import Label
 from plserve_models.results.common import (
     Flag,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from plserve_models.arrays import Axes, Floats
+from plserve_models.numerics.arrays import Axes, Floats
 from plserve_models.options import Label
 from plserve_models.results.common import (
     ExplainedVariance,
@@ -14,7 +14,7 @@ from plserve_models.results.common import (
     PerFeature,
     PerResponse,
     PerSample,
-    Role,
+    SampleRole,
     SampleScores,
     SampleValues,
 )
@@ -90,7 +90,7 @@ class Samples:
 
     sample_ids: list[str]
     """As sent, or row numbers from "1"."""
-    roles: list[Role]
+    roles: list[SampleRole]
     """Whether each sample was fitted, excluded, or had no `y`."""
     observed_labels: list[Label | None] | None
     """The label sent."""

@@ -18,8 +18,8 @@ from plserve.api.observer import Observer
 from plserve.api.problems import problem, problem_response
 from plserve.api.routes import ENDPOINTS
 from plserve.errors import NotFound, WrongMethod
-from plserve.jobs import JobRunner
 from plserve.operations.context import Service
+from plserve.operations.job_runner import JobRunner
 from plserve.settings import Settings
 
 _PAGES = ("/", "/docs")

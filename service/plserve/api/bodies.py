@@ -7,14 +7,14 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, WithJsonSchema, create_model
 
 from plserve.api.endpoint import FORM, JSON
-from plserve.fields import ModelChoice, Naming, TableFields
-from plserve.readers.schema import DataFields, LabelledFields, SampleFields
+from plserve.schemas.data_fields import DataFields, LabelledFields, SampleFields
+from plserve.schemas.requests import ModelChoice, Naming, TableFields
 from plserve_models.options import ENGINE_OPTIONS, CompareOptions, Options
 
 File = Annotated[bytes, WithJsonSchema({"type": "string", "format": "binary"})]
 
 
-class Upload(TableFields):
+class UploadForm(TableFields):
     """A table, and how to read it. In a form, lists and objects are JSON text."""
 
     file: File = Field(
@@ -57,12 +57,12 @@ def _training(suffix: str, data: type[BaseModel]) -> Any:
 
 
 _PREDICT = _joined("PredictRequest", SampleFields, ModelChoice)
-_MODEL_FORM = _joined("ModelForm", Upload, ModelChoice)
+_MODEL_FORM = _joined("ModelForm", UploadForm, ModelChoice)
 
-TRAIN = {JSON: _training("Request", DataFields), FORM: _training("Form", Upload)}
+TRAIN = {JSON: _training("Request", DataFields), FORM: _training("Form", UploadForm)}
 COMPARE = {
     JSON: _joined("CompareRequest", DataFields, CompareOptions, _TestSet),
-    FORM: _joined("CompareForm", Upload, CompareOptions, _TestFile),
+    FORM: _joined("CompareForm", UploadForm, CompareOptions, _TestFile),
 }
 PREDICT = {JSON: _PREDICT, FORM: _MODEL_FORM}
 COMPONENTS = {JSON: _PREDICT | ModelChoice, FORM: _MODEL_FORM}

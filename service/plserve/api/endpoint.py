@@ -15,13 +15,13 @@ from starlette.responses import Response
 from starlette.routing import compile_path
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from plserve.admission import Reservation
 from plserve.api.call import Call, read_query
 from plserve.api.receiving import receive_body
 from plserve.errors import UnsupportedFormat
-from plserve.fields import Role
 from plserve.operations import access
 from plserve.operations.context import Context, NotQuick, Service
+from plserve.runtime.admission import Reservation
+from plserve.schemas.requests import Role
 from plserve.store import Actor
 
 Handler: TypeAlias = Callable[[Call], Response]

@@ -9,8 +9,8 @@ from time import perf_counter
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from plserve.api.problems import problem, problem_response
-from plserve.logs import fault, log
-from plserve.metrics import Metrics
+from plserve.runtime.logs import fault, log
+from plserve.runtime.meters import Meters
 
 _USABLE_ID = re.compile(rb"[A-Za-z0-9._:-]{1,64}")
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE"})
@@ -19,7 +19,7 @@ _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE"})
 class Observer:
     """Later layers read `scope["header_values"]`, and add to the log line in `scope["noted"]`."""
 
-    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+    def __init__(self, app: ASGIApp, metrics: Meters) -> None:
         self._app, self._metrics = app, metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -16,7 +16,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from plserve.api import problems
 from plserve.api.endpoint import JSON, Endpoint
 from plserve.api.examples import PATH_PARAMETERS
-from plserve.replies import InferenceError, Problem
+from plserve.schemas.replies import InferenceError, Problem
 
 Schema = dict[str, Any]
 _TEXT: Schema = {"type": "string"}

@@ -7,7 +7,7 @@ import orjson
 from starlette.responses import Response
 
 from plserve import errors
-from plserve.replies import InferenceError, Problem
+from plserve.schemas.replies import InferenceError, Problem
 from plserve_models.errors import Cancelled, PlserveError, UnusableInput
 
 MEDIA_TYPE = "application/problem+json"

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from starlette.types import Receive
 
-from plserve.admission import Reservation
 from plserve.errors import TooLarge
+from plserve.runtime.admission import Reservation
 from plserve.settings import MEGABYTE
 from plserve_models.errors import Cancelled
 

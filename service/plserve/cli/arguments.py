@@ -5,12 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
-from plserve import fields
 from plserve.cli.flags import add_flags, merged
+from plserve.schemas import requests
 from plserve_models.options import ENGINE_OPTIONS, CompareOptions
 
 _TRAINING_COLUMNS = ("target", "group_column", "weight_column")
-_PAGING = tuple(fields.Paging.model_fields)
+_PAGING = tuple(requests.Paging.model_fields)
 _LISTS = "For a list of names, repeat the flag or give JSON."
 
 
@@ -43,7 +43,7 @@ def declare_train(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--idempotency-key", metavar="TEXT", help="A rerun with this key makes no second model."
     )
-    add_flags(parser, "naming", fields.Naming.model_fields)
+    add_flags(parser, "naming", requests.Naming.model_fields)
     add_flags(parser, "modelling", merged(ENGINE_OPTIONS))
     parser.epilog = (
         f"{_LISTS} Example: plserve train colon.csv --target tissue --preprocess log,snv "
@@ -104,17 +104,17 @@ def declare_import(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="What `plserve export` wrote; `-` for standard input.",
     )
-    add_flags(parser, "naming", fields.Naming.model_fields)
+    add_flags(parser, "naming", requests.Naming.model_fields)
 
 
 def declare_models(parser: ArgumentParser) -> None:
     action = _actions(parser)
     listing = _listing(action("list", "List the models, newest first."), "models.list_models")
-    add_flags(listing, "filters", fields.ModelFilter.model_fields, without=_PAGING)
+    add_flags(listing, "filters", requests.ModelFilter.model_fields, without=_PAGING)
     _on_model(action("show", "Show a model's summary."), "models.show")
     samples = action("samples", "Show each training sample's fitted and held-out prediction.")
     _output(_on_model(samples, "models.samples"))
-    add_flags(samples, "thinning", fields.Thinning.model_fields)
+    add_flags(samples, "thinning", requests.Thinning.model_fields)
     features = action("features", "Show the features, most important first.")
     _output(_on_model(features, "models.features"))
     for name, summary in (
@@ -123,7 +123,9 @@ def declare_models(parser: ArgumentParser) -> None:
         ("purge", "Erase a retired model for good."),
     ):
         add_flags(
-            _on_model(action(name, summary), f"models.{name}"), "audit", fields.Reason.model_fields
+            _on_model(action(name, summary), f"models.{name}"),
+            "audit",
+            requests.Reason.model_fields,
         )
 
 
@@ -132,20 +134,20 @@ def declare_alias(parser: ArgumentParser) -> None:
     _remote(action("list", "List the aliases."), "records.list_aliases")
     move = _remote(action("set", "Create or move an alias."), "records.set_alias")
     move.add_argument("name", metavar="NAME", help="The alias.")
-    declared = fields.AliasMove.model_fields
+    declared = requests.AliasMove.model_fields
     move.add_argument("model", metavar="MODEL", help=declared["model_id"].description)
     move.add_argument("--reason", required=True, help=declared["reason"].description)
     move.add_argument("--expect", metavar="MODEL", help=declared["expected_model_id"].description)
     move.add_argument("--force", action="store_true", help=declared["force"].description)
     delete = _remote(action("delete", "Remove an alias. Its model stays."), "records.delete_alias")
     delete.add_argument("name", metavar="NAME", help="The alias.")
-    add_flags(delete, "audit", fields.Reason.model_fields)
+    add_flags(delete, "audit", requests.Reason.model_fields)
 
 
 def declare_jobs(parser: ArgumentParser) -> None:
     action = _actions(parser)
     listing = _listing(action("list", "List the jobs, newest first."), "records.list_jobs")
-    add_flags(listing, "filters", fields.JobFilter.model_fields, without=_PAGING)
+    add_flags(listing, "filters", requests.JobFilter.model_fields, without=_PAGING)
     for name, summary in (
         ("show", "Show where a job stands."),
         ("wait", "Follow a job and show its result. Ctrl-C leaves it running."),
@@ -158,9 +160,9 @@ def declare_audit(parser: ArgumentParser) -> None:
     action = _actions(parser)
     listing = _listing(action("list", "Show who did what, newest first."), "records.list_audit")
     _output(listing)
-    add_flags(listing, "filters", fields.AuditFilter.model_fields, without=_PAGING)
+    add_flags(listing, "filters", requests.AuditFilter.model_fields, without=_PAGING)
     verify = _remote(action("verify", "Recompute the chain of hashes."), "records.verify_audit")
-    add_flags(verify, "check", fields.AuditCheck.model_fields)
+    add_flags(verify, "check", requests.AuditCheck.model_fields)
 
 
 def declare_keys(parser: ArgumentParser) -> None:
@@ -169,7 +171,7 @@ def declare_keys(parser: ArgumentParser) -> None:
     create.add_argument("name", metavar="NAME", help="Stands for its holder in the audit trail.")
     create.add_argument(
         "--role",
-        choices=get_args(fields.Role),
+        choices=get_args(requests.Role),
         default="predict",
         help="By default `predict`.",
     )
@@ -206,7 +208,7 @@ def _remote(parser: ArgumentParser, run: str) -> ArgumentParser:
 
 
 def _on_model(parser: ArgumentParser, run: str) -> ArgumentParser:
-    described = fields.ModelChoice.model_fields["model_id"].description
+    described = requests.ModelChoice.model_fields["model_id"].description
     parser.add_argument("model", metavar="MODEL", help=described)
     return _remote(parser, run)
 
@@ -224,7 +226,7 @@ def _listing(parser: ArgumentParser, run: str) -> ArgumentParser:
         "--limit",
         type=_count,
         metavar="N",
-        help=f"The most to list; by default {fields.PAGE_SIZE}, or all for a script.",
+        help=f"The most to list; by default {requests.PAGE_SIZE}, or all for a script.",
     )
     return _remote(parser, run)
 
@@ -247,7 +249,7 @@ def _table(parser: ArgumentParser, without: tuple[str, ...] = (), optional: bool
         parser.add_argument(
             "--samples", type=Path, metavar="FILE", help="A second table with targets and groups."
         )
-    add_flags(parser, "table", fields.TableFields.model_fields, without)
+    add_flags(parser, "table", requests.TableFields.model_fields, without)
 
 
 def _learning(parser: ArgumentParser, run: str) -> None:

@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeAlias, Union, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from plserve.fields import alternatives
+from plserve.schemas.requests import alternatives
 
 Declared: TypeAlias = Mapping[str, FieldInfo]
 

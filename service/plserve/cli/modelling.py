@@ -8,11 +8,11 @@ from plserve.cli.files import source
 from plserve.cli.flags import given
 from plserve.cli.terminal import Outlet, note, progress_bar
 from plserve.client import Client, as_json, to_csv
-from plserve.fields import TableFields
 from plserve.readers.tables.selection import as_list
-from plserve.replies import ModelRecord
+from plserve.schemas.replies import ModelRecord
+from plserve.schemas.requests import TableFields
+from plserve_models.data.names import positions
 from plserve_models.errors import UnusableInput
-from plserve_models.names import positions
 from plserve_models.options import ENGINE_OPTIONS, CommonOptions
 
 _SIDE_INPUTS = ("samples", "test", "exclude_samples")

@@ -11,8 +11,8 @@ from plserve.cli.flags import given
 from plserve.cli.terminal import Outlet
 from plserve.cli.text import percent, shown, table
 from plserve.client import Client, as_json, to_csv
-from plserve.replies import ModelFeatures, ModelRecord, ModelSamples
-from plserve_models.verdict import sternest_metrics
+from plserve.schemas.replies import ModelFeatures, ModelRecord, ModelSamples
+from plserve_models.results.verdict import sternest_metrics
 
 
 def list_models(args: Namespace, client: Client, out: Outlet) -> None:

@@ -6,10 +6,10 @@ from typing import Any
 
 from plserve.cli import summary_view
 from plserve.cli.text import facts, percent, printable, sections, shown, table
-from plserve.readers.schema import Preview
-from plserve.replies import ModelComponents, ModelEvaluation, ModelPrediction
-from plserve_models.arrays import Floats
+from plserve.schemas.data_fields import Preview
+from plserve.schemas.replies import ModelComponents, ModelEvaluation, ModelPrediction
 from plserve_models.errors import listed
+from plserve_models.numerics.arrays import Floats
 from plserve_models.results import Comparison, Features, Samples, Summary
 
 MOST_FEATURES = 25

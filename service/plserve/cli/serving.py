@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from plserve.cli.exits import UsageError
 from plserve.cli.flags import given
 from plserve.settings import ENV_PREFIX, Settings
-from plserve_models.option_faults import reason
+from plserve_models.options.faults import reason
 
 
 def serve(args: Namespace) -> None:

@@ -5,11 +5,11 @@ from itertools import accumulate
 from typing import Any
 
 from plserve.cli.text import facts, percent, sections, shown, table, titled
-from plserve.readers.schema import Columns
-from plserve.replies import ModelRecord
+from plserve.schemas.data_fields import Columns
+from plserve.schemas.replies import ModelRecord
 from plserve_models.options import Label
 from plserve_models.results import ExplainedVariance, Metrics, PermutationTest, Summary
-from plserve_models.verdict import sternest_metrics
+from plserve_models.results.verdict import sternest_metrics
 
 _SHARES = {"accuracy": "Accuracy", "balanced_accuracy": "Balanced accuracy"}
 _PER_RESPONSE = {"rmse": "RMSE", "r2": "R2", "bias": "Bias", "sep": "SEP", "rpd": "RPD"}

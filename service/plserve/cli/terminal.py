@@ -14,7 +14,7 @@ import orjson
 from plserve.cli.exits import UsageError
 from plserve.cli.files import STANDARD_STREAM, output
 from plserve.cli.text import printable
-from plserve.fields import PAGE_SIZE
+from plserve.schemas.requests import PAGE_SIZE
 
 if TYPE_CHECKING:
     from plserve.client import Client

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from plserve.client.connection import Body
 from plserve.client.samples import gather
-from plserve.fields import Naming, TableFields
-from plserve.readers.schema import DataFields
+from plserve.schemas.data_fields import DataFields
+from plserve.schemas.requests import Naming, TableFields
 from plserve_models.errors import UnusableInput
 from plserve_models.results import Notice
 

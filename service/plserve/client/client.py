@@ -11,14 +11,14 @@ from urllib.parse import quote
 
 import httpx
 
-from plserve import replies
 from plserve.client.bodies import data_body, json_body
 from plserve.client.connection import Body, Connection, parsed
 from plserve.client.decoding import decode, row
 from plserve.client.errors import is_passing
 from plserve.client.registry import Model, Progress, Registry, reference, result_of
 from plserve.client.values import is_frame
-from plserve.readers.schema import Preview
+from plserve.schemas import replies
+from plserve.schemas.data_fields import Preview
 from plserve_models.errors import PlserveError
 from plserve_models.results import Comparison, Notice
 

@@ -9,8 +9,8 @@ from typing import Annotated, Any, TypeAlias, TypeVar, Union, get_args, get_orig
 import numpy as np
 from numpy.typing import NDArray
 
-from plserve import replies
-from plserve_models.arrays import Axes
+from plserve.schemas import replies
+from plserve_models.numerics.arrays import Axes
 
 _Reply = TypeVar("_Reply")
 Json: TypeAlias = Mapping[str, Any]

@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plserve.client.values import NUMERIC_KINDS, entries, is_number, is_pandas, matrix
-from plserve.fields import TableFields
 from plserve.readers.payload import Expected
 from plserve.readers.tables.columns import CENSORED, lines
 from plserve.readers.tables.measurements import starts_with_axis
 from plserve.readers.tables.roles import assign_roles
 from plserve.readers.tables.selection import find_columns
-from plserve_models.arrays import Booleans, Floats, Integers
+from plserve.schemas.requests import TableFields
 from plserve_models.errors import UnusableInput, quoted
+from plserve_models.numerics.arrays import Booleans, Floats, Integers
 from plserve_models.results import Notice
 
 _ANNOTATIONS = {"target": "y", "group_column": "groups", "weight_column": "sample_weight"}

@@ -6,12 +6,12 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union, cast
 
-from plserve import replies
 from plserve.client.bodies import json_body, read_whole
 from plserve.client.connection import Body, Connection, parsed, segment
 from plserve.client.decoding import decode, row
 from plserve.client.errors import ServiceError, is_passing
 from plserve.errors import NotFound
+from plserve.schemas import replies
 from plserve_models.errors import Cancelled, PlserveError
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import numpy as np
 
 from plserve.client import frames
 from plserve.client.values import entries, is_frame, is_pandas, matrix, texts
-from plserve.readers.schema import DataFields
+from plserve.schemas.data_fields import DataFields
 from plserve_models.errors import UnusableInput
 from plserve_models.results import Notice
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from plserve_models.arrays import Floats
 from plserve_models.errors import UnusableInput
+from plserve_models.numerics.arrays import Floats
 
 NUMERIC_KINDS = "biuf"
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from plserve.errors import Forbidden, Unauthorized
-from plserve.fields import Role
 from plserve.operations.context import NotQuick, Service, open_store
+from plserve.schemas.requests import Role
 from plserve.settings import Settings
 from plserve.store import ENVIRONMENT_KEY, LOCAL_KEY, Actor, Key, new_store_notice, same_secret
 

@@ -1,8 +1,8 @@
 """Move an alias, but not onto a model that would fail or mislead those who call it."""
 
 from plserve.errors import Conflict
-from plserve.fields import AliasMove
 from plserve.operations.context import Context
+from plserve.schemas.requests import AliasMove
 from plserve.store import Alias, Loaded, Record
 from plserve_models.errors import listed
 from plserve_models.options import Label

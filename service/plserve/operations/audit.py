@@ -1,7 +1,7 @@
 """Read the audit trail past the end of a page."""
 
-from plserve.fields import MAX_PAGE_SIZE, AuditFilter
 from plserve.operations.context import Context
+from plserve.schemas.requests import MAX_PAGE_SIZE, AuditFilter
 from plserve.store import AuditEntry
 
 _BYTES_PER_ENTRY = 4000

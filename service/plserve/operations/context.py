@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from threading import Event
 from typing import Any, TypeVar
 
-from plserve import logs
-from plserve.admission import MemoryBudget, Reservation, TrainingQueue
-from plserve.cluster import Cluster
-from plserve.metrics import Metrics
 from plserve.readers import ReadLimits
+from plserve.runtime import logs
+from plserve.runtime.admission import MemoryBudget, Reservation, TrainingQueue
+from plserve.runtime.cluster import Cluster
+from plserve.runtime.meters import Meters
 from plserve.settings import MEGABYTE, Settings
 from plserve.store import Actor, Loaded, Store
-from plserve_models.work import Work
+from plserve_models.numerics.work import Work
 
 _Result = TypeVar("_Result")
 _THREADS_BESIDE_TRAINING = 32
@@ -42,7 +42,7 @@ class Service:
         self.memory = MemoryBudget(settings)
         self.training = TrainingQueue(settings)
         self.cluster = Cluster(settings.dask_scheduler)
-        self.metrics = Metrics()
+        self.metrics = Meters()
         self.threads = ThreadPoolExecutor(self.training.capacity + _THREADS_BESIDE_TRAINING, "call")
         self.jobs_changed = Event()
 

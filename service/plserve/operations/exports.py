@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 from pydantic import ConfigDict, Field
 
-from plserve.admission import BYTES_PER_WRITTEN_NUMBER
 from plserve.errors import TooLarge
-from plserve.fields import Naming
 from plserve.operations import access
 from plserve.operations.context import Context
 from plserve.readers import Columns
-from plserve.replies import Described, Origin, Provenance
+from plserve.runtime.admission import BYTES_PER_WRITTEN_NUMBER
+from plserve.schemas.replies import Described, Origin, Provenance
+from plserve.schemas.requests import Naming
 from plserve.store import Key, Record
-from plserve.store.model_files import footprint
+from plserve.store.files.model_files import footprint
 from plserve.writers import to_json
-from plserve_models.arrays import Floats
 from plserve_models.errors import UnusableInput
+from plserve_models.model.stored import from_plain, to_plain
+from plserve_models.numerics.arrays import Floats
 from plserve_models.options import parse
-from plserve_models.stored import from_plain, to_plain
 
 _MOST_DESCRIPTION_BYTES = 2**18
 _CHECKED = ("model_id", "created_at", "columns", "provenance", "model")

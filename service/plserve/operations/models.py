@@ -1,11 +1,11 @@
 """Look inside a stored model, retired or not."""
 
-from plserve.admission import BYTES_PER_WRITTEN_NUMBER
 from plserve.operations.context import Context
+from plserve.runtime.admission import BYTES_PER_WRITTEN_NUMBER
 from plserve.store import Loaded
-from plserve_models import inspection
+from plserve_models.model import inspection
 from plserve_models.results import Features, Samples, Summary
-from plserve_models.subspace import SHOWN_COMPONENTS
+from plserve_models.validation.subspace import SHOWN_COMPONENTS
 
 
 def samples(context: Context, ref: str, thin_to: int | None) -> tuple[Loaded, Samples]:

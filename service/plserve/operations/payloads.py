@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NoReturn
 
 from plserve.readers import Columns, Expected, Payload
-from plserve_models.dataset import Dataset
+from plserve_models.data.dataset import Dataset
 from plserve_models.errors import UnusableInput
 
 

@@ -1,17 +1,17 @@
 """Put new samples through a stored model."""
 
-from plserve.admission import BYTES_PER_WRITTEN_NUMBER, COPIES_TO_PREDICT
-from plserve.fields import ModelChoice
 from plserve.operations import disclosure
 from plserve.operations.context import Context, NotQuick
 from plserve.operations.models import claim_view, reply_widths
 from plserve.operations.payloads import refuse_unused, required_data
 from plserve.readers import Expected, Payload
+from plserve.runtime.admission import BYTES_PER_WRITTEN_NUMBER, COPIES_TO_PREDICT
+from plserve.schemas.requests import ModelChoice
 from plserve.settings import MEGABYTE
 from plserve.store import Key, Loaded
 from plserve.writers import to_builtin
-from plserve_models import inspection, prediction
-from plserve_models.dataset import Dataset
+from plserve_models.data.dataset import Dataset
+from plserve_models.model import inspection, prediction
 from plserve_models.options import parse
 from plserve_models.results import Components, Evaluation, Prediction
 

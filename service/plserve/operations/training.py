@@ -6,17 +6,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeAlias
 
-from plserve.admission import COPIES_TO_PREDICT
 from plserve.errors import Busy, TooLarge
-from plserve.fields import Naming
 from plserve.operations.context import Context
 from plserve.operations.payloads import refuse_unused, required_data
 from plserve.readers import Columns, Payload, read_request
+from plserve.runtime.admission import COPIES_TO_PREDICT
+from plserve.schemas.requests import Naming
 from plserve.store import Claim, Job, Lease, Record
-from plserve_models import comparison, resources, training
-from plserve_models.candidates import candidate_options
-from plserve_models.cost import seconds_needed
-from plserve_models.dataset import Dataset
+from plserve_models import training
+from plserve_models.data.dataset import Dataset
+from plserve_models.numerics.threads import cores
 from plserve_models.options import (
     CompareOptions,
     SupervisedOptions,
@@ -24,8 +23,10 @@ from plserve_models.options import (
     parse,
     train_options,
 )
+from plserve_models.options.candidates import candidate_options
 from plserve_models.results import Comparison
-from plserve_models.threads import cores
+from plserve_models.training import comparison, resources
+from plserve_models.training.cost import seconds_needed
 
 Kind: TypeAlias = Literal["train", "compare"]
 

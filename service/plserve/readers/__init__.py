@@ -9,12 +9,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from plserve.readers.bodies.mlflow import read_invocation
+    from plserve.readers.bodies.oip import InferRequest, read_infer
+    from plserve.readers.bodies.request import read_request
     from plserve.readers.limits import ReadLimits
-    from plserve.readers.mlflow import read_invocation
-    from plserve.readers.oip import InferRequest, read_infer
     from plserve.readers.payload import Expected, Payload
-    from plserve.readers.request import read_request
-    from plserve.readers.schema import Columns, Preview
+    from plserve.schemas.data_fields import Columns, Preview
 
 __all__ = [
     "Columns",

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from plserve.errors import UnsupportedFormat
-from plserve.readers.schema import Columns, Preview
-from plserve_models.dataset import Dataset
+from plserve.schemas.data_fields import Columns, Preview
+from plserve_models.data.dataset import Dataset
 from plserve_models.options import Label
 
 if TYPE_CHECKING:
-    from plserve_models.model import Model
+    from plserve_models.model.model import Model
 
 Body: TypeAlias = bytes | bytearray
 

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from plserve.numerals import number
 from plserve.report.clouds import cloud
-from plserve.report.parts import INK, Figure, Json, Part, View, axes, guide, whole_ticks
+from plserve.report.parts import INK, Figure, Json, Part, Plot, axes, guide, whole_ticks
 from plserve.report.points import box_around, from_axes
 from plserve.report.subject import MOST_RESPONSES, Subject
 from plserve.report.thinning import thin_curve, thinned_note
 from plserve.report.wording import abbreviated, first_of
-from plserve_models.arrays import Floats
+from plserve.writers.numerals import number
 from plserve_models.errors import counted
+from plserve_models.numerics.arrays import Floats
 from plserve_models.results import Convergence
 
 
@@ -45,7 +45,7 @@ def _mistakes(mistakes: Floats, ending: Convergence, most: int) -> Figure:
         else f"No epoch was free of mistakes ({effort}), so the weights are averaged."
     )
     note = thinned_note(len(kept), len(mistakes), "epochs")
-    return Figure("Mistakes per epoch", caption, [View([trace], layout, note=note)])
+    return Figure("Mistakes per epoch", caption, [Plot([trace], layout, note=note)])
 
 
 def _separation(subject: Subject) -> Figure | None:

@@ -2,17 +2,27 @@
 
 import numpy as np
 
-from plserve.numerals import fraction, percent
 from plserve.report.clouds import cloud, labelled
-from plserve.report.parts import INK, Figure, Part, Table, View, axes, guide, named_ticks, rule
+from plserve.report.parts import (
+    INK,
+    Figure,
+    Part,
+    Plot,
+    ReportTable,
+    axes,
+    guide,
+    named_ticks,
+    rule,
+)
 from plserve.report.points import by_sample, drawable
 from plserve.report.subject import Subject
 from plserve.report.thinning import evenly, largest
 from plserve.report.verdict import assessments
 from plserve.report.wording import abbreviated, first_of
-from plserve_models.arrays import Booleans, Floats, Integers, divide
-from plserve_models.metrics import INDICATOR_CUT
+from plserve.writers.numerals import fraction, percent
+from plserve_models.numerics.arrays import Booleans, Floats, Integers, divide
 from plserve_models.results import Metrics
+from plserve_models.validation.metrics import INDICATOR_CUT
 
 _MOST_CLASSES = 40
 _MOST_COUNTED_CLASSES = 15
@@ -30,8 +40,8 @@ def parts(subject: Subject) -> list[Part]:
     return [_overall(found), _per_class(subject, metrics), *figures]
 
 
-def _overall(found: dict[str, Metrics]) -> Table:
-    return Table(
+def _overall(found: dict[str, Metrics]) -> ReportTable:
+    return ReportTable(
         "Accuracy",
         "Balanced accuracy gives every class the same weight. Training figures flatter.",
         ["Predictions", "Accuracy", "Balanced", "AUC"],
@@ -43,11 +53,11 @@ def _overall(found: dict[str, Metrics]) -> Table:
     )
 
 
-def _per_class(subject: Subject, metrics: Metrics) -> Table:
+def _per_class(subject: Subject, metrics: Metrics) -> ReportTable:
     names = subject.class_names[:_MOST_CLASSES]
     sizes = subject.class_sizes
     rates = (metrics.sensitivity, metrics.specificity)
-    return Table(
+    return ReportTable(
         f"{subject.basis} results by class",
         "Sensitivity is the share of a class that is found; specificity, of the rest kept out."
         + first_of(len(names), len(subject.class_names), "classes"),
@@ -103,7 +113,7 @@ def _confusion(subject: Subject, confusion: Integers) -> Figure:
         "Counts off the diagonal are errors; the shade is the share of the true class."
         + (" Every repeat of the cross-validation is counted." if repeated else "")
         + first_of(size, len(subject.class_names), "classes"),
-        [View([heatmap], layout)],
+        [Plot([heatmap], layout)],
     )
 
 
@@ -133,7 +143,7 @@ def _roc(subject: Subject, values: Floats) -> Figure:
         f"{subject.basis} ROC curve",
         "The nearer the top left corner, the better; the dashed line is guessing."
         + first_of(len(names), len(subject.response_names), "classes"),
-        [View(data, layout | {"showlegend": True})],
+        [Plot(data, layout | {"showlegend": True})],
     )
 
 

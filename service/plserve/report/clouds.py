@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from plserve.report.parts import INK, Json, View
+from plserve.report.parts import INK, Json, Plot
 from plserve.report.points import box_around, drawable
 from plserve.report.subject import Group, Subject
 from plserve.report.thinning import thinned_note
 from plserve.report.wording import abbreviated
-from plserve_models.arrays import Floats, Integers, picked
+from plserve_models.numerics.arrays import Floats, Integers, picked
 
 _MOST_LABELS = 6
 
@@ -21,7 +21,7 @@ def cloud(
     *,
     shade: Floats | None = None,
     most: int | None = None,
-) -> View:
+) -> Plot:
     """Draw a row of `points` per sample, in two or three dimensions, a trace per group.
 
     `shade` colours the fitted samples by the response instead.
@@ -40,14 +40,14 @@ def cloud(
             traces.append(trace)
     coded = any(not isinstance(label, str) for label in subject.summary.classes or [])
     legend = {"title": {"text": "Class" if coded else ""}}
-    return View(
+    return Plot(
         traces,
         {"showlegend": len(traces) > 1, "legend": legend} | layout,
         note=thinned_note(len(kept), int(drawable(points).sum()), "samples"),
     )
 
 
-def labelled(view: View, subject: Subject, points: Floats, rows: Integers | None = None) -> View:
+def labelled(view: Plot, subject: Subject, points: Floats, rows: Integers | None = None) -> Plot:
     """Write IDs beside the points of the first few `rows`; by default, wherever there is room."""
     low, high = box_around(points)
     places = (points - low) / (high - low)

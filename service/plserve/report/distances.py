@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from plserve.numerals import number
 from plserve.report.clouds import cloud, labelled
-from plserve.report.parts import Figure, Json, Part, Table, axes, rule
+from plserve.report.parts import Figure, Json, Part, ReportTable, axes, rule
 from plserve.report.points import box_around, by_sample, from_axes
 from plserve.report.subject import Subject
 from plserve.report.wording import first_of
-from plserve_models.arrays import Floats
+from plserve.writers.numerals import number
+from plserve_models.numerics.arrays import Floats
 from plserve_models.results import Limits
 
 _MOST_LISTED = 10
@@ -60,7 +60,7 @@ def _log(values: Floats) -> Floats:
     return np.log10(np.where(values > 0, values, np.nan))
 
 
-def _over_limits(subject: Subject, limits: Limits) -> Table:
+def _over_limits(subject: Subject, limits: Limits) -> ReportTable:
     rows = subject.over_limits[:_MOST_LISTED]
     columns = {
         f"{name} (limit {number(limit)})": [number(value) for value in values[rows]]
@@ -68,7 +68,7 @@ def _over_limits(subject: Subject, limits: Limits) -> Table:
         if values is not None
     }
     alpha = subject.summary.options["alpha"]
-    return Table(
+    return ReportTable(
         "Samples over a limit",
         f"Farthest first. About {100 * alpha:g}% of good samples exceed each limit by chance."
         + first_of(len(rows), len(subject.over_limits), "samples"),

@@ -22,7 +22,7 @@ from plserve.report.parts import Figure
 from plserve.report.subject import Subject
 from plserve.report.verdict import opening, things_to_check
 from plserve_models.errors import counted
-from plserve_models.model import Model
+from plserve_models.model.model import Model
 from plserve_models.results import Summary
 from plserve_models.wording import short
 

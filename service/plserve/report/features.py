@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from plserve.report.parts import GREY, Figure, Json, Part, View, axes, named_ticks, rule
+from plserve.report.parts import GREY, Figure, Json, Part, Plot, axes, named_ticks, rule
 from plserve.report.subject import Subject
 from plserve.report.thinning import largest, thin_cloud, thin_curve, thinned_note
 from plserve.report.wording import abbreviated, first_of
-from plserve_models.arrays import Floats, Integers
-from plserve_models.axis import Axis
-from plserve_models.dataset import numbered
+from plserve_models.data.axis import Axis
+from plserve_models.data.dataset import numbered
+from plserve_models.numerics.arrays import Floats, Integers
 from plserve_models.wording import short
 
 _TOP = 15
@@ -35,7 +35,7 @@ class _FeatureAxis:
     def bars(self) -> bool:
         return self.spectrum is None and len(self.names) <= _MOST_BARS
 
-    def view(self, title: str, curves: dict[str, Floats], most: int) -> View:
+    def view(self, title: str, curves: dict[str, Floats], most: int) -> Plot:
         kept = {name: self._thinned(values, most) for name, values in curves.items()}
         data = [
             self._trace(values, kept[name]) | {"name": name, "series": k, "hovertemplate": _HOVER}
@@ -47,7 +47,7 @@ class _FeatureAxis:
         note = thinned_note(shown, drawable, "features")
         if drawable < len(self.names):
             note = f"Covariates are not on this axis; the feature table has them. {note or ''}"
-        return View(data, layout | {"showlegend": len(data) > 1}, note=note)
+        return Plot(data, layout | {"showlegend": len(data) > 1}, note=note)
 
     def _axis(self) -> Json:
         if self.bars:
@@ -127,7 +127,7 @@ def _top_vip(names: list[str], vip: Floats) -> Figure:
         "Top features by VIP",
         "Features beyond the dashed line at 1 count more than average, even in a model of noise.",
         [
-            View(
+            Plot(
                 [bars],
                 axes("Variable importance in projection", "Feature", y=ticks)
                 | {"shapes": [rule("x", 1)]},

@@ -1,8 +1,8 @@
 """The training samples of a large model, thinned to what a score plot can show."""
 
 from plserve.report.subject import Subject
-from plserve_models import inspection
-from plserve_models.model import Model
+from plserve_models.model import inspection
+from plserve_models.model.model import Model
 from plserve_models.results import Samples
 
 

@@ -18,7 +18,7 @@ PALE = "#cbd2d9"
 
 
 @dataclass(frozen=True)
-class View:
+class Plot:
     """One drawing. A figure with several lets the reader switch between them."""
 
     data: list[Json]
@@ -32,14 +32,14 @@ class View:
 class Figure:
     title: str
     caption: str
-    views: Sequence[View]
+    views: Sequence[Plot]
     width: Literal["third", "half", "full"] = "half"
     medium: Literal["any", "webgl", "flat", "print"] = "any"
     """`flat` figures stand in for `webgl` ones in print and where the browser has no WebGL."""
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     title: str
     caption: str
     header: Sequence[str]
@@ -49,7 +49,7 @@ class Table:
     """The row to highlight."""
 
 
-Part: TypeAlias = Figure | Table
+Part: TypeAlias = Figure | ReportTable
 
 
 def axes(x_title: str, y_title: str, *, x: Json | None = None, y: Json | None = None) -> Json:

@@ -5,7 +5,7 @@ NumPy is ten times slower on rows of two or three numbers than on columns of man
 
 import numpy as np
 
-from plserve_models.arrays import Booleans, Floats, Integers
+from plserve_models.numerics.arrays import Booleans, Floats, Integers
 
 
 def from_axes(*axes: Floats) -> Floats:

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from plserve.numerals import fraction, number
 from plserve.report.clouds import cloud, labelled
-from plserve.report.parts import Figure, Part, Table, View, axes, guide, named_ticks
+from plserve.report.parts import Figure, Part, Plot, ReportTable, axes, guide, named_ticks
 from plserve.report.points import by_sample, from_axes
 from plserve.report.subject import Subject
 from plserve.report.thinning import largest
 from plserve.report.verdict import assessments
 from plserve.report.wording import abbreviated, first_of
-from plserve_models.arrays import Floats
+from plserve.writers.numerals import fraction, number
+from plserve_models.numerics.arrays import Floats
 
 _MOST_LISTED = 40
 _MOST_NAMED_BARS = 70
@@ -48,7 +48,7 @@ def parts(subject: Subject) -> list[Part]:
     return [_metrics(subject), *agreement, residuals]
 
 
-def _metrics(subject: Subject) -> Table:
+def _metrics(subject: Subject) -> ReportTable:
     names, rows = subject.response_names[:_MOST_LISTED], []
     for j, name in enumerate(names):
         for basis, metrics in assessments(subject.summary).items():
@@ -60,7 +60,7 @@ def _metrics(subject: Subject) -> Table:
             columns = [(getattr(metrics, field), spell) for field, spell in _METRICS.values()]
             cells = [spell(None if values is None else values[j]) for values, spell in columns]
             rows.append([f"{name}, {basis.lower()}", *cells])
-    return Table(
+    return ReportTable(
         "Prediction error",
         "RMSE, bias and SEP are in the target's units. Held-out R² is Q²; training figures flatter."
         + first_of(len(names), len(subject.response_names), "responses"),
@@ -88,7 +88,7 @@ def _agreement(subject: Subject, name: str, points: Floats) -> Figure:
     )
 
 
-def _residuals(subject: Subject, name: str, residuals: Floats) -> View:
+def _residuals(subject: Subject, name: str, residuals: Floats) -> Plot:
     layout = axes("Sample, in the order sent", f"Predicted less observed {name}")
     layout["yaxis"]["zeroline"] = True
     n = len(residuals)

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from plserve.numerals import percent
 from plserve.report.clouds import cloud, labelled
-from plserve.report.parts import Figure, Json, Part, View, axes, guide
+from plserve.report.parts import Figure, Json, Part, Plot, axes, guide
 from plserve.report.points import box_around, by_sample, drawable, from_axes, rows_of
 from plserve.report.subject import Subject
 from plserve.report.thinning import largest
-from plserve_models.arrays import Floats, Integers, divide
+from plserve.writers.numerals import percent
+from plserve_models.numerics.arrays import Floats, Integers, divide
 
 _ELLIPSE_COVERAGE = 0.95
 _LEAST_FOR_ELLIPSE = 6
@@ -125,7 +125,7 @@ def _versions(space: _Space) -> Sequence[tuple[str, Floats]]:
     return [("Training", space.scores), *held_out]
 
 
-def _cloud(subject: Subject, points: Floats, layout: Json) -> View:
+def _cloud(subject: Subject, points: Floats, layout: Json) -> Plot:
     observed = subject.observed
     one_quantity = subject.summary.task == "regression" and len(subject.response_names) == 1
     shade = observed[:, 0] if one_quantity and observed is not None else None

@@ -10,12 +10,12 @@ import numpy as np
 from plserve.report.parts import GREY, Json
 from plserve.report.thinning import largest, thin_cloud
 from plserve.report.wording import abbreviated, all_short
-from plserve_models import inspection
-from plserve_models.arrays import Booleans, Floats, Integers
-from plserve_models.cohort import ROLES
-from plserve_models.model import Model
+from plserve_models.model import inspection
+from plserve_models.model.model import Model
+from plserve_models.model.training_record import ROLES
+from plserve_models.numerics.arrays import Booleans, Floats, Integers
 from plserve_models.options import Label
-from plserve_models.results import Role
+from plserve_models.results import SampleRole
 from plserve_models.wording import LONGEST_NAME
 
 MOST_POINTS = 2500
@@ -98,7 +98,7 @@ class Subject:
         ] or [Group("Fitted", np.flatnonzero(self._have("fitted")), {"series": 0})]
         others = np.flatnonzero(self.class_codes >= _MOST_STYLED_CLASSES)
         fitted.append(Group("Other classes", others, {"marker": {"color": GREY}}, mixed=True))
-        symbols: dict[Role, str] = {"excluded": "circle-open", "unlabelled": "diamond-open"}
+        symbols: dict[SampleRole, str] = {"excluded": "circle-open", "unlabelled": "diamond-open"}
         left_out = [
             Group(
                 role.capitalize(),
@@ -167,7 +167,7 @@ class Subject:
     def sample_names(self, rows: Integers) -> list[str]:
         return all_short(self.sample_ids(rows))
 
-    def _have(self, role: Role) -> Booleans:
+    def _have(self, role: SampleRole) -> Booleans:
         return np.asarray(self._model.observations.roles == ROLES.index(role))
 
     def _unseen(self, field: Literal["values", "t2", "q"]) -> Floats | None:

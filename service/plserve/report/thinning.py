@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from plserve.report.points import drawable, rows_of
-from plserve_models import arrays
-from plserve_models.arrays import Floats, Integers
+from plserve_models.numerics import arrays
+from plserve_models.numerics.arrays import Floats, Integers
 
 
 def largest(values: Floats, count: int) -> Integers:

@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from plserve.numerals import fraction, number, percent
 from plserve.report.parts import (
     INK,
     PALE,
     Figure,
     Json,
     Part,
-    Table,
-    View,
+    Plot,
+    ReportTable,
     axes,
     rule,
     whole_ticks,
 )
 from plserve.report.subject import Subject
-from plserve_models.arrays import Floats
+from plserve.writers.numerals import fraction, number, percent
+from plserve_models.numerics.arrays import Floats
 from plserve_models.results import ExplainedVariance, PermutationTest, Validation
 
 _STATISTICS = {"q2": "Q²", "balanced_accuracy": "balanced accuracy"}
@@ -61,11 +61,13 @@ def _press_curve(validation: Validation, errors: Floats, used: int, names: list[
     return Figure(
         "PRESS curve",
         f"Held-out error in {units}; 0 components is always guessing the mean.",
-        [View(data, layout | {"showlegend": True})],
+        [Plot(data, layout | {"showlegend": True})],
     )
 
 
-def _press_table(validation: Validation, errors: Floats, used: int, names: list[str]) -> Table:
+def _press_table(
+    validation: Validation, errors: Floats, used: int, names: list[str]
+) -> ReportTable:
     picks = {name: getattr(validation.chosen, rule, None) for rule, name in _RULES.items()}
     counts = [c for c in range(len(errors)) if c < _MOST_ROWS or c in (used, *picks.values())]
     press, q2, p = validation.press, validation.q2, validation.van_der_voet_p
@@ -85,7 +87,7 @@ def _press_table(validation: Validation, errors: Floats, used: int, names: list[
     }
     rules = [", ".join(name for name, pick in picks.items() if pick == count) for count in counts]
     cut = " Higher counts are listed only where picked." if len(counts) < len(errors) else ""
-    return Table(
+    return ReportTable(
         "PRESS table",
         f"The marked row is in use; p over 0.10 means not clearly worse than the best.{cut}",
         ["Components", *spelt, "Picked by"],
@@ -113,7 +115,7 @@ def _variance(explained: ExplainedVariance) -> Figure:
     return Figure(
         "Explained variance",
         "The share that each component describes in the training data, not in new samples.",
-        [View(data, layout | {"showlegend": True})],
+        [Plot(data, layout | {"showlegend": True})],
     )
 
 
@@ -145,7 +147,7 @@ def _permutations(test: PermutationTest, draws: Floats) -> Figure:
     return Figure(
         "Permutation test",
         "What chance alone achieves; a real effect stands clear to the right of the bars.",
-        [View([bars, real], layout | {"showlegend": True, "shapes": [rule("x", test.observed)]})],
+        [Plot([bars, real], layout | {"showlegend": True, "shapes": [rule("x", test.observed)]})],
         width="full",
     )
 

@@ -4,11 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from plserve.numerals import fraction, number, percent
 from plserve.report.subject import Subject
+from plserve.writers.numerals import fraction, number, percent
 from plserve_models.errors import counted
 from plserve_models.results import Metrics, PermutationTest, Summary
-from plserve_models.verdict import Accuracy, beats_chance, could_beat_chance, sternest_metrics
+from plserve_models.results.verdict import (
+    Accuracy,
+    beats_chance,
+    could_beat_chance,
+    sternest_metrics,
+)
 from plserve_models.wording import some
 
 _TONES = {

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from plserve.errors import Conflict, NotFound
-from plserve.store import schema
 from plserve.store.audit import Actor, append
-from plserve.store.database import Database, Reader, Transaction
+from plserve.store.database import schema
+from plserve.store.database.paging import matching
+from plserve.store.database.schema import aliases
+from plserve.store.database.text import storable, to_json
+from plserve.store.database.transactions import Database, Reader, Transaction
 from plserve.store.jobs import fail_wanting
-from plserve.store.paging import matching
-from plserve.store.records import Record, read_records
+from plserve.store.model_record import Record, read_records
 from plserve.store.references import check_alias, find, find_in_service, is_model_id, is_name
-from plserve.store.schema import aliases
-from plserve.store.text import storable, to_json
 from plserve_models.errors import quoted
 
 

@@ -9,11 +9,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from plserve.errors import StoreCorrupt
-from plserve.fields import MAX_PAGE_SIZE, PAGE_SIZE
-from plserve.store.database import Database, Row, Transaction
-from plserve.store.paging import Page, matching, read_page
-from plserve.store.schema import audit, head
-from plserve.store.text import from_json, to_json
+from plserve.schemas.requests import MAX_PAGE_SIZE, PAGE_SIZE
+from plserve.store.database.paging import Page, matching, read_page
+from plserve.store.database.schema import audit, head
+from plserve.store.database.text import from_json, to_json
+from plserve.store.database.transactions import Database, Row, Transaction
 
 _HASHED = ("seq", "at", "actor", "action", "subject", "old", "new", "reason", "request_id")
 

@@ -11,11 +11,11 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from plserve.errors import Conflict, DiskFull, StoreUnavailable
-from plserve.store.database import Database, Reader
+from plserve.store.database.schema import jobs, models
+from plserve.store.database.sqlite_files import is_damaged
+from plserve.store.database.transactions import Database, Reader
 from plserve.store.faults import service_error, translated
-from plserve.store.schema import jobs, models
-from plserve.store.sqlite_files import is_damaged
-from plserve.store.volume import Volume, discard, sync_folder
+from plserve.store.files.volume import Volume, discard, sync_folder
 from plserve_models.errors import UnusableInput
 
 

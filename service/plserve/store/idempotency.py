@@ -9,11 +9,11 @@ from weakref import WeakSet
 import sqlalchemy as sa
 
 from plserve.errors import Conflict, DiskFull, Retired, StoreUnavailable
-from plserve.store.database import Database, Reader, Transaction
-from plserve.store.paging import matching
-from plserve.store.records import Record
-from plserve.store.schema import idempotency, jobs
-from plserve.store.text import from_json, storable
+from plserve.store.database.paging import matching
+from plserve.store.database.schema import idempotency, jobs
+from plserve.store.database.text import from_json, storable
+from plserve.store.database.transactions import Database, Reader, Transaction
+from plserve.store.model_record import Record
 from plserve_models.errors import UnusableInput
 
 CLAIM_SECONDS = 6.0

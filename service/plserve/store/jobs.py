@@ -10,16 +10,16 @@ from typing import Any
 import sqlalchemy as sa
 
 from plserve.errors import Busy, Conflict, NotFound
-from plserve.fields import PAGE_SIZE, JobState
+from plserve.schemas.requests import PAGE_SIZE, JobState
 from plserve.store.audit import Actor
-from plserve.store.database import Database, Reader, Row, Transaction
+from plserve.store.database.paging import Page, matching, read_page
+from plserve.store.database.schema import jobs
+from plserve.store.database.text import from_json, to_json
+from plserve.store.database.transactions import Database, Reader, Row, Transaction
 from plserve.store.faults import translated
+from plserve.store.files.volume import Bytes, Volume, abandoned, discard, new_id
 from plserve.store.idempotency import Claim, settle
-from plserve.store.paging import Page, matching, read_page
 from plserve.store.references import is_name
-from plserve.store.schema import jobs
-from plserve.store.text import from_json, to_json
-from plserve.store.volume import Bytes, Volume, abandoned, discard, new_id
 from plserve.store.writing import write_with_file
 from plserve_models.errors import Cancelled, counted, quoted
 

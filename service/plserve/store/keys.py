@@ -9,11 +9,11 @@ from typing import get_args
 import sqlalchemy as sa
 
 from plserve.errors import Conflict, NotFound, Unauthorized
-from plserve.fields import Role
+from plserve.schemas.requests import Role
 from plserve.store.audit import Actor, append
-from plserve.store.database import Database, Row, Transaction
+from plserve.store.database.schema import keys
+from plserve.store.database.transactions import Database, Row, Transaction
 from plserve.store.references import check_name
-from plserve.store.schema import keys
 from plserve_models.errors import UnusableInput, listed, quoted
 
 _ROLES = get_args(Role)

@@ -9,16 +9,20 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from plserve.errors import Conflict, DiskFull, ModelCorrupt, NotFound, Retired, StoreUnavailable
-from plserve.fields import PAGE_SIZE
-from plserve.store import model_files, schema
+from plserve.schemas.requests import PAGE_SIZE
 from plserve.store.aliases import point, require_free
 from plserve.store.audit import Actor, append
-from plserve.store.database import Database, Transaction
+from plserve.store.database import schema
+from plserve.store.database.paging import Page, matching, read_page
+from plserve.store.database.schema import models
+from plserve.store.database.text import from_json, storable, to_json
+from plserve.store.database.transactions import Database, Transaction
+from plserve.store.files import model_files
+from plserve.store.files.loader import Loaded, Loader
+from plserve.store.files.volume import Volume, discard
 from plserve.store.idempotency import Claim, settle
 from plserve.store.jobs import Lease, finish
-from plserve.store.loader import Loaded, Loader
-from plserve.store.paging import Page, matching, read_page
-from plserve.store.records import (
+from plserve.store.model_record import (
     Record,
     mentioning,
     read_records,
@@ -28,14 +32,11 @@ from plserve.store.records import (
     software,
 )
 from plserve.store.references import find, find_in_service, is_model_id, new_model_id, unknown_model
-from plserve.store.schema import models
-from plserve.store.text import from_json, storable, to_json
-from plserve.store.volume import Volume, discard
 from plserve.store.writing import write_with_file
 from plserve_models.errors import listed
 
 if TYPE_CHECKING:
-    from plserve_models.model import Model
+    from plserve_models.model.model import Model
 
 _PRELOADED = 3
 
@@ -74,8 +75,8 @@ class Models:
         export said of its origin. Raises `Conflict` if the alias is taken or the claim lost, and
         `Cancelled` if the lease is lost.
         """
-        from plserve_models.stored import to_plain  # slow, and of no use to `plserve keys`
-        from plserve_models.stored.upgrades import FORMAT
+        from plserve_models.model.stored import to_plain
+        from plserve_models.model.stored.upgrades import FORMAT
 
         model_id, content = new_model_id(), model_files.encode(to_plain(model))
         record = {"model_id": model_id} | from_json(to_json(model.summary))
@@ -219,7 +220,7 @@ class Models:
 
         Where the model's file cannot be read, the new fields are null until it can.
         """
-        from plserve_models.stored.upgrades import FORMAT
+        from plserve_models.model.stored.upgrades import FORMAT
 
         with suppress(StoreUnavailable, DiskFull):  # the next sweep goes on
             for row in self._database.rows(

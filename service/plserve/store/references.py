@@ -7,10 +7,10 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from plserve.errors import NotFound, Retired
-from plserve.fields import AliasName
-from plserve.store.database import Reader, Row
-from plserve.store.schema import aliases, models
-from plserve.store.volume import new_id
+from plserve.schemas.requests import AliasName
+from plserve.store.database.schema import aliases, models
+from plserve.store.database.transactions import Reader, Row
+from plserve.store.files.volume import new_id
 from plserve_models.errors import UnusableInput, quoted
 
 _MODEL_ID = re.compile("m-[0-9a-f]{20}")

@@ -11,14 +11,14 @@ from plserve.settings import MEGABYTE, MODEL_CACHE_MB
 from plserve.store.aliases import Aliases
 from plserve.store.audit import Audit
 from plserve.store.backup import Backup, back_up
-from plserve.store.database import Database
+from plserve.store.database.opening import open_database
+from plserve.store.database.transactions import Database
 from plserve.store.faults import translated
+from plserve.store.files.volume import Volume
 from plserve.store.idempotency import Idempotency
 from plserve.store.jobs import Jobs
 from plserve.store.keys import Keys
 from plserve.store.models import Models
-from plserve.store.opening import open_database
-from plserve.store.volume import Volume
 
 RENEW_SECONDS = 1.5
 SWEEP_SECONDS = 60

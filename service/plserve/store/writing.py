@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from plserve.errors import DiskFull
-from plserve.store.database import Database, Transaction
+from plserve.store.database.transactions import Database, Transaction
 from plserve.store.faults import translated
-from plserve.store.volume import Bytes, Volume, discard
+from plserve.store.files.volume import Bytes, Volume, discard
 
 
 @contextmanager

@@ -4,8 +4,8 @@ from typing import Any, TypeAlias
 
 from pydantic import BaseModel
 
-from plserve.fields import Naming, TableFields
-from plserve.readers.schema import DataFields
+from plserve.schemas.data_fields import DataFields
+from plserve.schemas.requests import Naming, TableFields
 from plserve_models.options import ENGINE_OPTIONS, CompareOptions, SupervisedOptions
 
 Schema: TypeAlias = dict[str, Any]

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from plserve.writers.json_reply import label_text, to_builtin, to_json
-from plserve_models.arrays import Floats
+from plserve_models.numerics.arrays import Floats
 from plserve_models.results import Components, Features, Prediction, Samples
 
 _Column: TypeAlias = tuple[str, Sequence[Any] | Floats | None]

@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 from pydantic import BaseModel
 
-from plserve_models.arrays import Axes, Floats
+from plserve_models.numerics.arrays import Axes, Floats
 from plserve_models.results import Prediction
 
 _PIECE = 2**14

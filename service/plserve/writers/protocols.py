@@ -12,7 +12,7 @@ from plserve_models.errors import UnusableInput, quoted
 from plserve_models.results import Prediction, Summary
 
 if TYPE_CHECKING:
-    from plserve.readers.oip import InferRequest
+    from plserve.readers.bodies.oip import InferRequest
 
 _NUMERIC = ("probabilities", "values", "lower", "upper", "scores", "t2", "q")
 

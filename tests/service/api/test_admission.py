@@ -11,9 +11,9 @@ from threading import Event
 import numpy as np
 import pytest
 
-from plserve.admission import MemoryBudget, Reservation, machine_memory
 from plserve.api import receiving
 from plserve.errors import Busy
+from plserve.runtime.admission import MemoryBudget, Reservation, machine_memory
 from plserve.settings import MEGABYTE, Settings
 from plserve_models import training
 from tests.servers import wait_for

@@ -4,7 +4,7 @@ import pytest
 
 from plserve.api.routes import ENDPOINTS
 from plserve.client.decoding import decode, to_csv
-from plserve.replies import ModelComponents
+from plserve.schemas.replies import ModelComponents
 from tests.service.api.helpers import ASYNC, CSV, bearer, classes, job_in, ok
 
 N = 40

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from plserve.admission import Reservation
+from plserve.runtime.admission import Reservation
 from tests.servers import wait_for
 from tests.service.api.helpers import (
     ASYNC,
@@ -80,7 +80,7 @@ def test_a_job_waits_for_memory(client, service, monkeypatch):
     monkeypatch.setattr(service.store, "check", lambda: checks.append(check()))
     with Reservation(service.memory) as others:
         others.claim(service.memory.total)
-        monkeypatch.setattr("plserve_models.resources.memory_needed", lambda *_: 10**7)
+        monkeypatch.setattr("plserve_models.training.resources.memory_needed", lambda *_: 10**7)
         job = submit(client)
         wait_for(lambda: len(checks) == 2)
         assert model_ids(client) == []

@@ -5,7 +5,7 @@ import logging
 import subprocess
 import sys
 
-from plserve_models import prediction
+from plserve_models.model import prediction
 from tests.service.api.helpers import bearer, classes, predict, train
 
 
@@ -49,5 +49,7 @@ def test_metrics_count_by_route_and_never_by_what_was_sent(client):
 
 
 def test_settings_and_fields_load_without_numpy():
-    code = "import sys, plserve.settings, plserve.fields; sys.exit('numpy' in sys.modules)"
+    code = (
+        "import sys, plserve.settings, plserve.schemas.requests; sys.exit('numpy' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

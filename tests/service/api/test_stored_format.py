@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from plserve.replies import ModelRecord
+from plserve.schemas.replies import ModelRecord
 from plserve.writers import to_builtin
+from plserve_models.model.stored.upgrades import FORMAT
 from plserve_models.options import ENGINE_OPTIONS
-from plserve_models.stored.upgrades import FORMAT
 from tests.datasets import DATA
 from tests.service.api.helpers import assert_same, ok, predict
 

@@ -8,7 +8,7 @@ import pytest
 
 from plserve.cli import COMMANDS, arguments
 from plserve.cli.flags import given
-from plserve.fields import Naming, TableFields
+from plserve.schemas.requests import Naming, TableFields
 from plserve.settings import Settings
 from plserve_models.options import ENGINE_OPTIONS, CompareOptions
 

@@ -143,5 +143,5 @@ def test_small_files_that_would_be_huge_are_refused(file):
 
 
 def test_the_declarations_load_without_numpy():
-    code = "import sys, plserve.readers.schema, plserve.readers.id_names; print(*sys.modules)"
+    code = "import sys, plserve.schemas.data_fields; print(*sys.modules)"
     assert "numpy" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from plserve.readers import Expected
-from plserve_models.dataset import Dataset
+from plserve_models.data.dataset import Dataset
+from plserve_models.data.matching import match_columns
 from plserve_models.errors import UnusableInput
-from plserve_models.matching import match_columns
 from tests.service.readers.uploads import codes, form, read
 
 N = 14

@@ -6,7 +6,7 @@ import pytest
 
 from plserve.errors import TooLarge
 from plserve.readers import ReadLimits
-from plserve.readers.tables import delimited, dialect, pieces
+from plserve.readers.formats.text import delimited, dialect, pieces
 from plserve_models.errors import PlserveError
 from tests.service.readers.uploads import read
 

@@ -189,7 +189,7 @@ def test_a_last_sample_without_values_is_no_footer():
 @pytest.fixture
 def in_pieces(monkeypatch):
     for name, size in {"_UNCUT": 0, "_HEAD": 2000, "_PIECE": 50_000, "_TAIL": 1}.items():
-        monkeypatch.setattr(f"plserve.readers.tables.pieces.{name}", size)
+        monkeypatch.setattr(f"plserve.readers.formats.text.pieces.{name}", size)
 
 
 @pytest.mark.parametrize("separator", [",", ";"])

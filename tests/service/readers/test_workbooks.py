@@ -12,8 +12,8 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from plserve.errors import Malformed, TooLarge
 from plserve.readers import ReadLimits
-from plserve.readers.archive import listing_only
-from plserve.readers.tables import workbook_size
+from plserve.readers.formats.archive import listing_only
+from plserve.readers.formats.workbook import size
 from tests.service.readers.uploads import form, read, rewritten, workbook
 
 ROWS = [["id", "y", "a"], ["s1", "red", 1], ["s2", None, 2], ["s3", None, 3]]
@@ -74,7 +74,7 @@ def test_merged_cells_are_found_however_the_sheet_is_linked(target):
 @pytest.mark.parametrize("prefix", [b"", b"x:"])
 @pytest.mark.parametrize("seed", range(8))
 def test_the_limit_holds_to_the_cell_wherever_the_farthest_lies(seed, prefix, monkeypatch):
-    monkeypatch.setattr(workbook_size, "_PIECE", 700)
+    monkeypatch.setattr(size, "_PIECE", 700)
     rng = np.random.default_rng(seed)
     widths = rng.integers(1, rng.choice([5, 40]), size=rng.integers(2, 30))
     book = rewritten(
@@ -82,15 +82,13 @@ def test_the_limit_holds_to_the_cell_wherever_the_farthest_lies(seed, prefix, mo
         lambda xml: re.sub(rb"(</?)(?=(?:c|v|row)[ >])", rb"\1" + prefix, xml),
     )
     archive, cells = zipfile.ZipFile(io.BytesIO(book)), len(widths) * widths.max()
-    workbook_size.check_size(archive, archive.infolist(), ReadLimits(max_cells=cells), "none")
+    size.check_size(archive, archive.infolist(), ReadLimits(max_cells=cells), "none")
     with pytest.raises(TooLarge):
-        workbook_size.check_size(
-            archive, archive.infolist(), ReadLimits(max_cells=cells - 1), "none"
-        )
+        size.check_size(archive, archive.infolist(), ReadLimits(max_cells=cells - 1), "none")
 
 
 def test_a_sheet_is_read_whole_across_pieces(monkeypatch):
-    monkeypatch.setattr(workbook_size, "_PIECE", 700)
+    monkeypatch.setattr(size, "_PIECE", 700)
     X = np.random.default_rng(0).normal(size=(40, 3)).round(6)
     assert_array_equal(read(workbook([list("abc"), *X.tolist()])).X, X)
 

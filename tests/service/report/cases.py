@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 import numpy as np
 
 from plserve.report import render
-from plserve_models.dataset import Dataset
+from plserve_models.data.dataset import Dataset
 from plserve_models.options import train_options
 from plserve_models.training import train
 from tests.datasets import LOG_SNV, load, reference

@@ -12,7 +12,7 @@ from plserve.report import CONTENT_SECURITY_POLICY
 from plserve.report.subject import MOST_POINTS
 from plserve.report.thinning import thin_cloud, thin_curve
 from plserve.writers import to_json
-from plserve_models.stored import from_plain, to_plain
+from plserve_models.model.stored import from_plain, to_plain
 from tests.service.report.cases import MARKUP, Report, classes, fit, model_of, quantities, report_of
 
 

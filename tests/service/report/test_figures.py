@@ -11,9 +11,9 @@ from plserve.report.boundary import crossing
 from plserve.report.classification import roc_curve
 from plserve.report.scores import ellipse
 from plserve.report.wording import abbreviated
-from plserve_models import inspection
-from plserve_models.dataset import Dataset
-from plserve_models.prediction import predict
+from plserve_models.data.dataset import Dataset
+from plserve_models.model import inspection
+from plserve_models.model.prediction import predict
 from tests.datasets import load
 from tests.service.report.cases import CASES, Report, classes, fit, model_of, quantities, report_of
 
@@ -153,8 +153,8 @@ def test_ordered_numeric_names_make_a_spectrum_with_gaps_where_bands_were_droppe
     assert trace["x"][gap - 1 : gap + 2] == [1148, None, 1202]
 
 
-def test_numeric_names_out_of_order_are_no_spectrum():
-    names = list(map(str, np.random.default_rng(0).permutation(40)))
+def test_numeric_ids_in_no_order_are_no_spectrum():
+    names = list(map(str, np.random.default_rng(0).choice(10**5, 40, replace=False)))
     model = fit(replace(quantities(p=40), feature_names=names))
     assert Report(model).figures["Coefficients"][0]["data"][0]["mode"] == "markers"
 

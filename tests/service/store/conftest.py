@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from plserve.store import Store
-from plserve.store.dialects import postgresql_engine, sqlite_engine
+from plserve.store.database.dialects import postgresql_engine, sqlite_engine
 from plserve_models.options import train_options
 from plserve_models.training import train
 from tests import datasets

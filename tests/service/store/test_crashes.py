@@ -61,7 +61,7 @@ def received(receiver):
 def test_killed_writers_lose_and_double_nothing(data_dir, database_url, open_store, model):
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["plserve.store", "plserve_models.model", "tests.servers", "pytest"]
+        ["plserve.store", "plserve_models.model.model", "tests.servers", "pytest"]
     )
     moments, acknowledged = random.Random(0), {}
     for turn in range(10):

@@ -124,7 +124,7 @@ def test_a_database_outage_is_reported_and_passes(postgresql_url, data_dir, mode
 def test_a_paused_database_is_an_outage_too(postgresql_url, data_dir, monkeypatch):
     with Relay(postgresql_url) as relay, Store.open(data_dir, relay.url) as store:
         with relay.stall(), monkeypatch.context() as patch, pytest.raises(StoreUnavailable):
-            patch.setattr("plserve.store.impatient.ANSWER_SECONDS", 0.2)
+            patch.setattr("plserve.store.database.postgres.ANSWER_SECONDS", 0.2)
             store.check()
         assert store.keys.authenticate(store.keys.create("lims", "train", ANA)).name == "lims"
 

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from plserve.store.cache import Cache
-from plserve.store.model_files import decode, encode, footprint
+from plserve.store.files.cache import Cache
+from plserve.store.files.model_files import decode, encode, footprint
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
 VALUES = st.recursive(

@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 from plserve.errors import Conflict, ModelCorrupt, NotFound, Retired
-from plserve.store import Actor, model_files
+from plserve.store import Actor
+from plserve.store.files import model_files
 from plserve_models.errors import UnusableInput
+from plserve_models.model.prediction import predict
 from plserve_models.options import train_options
-from plserve_models.prediction import predict
 from plserve_models.training import train
 from tests import datasets
 from tests.service.store.helpers import ANA, all_pages, files_in, together

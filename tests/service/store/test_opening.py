@@ -16,9 +16,10 @@ from sqlalchemy import inspect
 from plserve.errors import NotFound, StoreMismatch, StoreUnavailable
 from plserve.operations.access import prepare_store
 from plserve.settings import Settings
-from plserve.store import Store, schema
-from plserve.store.opening import MIGRATIONS
-from plserve.store.volume import Volume
+from plserve.store import Store
+from plserve.store.database import schema
+from plserve.store.database.opening import MIGRATIONS
+from plserve.store.files.volume import Volume
 from plserve_models.errors import UnusableInput
 from tests.datasets import DATA
 from tests.service.store.helpers import ANA, together

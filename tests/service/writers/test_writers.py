@@ -11,11 +11,11 @@ from numpy.testing import assert_array_equal
 
 from plserve import writers
 from plserve.readers import InferRequest
-from plserve_models import inspection
-from plserve_models.dataset import Dataset
+from plserve_models.data.dataset import Dataset
 from plserve_models.errors import UnusableInput
+from plserve_models.model import inspection
+from plserve_models.model.prediction import predict
 from plserve_models.options import train_options
-from plserve_models.prediction import predict
 from plserve_models.training import train
 
 X = np.random.default_rng(0).normal(size=(24, 20))

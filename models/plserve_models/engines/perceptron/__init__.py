@@ -5,30 +5,29 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from plserve_models.arrays import Axes, Floats, Integers
+from plserve_models.data.targets import Targets
 from plserve_models.engines import refitting
 from plserve_models.engines.base import (
     Cost,
     Engine,
+    EngineResult,
     Findings,
     Fit,
     Hyperplane,
-    Learnt,
     Shape,
     Tuning,
 )
 from plserve_models.engines.perceptron import epochs, rule
 from plserve_models.errors import UnusableInput, counted, listed
-from plserve_models.folds import Folds
+from plserve_models.numerics.arrays import LARGEST_VALUE, Axes, Floats, Integers
+from plserve_models.numerics.work import Work
 from plserve_models.options import PerceptronOptions
-from plserve_models.preprocessing.pipeline import LARGEST_VALUE
-from plserve_models.problem import Problem
+from plserve_models.preprocessing.scaling import Scaled
 from plserve_models.results import Convergence, Notice
-from plserve_models.scaling import Scaled
-from plserve_models.shuffling import Shuffles
-from plserve_models.subspace import Subspace
-from plserve_models.targets import Targets
-from plserve_models.work import Work
+from plserve_models.validation.folds import Folds
+from plserve_models.validation.permutations import Shuffles
+from plserve_models.validation.subspace import Subspace
+from plserve_models.validation.training_set import TrainingSet
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,15 +57,17 @@ class Perceptron(Engine[PerceptronOptions]):
     refits = True
 
     def tune(
-        self, problem: Problem, folds: Folds, options: PerceptronOptions, work: Work
+        self, training_set: TrainingSet, folds: Folds, options: PerceptronOptions, work: Work
     ) -> Tuning[PerceptronOptions]:
-        def findings(_learnt: Learnt, work: Work) -> Findings:
-            _, values = refitting.cross_validate(_Refitter(options), problem, folds, work)
+        def findings(_learnt: EngineResult, work: Work) -> Findings:
+            _, values = refitting.cross_validate(_Refitter(options), training_set, folds, work)
             return Findings(values=values)
 
         return Tuning(options, findings)
 
-    def fit(self, data: Scaled, targets: Targets, options: PerceptronOptions, work: Work) -> Learnt:
+    def fit(
+        self, data: Scaled, targets: Targets, options: PerceptronOptions, work: Work
+    ) -> EngineResult:
         steps = (2 * targets.Y.T - 1) * data.weights
         start = _start(options, data.Z, data.weights, len(steps))
         training = _train(data.Z, steps, start, options, work)
@@ -82,7 +83,7 @@ class Perceptron(Engine[PerceptronOptions]):
         converged = bool(training.progress.converged.all())
         margin, bound = _guarantees(training, weights, biases) if converged else (None, None)
         mistakes = training.mistakes_per_epoch
-        return Learnt(
+        return EngineResult(
             fit=fit,
             convergence=Convergence(converged, len(mistakes), int(mistakes.sum()), margin, bound),
             notices=[] if converged else [_not_converged(training, targets, options)],
@@ -90,13 +91,13 @@ class Perceptron(Engine[PerceptronOptions]):
 
     def null_statistics(
         self,
-        problem: Problem,
+        training_set: TrainingSet,
         folds: Folds,
         shuffles: Shuffles,
         options: PerceptronOptions,
         work: Work,
     ) -> Floats:
-        return refitting.best_accuracies(_Refitter(options), problem, folds, shuffles, work)
+        return refitting.best_accuracies(_Refitter(options), training_set, folds, shuffles, work)
 
     def memory_needed(self, n: int, p: int, m: int, options: PerceptronOptions) -> int:
         repeats = options.cv.repeats if options.cv else 0

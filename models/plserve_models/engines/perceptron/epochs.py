@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from plserve_models.arrays import Booleans, Floats, Integers
-from plserve_models.compiled import compiled
+from plserve_models.numerics.arrays import Booleans, Floats, Integers
+from plserve_models.numerics.compiled import compiled
 
 _TIE = 1e-13
 """A margin this small beside an update is the rounding of a 0, as in 0.1 + 0.2 - 0.3."""
@@ -19,7 +19,7 @@ _BLOCK_CELLS = 2**15
 _LARGEST_DIGIT = 32767
 
 
-class Rule(NamedTuple):
+class UpdateRule(NamedTuple):
     """What all perceptrons of a group share."""
 
     rows: Floats
@@ -86,7 +86,7 @@ def _fill(X: Floats, bits: NDArray[np.int64], digits: NDArray[np.int16], units: 
 
 @compiled
 def run(
-    rule: Rule, sketch: Sketch, orders: Integers, progress: Progress, mistakes: Integers
+    rule: UpdateRule, sketch: Sketch, orders: Integers, progress: Progress, mistakes: Integers
 ) -> int:
     """Add each epoch's mistakes to `mistakes` until that ends or all converge; count the epochs.
 
@@ -115,7 +115,7 @@ def run(
 
 @compiled
 def _visit(
-    rule: Rule,
+    rule: UpdateRule,
     sketch: Sketch,
     order: Integers,
     places: tuple[int, int],

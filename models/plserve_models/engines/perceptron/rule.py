@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from plserve_models.arrays import Floats, Integers, blocks
 from plserve_models.engines.perceptron import epochs
-from plserve_models.work import Work
+from plserve_models.numerics.arrays import Floats, Integers, blocks
+from plserve_models.numerics.work import Work
 
 _PRODUCTS_BETWEEN_CHECKS = 400_000_000
 _STATE_ENTRIES = 2**16
@@ -77,7 +77,7 @@ def train(
     # A Gram matrix costs about as much as one epoch for every 30 rows, and is no larger than X.
     gram = X @ X.T if n <= min(p, 100 * count, 4000) else None
     rows, first = (X, start[:-1]) if gram is None else (gram, X @ start[:-1])
-    trainer = _Trainer(epochs.Rule(rows, gram is not None, sweep, _typical_square(X)), seed)
+    trainer = _Trainer(epochs.UpdateRule(rows, gram is not None, sweep, _typical_square(X)), seed)
     progress = epochs.Progress(
         steps=np.ascontiguousarray(steps, dtype=np.float64),
         states=epochs.states_from(first, count),
@@ -108,7 +108,7 @@ def _typical_square(X: Floats) -> float:
 class _Trainer:
     """Runs epochs in stretches, between which it can be cancelled."""
 
-    rule: epochs.Rule
+    rule: epochs.UpdateRule
     seed: int | None
 
     def run(self, group: epochs.Progress, mistakes: Integers, work: Work) -> int:

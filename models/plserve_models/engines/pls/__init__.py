@@ -5,23 +5,31 @@ from functools import partial
 
 import numpy as np
 
-from plserve_models.arrays import Floats, evenly
-from plserve_models.batched import plan
-from plserve_models.engines.base import Cost, Engine, Findings, Learnt, Shape, Tuning, rank_notices
+from plserve_models.data.targets import Targets
+from plserve_models.engines.base import (
+    Cost,
+    Engine,
+    EngineResult,
+    Findings,
+    Shape,
+    Tuning,
+    rank_notices,
+)
 from plserve_models.engines.pls import fit as final
 from plserve_models.engines.pls.permutation import best_q2
 from plserve_models.engines.pls.recipe import Recipe, keeps_to_try, most_components
 from plserve_models.engines.pls.selection import Curve
 from plserve_models.engines.pls.validation import cross_validate
-from plserve_models.folds import Folds
+from plserve_models.numerics.arrays import Floats, evenly
+from plserve_models.numerics.work import Work
 from plserve_models.options import PlsOptions
-from plserve_models.problem import Problem
+from plserve_models.preprocessing.scaling import Scaled
 from plserve_models.results import Notice
-from plserve_models.scaling import Scaled
-from plserve_models.shuffling import Shuffles
-from plserve_models.subspace import SHOWN_COMPONENTS
-from plserve_models.targets import Targets
-from plserve_models.work import Work
+from plserve_models.validation.batched import plan
+from plserve_models.validation.folds import Folds
+from plserve_models.validation.permutations import Shuffles
+from plserve_models.validation.subspace import SHOWN_COMPONENTS
+from plserve_models.validation.training_set import TrainingSet
 
 _UNVALIDATED_COMPONENTS = 2
 
@@ -31,15 +39,15 @@ class Pls(Engine[PlsOptions]):
     statistic = "q2"
 
     def tune(
-        self, problem: Problem, folds: Folds, options: PlsOptions, work: Work
+        self, training_set: TrainingSet, folds: Folds, options: PlsOptions, work: Work
     ) -> Tuning[PlsOptions]:
-        n, p = problem.chain.X.shape
+        n, p = training_set.chain.X.shape
         most, automatic = most_components(options, n, p), options.n_components == "auto"
 
         def curve_of(keep: int | None, work: Work) -> Curve:
             recipe = Recipe.of(options, _with_spares(most, n, p), keep)
-            validated = cross_validate(problem, folds, recipe, work)
-            reach = _reach(problem, folds, validated.rank, most) if automatic else most
+            validated = cross_validate(training_set, folds, recipe, work)
+            reach = _reach(training_set, folds, validated.rank, most) if automatic else most
             return Curve(validated, reach, options.seed)
 
         curve = min(
@@ -60,11 +68,14 @@ class Pls(Engine[PlsOptions]):
             }
         )
 
-    def fit(self, data: Scaled, targets: Targets, options: PlsOptions, work: Work) -> Learnt:
+    def fit(self, data: Scaled, targets: Targets, options: PlsOptions, work: Work) -> EngineResult:
         assert options.n_components != "auto" and options.keep != "auto"
         recipe = Recipe.of(options, _with_spares(options.n_components, *data.Z.shape), options.keep)
-        learnt = final.fit(data, targets.Y, recipe, options.n_components, work)
-        return replace(learnt, notices=rank_notices(options.n_components, learnt.n_components or 0))
+        engine_result = final.fit(data, targets.Y, recipe, options.n_components, work)
+        return replace(
+            engine_result,
+            notices=rank_notices(options.n_components, engine_result.n_components or 0),
+        )
 
     def memory_needed(self, n: int, p: int, m: int, options: PlsOptions) -> int:
         count, repeats = most_components(options, n, p), options.cv.repeats if options.cv else 1
@@ -85,23 +96,28 @@ class Pls(Engine[PlsOptions]):
         return Cost(fit=products, fold=fold, draw=fold if options.class_weight else draw)
 
     def null_statistics(
-        self, problem: Problem, folds: Folds, shuffles: Shuffles, options: PlsOptions, work: Work
+        self,
+        training_set: TrainingSet,
+        folds: Folds,
+        shuffles: Shuffles,
+        options: PlsOptions,
+        work: Work,
     ) -> Floats:
-        return best_q2(problem, folds, shuffles, options, work)
+        return best_q2(training_set, folds, shuffles, options, work)
 
 
 def _with_spares(count: int, n: int, p: int) -> int:
     return max(1, min(max(count, SHOWN_COMPONENTS), n - 1, p))
 
 
-def _reach(problem: Problem, folds: Folds, found: int, most: int) -> int:
+def _reach(training_set: TrainingSet, folds: Folds, found: int, most: int) -> int:
     """Where the PRESS curve ends: at the rank of X, and not where wide data have fitted y exactly.
 
     A few rows are enough to show that the rank is higher than the components `found`.
     """
     most_in_a_fold = min(most, folds.most_training_rows - 1)
     if found < most_in_a_fold:
-        X = problem.chain.X
+        X = training_set.chain.X
         rows = X[evenly(len(X), most_in_a_fold + 1)]
         steps = np.nan_to_num(np.diff(rows, axis=0))
         if np.linalg.matrix_rank(steps @ steps.T, rtol=1e-10, hermitian=True) == most_in_a_fold:
@@ -109,23 +125,23 @@ def _reach(problem: Problem, folds: Folds, found: int, most: int) -> int:
     return max(1, min(most, found))
 
 
-def _findings(curve: Curve, asked: PlsOptions, learnt: Learnt, work: Work) -> Findings:
-    assert isinstance(learnt, final.LearntPls) and learnt.n_components
-    validated, count = curve.validated, learnt.n_components
+def _findings(curve: Curve, asked: PlsOptions, engine_result: EngineResult, work: Work) -> Findings:
+    assert isinstance(engine_result, final.PlsResult) and engine_result.n_components
+    validated, count = curve.validated, engine_result.n_components
     if asked.n_components != "auto" and count < curve.most:
         curve = replace(curve, most=count)
     return Findings(
         values=validated.estimates(count),
         validation=curve.summary(),
-        distances=validated.distances(count, learnt.y_directions),
+        distances=validated.distances(count, engine_result.y_directions),
         coefficient_se=validated.coefficient_se(count, work),
         notices=_search_notices(curve, asked) if asked.n_components == "auto" else [],
     )
 
 
 def _search_notices(curve: Curve, asked: PlsOptions) -> list[Notice]:
-    problem, folds = curve.validated.problem, curve.validated.folds
-    n, p = problem.chain.X.shape
+    training_set, folds = curve.validated.training_set, curve.validated.folds
+    n, p = training_set.chain.X.shape
     if curve.min_press == asked.max_components < min(n - 1, p):
         message = (
             f"PRESS is least at {curve.min_press} components, the most that were tried. "

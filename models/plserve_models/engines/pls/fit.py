@@ -5,18 +5,18 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from plserve_models.arrays import Axes, Floats, divide, largest_entry_signs
-from plserve_models.batched.plan import single_fit_prefers_covariance
-from plserve_models.batched.spaces import CovarianceSpace, FeatureSpace, RowSpace
-from plserve_models.batched.views import Responses
-from plserve_models.engines.base import Fit, Hyperplane, Learnt
+from plserve_models.engines.base import EngineResult, Fit, Hyperplane
 from plserve_models.engines.pls.recipe import Recipe
 from plserve_models.engines.pls.recurrence import unmix
 from plserve_models.errors import NothingToLearn
+from plserve_models.numerics.arrays import Axes, Floats, divide, largest_entry_signs
+from plserve_models.numerics.work import Work
+from plserve_models.preprocessing.scaling import Scaled
 from plserve_models.results import OrthogonalView
-from plserve_models.scaling import Scaled
-from plserve_models.subspace import Subspace
-from plserve_models.work import Work
+from plserve_models.validation.batched.plan import single_fit_prefers_covariance
+from plserve_models.validation.batched.spaces import CovarianceSpace, FeatureSpace, RowSpace
+from plserve_models.validation.batched.views import Responses
+from plserve_models.validation.subspace import Subspace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,12 +88,12 @@ class PlsFit(Fit):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LearntPls(Learnt):
+class PlsResult(EngineResult):
     y_directions: Floats
     """For each component of the subspace, m factors that are positive along its Y loading."""
 
 
-def fit(data: Scaled, Y: Floats, recipe: Recipe, count: int, work: Work) -> LearntPls:
+def fit(data: Scaled, Y: Floats, recipe: Recipe, count: int, work: Work) -> PlsResult:
     """Extract the recipe's components, of which the model uses the first `count`."""
     space, responses = _as_one_fold(data, Y, recipe.count)
     found, y_loadings = recipe.run(space, responses, work)
@@ -113,7 +113,7 @@ def fit(data: Scaled, Y: Floats, recipe: Recipe, count: int, work: Work) -> Lear
     unit_loadings = space.to_features(found.scores.duals)[0, 0, :rank]
     y_loadings, unit_y_loadings = y_loadings[0, 0, :count] / factors[:count], found.y_loadings[0, 0]
     y_scale = np.sqrt(responses.squares[0, 0] / data.dof) if recipe.scale_y else np.ones(Y.shape[1])
-    return LearntPls(
+    return PlsResult(
         fit=PlsFit(
             hyperplane=Hyperplane(rotations[:count].T @ y_loadings, responses.means[0, 0]),
             weights=(signs * weights / np.linalg.norm(weights, axis=1, keepdims=True))[:count],

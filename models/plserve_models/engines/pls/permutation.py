@@ -4,16 +4,16 @@ from functools import partial
 
 import numpy as np
 
-from plserve_models.arrays import Floats, blocks
-from plserve_models.batched.plan import Block, plan
 from plserve_models.engines.pls.press import add_press
 from plserve_models.engines.pls.recipe import Recipe, keeps_to_try, most_components
 from plserve_models.engines.pls.selection import response_shares, total_squares
-from plserve_models.folds import Folds
+from plserve_models.numerics.arrays import Floats, blocks
+from plserve_models.numerics.work import Work
 from plserve_models.options import PlsOptions
-from plserve_models.problem import Problem
-from plserve_models.shuffling import Shuffles
-from plserve_models.work import Work
+from plserve_models.validation.batched.plan import FoldBlock, plan
+from plserve_models.validation.folds import Folds
+from plserve_models.validation.permutations import Shuffles
+from plserve_models.validation.training_set import TrainingSet
 
 _CELLS_IN_FLIGHT = 2**20
 """Numbers that the draws in flight may hold, so that they stay in cache."""
@@ -21,43 +21,43 @@ _DRAWS_PER_TASK = 1024
 
 
 def best_q2(
-    problem: Problem, folds: Folds, shuffles: Shuffles, options: PlsOptions, work: Work
+    training_set: TrainingSet, folds: Folds, shuffles: Shuffles, options: PlsOptions, work: Work
 ) -> Floats:
     """For each draw, the best Q2 over every count and every `keep` that validation may choose."""
-    n, p = problem.chain.X.shape
+    n, p = training_set.chain.X.shape
     count = most_components(options, n, p)
     recipes = [Recipe.of(options, count, keep) for keep in keeps_to_try(options, p)]
-    if problem.balanced:
+    if training_set.balanced:
         # Class weights move with the labels, and the scaling with them, so no draws can share it.
-        run = partial(_reweighted_draws, problem, folds, shuffles, recipes)
+        run = partial(_reweighted_draws, training_set, folds, shuffles, recipes)
         return np.concatenate(list(work.map(run, blocks(shuffles.count, 16))))
 
     spans = blocks(shuffles.count, min(_DRAWS_PER_TASK, max(16, 2**24 // n)))
-    load = recipes[0].workload(problem.targets.Y.shape[1], spans[0].stop)
+    load = recipes[0].workload(training_set.targets.Y.shape[1], spans[0].stop)
     # Wide folds gain nothing from sharing a block here, and small blocks spread over more workers.
-    planned = plan(problem, folds, load, most_folds=4 if n <= p else 256)
+    planned = plan(training_set, folds, load, most_folds=4 if n <= p else 256)
     tasks = [(block, draws) for draws in spans for block in planned]
     unexplained = np.zeros((shuffles.count, len(recipes), count))
-    run_task = partial(_shared_draws, problem, folds, shuffles, recipes)
+    run_task = partial(_shared_draws, training_set, folds, shuffles, recipes)
     for (_, draws), part in zip(tasks, work.map(run_task, tasks), strict=True):
         unexplained[draws] += part
     return np.asarray(1 - unexplained.min(axis=(1, 2)) / folds.repeats)
 
 
 def _shared_draws(
-    problem: Problem,
+    training_set: TrainingSet,
     folds: Folds,
     shuffles: Shuffles,
     recipes: list[Recipe],
-    task: tuple[Block, slice],
+    task: tuple[FoldBlock, slice],
     work: Work,
 ) -> Floats:
     """draws x recipes x counts: one block's part of 1 - Q2."""
     block, draws = task
-    Y, weights = problem.targets.Y, problem.weights()
+    Y, weights = training_set.targets.Y, training_set.weights()
     count, total = recipes[0].count, draws.stop - draws.start
     unexplained = np.zeros((total, len(recipes), count))
-    for view, columns in block.views(problem, folds):
+    for view, columns in block.views(training_set, folds):
         length = min(len(Y), len(columns))
         cells = view.count * (
             (2 * count + 5 * Y.shape[1]) * length + 3 * len(columns) * bool(recipes[0].keep)
@@ -81,17 +81,17 @@ def _shared_draws(
 
 
 def _reweighted_draws(
-    problem: Problem,
+    training_set: TrainingSet,
     folds: Folds,
     shuffles: Shuffles,
     recipes: list[Recipe],
     draws: slice,
     work: Work,
 ) -> Floats:
-    planned = plan(problem, folds, recipes[0].workload(problem.targets.Y.shape[1]))
+    planned = plan(training_set, folds, recipes[0].workload(training_set.targets.Y.shape[1]))
     statistics = []
     for order in shuffles.orders(draws):
-        run = partial(_shared_draws, problem.shuffled(order), folds, shuffles, recipes)
+        run = partial(_shared_draws, training_set.shuffled(order), folds, shuffles, recipes)
         parts = [run((block, slice(0, 1)), work.unreported()) for block in planned]
         statistics.append(1 - np.sum(parts, axis=0).min() / folds.repeats)
     return np.array(statistics)

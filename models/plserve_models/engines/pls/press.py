@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from plserve_models.arrays import Floats, Integers
-from plserve_models.compiled import compiled
+from plserve_models.numerics.arrays import Floats, Integers
+from plserve_models.numerics.compiled import compiled
 
 
 def add_press(

@@ -5,13 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from plserve_models.arrays import Floats, divide
-from plserve_models.batched.plan import Workload
-from plserve_models.batched.spaces import Space
-from plserve_models.batched.views import Responses
 from plserve_models.engines.pls.recurrence import Extraction, extract
+from plserve_models.numerics.arrays import Floats, divide
+from plserve_models.numerics.work import Work
 from plserve_models.options import PlsOptions
-from plserve_models.work import Work
+from plserve_models.validation.batched.plan import Workload
+from plserve_models.validation.batched.spaces import Space
+from plserve_models.validation.batched.views import Responses
 
 
 @dataclass(frozen=True, kw_only=True)

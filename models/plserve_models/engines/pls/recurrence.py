@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plserve_models.arrays import Floats, divide
-from plserve_models.batched.basis import Basis
-from plserve_models.batched.spaces import FeatureSpace, Space
-from plserve_models.compiled import compiled
-from plserve_models.work import Work
+from plserve_models.numerics.arrays import Floats, divide
+from plserve_models.numerics.compiled import compiled
+from plserve_models.numerics.work import Work
+from plserve_models.validation.batched.basis import Basis
+from plserve_models.validation.batched.spaces import FeatureSpace, Space
 
 _EXHAUSTED = 1e-28
 """|S|² over |Z|² when only rounding error is left, for responses of unit length."""

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from plserve_models.arrays import Floats, Integers, divide
 from plserve_models.engines.pls.validation import CrossValidated
-from plserve_models.problem import Problem
+from plserve_models.numerics.arrays import Floats, Integers, divide
+from plserve_models.preprocessing.scaling import degrees_of_freedom
 from plserve_models.results import ChosenCounts, Validation
-from plserve_models.scaling import degrees_of_freedom
+from plserve_models.validation.training_set import TrainingSet
 
 _SIGN_FLIPS = 1000
 _MOST_FLIPPED_SETS = 256
@@ -38,8 +38,8 @@ class Curve:
     seed: int
 
     @property
-    def _problem(self) -> Problem:
-        return self.validated.problem
+    def _problem(self) -> TrainingSet:
+        return self.validated.training_set
 
     @cached_property
     def _weights(self) -> Floats:

@@ -6,17 +6,17 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from plserve_models.arrays import Floats, Integers, blocks
-from plserve_models.batched.distances import HeldOutRows, blank_distances
-from plserve_models.batched.plan import BLOCK_CELLS, Block, plan
-from plserve_models.batched.views import RowView, View
 from plserve_models.engines.pls.press import add_press
 from plserve_models.engines.pls.recipe import Recipe
 from plserve_models.engines.pls.recurrence import unmix
-from plserve_models.folds import Folds
-from plserve_models.problem import Problem
-from plserve_models.subspace import Distances
-from plserve_models.work import Work
+from plserve_models.numerics.arrays import Floats, Integers, blocks
+from plserve_models.numerics.work import Work
+from plserve_models.validation.batched.distances import HeldOutRows, blank_distances
+from plserve_models.validation.batched.plan import BLOCK_CELLS, FoldBlock, plan
+from plserve_models.validation.batched.views import FoldView, RowView
+from plserve_models.validation.folds import Folds
+from plserve_models.validation.subspace import Distances
+from plserve_models.validation.training_set import TrainingSet
 
 _FEWEST_COEFFICIENTS = 2**20
 
@@ -41,10 +41,10 @@ class _FoldFits:
 class CrossValidated:
     """Held-out predictions, scores and Q of each row."""
 
-    problem: Problem
+    training_set: TrainingSet
     folds: Folds
     recipe: Recipe
-    fits: list[tuple[Block, list[_FoldFits]]]
+    fits: list[tuple[FoldBlock, list[_FoldFits]]]
 
     def _each(self) -> Iterator[tuple[int, _FoldFits]]:
         return ((block.repeat, fit) for block, fits in self.fits for fit in fits)
@@ -64,11 +64,11 @@ class CrossValidated:
     @cached_property
     def press(self) -> Floats:
         """(A + 1) x m weighted sums of squared held-out errors, averaged over the repeats."""
-        return np.asarray(self.press_of_sets(np.zeros(len(self.problem), dtype=np.intp))[0])
+        return np.asarray(self.press_of_sets(np.zeros(len(self.training_set), dtype=np.intp))[0])
 
     def press_of_sets(self, sets: Integers) -> Floats:
         """S x (A + 1) x m: each set's part of `press`, for n codes of sets from 0."""
-        Y, weights = self.problem.targets.Y, self.problem.weights()
+        Y, weights = self.training_set.targets.Y, self.training_set.weights()
         total = np.zeros((1, sets.max() + 1, self.recipe.count + 1, Y.shape[1]))
         for _, fit in self._each():
             rows, y_loadings, y_means = fit.held.rows, fit.y_loadings[:, None], fit.y_means[:, None]
@@ -78,7 +78,7 @@ class CrossValidated:
 
     def biases(self) -> Floats:
         """repeats x (A + 1) x m weighted means of the held-out errors."""
-        Y, shares = self.problem.targets.Y, self.problem.weights()
+        Y, shares = self.training_set.targets.Y, self.training_set.weights()
         shares = shares / shares.sum()
         steps = np.zeros((self.folds.repeats, self.recipe.count + 1, Y.shape[1]))
         for repeat, fit in self._each():
@@ -91,7 +91,7 @@ class CrossValidated:
 
     def estimates(self, count: int) -> Floats:
         """repeats x n x m held-out predictions from `count` components."""
-        values = np.empty((self.folds.repeats, *self.problem.targets.Y.shape))
+        values = np.empty((self.folds.repeats, *self.training_set.targets.Y.shape))
         for repeat, fit in self._each():
             held = fit.held
             found = fit.y_means.take(held.folds, axis=0)
@@ -104,7 +104,7 @@ class CrossValidated:
         """T2 and Q at `count`. Scores take the signs under which their Y loadings agree with the
         A x m `directions`, one for each component to be shown."""
         shown = len(directions)
-        distances = blank_distances(self.folds.repeats, len(self.problem), shown)
+        distances = blank_distances(self.folds.repeats, len(self.training_set), shown)
         for repeat, fit in self._each():
             agreement = np.vecdot(fit.y_loadings[:, :shown], directions)
             factors = np.copysign(fit.score_lengths[:, :shown], agreement)
@@ -113,7 +113,7 @@ class CrossValidated:
 
     def coefficient_se(self, count: int, work: Work) -> Floats:
         """Jack-knife errors of the coefficients: m for each column, as sent, up to the last."""
-        shape = (self.problem.targets.Y.shape[1], self.problem.chain.columns[-1] + 1)
+        shape = (self.training_set.targets.Y.shape[1], self.training_set.chain.columns[-1] + 1)
         sums, squares, first = np.zeros(shape), np.zeros(shape), None
         for coefficients, present in self._coefficients(count, work):
             if len(present) < shape[1]:
@@ -133,35 +133,41 @@ class CrossValidated:
         for index, (block, fits) in enumerate(self.fits):
             work.check(index / len(self.fits))
             if fits[0].coefficients is None:
-                fits = _fit_block(self.problem, self.folds, recipe, True, block, work.unreported())
+                fits = _fit_block(
+                    self.training_set, self.folds, recipe, True, block, work.unreported()
+                )
             for fit in fits:
                 assert fit.coefficients
                 yield from fit.coefficients(count)
 
 
-def cross_validate(problem: Problem, folds: Folds, recipe: Recipe, work: Work) -> CrossValidated:
+def cross_validate(
+    training_set: TrainingSet, folds: Folds, recipe: Recipe, work: Work
+) -> CrossValidated:
     """Fit every fold, with everything relearnt from its training rows."""
-    n, p = problem.chain.X.shape
-    planned = plan(problem, folds, recipe.workload(problem.targets.Y.shape[1]))
+    n, p = training_set.chain.X.shape
+    planned = plan(training_set, folds, recipe.workload(training_set.targets.Y.shape[1]))
     # The jack-knife needs the chosen count. Where waiting for it would hold much memory, it refits.
     length = p if recipe.keep is not None else min(n, p)
-    own_rows = bool(problem.chain.pending) and planned[0].kind is RowView
+    own_rows = bool(training_set.chain.pending) and planned[0].kind is RowView
     per_fold = recipe.count * length + p + n * p * own_rows
     affordable = folds.count * folds.repeats * per_fold <= max(BLOCK_CELLS, 1.5 * n * p)
-    run = partial(_fit_block, problem, folds, recipe, affordable)
+    run = partial(_fit_block, training_set, folds, recipe, affordable)
     fits = work.in_turn().map(run, planned)
-    return CrossValidated(problem, folds, recipe, list(zip(planned, fits, strict=True)))
+    return CrossValidated(training_set, folds, recipe, list(zip(planned, fits, strict=True)))
 
 
 def _fit_block(
-    problem: Problem,
+    training_set: TrainingSet,
     folds: Folds,
     recipe: Recipe,
     keep_coefficients: bool,
-    block: Block,
+    block: FoldBlock,
     work: Work,
 ) -> list[_FoldFits]:
-    fits = (_fit_view(view, columns, recipe, work) for view, columns in block.views(problem, folds))
+    fits = (
+        _fit_view(view, columns, recipe, work) for view, columns in block.views(training_set, folds)
+    )
     return [
         replace(
             fit,
@@ -172,7 +178,7 @@ def _fit_block(
     ]
 
 
-def _fit_view(view: View, columns: Integers, recipe: Recipe, work: Work) -> _FoldFits:
+def _fit_view(view: FoldView, columns: Integers, recipe: Recipe, work: Work) -> _FoldFits:
     responses = view.own_responses()
     found, y_loadings = recipe.run(view.space, responses, work)
     assert found.sources is not None and found.images is not None
@@ -180,7 +186,7 @@ def _fit_view(view: View, columns: Integers, recipe: Recipe, work: Work) -> _Fol
     unscale = view.unscaler(of_duals=recipe.keep is None)
 
     # Each part takes a pass over X, so it is worth a good share of X's size.
-    cells = max(_FEWEST_COEFFICIENTS, len(view.problem) * len(columns) // 4)
+    cells = max(_FEWEST_COEFFICIENTS, len(view.training_set) * len(columns) // 4)
     parts = blocks(view.count, cells // (y_loadings.shape[-1] * len(columns)))
 
     def coefficients(count: int) -> Iterator[tuple[Floats, Integers]]:

@@ -6,15 +6,15 @@ from typing import Annotated
 
 import numpy as np
 
-from plserve_models.arrays import Axes, Floats, blocks
+from plserve_models.data.targets import Targets
 from plserve_models.engines import refitting
 from plserve_models.engines.base import (
     Cost,
     Engine,
+    EngineResult,
     Findings,
     Fit,
     Hyperplane,
-    Learnt,
     Shape,
     Tuning,
 )
@@ -24,15 +24,15 @@ from plserve_models.engines.svm.primal import PrimalSolver
 from plserve_models.engines.svm.search import Grid
 from plserve_models.engines.svm.solvers import KernelSolver
 from plserve_models.errors import UnusableInput
-from plserve_models.folds import Folds
+from plserve_models.numerics.arrays import Axes, Floats, blocks
+from plserve_models.numerics.threads import CELLS_WORTH_A_THREAD
+from plserve_models.numerics.work import Work
 from plserve_models.options import SvmOptions
-from plserve_models.problem import Problem
+from plserve_models.preprocessing.scaling import Scaled, Scaling
 from plserve_models.results import Notice
-from plserve_models.scaling import Scaled, Scaling
-from plserve_models.shuffling import Shuffles
-from plserve_models.targets import Targets
-from plserve_models.threads import CELLS_WORTH_A_THREAD
-from plserve_models.work import Work
+from plserve_models.validation.folds import Folds
+from plserve_models.validation.permutations import Shuffles
+from plserve_models.validation.training_set import TrainingSet
 
 MOST_ROWS_FOR_KERNEL = 10_000
 
@@ -90,14 +90,16 @@ class Svm(Engine[SvmOptions]):
     refits = True
 
     def tune(
-        self, problem: Problem, folds: Folds, options: SvmOptions, work: Work
+        self, training_set: TrainingSet, folds: Folds, options: SvmOptions, work: Work
     ) -> Tuning[SvmOptions]:
-        grid = _grid(problem, options)
+        grid = _grid(training_set, options)
 
         def validate(work: Work) -> tuple[int, Floats]:
             # One large primal fit fills the cores, and each further one would copy the rows.
-            large = grid.primal and problem.chain.X.size > 4 * CELLS_WORTH_A_THREAD
-            return refitting.cross_validate(grid, problem, folds, work.in_turn() if large else work)
+            large = grid.primal and training_set.chain.X.size > 4 * CELLS_WORTH_A_THREAD
+            return refitting.cross_validate(
+                grid, training_set, folds, work.in_turn() if large else work
+            )
 
         if grid.n_candidates == 1:
             # With nothing to choose, only the final model needs its held-out values.
@@ -108,7 +110,7 @@ class Svm(Engine[SvmOptions]):
     def untuned(self, data: Scaled, options: SvmOptions) -> SvmOptions:
         return Grid.around(data.Z, data.weights, options, search=False).settled(0)
 
-    def fit(self, data: Scaled, targets: Targets, options: SvmOptions, work: Work) -> Learnt:
+    def fit(self, data: Scaled, targets: Targets, options: SvmOptions, work: Work) -> EngineResult:
         n = len(data.Z)
         _check_size(n, options)
         assert options.C != "auto" and options.gamma != "auto"
@@ -130,12 +132,21 @@ class Svm(Engine[SvmOptions]):
             expansion = Expansion(kernel, origin, rows[support], coefficients[support], intercept)
             fit = SvmFit(hyperplane=None, expansion=expansion)
         notices = [_SQUARED_HINGE] if primal else []
-        return Learnt(fit=fit, notices=notices if solution.converged else [*notices, _STOPPED])
+        return EngineResult(
+            fit=fit, notices=notices if solution.converged else [*notices, _STOPPED]
+        )
 
     def null_statistics(
-        self, problem: Problem, folds: Folds, shuffles: Shuffles, options: SvmOptions, work: Work
+        self,
+        training_set: TrainingSet,
+        folds: Folds,
+        shuffles: Shuffles,
+        options: SvmOptions,
+        work: Work,
     ) -> Floats:
-        return refitting.best_accuracies(_grid(problem, options), problem, folds, shuffles, work)
+        return refitting.best_accuracies(
+            _grid(training_set, options), training_set, folds, shuffles, work
+        )
 
     def memory_needed(self, n: int, p: int, m: int, options: SvmOptions) -> int:
         if search.is_primal(n, options):
@@ -160,11 +171,11 @@ class Svm(Engine[SvmOptions]):
         return Cost(fit=kernel + shape.m * solve, fold=kernel + draw, draw=draw)
 
 
-def _grid(problem: Problem, options: SvmOptions) -> Grid:
+def _grid(training_set: TrainingSet, options: SvmOptions) -> Grid:
     """The grid owes nothing to the labels, so it serves every draw of a permutation test."""
-    _check_size(len(problem), options)
-    X, weights = problem.prepared().X, problem.sample_weight
-    Z = Scaling.learn(X, weights, problem.scale).apply(X)
+    _check_size(len(training_set), options)
+    X, weights = training_set.prepared().X, training_set.sample_weight
+    Z = Scaling.learn(X, weights, training_set.scale).apply(X)
     return Grid.around(Z, weights, options, search=True)
 
 

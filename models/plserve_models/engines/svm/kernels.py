@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from plserve_models.arrays import Floats, blocks
-from plserve_models.work import Work
+from plserve_models.numerics.arrays import Floats, blocks
+from plserve_models.numerics.work import Work
 
 LARGEST_KERNEL_VALUE = 1e100
 CACHED_ENTRIES = 2**18

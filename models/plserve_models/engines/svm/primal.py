@@ -6,11 +6,11 @@ data and cannot be interrupted.
 
 import numpy as np
 
-from plserve_models.arrays import Floats
 from plserve_models.engines.svm.solvers import Solution, Solver
-from plserve_models.scaling import weighted_sums
-from plserve_models.threads import over_rows
-from plserve_models.work import Work
+from plserve_models.numerics.arrays import Floats
+from plserve_models.numerics.threads import over_rows
+from plserve_models.numerics.work import Work
+from plserve_models.preprocessing.scaling import weighted_sums
 
 _NEWTON_STEPS = {True: 200, False: 40}
 """By whether the caller is patient."""

@@ -5,14 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from plserve_models.arrays import Floats, Integers
 from plserve_models.engines import refitting
 from plserve_models.engines.svm.kernels import Kernel, inner_products
 from plserve_models.engines.svm.primal import PrimalSolver
 from plserve_models.engines.svm.solvers import KernelSolver, Solver
+from plserve_models.numerics.arrays import Floats, Integers
+from plserve_models.numerics.work import Work
 from plserve_models.options import SvmOptions
-from plserve_models.scaling import origin_of
-from plserve_models.work import Work
+from plserve_models.preprocessing.scaling import origin_of
 
 MOST_ROWS_FOR_EXACT_LINEAR = 5000
 

@@ -11,11 +11,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from plserve_models.arrays import Booleans, Floats
-from plserve_models.detached import run_detached
 from plserve_models.engines.svm.kernels import LARGEST_KERNEL_VALUE
 from plserve_models.errors import UnusableInput
-from plserve_models.work import Work
+from plserve_models.numerics.arrays import Booleans, Floats
+from plserve_models.numerics.work import Work, run_detached
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from plserve.api import examples
 from plserve.api.call import Call, json_response
 from plserve.api.endpoint import JSON, Routes
 from plserve.api.listings import page_of
-from plserve.fields import AliasMove, Reason
 from plserve.operations import aliases
+from plserve.schemas.requests import AliasMove, Reason
 from plserve.store import Alias, Page
 
 routes = Routes("Aliases", role="admin")

@@ -6,8 +6,8 @@ from plserve import writers
 from plserve.api.call import Call, csv_response, json_response
 from plserve.api.endpoint import CSV, JSON, Routes
 from plserve.api.listings import page_of
-from plserve.fields import AuditCheck, AuditFilter
 from plserve.operations.audit import all_entries
+from plserve.schemas.requests import AuditCheck, AuditFilter
 from plserve.store import AuditEntry, Verification
 
 routes = Routes("Audit", role="admin")

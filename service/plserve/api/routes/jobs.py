@@ -5,7 +5,7 @@ from starlette.responses import Response
 from plserve.api.call import Call, json_response
 from plserve.api.endpoint import JSON, Routes
 from plserve.api.listings import page_of
-from plserve.fields import JobFilter
+from plserve.schemas.requests import JobFilter
 from plserve.store import Job
 from plserve_models.options import Options
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from starlette.responses import HTMLResponse, Response
 
-from plserve import replies
 from plserve.api.call import Call, json_response
 from plserve.api.endpoint import CSV, JSON, Routes
 from plserve.api.listings import page_of
-from plserve.fields import ModelFilter, Naming, Reason, Retirement, Thinning
 from plserve.operations import disclosure, exports, models
-from plserve.readers.export import read_export
+from plserve.readers.bodies.export import read_export
+from plserve.schemas import replies
+from plserve.schemas.requests import ModelFilter, Naming, Reason, Retirement, Thinning
 
 routes = Routes("Models", role="predict")
 _RECORD = {JSON: replies.ModelRecord}

@@ -2,13 +2,13 @@
 
 from starlette.responses import Response
 
-from plserve import replies
 from plserve.api import bodies, examples
 from plserve.api.call import Call
 from plserve.api.endpoint import CSV, JSON, NPY, Routes
-from plserve.fields import ModelChoice, ModelQuery
 from plserve.operations import prediction
 from plserve.readers import Payload
+from plserve.schemas import replies
+from plserve.schemas.requests import ModelChoice, ModelQuery
 
 routes = Routes("Predict", role="predict", errors=(404, 410), large_body=True)
 

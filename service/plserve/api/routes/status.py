@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from plserve.api.call import Call, json_response
 from plserve.api.endpoint import JSON, Routes
-from plserve.replies import Health
+from plserve.schemas.replies import Health
 
 routes = Routes("Service", role=None)
 

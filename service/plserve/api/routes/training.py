@@ -10,7 +10,7 @@ from plserve.api.endpoint import FORM, JSON, Routes
 from plserve.operations import training
 from plserve.operations.payloads import refuse_unused
 from plserve.readers import Preview
-from plserve.replies import ModelRecord
+from plserve.schemas.replies import ModelRecord
 from plserve.store import Job
 from plserve_models.options import Options, parse
 from plserve_models.results import Comparison
@@ -50,7 +50,7 @@ def compare(call: Call) -> Response:
     "POST",
     "/preview",
     role="predict",
-    bodies={FORM: bodies.Upload},
+    bodies={FORM: bodies.UploadForm},
     replies={200: {JSON: Preview}},
     errors=(),
     headers={},

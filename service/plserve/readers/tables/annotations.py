@@ -13,9 +13,9 @@ from plserve.readers.tables.numbers import read_numbers, refuse_uncomputed
 from plserve.readers.tables.selection import find_columns
 from plserve.readers.tables.sheet import TEXT
 from plserve.readers.tables.table import Table
-from plserve_models.arrays import Floats, Integers
+from plserve_models.data.names import positions
 from plserve_models.errors import UnusableInput, counted, listed, quoted
-from plserve_models.names import positions
+from plserve_models.numerics.arrays import Floats, Integers
 from plserve_models.options import Label
 from plserve_models.results import Notice
 

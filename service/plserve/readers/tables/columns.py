@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Protocol
 
-from plserve_models.arrays import Booleans, Floats, Integers
+from plserve_models.numerics.arrays import Booleans, Floats, Integers
 
 CENSORED = r"(?i)^(?:[<>≤≥#]|(?:n\.?[dq]\.?|b?l[ol]?[dq]|bdl|bql|-+|\?|null)$)"
 """Words that stand for a measurement, such as <LOD and n.d."""

@@ -8,10 +8,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from plserve.readers.id_names import may_name_an_id
+from plserve.readers.tables.id_names import may_name_an_id
 from plserve.readers.tables.sheet import COMMA, EMPTY, MISSING, TEXT, Sheet
-from plserve_models.arrays import Booleans, Integers
-from plserve_models.names import loose_key
+from plserve_models.data.names import loose_key
+from plserve_models.numerics.arrays import Booleans, Integers
 
 _HEAD_ROWS = 1000
 _CANDIDATES = 20

@@ -6,18 +6,18 @@ from itertools import compress
 
 import numpy as np
 
-from plserve.fields import TableFields
-from plserve.readers.id_names import names_an_id
 from plserve.readers.tables.header import Header, count_found, find_header
+from plserve.readers.tables.id_names import names_an_id
 from plserve.readers.tables.notes import without_notes
 from plserve.readers.tables.orientation import describes_features, lies_in_columns
 from plserve.readers.tables.selection import as_list
 from plserve.readers.tables.sheet import COMMA, EMPTY, Sheet, take
 from plserve.readers.tables.table import Table
-from plserve_models.arrays import Integers
-from plserve_models.dataset import numbered
+from plserve.schemas.requests import TableFields
+from plserve_models.data.dataset import numbered
+from plserve_models.data.names import positions
 from plserve_models.errors import UnusableInput, listed
-from plserve_models.names import positions
+from plserve_models.numerics.arrays import Integers
 
 
 def find_table(

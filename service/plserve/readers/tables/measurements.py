@@ -12,15 +12,15 @@ from itertools import compress
 
 import numpy as np
 
-from plserve.readers.id_names import (
+from plserve.readers.tables.columns import Tabular, containing
+from plserve.readers.tables.id_names import (
     ID_WORDS,
     may_name_an_id,
     names_an_id,
     names_row_numbers,
     numbers_are_ids,
 )
-from plserve.readers.tables.columns import Tabular, containing
-from plserve_models.arrays import Booleans, Floats, Integers
+from plserve_models.numerics.arrays import Booleans, Floats, Integers
 
 _FIRST_DAY_COUNT = 10_000
 _LEADING_COLUMNS = 4

@@ -10,9 +10,9 @@ import numpy as np
 from plserve.readers.tables.header import shape_of
 from plserve.readers.tables.sheet import COMMA, EMPTY, TEXT, take
 from plserve.readers.tables.table import Table
-from plserve_models.arrays import Booleans
+from plserve_models.data.names import numeric_value
 from plserve_models.errors import counted, listed
-from plserve_models.names import numeric_value
+from plserve_models.numerics.arrays import Booleans
 
 _FOOTER_ROWS = 50
 _SUMMARY = r"(?i)^(?:(?:grand )?totals?|sum|mean|average|avg|median|st(?:andar)?d?\W*dev\w*)\W*$"

@@ -6,8 +6,8 @@ import numpy as np
 
 from plserve.readers.tables.sheet import COMMA, EMPTY, POINT, TEXT, column_letters, take
 from plserve.readers.tables.table import Table
-from plserve_models.arrays import Booleans, Floats, Integers
 from plserve_models.errors import UnusableInput, listed, quoted
+from plserve_models.numerics.arrays import Booleans, Floats, Integers
 from plserve_models.results import Notice
 
 _KIND = {".": POINT, ",": COMMA}

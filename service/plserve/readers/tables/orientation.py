@@ -9,7 +9,7 @@ from plserve.readers.tables.header import count_found, shape_of
 from plserve.readers.tables.measurements import starts_with_axis
 from plserve.readers.tables.sheet import COMMA, TEXT
 from plserve.readers.tables.table import Table
-from plserve_models.arrays import Booleans
+from plserve_models.numerics.arrays import Booleans
 
 _LABEL_ROWS = 20
 _CLASS_CODES = range(-1, 10)

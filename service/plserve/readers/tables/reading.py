@@ -7,9 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from plserve.fields import TableFields
 from plserve.readers.payload import Expected
-from plserve.readers.schema import Columns, Preview
 from plserve.readers.tables.annotations import (
     Column,
     Join,
@@ -24,9 +22,11 @@ from plserve.readers.tables.roles import Roles, assign_roles
 from plserve.readers.tables.selection import as_list, cuts
 from plserve.readers.tables.sheet import Sheet, with_missing
 from plserve.readers.tables.table import Table
-from plserve_models.dataset import Dataset
+from plserve.schemas.data_fields import Columns, Preview
+from plserve.schemas.requests import TableFields
+from plserve_models.data.dataset import Dataset
+from plserve_models.data.names import positions
 from plserve_models.errors import UnusableInput, quoted
-from plserve_models.names import positions
 from plserve_models.results import Notice
 
 _Value = TypeVar("_Value")

@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from plserve.fields import TableFields
-from plserve.readers.id_names import may_name_an_id, names_an_id
 from plserve.readers.payload import Expected
 from plserve.readers.tables.columns import Tabular
+from plserve.readers.tables.id_names import may_name_an_id, names_an_id
 from plserve.readers.tables.measurements import (
     RULES,
     date_columns,
@@ -26,9 +25,10 @@ from plserve.readers.tables.selection import (
     find_columns,
     find_features,
 )
-from plserve_models.arrays import Booleans, Integers
+from plserve.schemas.requests import TableFields
+from plserve_models.data.names import positions
 from plserve_models.errors import UnusableInput, listed, quoted
-from plserve_models.names import positions
+from plserve_models.numerics.arrays import Booleans, Integers
 from plserve_models.results import Notice
 
 _FEWEST_IDS = 5

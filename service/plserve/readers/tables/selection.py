@@ -5,9 +5,9 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from plserve_models.arrays import Integers
+from plserve_models.data.names import ambiguous, positions
 from plserve_models.errors import UnusableInput, listed, quoted
-from plserve_models.names import ambiguous, positions
+from plserve_models.numerics.arrays import Integers
 
 _MOST_SPANS = 200
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from plserve_models.arrays import Booleans, Floats, Integers
+from plserve_models.numerics.arrays import Booleans, Floats, Integers
 
 Kinds: TypeAlias = NDArray[np.uint8]
 # In order, so that `kinds <= COMMA` means a number and `kinds < EMPTY` a filled cell.

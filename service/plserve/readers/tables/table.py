@@ -9,8 +9,8 @@ import numpy as np
 
 from plserve.readers.tables.columns import CENSORED, lines
 from plserve.readers.tables.sheet import COMMA, TEXT, Kinds, Sheet, take
-from plserve_models.arrays import Booleans, Floats, Integers
 from plserve_models.errors import UnusableInput, quoted
+from plserve_models.numerics.arrays import Booleans, Floats, Integers
 from plserve_models.results import Notice
 
 _LONG_COLUMN = 2000

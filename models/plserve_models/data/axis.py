@@ -1,0 +1,158 @@
+"""The axis of a table: where its features lie along a spectrum, as far as their names tell."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from plserve_models.numerics.arrays import Floats, Integers, picked
+
+# 1100, 1102,5, 1100 nm, 4000 1/cm or X1100: one number, with a word before it or a unit after it.
+_NAME = re.compile(
+    r"\s*([^\W\d]{1,20}[ .]?)?([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?)"
+    r"\s*((?:[^\W\d]|1/).{0,11}?)?\s*"
+)
+_FEWEST_POINTS = 10
+_MOST_COVARIATES = 10
+_GAP = 2.5
+"""A step this many times as long as the steps around it ends a stretch."""
+
+
+class Stretch(NamedTuple):
+    """A part of a spectrum without gaps."""
+
+    columns: Integers
+    """Its features, in the order of the axis."""
+    positions: Floats
+    """Where they lie, free of the rounding in their names."""
+
+
+class _Scale(NamedTuple):
+    positions: Floats
+    unit: str = ""
+    kind: Literal["measured", "numbered", "plain"] = "plain"
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """Feature names, and their positions. Names are parsed only when a position is asked for."""
+
+    names: Sequence[str]
+    _source: "tuple[Axis, Integers] | None" = None
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def take(self, columns: Integers) -> "Axis":
+        """Some of the features. They keep their positions, so a cut region leaves a gap."""
+        return Axis(picked(self.names, columns), (self, columns))
+
+    @property
+    def numeric(self) -> bool:
+        """Whether the positions come from the names, and not merely from the columns' order."""
+        return self._scale.kind != "plain"
+
+    @property
+    def measured(self) -> bool:
+        """Whether they are regular points of a spectrum, unlike a list of masses or M1, M2..."""
+        return self._scale.kind == "measured"
+
+    @property
+    def unit(self) -> str:
+        """As the names give it, such as "nm"; empty if they give none."""
+        return self._scale.unit
+
+    @property
+    def positions(self) -> Floats:
+        """p: each feature's place on the axis, or NaN for a covariate such as a temperature."""
+        return self._scale.positions
+
+    @cached_property
+    def spectrum(self) -> Integers:
+        """The features on the axis, in its order."""
+        columns = np.flatnonzero(~np.isnan(self.positions))
+        sent = self.positions[columns]
+        # The columns' own order is kept where it is smoother, as when two detectors overlap.
+        if (np.diff(sent) < 0).all() or _jolts(sent) < _jolts(np.sort(sent)):
+            return columns
+        return columns[np.argsort(sent, kind="stable")]
+
+    @cached_property
+    def stretches(self) -> list[Stretch]:
+        """The spectrum, cut wherever the axis jumps or turns back."""
+        parts = np.split(self.spectrum, _breaks(self.positions[self.spectrum]))
+        return [Stretch(part, _unrounded(self.positions[part])) for part in parts]
+
+    @cached_property
+    def _scale(self) -> _Scale:
+        if self._source is None:
+            return _read(self.names) or _Scale(np.arange(1.0, len(self) + 1))
+        whole, columns = self._source
+        return whole._scale._replace(positions=whole.positions[columns])
+
+
+def _read(names: Sequence[str]) -> _Scale | None:
+    """The positions and unit of the commonest pattern of names, if that makes an axis."""
+    matches = [_NAME.fullmatch(name[:80]) for name in names]
+    patterns = [match and (match[1], match[3] or "") for match in matches]
+    if not (commonest := Counter(filter(None, patterns)).most_common(1)):
+        return None
+    (prefix, unit), count = commonest[0]
+    positions = np.full(len(names), np.nan)
+    for column, match in enumerate(matches):
+        if match and patterns[column] == (prefix, unit):
+            positions[column] = float(match[2].replace(",", "."))
+    points, others = positions[np.isfinite(positions)], len(names) - count
+    if len(points) < count:
+        return None
+    # Masses beside named compounds, or "Unknown 1" to "Unknown 99" beside them, are no spectrum.
+    regular = min(_jolts(points), _jolts(np.sort(points))) <= count / 5
+    few_others = others <= min(count / 4, _MOST_COVARIATES) if prefix else others < count
+    if regular and few_others and count >= _FEWEST_POINTS:
+        counts_up = bool(prefix) and points.min() <= 1
+        return _Scale(positions, unit, "numbered" if counts_up else "measured")
+    return None if prefix or others else _Scale(positions, unit, "numbered")
+
+
+def _jolts(positions: Floats) -> int:
+    """How often a step is under half or over twice the step before it, or turns back."""
+    steps = np.diff(positions)
+    with np.errstate(all="ignore"):
+        ratios = steps[1:] / steps[:-1]
+    return int(np.count_nonzero(~((ratios > 0.49) & (ratios < 2.01))))
+
+
+def _breaks(positions: Floats) -> Integers:
+    """The places at which a new stretch begins."""
+    if len(positions) < 3:
+        return np.empty(0, dtype=np.intp)
+    steps = np.diff(positions)
+    steps *= -1 if np.median(steps) < 0 else 1
+    # Judged against both sides, so that a change from 2 nm to 10 nm steps is no gap.
+    padded = np.pad(steps, 5, mode="constant", constant_values=np.median(steps))
+    usual = np.median(sliding_window_view(padded, 5), axis=1)
+    around = np.maximum(usual[: len(steps)], usual[6:])
+    # The first and last few steps have too few neighbours on one side, so the other side decides.
+    around[:2], around[-2:] = usual[6:][:2], usual[: len(steps)][-2:]
+    return np.flatnonzero((steps <= 0) | (steps > _GAP * around)) + 1
+
+
+def _unrounded(positions: Floats) -> Floats:
+    """Even steps, if the positions differ from those only as printing them would explain."""
+    if len(positions) < 3:
+        return positions
+    line = np.linspace(positions[0], positions[-1], len(positions))
+    step = abs(line[1] - line[0])
+    last_digit = next(
+        (10.0**-digits for digits in range(7) if (positions.round(digits) == positions).all()), 0
+    )
+    # The ends are rounded too. With steps of one last digit, a lost point would pass as rounding.
+    rounding = last_digit * (1 - 1e-6) if step >= 1.9 * last_digit else 0
+    lacks_points = np.abs(np.diff(positions)).max() > 1.6 * step
+    even = np.abs(positions - line).max() <= max(rounding, 0.01 * step) and not lacks_points
+    return line if even else positions

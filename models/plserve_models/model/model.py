@@ -1,0 +1,100 @@
+"""A trained model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Generic
+
+import numpy as np
+
+from plserve_models.data.dataset import numbered
+from plserve_models.data.names import numeric_value
+from plserve_models.model.predictor import EngineFit, Predictor
+from plserve_models.model.training_record import FeatureRecord, Observations, SampleResults
+from plserve_models.numerics.arrays import Axes, Floats, Integers, divide, picked
+from plserve_models.options import gives_estimates
+from plserve_models.results import Limits, PrincipalComponents, Summary
+from plserve_models.validation.uncertainty import Uncertainty
+
+_FEWEST_WAVELENGTHS = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model(Generic[EngineFit]):
+    """All that predictions, components and reports need. It never changes once made."""
+
+    summary: Summary
+    feature_names: list[str] | None
+    """As callers send them."""
+    predictor: Predictor[EngineFit]
+    uncertainty: Uncertainty | None
+    trained_range: Annotated[Floats | None, Axes("ends m", optional=True)]
+    """The least and the greatest of each response, for regression."""
+    shown_variance: Annotated[Floats, Axes("shown")]
+    """The fraction of X's variance in each component of the placements."""
+    pca: PrincipalComponents
+    observations: Observations
+    fitted: SampleResults
+    held_out: SampleResults | None
+    features: FeatureRecord
+    permutation_draws: Annotated[Floats | None, Axes("_", optional=True)]
+
+    @cached_property
+    def accepted_range(self) -> tuple[Floats, Floats] | None:
+        """The trained range and a fifth of its width each way, beyond which a flag goes up.
+
+        It ends at 0, less rounding, for a quantity that was never negative.
+        """
+        if self.trained_range is None:
+            return None
+        low, high = self.trained_range
+        width = high - low
+        floor = np.where(low >= 0, -1e-9 * width, -np.inf)
+        return np.maximum(low - width / 5, floor), high + width / 5
+
+    @cached_property
+    def used_columns(self) -> Integers:
+        """Where the features that preprocessing leaves stand among those that are sent."""
+        columns = np.arange(self.summary.n_features)
+        for stage in self.predictor.stages:
+            if stage.columns is not None:
+                columns = columns[stage.columns]
+        return columns
+
+    @cached_property
+    def used_features(self) -> list[str]:
+        """Their names, or column numbers from "1"."""
+        return picked(self.feature_names or numbered(self.summary.n_features), self.used_columns)
+
+    @cached_property
+    def is_spectral(self) -> bool:
+        """Whether those are many positions in order, such as wavelengths."""
+        if self.feature_names is None or len(self.used_features) < _FEWEST_WAVELENGTHS:
+            return False
+        steps = np.diff(np.array(list(map(numeric_value, self.used_features)), dtype=np.float64))
+        return bool((steps > 0).all() or (steps < 0).all())
+
+    @cached_property
+    def limits(self) -> Limits:
+        """Of T2 and Q; neither is set in a model that was not validated."""
+        return self.uncertainty.limits if self.uncertainty else Limits(None, None)
+
+    @cached_property
+    def estimates(self) -> bool:
+        return gives_estimates(self.summary.engine)
+
+    def in_original_units(self) -> tuple[Floats | None, Floats | None]:
+        """The p x m coefficients and m intercepts of a linear model, for X after `preprocess`."""
+        scaling, hyperplane = self.predictor.scaling, self.predictor.fit.hyperplane
+        if hyperplane is None:
+            return None, None
+        coefficients = hyperplane.coefficients * scaling.multiplier[:, None] + 0.0  # never -0.0
+        return coefficients, hyperplane.intercept - scaling.center @ coefficients
+
+    def plane(self) -> Floats | None:
+        """n x 2: the samples after `preprocess`, where that leaves exactly two features."""
+        scaling, center = self.predictor.scaling, self.predictor.subspace.center
+        if len(scaling.center) != 2:
+            return None
+        # Two principal components span the whole plane, so they give the samples back.
+        Z = self.pca.scores @ self.pca.loadings.T + (0 if center is None else center)
+        return scaling.center + divide(Z, scaling.multiplier)

@@ -1,0 +1,106 @@
+"""The arithmetic that leads from a row as it was sent to its values and distances."""
+
+from dataclasses import dataclass
+from typing import Generic
+
+import numpy as np
+from typing_extensions import TypeVar
+
+from plserve_models.engines.base import Fit
+from plserve_models.model.constant_features import ConstantFeatures
+from plserve_models.numerics.arrays import Booleans, Floats, blocks
+from plserve_models.numerics.compiled import compiled
+from plserve_models.preprocessing import pipeline
+from plserve_models.preprocessing.pipeline import Processed
+from plserve_models.preprocessing.scaling import Scaling
+from plserve_models.preprocessing.step import Stage
+from plserve_models.validation.subspace import Distances, Subspace
+
+EngineFit = TypeVar("EngineFit", bound=Fit, default=Fit)
+
+_CELLS_AT_ONCE = 2**18
+
+
+@dataclass(frozen=True)
+class Applied:
+    """Results per row, NaN where it is rejected."""
+
+    values: Floats | None
+    distances: Distances
+    imputed: Booleans
+    rejected: Booleans
+    departed: Booleans
+    """The row is far off in a feature that was constant in training."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predictor(Generic[EngineFit]):
+    stages: list[Stage]
+    scaling: Scaling
+    fit: EngineFit
+    subspace: Subspace
+    """The components that T2 and Q refer to."""
+    constants: ConstantFeatures | None
+
+    def processed(self, X: Floats) -> Processed:
+        return pipeline.run(self.stages, X)
+
+    def residuals(self, X: Floats) -> Floats:
+        """n x p: what the subspace leaves of rows that are not rejected, in scaled units."""
+        return self.subspace.residuals(self.scaling.apply(self.processed(X).X))
+
+    def scaled(self, X: Floats) -> Processed:
+        processed = self.processed(X)
+        return Processed(self.scaling.apply(processed.X), processed.imputed, processed.rejected)
+
+    def apply(self, X: Floats) -> Applied:
+        """Take some rows at a time, so that they stay in cache from the first step to the last."""
+        if X.size <= _CELLS_AT_ONCE:
+            return self._apply(X)
+        parts = [
+            self._apply(X[rows]) for rows in blocks(len(X), max(32, _CELLS_AT_ONCE // X.shape[1]))
+        ]
+        values = [part.values for part in parts if part.values is not None]
+        distances = [part.distances for part in parts]
+        return Applied(
+            np.concatenate(values) if values else None,
+            Distances(
+                np.concatenate([part.scores for part in distances]),
+                np.concatenate([part.t2 for part in distances]),
+                np.concatenate([part.q for part in distances]),
+            ),
+            np.concatenate([part.imputed for part in parts]),
+            np.concatenate([part.rejected for part in parts]),
+            np.concatenate([part.departed for part in parts]),
+        )
+
+    @np.errstate(all="ignore")
+    def _apply(self, X: Floats) -> Applied:
+        processed = self.processed(X)
+        Z, imputed, rejected = (
+            self.scaling.apply(processed.X),
+            processed.imputed,
+            processed.rejected,
+        )
+        values, found = self.fit.values(Z), self.subspace.distances(Z)
+        values = np.empty((len(Z), 0)) if values is None else np.ascontiguousarray(values)
+        _blank_rejected(values, found.scores, found.t2, found.q, imputed, rejected)
+        if self.constants is None:
+            departed = np.zeros(len(Z), dtype=np.bool_)
+        else:
+            departed = self.constants.departures(processed.X).any(axis=1) & ~rejected
+        return Applied(values if values.size else None, found, imputed, rejected, departed)
+
+
+@compiled
+def _blank_rejected(
+    values: Floats, scores: Floats, t2: Floats, q: Floats, imputed: Booleans, rejected: Booleans
+) -> None:
+    """Reject also the rows whose results overflow, and leave no rejected row a result."""
+    for i in range(len(rejected)):
+        size = t2[i] + q[i]
+        for value in values[i]:
+            size += value * value
+        if rejected[i] or not np.isfinite(size):
+            rejected[i], imputed[i] = True, False
+            values[i] = scores[i] = t2[i] = q[i] = np.nan

@@ -1,0 +1,61 @@
+"""What a model remembers of its training samples and features. The matrix itself is not kept."""
+
+from dataclasses import dataclass
+from typing import Annotated, final, get_args
+
+import numpy as np
+
+from plserve_models.numerics.arrays import Axes, Booleans, Floats, Integers
+from plserve_models.options import Label
+from plserve_models.results import FeatureValues, PerFeature, PerSample, SampleRole, SampleValues
+
+ROLES: tuple[SampleRole, ...] = get_args(SampleRole)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observations:
+    """What was sent for each sample."""
+
+    sample_ids: list[str] | None
+    roles: Annotated[Integers, Axes("n", whole=True)]
+    """Places in `ROLES`."""
+    labels: list[Label] | None
+    """Every label sent, those of excluded samples too."""
+    label_codes: Annotated[Integers | None, Axes("n", whole=True, optional=True)]
+    """Places in `labels`; -1 for none."""
+    values: SampleValues
+
+    def __post_init__(self) -> None:
+        if self.sample_ids is not None and len(self.sample_ids) != len(self.roles):
+            raise ValueError("`sample_ids` must name every sample")
+        if self.roles.min(initial=1) != 0 or self.roles.max() >= len(ROLES):
+            raise ValueError("`roles` must be 0, 1 or 2, with some samples fitted")
+        codes, count = self.label_codes, len(self.labels or ())
+        if codes is not None and not -1 <= codes.min() <= codes.max() < count:
+            raise ValueError("`label_codes` must point into `labels`")
+
+    @property
+    def fitted(self) -> Booleans:
+        return np.asarray(self.roles == 0)
+
+
+@final
+@dataclass(frozen=True, kw_only=True)
+class SampleResults:
+    """Where each sample fell, in the final model or while held out; NaN where it has no place."""
+
+    values: SampleValues
+    scores: Annotated[Floats, Axes("n shown", gaps=True)]
+    """In the components of the model's subspace, and then in spare ones for plots."""
+    t2: Annotated[Floats, Axes("n", gaps=True)]
+    q: PerSample
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureRecord:
+    """One entry for each feature that preprocessing leaves."""
+
+    missing_fraction: Annotated[Floats, Axes("p")]
+    coefficient_se: FeatureValues
+    class_means: Annotated[Floats | None, Axes("p K", optional=True)]
+    p_adjusted: PerFeature

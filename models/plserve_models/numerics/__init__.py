@@ -1,0 +1,1 @@
+"""Array types, compiled loops, threads, and the `Work` argument of long computations."""

@@ -1,0 +1,147 @@
+"""Share the cores among BLAS's threads, ours for passes over an array, and calls at once."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
+from functools import cache
+from threading import Lock
+from typing import Any, TypeVar
+
+import joblib
+import numpy as np
+from threadpoolctl import OpenBLASController, ThreadpoolController
+
+from plserve_models.numerics.arrays import Floats, blocks
+
+CACHED_CELLS = 2**16
+"""Numbers that stay in a core's own cache between one step and the next."""
+
+CELLS_WORTH_A_THREAD = 2**20
+
+_Block = TypeVar("_Block")
+_Result = TypeVar("_Result")
+
+_lock = Lock()
+_busy_threads = 0
+_processes = 1
+
+
+@cache
+def cores() -> int:
+    """The cores that this process may use, a container's quota included."""
+    return int(joblib.cpu_count())
+
+
+def idle_cores() -> int:
+    """The share of the cores that one computing thread may spread over just now."""
+    return min(_blas()[1], max(1, cores() // max(1, _busy_threads)))
+
+
+def share_among(processes: int) -> None:
+    """Keep BLAS to this process's share of the cores, since it cannot see what the others do.
+
+    Our own threads still use them all: they sleep while they wait, where BLAS's would spin.
+    """
+    global _processes
+    _processes = processes
+    _add_busy_threads(0)
+
+
+@contextmanager
+def computing(threads: int = 1) -> Iterator[None]:
+    """Share the cores among all threads that compute at once.
+
+    BLAS threads collapse under contention and their limit is process-wide, so only this sets it.
+    """
+    _keep_freed_memory()
+    _add_busy_threads(threads)
+    try:
+        yield
+    finally:
+        _add_busy_threads(-threads)
+
+
+def side_by_side(function: Callable[[_Block], _Result], blocks: Sequence[_Block]) -> list[_Result]:
+    """Run the blocks of one pass over an array on this thread and on the idle cores.
+
+    BLAS cannot share out copies, and shares narrow products badly. Unlike those of `Work.map`,
+    these blocks may write to shared arrays, and may last under a millisecond.
+    """
+    if len(blocks) < 2 or (threads := min(len(blocks), idle_cores())) < 2:
+        return [function(block) for block in blocks]
+    waiting, results = iter(range(len(blocks))), {}
+
+    def take_blocks() -> None:
+        try:
+            for place in waiting:
+                results[place] = function(blocks[place])
+        finally:
+            deque(waiting, maxlen=0)  # After a fault, no thread begins another block.
+
+    assistants = []
+    with computing(threads):
+        with suppress(RuntimeError):  # Pools take no work once the main thread has ended.
+            for _ in range(threads - 1):
+                # The context carries NumPy's way of handling floating-point faults.
+                assistants.append(_pool().submit(copy_context().run, take_blocks))
+        try:
+            take_blocks()
+        finally:
+            begun = [assistant for assistant in assistants if not assistant.cancel()]
+            wait(begun)
+    for assistant in begun:
+        assistant.result()
+    return [results[place] for place in range(len(blocks))]
+
+
+def over_rows(function: Callable[[slice], _Result], X: Floats) -> list[_Result]:
+    """Call `function` on the rows of X: at once, or on blocks that stay in cache."""
+    if X.size < 2 * CELLS_WORTH_A_THREAD:
+        return [function(slice(None))]
+    return side_by_side(function, blocks(len(X), max(CACHED_CELLS // X.shape[1], 16)))
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    """Kept, since starting a thread takes longer than many a pass."""
+    return ThreadPoolExecutor(cores(), "pass")
+
+
+@cache
+def _blas() -> tuple[list[Any], int]:
+    """The BLAS libraries, and the threads that they began with, which the user may have capped."""
+    libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+    return libraries, min((library.num_threads for library in libraries), default=1)
+
+
+def _add_busy_threads(count: int) -> None:
+    global _busy_threads
+    with _lock:
+        _busy_threads += count
+        for library in _blas()[0]:
+            library.set_num_threads(min(idle_cores(), max(1, cores() // _processes)))
+        # threadpoolctl would ignore every other thread for as long as this one lives.
+        OpenBLASController.clear_controlling_thread()
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Spare small fits a page fault for every temporary array, which can double their time.
+
+    glibc hands freed memory straight back to the system until it has seen a block this large go.
+    """
+    np.empty(30 * 2**20, dtype=np.uint8)
+
+
+def _forget_other_threads() -> None:
+    """A forked child has none of them, and would queue work for them without end."""
+    global _lock, _busy_threads
+    _lock, _busy_threads = Lock(), 0
+    _pool.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_other_threads)

@@ -1,0 +1,164 @@
+"""A model's own verdict, read from its summary. It rests on the sternest estimate there."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from plserve_models.results import Metrics, Notice, PermutationTest, Summary, Verdict
+from plserve_models.wording import short, some
+
+NOT_VALIDATED = Verdict("unchecked", "Not validated: nothing shows that this model works")
+NO_VALIDATION = Notice(
+    "not_validated",
+    "The model was not cross-validated, so it has no outlier limits, intervals or probabilities, "
+    "and samples are not checked against it.",
+)
+
+_SIGNIFICANCE = 0.05
+_USEFUL_Q2 = 0.5
+_USEFUL_SENSITIVITY = 0.5
+_Z_95 = 1.959964
+# No more distinct shuffles than 20 exist of so few groups, counting mirror images once.
+_TOO_FEW_FOR_CLASSES, _TOO_FEW_FOR_QUANTITIES = 6, 4
+_CONVINCING_ACCURACY = 0.8
+# Warnings that undermine the figures themselves, and the headline that each calls for.
+_DOUBTS = {
+    "target_among_features": "Not to be trusted: a feature is a copy of the target",
+    "no_signal": "Not clearly better than guessing: it may have fitted only noise",
+    "replicates": "Not to be trusted yet: near-identical samples may flatter it",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Accuracy:
+    """A classifier's held-out accuracy, balanced under `class_weight`, against a guess's."""
+
+    balanced: bool
+    value: float
+    lower: float
+    upper: float
+    """The ends of Wilson's 95% interval. A group of replicates counts as one sample."""
+    guess: str
+    """The best answer that needs no model, in words."""
+    baseline: float
+    """What that answer scores."""
+
+    @classmethod
+    def of(cls, summary: Summary, metrics: Metrics) -> Self:
+        assert summary.classes is not None and metrics.confusion is not None
+        shares = metrics.confusion.sum(axis=1) / metrics.confusion.sum()
+        n: float = independent_samples(summary)
+        balanced = summary.options.get("class_weight") is not None
+        if balanced:
+            value, guess, baseline = metrics.balanced_accuracy, "guessing", 1 / len(shares)
+            # A mean over the classes is as uncertain as a share of this many samples.
+            n *= len(shares) ** 2 / (1 / shares).sum()
+        else:
+            value, baseline = metrics.accuracy, float(shares.max())
+            guess = f"always answering “{short(summary.classes[shares.argmax()])}”"
+        assert value is not None
+        lower, upper = wilson_interval(value, n)
+        return cls(
+            balanced=balanced, value=value, lower=lower, upper=upper, guess=guess, baseline=baseline
+        )
+
+
+@dataclass(frozen=True)
+class _Performance:
+    """A held-out result, set against the guess that needs no model."""
+
+    failure: str | None
+    """A headline, if the guess does as well."""
+    doubt: str | None
+    """A headline, if the model does only a little better."""
+    lacks_only_samples: bool
+    """Whether it is good, but from so few groups that no result could reach p = 0.05."""
+
+
+def judged(summary: Summary) -> Summary:
+    """The summary with the verdict that its other fields call for."""
+    return replace(summary, verdict=_verdict(summary))
+
+
+def sternest_metrics(summary: Summary) -> Metrics | None:
+    """The nested metrics, or else the cross-validated ones."""
+    held_out = summary.nested or summary.validation
+    return held_out.metrics if held_out else None
+
+
+def independent_samples(summary: Summary) -> int:
+    """The number of groups, or without them of samples, since replicates add no evidence."""
+    return (summary.validation and summary.validation.n_groups) or summary.n_samples
+
+
+def beats_chance(test: PermutationTest) -> bool:
+    return test.p_value <= _SIGNIFICANCE
+
+
+def could_beat_chance(test: PermutationTest) -> bool:
+    """Whether there were enough shuffles for any model to pass."""
+    return 1 / (test.n + 1) <= _SIGNIFICANCE
+
+
+def wilson_interval(share: float, n: float) -> tuple[float, float]:
+    """The 95% score interval of a share of n trials (Wilson 1927)."""
+    spread = _Z_95**2 / n
+    half = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
+    return (share + spread / 2 - half) / (1 + spread), (share + spread / 2 + half) / (1 + spread)
+
+
+def _verdict(summary: Summary) -> Verdict:
+    if summary.task is None:
+        headline = "A description of the data, not a predictor"
+        return Verdict(None if summary.validation else "unchecked", headline)
+    if (metrics := sternest_metrics(summary)) is None:
+        return NOT_VALIDATED
+
+    result = (_of_classes if summary.classes else _of_quantities)(summary, metrics)
+    codes, test = {notice.code for notice in summary.warnings}, summary.permutation
+    copied, no_signal = "target_among_features" in codes, "no_signal" in codes
+    if no_signal and result.lacks_only_samples and not copied:
+        return Verdict("doubtful", "Too few independent samples to rule out chance")
+    tested = test is not None and could_beat_chance(test)
+    failed = "No better than chance" if test and tested and not beats_chance(test) else None
+    warned = (headline for code, headline in _DOUBTS.items() if code in codes)
+    if fault := result.failure or failed or next(warned, result.doubt):
+        return Verdict("useless" if copied or no_signal else "doubtful", fault)
+    if tested:
+        return Verdict("good", "Better than chance on held-out samples")
+    headline = "Better than guessing on held-out samples, but not tested against chance"
+    return Verdict("good", headline)
+
+
+def _of_classes(summary: Summary, metrics: Metrics) -> _Performance:
+    assert summary.classes is not None and metrics.sensitivity is not None
+    accuracy, balanced = Accuracy.of(summary, metrics), metrics.balanced_accuracy or 0.0
+    failure = None
+    if not accuracy.balanced and accuracy.value <= accuracy.baseline + 1e-9:
+        failure = f"No more accurate than {accuracy.guess}"
+    elif balanced <= 1 / len(summary.classes) + 1e-9:
+        failure = "No better than chance"
+    found = zip(summary.classes, metrics.sensitivity, strict=True)
+    missed = [label for label, share in found if share < _USEFUL_SENSITIVITY]
+    doubt = f"Weak: it misses most samples of {some(missed, 3)}" if missed else None
+    if accuracy.lower <= accuracy.baseline:
+        doubt = f"Not clearly more accurate than {accuracy.guess}"
+    few = independent_samples(summary) <= _TOO_FEW_FOR_CLASSES
+    # Where not even a faultless result is clear of luck, only more samples can help.
+    lacks_only_samples = balanced == 1 or (few and balanced >= _CONVINCING_ACCURACY)
+    return _Performance(failure, doubt, lacks_only_samples)
+
+
+def _of_quantities(summary: Summary, metrics: Metrics) -> _Performance:
+    names = summary.target_names or []
+    q2 = np.full(len(names), np.nan) if metrics.r2 is None else metrics.r2
+    useless = [name for name, value in zip(names, q2, strict=True) if not value > 0]
+    weak = [name for name, value in zip(names, q2, strict=True) if not value >= _USEFUL_Q2]
+    failure = "No better than always guessing the mean" if useless == names else None
+    doubt = f"Weak: it predicts under half of the variation in {some(weak, 3)}" if weak else None
+    if useless:
+        doubt = f"No better than guessing the mean for {some(useless, 3)}"
+    few = independent_samples(summary) <= _TOO_FEW_FOR_QUANTITIES
+    return _Performance(failure, doubt, few and not weak)

@@ -1,0 +1,283 @@
+"""Train a model: choose the rows, validate, fit, calibrate, and say what was found."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from plserve_models.data.dataset import Dataset
+from plserve_models.engines import ENGINES
+from plserve_models.errors import CannotSplit
+from plserve_models.model.constant_features import ConstantFeatures
+from plserve_models.model.model import Model
+from plserve_models.model.predictor import Predictor
+from plserve_models.model.training_record import SampleResults
+from plserve_models.numerics.arrays import Booleans, Floats
+from plserve_models.numerics.threads import computing
+from plserve_models.numerics.work import Work
+from plserve_models.options import (
+    CrossValidation,
+    PredictorOptions,
+    SupervisedOptions,
+    TrainOptions,
+    gives_estimates,
+)
+from plserve_models.results import (
+    Assessment,
+    ExplainedVariance,
+    Notice,
+    PermutationTest,
+    PrincipalComponents,
+    Summary,
+)
+from plserve_models.results.verdict import NO_VALIDATION, NOT_VALIDATED, judged
+from plserve_models.training import advice, sample_selection
+from plserve_models.training.diagnosis import Diagnosis, diagnose
+from plserve_models.training.fitting import FittedPipeline, learn, outer_values
+from plserve_models.training.recording import feature_record_of, observations_of
+from plserve_models.training.sample_selection import SampleSelection
+from plserve_models.validation.folds import NESTED_FOLDS, Folds, outside, split
+from plserve_models.validation.metrics import measure
+from plserve_models.validation.permutations import Shuffles
+from plserve_models.validation.subspace import SHOWN_COMPONENTS, Subspace, principal_components
+from plserve_models.validation.training_set import TrainingSet
+
+_TOY_ROWS = 10
+
+
+def train(data: Dataset, options: TrainOptions, work: Work = Work()) -> Model:  # noqa: B008
+    """Fit and validate one model. The same data and options always give the same model."""
+    with computing():
+        samples = sample_selection.gather(data, options)
+        folds, notices = plan_folds(samples, options)
+        main, nesting, shuffling = _divide(work, options, folds)
+        model = _fit(
+            data, replace(samples, notices=samples.notices + notices), folds, options, main
+        )
+        if folds is not None and isinstance(options, PredictorOptions):
+            if options.nests:
+                model = _with_nested(model, samples.training_set, folds, options, nesting)
+            if options.permutations:
+                model = _with_permutations(model, samples.training_set, folds, options, shuffling)
+        work.check(1)
+        return replace(model, summary=judged(model.summary))
+
+
+def plan_folds(
+    samples: SampleSelection, options: TrainOptions
+) -> tuple[Folds | None, list[Notice]]:
+    """The folds that the options ask for; None where validation is skipped."""
+    needed = isinstance(options, SupervisedOptions) and (options.nested or options.permutations > 0)
+    if options.cv is None:
+        return None, [NO_VALIDATION]
+    try:
+        return split(samples.training_set, options.cv, options.seed, samples.fitted)
+    except CannotSplit:
+        if needed or options.cv.folds != "auto" or len(samples.training_set) >= _TOY_ROWS:
+            raise
+        message = f"There are too few samples to hold any out. {NO_VALIDATION.message}"
+        return None, [replace(NO_VALIDATION, message=message)]
+
+
+def resolved(
+    options: TrainOptions, samples: SampleSelection, folds: Folds | None
+) -> dict[str, Any]:
+    """The options as they could be posted again."""
+    update: dict[str, Any] = {"cv": folds and folds.scheme}
+    update["exclude_labels"] = samples.exclude_labels
+    if isinstance(options, SupervisedOptions):
+        targets = samples.training_set.targets
+        update |= {"task": targets.task, "classes": targets.classes}
+    return {"engine": options.engine, **options.model_copy(update=update).model_dump()}
+
+
+def _divide(work: Work, options: TrainOptions, folds: Folds | None) -> tuple[Work, Work, Work]:
+    """Share the progress bar between the model, its nested folds and its permutations."""
+    if folds is None or not isinstance(options, SupervisedOptions):
+        return work, work, work
+    n_folds = folds.count * folds.repeats
+    nesting = n_folds / 2 if options.nested else options.nests * NESTED_FOLDS**2 / n_folds
+    costs = [1, nesting, options.permutations / 10]
+    fitted, nested, _ = np.cumsum(costs) / sum(costs)
+    return work.part(0, fitted), work.part(fitted, nested), work.part(nested, 1)
+
+
+def _fit(
+    data: Dataset, samples: SampleSelection, folds: Folds | None, options: TrainOptions, work: Work
+) -> Model:
+    training_set = samples.training_set
+    trained = learn(training_set, folds, options, work.part(0, 0.8))
+    engine_result = trained.engine_result
+    principal = principal_components(
+        trained.data, SHOWN_COMPONENTS, centred=options.scale != "none"
+    )
+    shown = engine_result.subspace or principal
+    predictor = Predictor(
+        stages=list(trained.chain.stages),
+        scaling=trained.scaling,
+        fit=engine_result.fit,
+        subspace=shown.first(engine_result.n_components or len(shown)),
+        constants=ConstantFeatures.learn(
+            trained.chain.X, trained.scaling.multiplier == 0, training_set.n_groups
+        ),
+    )
+    work.check(0.85)
+    Z = _all_rows_scaled(data.X, samples.fitted, trained, predictor)
+    fitted = _placement(Z, predictor, shown)
+    diagnosis = None
+    if folds is not None:
+        scores = fitted.scores[samples.fitted]
+        diagnosis = diagnose(
+            training_set, folds, trained, predictor.subspace, scores, work.part(0.85, 1)
+        )
+    Y, regression = (
+        training_set.targets.Y,
+        training_set.targets.Y.size and training_set.targets.classes is None,
+    )
+    return Model(
+        summary=_summary(data, samples, folds, trained, fitted, diagnosis),
+        feature_names=data.feature_names,
+        predictor=predictor,
+        uncertainty=diagnosis and diagnosis.uncertainty,
+        trained_range=np.array([Y.min(axis=0), Y.max(axis=0)]) if regression else None,
+        shown_variance=shown.explained,
+        pca=PrincipalComponents(principal.scores(Z), principal.loadings.T, principal.explained),
+        observations=observations_of(samples, data.sample_ids),
+        fitted=fitted,
+        held_out=diagnosis and _held_out_placement(diagnosis, samples.fitted),
+        features=feature_record_of(
+            data.X, samples, trained, diagnosis and diagnosis.findings.coefficient_se
+        ),
+        permutation_draws=None,
+    )
+
+
+def _all_rows_scaled(
+    X: Floats, fitted: Booleans, trained: FittedPipeline, predictor: Predictor
+) -> Floats:
+    """Samples that were left out of the fit are placed as new ones would be, or not at all."""
+    if fitted.all():
+        return trained.data.Z
+    Z, others = _spread(trained.data.Z, fitted), predictor.scaled(X[~fitted])
+    Z[~fitted] = np.where(others.rejected[:, None], np.nan, others.X)
+    return Z
+
+
+def _spread(values: Floats, rows: Booleans) -> Floats:
+    spread = np.full((len(rows), *values.shape[1:]), np.nan)
+    spread[rows] = values
+    return spread
+
+
+def _placement(Z: Floats, predictor: Predictor, shown: Subspace) -> SampleResults:
+    distances = predictor.subspace.distances(Z)
+    return SampleResults(
+        values=predictor.fit.values(Z),
+        scores=distances.scores if len(shown) == len(predictor.subspace) else shown.scores(Z),
+        t2=distances.t2,
+        q=distances.q if predictor.subspace.leaves_residual else None,
+    )
+
+
+def _held_out_placement(diagnosis: Diagnosis, fitted: Booleans) -> SampleResults:
+    def averaged(repeated: Floats) -> Floats:
+        mean = repeated.mean(axis=0) if len(repeated) > 1 else repeated[0]
+        return mean if fitted.all() else _spread(mean, fitted)
+
+    values, distances = diagnosis.findings.values, diagnosis.distances
+    return SampleResults(
+        values=None if values is None else averaged(values),
+        scores=averaged(distances.scores),
+        t2=averaged(distances.t2),
+        q=None if diagnosis.uncertainty.limits.q is None else averaged(distances.q),
+    )
+
+
+def _summary(
+    data: Dataset,
+    samples: SampleSelection,
+    folds: Folds | None,
+    trained: FittedPipeline,
+    fitted: SampleResults,
+    diagnosis: Diagnosis | None,
+) -> Summary:
+    training_set, engine_result, options = (
+        samples.training_set,
+        trained.engine_result,
+        trained.options,
+    )
+    estimates, metrics, explained = gives_estimates(options.engine), None, None
+    if fitted.values is not None:
+        metrics = measure(training_set.targets, fitted.values[samples.fitted], estimates)
+    if engine_result.subspace is not None:
+        options = options.model_copy(update={"n_components": engine_result.n_components})
+        explained = ExplainedVariance(
+            engine_result.subspace.explained[: engine_result.n_components],
+            engine_result.explained_y,
+        )
+
+    notices = [*samples.notices, *advice.on_features(training_set, trained), *engine_result.notices]
+    notices += advice.on_copied_targets(data, samples)
+    if diagnosis is not None:
+        notices += advice.on_validation(training_set, diagnosis.validation)
+        if data.groups is None:
+            notices += advice.on_replicates(training_set, trained.data)
+        notices += diagnosis.notices
+    best_metrics = diagnosis.validation.metrics if diagnosis else metrics
+    notices += advice.on_balance(training_set, best_metrics, held_out=diagnosis is not None)
+    n_groups = training_set.n_groups if training_set.n_groups < len(training_set) else None
+    return Summary(
+        engine=options.engine,
+        task=None if metrics is None else training_set.targets.task,
+        n_samples=len(training_set),
+        n_features=data.X.shape[1],
+        n_components=engine_result.n_components,
+        classes=training_set.targets.classes,
+        target_names=samples.target_names,
+        options=resolved(options, samples, folds),
+        verdict=NOT_VALIDATED,  # until `train` has all the results
+        warnings=notices,
+        explained_variance=explained,
+        training=Assessment(metrics),
+        validation=diagnosis and replace(diagnosis.validation, n_groups=n_groups),
+        nested=None,
+        permutation=None,
+        perceptron=engine_result.convergence,
+    )
+
+
+def _with_nested(
+    model: Model, training_set: TrainingSet, folds: Folds, options: PredictorOptions, work: Work
+) -> Model:
+    if options.nested is None:
+        # Nobody asked to wait for this, so it takes few folds, and the memory of one at a time.
+        assert options.cv is not None
+        given = isinstance(options.cv.folds, list)
+        if not given:
+            inner = CrossValidation(folds=min(folds.count, NESTED_FOLDS))
+            options = options.model_copy(update={"cv": inner})
+        folds, work = outside(training_set, folds, options.seed, given=given), work.in_turn()
+    values = outer_values(training_set, folds, options, work)
+    metrics = measure(training_set.targets, values, model.estimates)
+    warnings = advice.after_nesting(
+        model.summary.warnings, training_set, metrics, values if model.estimates else None
+    )
+    summary = replace(model.summary, nested=Assessment(metrics), warnings=warnings)
+    return replace(model, summary=summary)
+
+
+def _with_permutations(
+    model: Model, training_set: TrainingSet, folds: Folds, options: PredictorOptions, work: Work
+) -> Model:
+    engine = ENGINES[options.engine]
+    given = options.cv is not None and isinstance(options.cv.folds, list)
+    shuffles, folds = Shuffles.plan(
+        training_set, folds, options.permutations, options.seed, given=given
+    )
+    statistics = engine.null_statistics(training_set, folds, shuffles, options, work)
+    observed, draws = float(statistics[0]), statistics[1:]
+    as_good = int(np.count_nonzero(draws >= observed - 1e-9))
+    test = PermutationTest(len(draws), engine.statistic, observed, (1 + as_good) / (1 + len(draws)))
+    warnings = advice.after_permutations(model.summary.warnings, test)
+    summary = replace(model.summary, permutation=test, warnings=warnings)
+    return replace(model, summary=summary, permutation_draws=draws)

@@ -1,0 +1,206 @@
+"""Warnings about what could mislead: noise, replicates, unbalanced classes, dead features."""
+
+import numpy as np
+
+from plserve_models.data.dataset import Dataset, numbered
+from plserve_models.errors import listed, quoted
+from plserve_models.numerics.arrays import Floats, Integers, blocks, evenly, picked
+from plserve_models.numerics.threads import CACHED_CELLS, over_rows
+from plserve_models.preprocessing.scaling import Scaled
+from plserve_models.results import Metrics, Notice, PermutationTest, Validation
+from plserve_models.results.verdict import beats_chance
+from plserve_models.training.fitting import FittedPipeline
+from plserve_models.training.sample_selection import SampleSelection
+from plserve_models.validation.training_set import TrainingSet
+
+_UNBALANCED_RATIO = 3
+_NEIGHBOURS = 8
+_LUCKY_DEVIANCE = 8
+"""What -n log(1 - Q2) seldom exceeds on noise, even as the best of many component counts."""
+
+
+def on_features(training_set: TrainingSet, trained: FittedPipeline) -> list[Notice]:
+    notices, names = [], trained.chain.names
+    if constant := picked(names, trained.scaling.multiplier == 0):
+        message = f"These features are constant, so the model ignores them: {listed(constant)}."
+        notices.append(Notice("constant_features", message))
+    before = training_set.chain
+    for stage in trained.chain.stages[len(before.stages) :]:
+        if stage.step.step == "impute" and stage.columns is not None:
+            lost = np.flatnonzero(~np.isin(before.columns, trained.chain.columns))
+            message = (
+                "Features that lack too many values were dropped. After all steps, these are not "
+                f"used: {listed(picked(before.names, lost))}."
+            )
+            return [*notices, Notice("features_dropped", message)]
+    return notices
+
+
+def on_copied_targets(data: Dataset, samples: SampleSelection) -> list[Notice]:
+    """Warn of a feature that is the target itself, with which any model looks perfect."""
+    rows = np.flatnonzero(samples.fitted)
+    if samples.observed is None or samples.target_names is None or len(rows) < 10:
+        return []
+    targets = samples.training_set.targets
+    Y = targets.Y if samples.observed.labels is not None else samples.observed.numbers[rows]
+    # A few rows single out the columns that are worth comparing in full.
+    few = evenly(len(rows), 10)
+    marks, target_marks = (
+        (A * np.sqrt(few + 2)[:, None]).cumsum(axis=0)[-1] for A in (data.X[rows[few]], Y[few])
+    )
+    alike = np.flatnonzero(np.isin(marks, target_marks))
+    copies = [j for j in alike.tolist() if (data.X[rows, j] == Y.T).all(axis=1).any()]
+    if not copies:
+        return []
+    names = picked(data.feature_names or numbered(data.X.shape[1]), np.array(copies))
+    message = (
+        f"The feature {listed(names)} equals the target, so the model reads its answer off the "
+        "input and every metric flatters it. Leave that column out."
+    )
+    return [Notice("target_among_features", message)]
+
+
+def on_validation(training_set: TrainingSet, validation: Validation) -> list[Notice]:
+    """Warn unless the held-out predictions clearly beat guessing."""
+    if validation.q2 is not None and validation.q2[1:].max() <= 0:
+        return _no_signal(
+            "On held-out samples no number of components predicts better than the mean"
+        )
+    press = None if validation.press is None else validation.press[1:]
+    return _on_signal(training_set, validation.metrics, press)
+
+
+def after_nesting(
+    notices: list[Notice], training_set: TrainingSet, metrics: Metrics, estimates: Floats | None
+) -> list[Notice]:
+    """Hold the nested predictions to the same rule. `estimates` are repeats x n x m, of PLS."""
+    if any(notice.code == "no_signal" for notice in notices):
+        return notices
+    press = None
+    if estimates is not None:
+        squares = ((estimates - training_set.targets.Y) ** 2).mean(axis=0)
+        press = (training_set.weights() @ squares)[None]
+    return notices + _on_signal(training_set, metrics, press)
+
+
+def _on_signal(
+    training_set: TrainingSet, metrics: Metrics | None, press: Floats | None
+) -> list[Notice]:
+    """`press` has a row for each model that was tried, and a column for each response."""
+    accuracy = metrics.balanced_accuracy if metrics else None
+    if press is not None and _beats_the_mean(training_set, press):
+        return []
+    if accuracy is not None and not _beats_guessing(training_set, accuracy):
+        return _no_signal(
+            f"The held-out balanced accuracy of {accuracy:.0%} is not clearly above what guessing "
+            "gives on this many samples"
+        )
+    if accuracy is None and press is not None:
+        return _no_signal("On held-out samples the model is not clearly better than the mean")
+    return []
+
+
+def _no_signal(finding: str) -> list[Notice]:
+    return [Notice("no_signal", f"{finding}, so it may have fitted only noise.")]
+
+
+def after_permutations(notices: list[Notice], test: PermutationTest) -> list[Notice]:
+    """Let a permutation test overrule the rule of thumb, if it was large enough to pass."""
+    others = [notice for notice in notices if notice.code != "no_signal"]
+    if beats_chance(test):
+        # A Q2 below 0 can beat the shuffles, and still predicts worse than the mean.
+        return others if test.observed > 0 else notices
+    if test.p_value * (test.n + 1) < 1.5:
+        return notices
+    message = (
+        f"Shuffled targets often do as well as the real ones (p = {test.p_value:.2f}), so the "
+        "model may have fitted only noise."
+    )
+    return [*others, Notice("no_signal", message)]
+
+
+def _beats_the_mean(training_set: TrainingSet, press: Floats) -> bool:
+    """Whether the least PRESS is too small for luck, given how many independent values it sums."""
+    Y, weights = training_set.targets.Y, training_set.weights()
+    centred = np.sqrt(weights)[:, None] * (Y - weights @ Y / weights.sum())
+    totals = np.einsum("nm,nm->m", centred, centred)
+    centred /= np.sqrt(totals)
+    responses = len(totals) ** 2 / ((centred.T @ centred) ** 2).sum()
+    masses = np.bincount(training_set.groups, weights / weights.sum())
+    samples = 1 / (masses @ masses)
+    unexplained = (press / totals).mean(axis=1).min()
+    return bool(unexplained < np.exp(-_LUCKY_DEVIANCE / (samples * responses)))
+
+
+def _beats_guessing(training_set: TrainingSet, balanced_accuracy: float) -> bool:
+    assert training_set.targets.codes is not None
+    sizes = np.bincount(training_set.targets.codes) * training_set.n_groups / len(training_set)
+    chance = 1 / len(sizes)
+    deviation = chance * np.sqrt(chance * (1 - chance) * (1 / sizes).sum())
+    # Held-out predictions share training rows, so luck goes further than in coin tosses.
+    return bool(balanced_accuracy > chance + 2.5 * deviation)
+
+
+def on_balance(training_set: TrainingSet, metrics: Metrics | None, held_out: bool) -> list[Notice]:
+    codes, classes = training_set.targets.codes, training_set.targets.classes
+    if codes is None or classes is None or metrics is None or metrics.sensitivity is None:
+        return []
+    masses, sizes = np.bincount(codes, training_set.weights()), np.bincount(codes)
+    small, large = int(masses.argmin()), int(masses.argmax())
+    if masses[large] <= _UNBALANCED_RATIO * masses[small]:
+        return []
+    message = (
+        f"The class {quoted(classes[small])} has {sizes[small]:,} samples against {sizes[large]:,} "
+        f"of {quoted(classes[large])}, and its {'held-out' if held_out else 'training'} "
+        f"sensitivity is {metrics.sensitivity[small]:.0%}. Accuracy hides this; `class_weight`: "
+        '"balanced" gives the classes equal say.'
+    )
+    return [Notice("unbalanced_classes", message)]
+
+
+def on_replicates(training_set: TrainingSet, data: Scaled) -> list[Notice]:
+    """Warn of twins that validation could split. One repeated ID does not vouch for the rest."""
+    twins = _twins(data)
+    if not (
+        twins := twins[training_set.groups[twins[:, 0]] != training_set.groups[twins[:, 1]]]
+    ).size:
+        return []
+    first, second = (training_set.chain.sample_ids[row] for row in twins[0])
+    message = (
+        f"Some samples are identical or nearly so, such as {quoted(first)} and {quoted(second)}. "
+        "If they are replicates, send `groups`: otherwise each vouches for its twin, and "
+        "validation flatters the model."
+    )
+    return [Notice("replicates", message)]
+
+
+def _twins(data: Scaled) -> Integers:
+    """Pairs of rows that lie far closer together than the density around them explains."""
+    Z = data.Z
+    n, p = Z.shape
+    # Replicates that matter are many, so on large data a spread of rows finds them.
+    probes = evenly(n, min(n, max(12, min(2**20 // n, 2**30 // (n * p)))))
+    if data.tall or (data.weights != 1).any():
+        norms = np.concatenate(over_rows(lambda rows: np.vecdot(Z[rows], Z[rows]), Z))
+        squares = Z[probes] @ Z.T
+    else:
+        norms, squares = data.cross_product.diagonal(), data.cross_product[probes]
+    squares *= -2
+    squares += norms
+    squares[np.arange(len(probes)), probes] = np.inf
+    nearest, k = squares.argmin(axis=1), min(_NEIGHBOURS, (n - 1) // 2)
+    gaps = (Z[probes[some]] - Z[nearest[some]] for some in blocks(len(probes), CACHED_CELLS // p))
+    closest = np.concatenate([np.sqrt(np.vecdot(gap, gap)) for gap in gaps])
+    twins = closest == 0
+    if k > 1:
+        ordered = np.sort(np.partition(squares, 2 * k - 1, axis=1)[:, : 2 * k], axis=1)
+        near, far = np.sqrt(np.maximum(ordered[:, [k - 1, -1]].T + norms[probes], 1e-300))
+        # Distances to the kth and 2kth neighbours tell the local dimension, and so how often
+        # chance alone would bring a first neighbour this close.
+        dimension = min(np.log(2) / max(float(np.median(np.log(far / near))), 1e-3), p)
+        ratios = np.minimum(closest / near, 1)
+        twins |= (ratios < 0.4) & (k * len(probes) * ratios**dimension < 0.01)
+        # Where most rows have a twin, each pair may be less striking.
+        if (usual := np.median(ratios)) < 0.7 and k * usual**dimension < 0.02:
+            twins |= ratios <= usual
+    return np.column_stack([probes[twins], nearest[twins]])

@@ -1,0 +1,224 @@
+"""Compare candidate models on the same outer folds, or on one test set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from scipy.special import stdtrit
+
+from plserve_models.data.dataset import Dataset
+from plserve_models.data.matching import match_columns, match_targets, overlap_notices
+from plserve_models.data.targets import Targets
+from plserve_models.errors import UnusableInput
+from plserve_models.model.prediction import misclassified, scorable
+from plserve_models.model.screening import rejection_notices
+from plserve_models.numerics.arrays import Floats, divide, picked
+from plserve_models.numerics.threads import computing
+from plserve_models.numerics.work import Work
+from plserve_models.options import (
+    CompareOptions,
+    CrossValidation,
+    PredictorOptions,
+    gives_estimates,
+)
+from plserve_models.options.candidates import candidate_options, shared_options
+from plserve_models.preprocessing.scaling import Scaled
+from plserve_models.results import CandidateResult, Comparison, Difference, Notice
+from plserve_models.training import advice, plan_folds, resolved, sample_selection
+from plserve_models.training.fitting import has_choices, learn, outer_values
+from plserve_models.training.sample_selection import SampleSelection
+from plserve_models.validation.folds import NESTED_FOLDS, Folds, split
+from plserve_models.validation.metrics import balanced_shares, class_scores, measure
+
+INNER_FOLDS = CrossValidation(folds=NESTED_FOLDS)
+_Statistic = Literal["accuracy", "balanced_accuracy", "rmse"]
+
+
+@dataclass(frozen=True)
+class _Entry:
+    name: str
+    options: dict[str, Any]
+    values: Floats
+    """repeats x n x m."""
+
+    @property
+    def estimates(self) -> bool:
+        return gives_estimates(self.options["engine"])
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Trial:
+    """Every candidate's predictions of the same rows."""
+
+    entries: list[_Entry]
+    targets: Targets
+    sample_ids: Sequence[str]
+    folds: Folds | None
+    notices: list[Notice]
+
+
+def compare(
+    data: Dataset,
+    options: CompareOptions,
+    test: Dataset | None = None,
+    work: Work = Work(),  # noqa: B008
+) -> Comparison:
+    """Tune each candidate without the rows that it is judged on, and set it against the best."""
+    with computing():
+        samples = sample_selection.gather(data, shared_options(options))
+        targets = samples.training_set.targets
+        settled = options.model_copy(update={"task": targets.task, "classes": targets.classes})
+        candidates = candidate_options(settled)
+        if test is None:
+            trial = _on_folds(data, samples, options, candidates, work)
+        else:
+            trial = _on_test_set(data, samples, options, candidates, test, work)
+    statistic: _Statistic = "balanced_accuracy" if options.class_weight else "accuracy"
+    statistic = "rmse" if targets.classes is None else statistic
+    results = [
+        CandidateResult(
+            name=entry.name,
+            options=entry.options,
+            metrics=measure(trial.targets, entry.values, entry.estimates),
+            misclassified=misclassified(
+                trial.targets, entry.values, entry.estimates, trial.sample_ids
+            ),
+            difference_from_best=difference,
+        )
+        for entry, difference in zip(trial.entries, _differences(trial, statistic), strict=True)
+    ]
+    work.check(1)
+    return Comparison(
+        statistic=statistic,
+        classes=targets.classes,
+        results=results,
+        warnings=samples.notices + trial.notices,
+    )
+
+
+def _on_folds(
+    data: Dataset,
+    samples: SampleSelection,
+    options: CompareOptions,
+    candidates: dict[str, PredictorOptions],
+    work: Work,
+) -> _Trial:
+    if options.cv is None:
+        raise UnusableInput(
+            "With `cv` null there is nothing to compare on. Remove `cv`, or send a `test` set.",
+            code="invalid_option",
+            field="cv",
+        )
+    shared = samples.training_set
+    outer, notices = split(shared, options.cv, options.seed, samples.fitted)
+    entries = []
+    for index, (name, candidate) in enumerate(candidates.items()):
+        training_set = sample_selection.gather(data, candidate).training_set
+        if "cv" not in candidate.model_fields_set:
+            candidate = candidate.model_copy(update={"cv": INNER_FOLDS})
+        share = work.part(index / len(candidates), (index + 1) / len(candidates))
+        values = outer_values(training_set, outer, candidate, share)
+        entries.append(_Entry(name, candidate.model_dump(), values))
+    if data.groups is None:
+        Z = shared.scaled(np.ones(len(shared), bool))
+        notices += advice.on_replicates(shared, Scaled(Z, shared.weights()))
+    return _Trial(
+        entries=entries,
+        targets=shared.targets,
+        sample_ids=shared.chain.sample_ids,
+        folds=outer,
+        notices=notices,
+    )
+
+
+def _on_test_set(
+    data: Dataset,
+    samples: SampleSelection,
+    options: CompareOptions,
+    candidates: dict[str, PredictorOptions],
+    test: Dataset,
+    work: Work,
+) -> _Trial:
+    known, targets, notices = match_targets(
+        test,
+        samples.training_set.targets.classes,
+        samples.target_names or [],
+        samples.exclude_labels,
+    )
+    X, column_notices = match_columns(test, data.feature_names, data.X.shape[1])
+    notices += overlap_notices(test, data.sample_ids, samples.fitted)
+    if "cv" in options.model_fields_set:
+        candidates = {
+            name: candidate.model_copy(update={"cv": options.cv})
+            if "cv" not in candidate.model_fields_set
+            else candidate
+            for name, candidate in candidates.items()
+        }
+    tested = work.map(partial(_test, data, X), list(candidates.items()))
+    entries, ids = list(tested), test.ids()
+    rejected = ~np.all([np.isfinite(entry.values[0]).all(axis=1) for entry in entries], axis=0)
+    used = scorable(known, rejected)
+    return _Trial(
+        entries=[replace(entry, values=entry.values[:, used]) for entry in entries],
+        targets=targets.rows(used[known]),
+        sample_ids=picked(ids, used),
+        folds=None,
+        notices=notices + column_notices + rejection_notices(ids, rejected),
+    )
+
+
+def _test(data: Dataset, X: Floats, candidate: tuple[str, PredictorOptions], work: Work) -> _Entry:
+    name, options = candidate
+    samples = sample_selection.gather(data, options)
+    folds, _notices = plan_folds(samples, options)
+    trained = learn(samples.training_set, folds if has_choices(options) else None, options, work)
+    values = trained.values(X, judge_gaps=True)
+    return _Entry(name, resolved(trained.options, samples, folds), values[None])
+
+
+def _differences(trial: _Trial, statistic: _Statistic) -> list[Difference]:
+    parts = [_contributions(entry, trial.targets, statistic) for entry in trial.entries]
+    levels = [level for level, _ in parts]
+    best_level, best = parts[int(np.argmin(levels) if statistic == "rmse" else np.argmax(levels))]
+    # Making the same errors on a few test samples does not prove two classifiers equal, so half a
+    # disagreement is assumed each way (Agresti and Min 2005).
+    assumed = float(trial.folds is None and statistic != "rmse")
+    return [
+        Difference(0.0, 0.0, 0.0)
+        if own is best
+        else _interval(level - best_level, own - best, trial.folds, assumed)
+        for level, own in parts
+    ]
+
+
+def _contributions(entry: _Entry, targets: Targets, statistic: _Statistic) -> tuple[float, Floats]:
+    """The statistic, and repeats x n terms whose mean varies as it does."""
+    if targets.codes is None:
+        several = targets.Y.shape[1] > 1
+        errors = divide(entry.values - targets.Y, targets.Y.std(axis=0) if several else 1.0)
+        squares = (errors**2).mean(axis=-1)
+        rmse = float(np.sqrt(squares.mean()))
+        return rmse, divide(squares, 2 * rmse)
+    right = 1.0 * (class_scores(entry.values, entry.estimates).argmax(axis=-1) == targets.codes)
+    if statistic == "balanced_accuracy":
+        right *= len(targets.codes) * balanced_shares(targets.codes)
+    return float(right.mean()), right
+
+
+def _interval(
+    mean: float, terms: Floats, folds: Folds | None, assumed_squares: float
+) -> Difference:
+    """Student's 95% interval, over test samples or else over folds."""
+    overlap = 0.0
+    if folds is not None:
+        pairs = zip(folds.assignment, terms, strict=True)
+        terms = np.array([np.bincount(fold, part) / np.bincount(fold) for fold, part in pairs])
+        # Folds share training rows, so they vary less than fresh data (Nadeau and Bengio 2003).
+        overlap = 1 / (folds.count - 1)
+    if terms.size < 2:
+        return Difference(mean, None, None)
+    variance = terms.var(ddof=1) + assumed_squares / (terms.size - 1)
+    reach = stdtrit(terms.size - 1, 0.975) * np.sqrt((1 / terms.size + overlap) * variance)
+    return Difference(mean, float(mean - reach), float(mean + reach))

@@ -1,0 +1,120 @@
+"""Estimate how long training or comparing takes, from the data's shape and the options alone.
+
+Each engine states the cost of one fit, one fold and one permuted fold. This module counts how
+many of each a call needs. `python -m benchmarks.reliability cost` sets it beside measured times.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from plserve_models.data.dataset import Dataset
+from plserve_models.data.targets import MOST_RESPONSES
+from plserve_models.engines import ENGINES
+from plserve_models.engines.base import Cost, Shape
+from plserve_models.options import CompareOptions, CrossValidation, SupervisedOptions, TrainOptions
+from plserve_models.options.candidates import candidate_options
+from plserve_models.training.comparison import INNER_FOLDS
+from plserve_models.training.fitting import has_choices
+from plserve_models.validation.folds import MOST_FOR_LEAVE_ONE_OUT, NESTED_FOLDS, USUAL_FOLDS
+
+_SECONDS_PER_FIT = 1e-3
+_SECONDS_PER_CELL = 1.5e-8
+"""To scale a value of X, or to put it through one step."""
+_LABELS_READ = 2000
+
+
+def seconds_needed(data: Dataset, options: TrainOptions | CompareOptions, tested: bool) -> float:
+    """Rough seconds on one core. `tested` says that a comparison has a test set."""
+    shape = _shape(data, options)
+    if isinstance(options, CompareOptions):
+        return _comparing(shape, options, tested)
+    cost, cv = _cost(shape, options), options.cv
+    seconds = cost.fit + _count_folds(shape, cv) * cost.fold
+    if cv is not None and isinstance(options, SupervisedOptions):
+        if options.nested:
+            seconds += _outer_folds(shape, options, cv, cv)
+        elif options.nests:
+            few = CrossValidation(folds=min(NESTED_FOLDS, max(2, _count_folds(shape, cv))))
+            seconds += NESTED_FOLDS * _learning(shape, options, few)
+        # Stratified folds are permuted in their first repeat only.
+        permuted = cv.model_copy(update={"repeats": 1}) if shape.classes else cv
+        seconds += options.permutations * _count_folds(shape, permuted) * cost.draw
+    return seconds
+
+
+def _comparing(shape: Shape, options: CompareOptions, tested: bool) -> float:
+    task = "classification" if shape.classes else "regression"
+    seconds = 0.0
+    for candidate in candidate_options(options.model_copy(update={"task": task})).values():
+        own_cv = "cv" in candidate.model_fields_set
+        if tested:
+            shared_cv = not own_cv and "cv" in options.model_fields_set
+            seconds += _learning(shape, candidate, options.cv if shared_cv else candidate.cv)
+        elif options.cv is not None:
+            inner = candidate.cv if own_cv else INNER_FOLDS
+            seconds += _outer_folds(shape, candidate, options.cv, inner)
+    return seconds
+
+
+def _outer_folds(
+    shape: Shape, options: TrainOptions, outer: CrossValidation, inner: CrossValidation | None
+) -> float:
+    return _count_folds(shape, outer) * _learning(shape, options, inner)
+
+
+def _learning(shape: Shape, options: TrainOptions, cv: CrossValidation | None) -> float:
+    """Making every choice, and then fitting."""
+    cost = _cost(shape, options)
+    return cost.fit + has_choices(options) * _count_folds(shape, cv) * cost.fold
+
+
+def _cost(shape: Shape, options: TrainOptions) -> Cost:
+    """The engine's cost, with that of preparing X."""
+    own = ENGINES[options.engine].cost(shape, options)
+    one_pass = _SECONDS_PER_CELL * shape.n * shape.p
+    steps = options.preprocess
+    relearnt = one_pass * len(steps) * any(step.scope != "one_row" for step in steps)
+    fit = own.fit + _SECONDS_PER_FIT + one_pass * (1 + len(steps))
+    return replace(own, fit=fit, fold=own.fold + relearnt)
+
+
+def _count_folds(shape: Shape, cv: CrossValidation | None) -> int:
+    """In all repeats together."""
+    if cv is None:
+        return 0
+    if isinstance(cv.folds, list):
+        return len(set(cv.folds))
+    if cv.folds == "loo" or (cv.folds == "auto" and shape.groups <= MOST_FOR_LEAVE_ONE_OUT):
+        return shape.groups
+    asked = USUAL_FOLDS if cv.folds == "auto" else cv.folds
+    return cv.repeats * min(asked, shape.groups // max(1, shape.classes))
+
+
+def _shape(data: Dataset, options: TrainOptions | CompareOptions) -> Shape:
+    n, p = data.X.shape
+    units = data.sample_ids if data.groups is None else data.groups
+    responses, classes = 1, 0
+    if data.y is not None and len(data.y):
+        if isinstance(first := data.y[0], list | tuple | np.ndarray) and len(first) > 1:
+            responses = len(first)
+        else:
+            classes = _count_classes(data, options)
+            responses = classes if classes > 2 else 1
+    groups = n if units is None else len(set(units))
+    return Shape(n=n, p=p, m=responses, classes=classes, groups=groups)
+
+
+def _count_classes(data: Dataset, options: TrainOptions | CompareOptions) -> int:
+    """From a sample of the labels; 0 for quantities."""
+    assert data.y is not None
+    rows = np.random.default_rng(0).permutation(len(data.y))[:_LABELS_READ]
+    labels = np.ravel(np.array([data.y[row] for row in rows.tolist()], dtype=object)).tolist()
+    labels = [each for each in labels if each is not None and each not in options.exclude_labels]
+    count, task = len(set(map(str, labels))), getattr(options, "task", None)
+    implied = getattr(options, "predicts", None) == "decisions" or any(
+        getattr(options, name, None) for name in ("classes", "class_weight")
+    )
+    guessed = count == 2 or any(isinstance(label, str) for label in labels)
+    is_classes = task == "classification" if task else implied or guessed
+    return min(count, MOST_RESPONSES) if is_classes else 0

@@ -1,0 +1,158 @@
+"""What the held-out rows say of a final model: metrics, calibration and doubtful samples."""
+
+from dataclasses import dataclass, replace
+from typing import final
+
+import numpy as np
+from scipy.special import ndtri
+
+from plserve_models.engines.base import Findings
+from plserve_models.errors import listed
+from plserve_models.numerics.arrays import Booleans, Floats, picked
+from plserve_models.numerics.work import Work
+from plserve_models.options import SupervisedOptions, gives_estimates
+from plserve_models.results import Limits, Notice, Validation
+from plserve_models.training.fitting import FittedPipeline
+from plserve_models.validation import uncertainty
+from plserve_models.validation.batch_shift import ResidualReference
+from plserve_models.validation.batched.principal import held_out_distances
+from plserve_models.validation.folds import Folds
+from plserve_models.validation.metrics import class_scores, measure
+from plserve_models.validation.subspace import Distances, Subspace
+from plserve_models.validation.training_set import TrainingSet
+from plserve_models.validation.uncertainty import Uncertainty
+
+_MOST_SUSPECTS = 20
+
+
+@final
+@dataclass(frozen=True, kw_only=True)
+class Diagnosis:
+    findings: Findings
+    distances: Distances
+    validation: Validation
+    uncertainty: Uncertainty
+    notices: list[Notice]
+
+
+def diagnose(
+    training_set: TrainingSet,
+    folds: Folds,
+    trained: FittedPipeline,
+    subspace: Subspace,
+    scores: Floats,
+    work: Work,
+) -> Diagnosis:
+    """`subspace` is the one that T2 and Q refer to; `scores` may have spare components."""
+    assert trained.tuning is not None
+    options, findings = (
+        trained.options,
+        trained.tuning.findings(trained.engine_result, work.part(0, 0.5)),
+    )
+    distances = findings.distances or held_out_distances(
+        training_set, folds, scores, len(subspace), work.part(0.5, 1)
+    )
+    n_independent = training_set.n_groups
+    limits, gross = _limits(distances, subspace, options.alpha, n_independent)
+    means, sizes = _class_means(training_set, trained.data.Z)
+    residuals = ResidualReference.of(subspace.residuals(means), sizes, distances.q, limits.q)
+    calibrated = Uncertainty(limits=limits, dof=len(training_set) - 1.0, residuals=residuals)
+    validation = findings.validation or Validation(n_folds=folds.count, suspect_samples=[])
+
+    if findings.values is not None:
+        assert isinstance(options, SupervisedOptions)
+        estimates = gives_estimates(options.engine)
+        if training_set.targets.codes is not None:
+            by_class = class_scores(findings.values, estimates)
+            calibrated, doubts = _calibrate_classes(training_set, by_class, calibrated)
+        else:
+            errors = findings.values - training_set.targets.Y
+            narrowed = errors / uncertainty.widening(distances.t2, calibrated.dof)
+            widths = uncertainty.half_widths(
+                narrowed.reshape(-1, errors.shape[-1]), options.confidence, n_independent
+            )
+            calibrated, doubts = (
+                replace(calibrated, half_widths=widths),
+                _excess_errors(errors, training_set.targets.Y),
+            )
+        doubted = np.flatnonzero(doubts > 0)
+        worst_first = (
+            training_set.chain.sample_ids[row] for row in doubted[np.argsort(-doubts[doubted])]
+        )
+        validation = replace(
+            validation,
+            metrics=measure(training_set.targets, findings.values, estimates),
+            suspect_samples=list(dict.fromkeys(worst_first))[:_MOST_SUSPECTS],
+        )
+    return Diagnosis(
+        findings=findings,
+        distances=distances,
+        validation=validation,
+        uncertainty=calibrated,
+        notices=[*findings.notices, *_outlier_notices(training_set, gross, distances)],
+    )
+
+
+def _limits(
+    distances: Distances, subspace: Subspace, alpha: float, n_independent: int
+) -> tuple[Limits, Booleans]:
+    """The limits, and the rows so far out that they were not allowed to widen them."""
+    gross = uncertainty.gross_outliers(distances.t2)
+    if subspace.leaves_residual:
+        gross |= uncertainty.gross_outliers(distances.q)
+    if np.count_nonzero(~gross) < 2:
+        gross[:] = False
+    t2 = uncertainty.limit(distances.t2[~gross], alpha, n_independent)
+    q = uncertainty.limit(distances.q[~gross], alpha, n_independent)
+    return Limits(t2, q if subspace.leaves_residual else None), np.asarray(gross.any(axis=0))
+
+
+def _class_means(training_set: TrainingSet, Z: Floats) -> tuple[Floats, Floats]:
+    """K x p weighted means, or one of all rows, and the effective number of samples in each."""
+    codes = training_set.targets.codes
+    codes = np.zeros(len(training_set), dtype=np.intp) if codes is None else codes
+    shares = training_set.sample_weight / np.bincount(codes, training_set.sample_weight)[codes]
+    by_class = np.where(codes == np.arange(codes.max() + 1)[:, None], shares, 0)
+    by_group = np.array([np.bincount(training_set.groups, row) for row in by_class])
+    return by_class @ Z, 1 / np.vecdot(by_group, by_group)
+
+
+def _outlier_notices(
+    training_set: TrainingSet, gross: Booleans, distances: Distances
+) -> list[Notice]:
+    if not (rows := np.flatnonzero(gross)).size:
+        return []
+    worst_first = rows[np.argsort(-distances.q[0, rows])]
+    message = (
+        "These training samples lie far from all others, and were not allowed to widen the "
+        f"outlier limits: {listed(picked(training_set.chain.sample_ids, worst_first))}. "
+        "Check them, and name bad ones in `exclude_samples`."
+    )
+    return [Notice("training_outliers", message)]
+
+
+def _calibrate_classes(
+    training_set: TrainingSet, scores: Floats, calibrated: Uncertainty
+) -> tuple[Uncertainty, Floats]:
+    """Fit the probabilities, and find by how much another class is over twice as likely."""
+    codes, repeats = training_set.targets.codes, len(scores)
+    assert codes is not None
+    sharpness = uncertainty.sharpness(
+        scores.reshape(-1, scores.shape[-1]),
+        np.tile(codes, repeats),
+        np.tile(training_set.weights(), repeats),
+        training_set.n_groups,
+    )
+    mean = scores.mean(axis=0)
+    log_odds = sharpness * (mean.max(axis=1) - mean[np.arange(len(mean)), codes])
+    return replace(calibrated, sharpness=sharpness), log_odds - np.log(2)
+
+
+def _excess_errors(errors: Floats, Y: Floats) -> Floats:
+    """By how many robust deviations each row's error exceeds what chance gives in so many rows."""
+    sizes = np.abs(errors.mean(axis=0).T)
+    deviations = uncertainty.MAD_TO_DEVIATION * np.median(sizes, axis=1, keepdims=True)
+    # Where the fit is exact, rounding errors contradict nothing.
+    deviations = np.maximum(deviations, 1e-9 * Y.std(axis=0)[:, None])
+    expected = max(3.0, -ndtri(0.05 / sizes.size))
+    return np.asarray((sizes / deviations).max(axis=0) - expected)

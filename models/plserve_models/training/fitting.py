@@ -1,0 +1,111 @@
+"""Tune and fit on some rows: once for the final model, and again inside each outer fold."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from plserve_models.engines import ENGINES
+from plserve_models.engines.base import EngineResult, Tuning
+from plserve_models.errors import NothingToLearn
+from plserve_models.numerics.arrays import Floats
+from plserve_models.numerics.work import Work
+from plserve_models.options import PredictorOptions, TrainOptions
+from plserve_models.preprocessing import pipeline
+from plserve_models.preprocessing.pipeline import Chain
+from plserve_models.preprocessing.scaling import Scaled, Scaling
+from plserve_models.validation.folds import Folds, inside
+from plserve_models.validation.training_set import TrainingSet
+
+_CELLS_WORTH_FANNING_OUT = 1_500_000
+"""A smaller fit spends its time in the interpreter, for which threads would only queue."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FittedPipeline:
+    """Everything that was learnt from one set of rows."""
+
+    options: TrainOptions
+    """With every "auto" settled."""
+    tuning: Tuning[Any] | None
+    chain: Chain
+    scaling: Scaling
+    data: Scaled
+    engine_result: EngineResult
+
+    def values(self, X: Floats, done: int = 0, *, judge_gaps: bool = False) -> Floats:
+        """Predict rows that have been through the first `done` stages; NaN where that fails."""
+        processed = pipeline.run(self.chain.stages[done:], X, judge_gaps=judge_gaps)
+        values = self.engine_result.fit.values(self.scaling.apply(processed.X))
+        assert values is not None
+        values[processed.rejected] = np.nan
+        return values
+
+
+def learn(
+    training_set: TrainingSet, folds: Folds | None, options: TrainOptions, work: Work
+) -> FittedPipeline:
+    """Settle the options on `folds`, if any, and fit all rows with them."""
+    engine = ENGINES[options.engine]
+    chain, weights = training_set.prepared(), training_set.weights()
+    scaling = Scaling.learn(chain.X, weights, training_set.scale)
+    if not scaling.multiplier.any():
+        raise NothingToLearn("Every feature is constant. Send features that vary.", field="X")
+    tuning = (
+        None if folds is None else engine.tune(training_set, folds, options, work.part(0, 0.85))
+    )
+    data = Scaled.of(chain.X, weights, scaling, tuning.scatter if tuning else None)
+    settled = tuning.options if tuning else engine.untuned(data, options)
+    engine_result = engine.fit(data, training_set.targets, settled, work.part(0.85, 1))
+    return FittedPipeline(
+        options=settled,
+        tuning=tuning,
+        chain=chain,
+        scaling=scaling,
+        data=data,
+        engine_result=engine_result,
+    )
+
+
+def has_choices(options: TrainOptions) -> bool:
+    return any(value == "auto" for _name, value in options)
+
+
+def outer_values(
+    training_set: TrainingSet, outer: Folds, options: PredictorOptions, work: Work
+) -> Floats:
+    """repeats x n x m predictions, each from a model that made its choices without that row."""
+    values = np.empty((outer.repeats, *training_set.targets.Y.shape))
+    pairs, run = outer.pairs(), partial(_outer_fold, training_set, outer, options)
+    n, p = training_set.chain.X.shape
+    fits = outer.count if has_choices(options) else 1  # about as many folds inside as outside
+    if fits * n * max(n, p) < _CELLS_WORTH_FANNING_OUT:
+        work = work.in_turn()
+    for (repeat, fold), held_out in zip(pairs, work.map(run, pairs), strict=True):
+        values[repeat, ~outer.training(repeat, fold)] = held_out
+    return values
+
+
+def _outer_fold(
+    training_set: TrainingSet,
+    outer: Folds,
+    options: PredictorOptions,
+    pair: tuple[int, int],
+    work: Work,
+) -> Floats:
+    training = outer.training(*pair)
+    part, held_out = training_set.rows(np.flatnonzero(training)), training_set.chain.X[~training]
+    folds = None
+    if options.cv is not None and has_choices(options):
+        given = outer.assignment[pair[0], training] if isinstance(options.cv.folds, list) else None
+        folds = inside(part, options.cv, options.seed, given)
+    # All that is known where the fold teaches nothing, or a row defeats a step.
+    prior = np.average(part.targets.Y, axis=0, weights=part.weights())
+    if options.predicts == "decisions":
+        prior = 2 * prior - 1
+    try:
+        values = learn(part, folds, options, work).values(held_out, len(training_set.chain.stages))
+    except NothingToLearn:
+        return np.tile(prior, (len(held_out), 1))
+    return np.where(np.isfinite(values), values, prior)

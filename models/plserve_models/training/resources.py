@@ -1,0 +1,89 @@
+"""What a service needs to know before it runs the library: memory to reserve, code to load."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plserve_models.data.dataset import Dataset
+from plserve_models.data.targets import MOST_RESPONSES
+from plserve_models.engines import ENGINES
+from plserve_models.model.prediction import predict
+from plserve_models.model.stored import from_plain, to_plain
+from plserve_models.numerics.threads import cores
+from plserve_models.options import CompareOptions, PlsOptions, TrainOptions
+from plserve_models.options.candidates import candidate_options
+from plserve_models.training import train
+
+_SMALL_CHANGE = 2**23
+
+
+def memory_needed(data: Dataset, options: TrainOptions | CompareOptions) -> int:
+    """An upper bound on the bytes that training or comparing takes, beside X itself.
+
+    `python -m benchmarks.reliability memory` sets it beside measured peaks.
+    """
+    copy = 8 * data.X.size
+    if isinstance(options, CompareOptions):
+        candidates = candidate_options(options).values()
+        parts = [_parts(data, candidate) for candidate in candidates]
+        predictions = sum(part.predictions for part in parts)
+        return copy + predictions + cores() * max(part.model + part.block for part in parts)
+    part = _parts(data, options)
+    if getattr(options, "nested", False):
+        return copy + cores() * (part.model + part.block)
+    # The default outer folds run one after another, each on its own copy of the rows.
+    part = part._replace(model=part.model + copy * getattr(options, "nests", False))
+    refits = ENGINES[options.engine].refits and options.cv is not None
+    if refits or (isinstance(options, PlsOptions) and options.permutations):
+        own_copies = 2 * copy * bool(options.preprocess or getattr(options, "class_weight", None))
+        return part.model + cores() * (part.block + own_copies)
+    return part.model + part.block
+
+
+class _Parts(NamedTuple):
+    model: int
+    """Copies of X, and what is found for each sample and feature."""
+    block: int
+    """What the engine needs on one thread."""
+    predictions: int
+    """One held-out prediction per sample and repeat."""
+
+
+def _parts(data: Dataset, options: TrainOptions) -> _Parts:
+    (n, p), m = data.X.shape, _most_responses(data, options)
+    copies = 3 + 2 * bool(options.preprocess)
+    repeats = options.cv.repeats if options.cv else 1
+    results = (n * repeats + p) * (8 * m + 30) + min(n, p) ** 2
+    return _Parts(
+        model=_SMALL_CHANGE + 8 * (copies * n * p + results),
+        block=ENGINES[options.engine].memory_needed(n, p, m, options),
+        predictions=8 * n * m * repeats,
+    )
+
+
+def _most_responses(data: Dataset, options: TrainOptions) -> int:
+    if data.y is None:
+        return 1
+    if isinstance(first := data.y[0], list | tuple | np.ndarray) and len(first) > 1:
+        return len(first)
+    labels = np.ravel(np.asarray(data.y, dtype=object)).tolist()
+    named = getattr(options, "task", None) == "classification" or options.predicts != "estimates"
+    if not named and not any(isinstance(label, str) for label in labels):
+        return 1
+    return min(len(set(map(str, labels))), MOST_RESPONSES)
+
+
+def warm_up() -> None:
+    """Load or compile every loop, so that no request waits for that.
+
+    scikit-learn and SciPy's filters load on first use, since they add 100 MB to a worker.
+    """
+    random = np.random.default_rng(0)
+    for n, p, writable in [(12, 20, True), (8000, 10, True), (8000, 10, False)]:
+        X = random.standard_normal((n, p))
+        X.flags.writeable = writable  # Numba compiles separately for read-only uploads.
+        y = np.arange(n) % 2 if n < p else X[:, 0]
+        model = train(Dataset(X=X, y=y), PlsOptions(n_components=10))
+        predict(from_plain(to_plain(model)), Dataset(X=X[:1]))
+    for engine in ENGINES.values():
+        engine.warm_up()

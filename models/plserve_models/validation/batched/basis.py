@@ -1,0 +1,94 @@
+"""Orthonormal vectors that grow by one at a time, for F folds by D draws at once."""
+
+import numpy as np
+
+from plserve_models.numerics.arrays import Booleans, Floats
+from plserve_models.numerics.compiled import compiled
+from plserve_models.validation.batched.spaces import Space
+
+
+class Basis:
+    """F x D x A x L vectors and their duals. A fold that has run out of rank gets zeros."""
+
+    def __init__(self, batch: tuple[int, ...], count: int, length: int) -> None:
+        self.vectors = np.empty((*batch, count, length))
+        self.duals = np.empty((*batch, count, length))
+        self.triangle = np.zeros((*batch, count, count))
+        """Row a holds the coordinates, in the basis, of the vector that gave it its entry a."""
+        self.alive = np.ones(batch, dtype=np.bool_)
+        self.count = 0
+
+    def extend(self, space: Space, scores: Floats) -> None:
+        """Add what is new in F x D x L `scores`, which are overwritten."""
+        self.orthogonalise(scores)
+        self.append(scores, space.dual(scores), space.noise(scores))
+
+    def orthogonalise(self, vectors: Floats) -> None:
+        """Take out, in place, what the basis already spans."""
+        _orthogonalise(vectors, self.vectors, self.duals, self.triangle, self.count)
+
+    def append(self, vectors: Floats, duals: Floats, noise: Floats) -> None:
+        """Add orthogonalised vectors at unit length, unless they are only rounding error."""
+        _append(
+            vectors, duals, noise, self.vectors, self.duals, self.triangle, self.alive, self.count
+        )
+        self.count += 1
+
+    @property
+    def last(self) -> Floats:
+        return self.vectors[:, :, self.count - 1]
+
+    @property
+    def last_dual(self) -> Floats:
+        return self.duals[:, :, self.count - 1]
+
+
+@compiled
+def _orthogonalise(
+    vectors: Floats, basis: Floats, duals: Floats, triangle: Floats, count: int
+) -> None:
+    folds, draws, length = vectors.shape
+    overlaps = np.empty(count)
+    for f in range(folds):
+        for d in range(draws):
+            # Twice, since one sweep leaves errors as large as what it cancelled.
+            for _sweep in range(2):
+                # All overlaps first, so that no sum waits for the subtraction before it.
+                for a in range(count):
+                    overlap = 0.0
+                    for i in range(length):
+                        overlap += duals[f, d, a, i] * vectors[f, d, i]
+                    overlaps[a] = overlap
+                for a in range(count):
+                    overlap = overlaps[a]
+                    for i in range(length):
+                        vectors[f, d, i] -= overlap * basis[f, d, a, i]
+                    triangle[f, d, count, a] += overlap
+
+
+@compiled
+def _append(
+    vectors: Floats,
+    duals: Floats,
+    noise: Floats,
+    basis: Floats,
+    basis_duals: Floats,
+    triangle: Floats,
+    alive: Booleans,
+    place: int,
+) -> None:
+    folds, draws, length = vectors.shape
+    for f in range(folds):
+        for d in range(draws):
+            square, floor = 0.0, noise[f, d]
+            for i in range(length):
+                square += vectors[f, d, i] * duals[f, d, i]
+            for a in range(place):
+                floor += 1e-20 * triangle[f, d, place, a] ** 2
+            alive[f, d] &= square > floor
+            triangle[f, d, place, place] = np.sqrt(square) if alive[f, d] else 0.0
+            factor = 1 / np.sqrt(square) if alive[f, d] else 0.0
+            for i in range(length):
+                basis[f, d, place, i] = factor * vectors[f, d, i]
+            for i in range(length):
+                basis_duals[f, d, place, i] = factor * duals[f, d, i]

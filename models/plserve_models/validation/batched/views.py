@@ -1,0 +1,207 @@
+"""A block of folds as a recurrence sees it: scaled, each on its own training rows alone."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from plserve_models.numerics.arrays import Floats, Integers
+from plserve_models.numerics.compiled import compiled
+from plserve_models.numerics.threads import over_rows, side_by_side
+from plserve_models.preprocessing.scaling import Moments, degrees_of_freedom, origin_of
+from plserve_models.validation.batched.spaces import GramSpace, RowSpace, Space, slabs, times
+from plserve_models.validation.training_set import TrainingSet, balancing_factors
+
+
+@dataclass(frozen=True)
+class Responses:
+    """D draws of m responses, centred in each of F folds."""
+
+    duals: Floats
+    """F x D x m x L."""
+    means: Floats
+    """F x D x m."""
+    squares: Floats
+    """F x D x m weighted sums of squares."""
+
+
+class FoldView(ABC):
+    """F folds that share one X.
+
+    Rows fall into cells, by the fold that holds them out (or none of these) and by stratum. Each
+    fold weighs each cell by one factor, which is 0 for the cells that it holds out.
+    """
+
+    space: Space
+    moments: Moments
+    scatter: Floats | None = None
+    """X'ΩX of all rows about their mean, for the final fit. Only a first view may have it."""
+
+    def __init__(
+        self, training_set: TrainingSet, X: Floats, fold_of: Integers, folds: slice
+    ) -> None:
+        self.training_set, self.folds, self._X = training_set, folds, X
+        self.count = folds.stop - folds.start
+        inside = (fold_of >= folds.start) & (fold_of < folds.stop)
+        local = np.where(inside, fold_of - folds.start, self.count)
+        strata = int(training_set.strata.max()) + 1
+        cells = local * strata + training_set.strata
+        # Narrow integers sort in linear time.
+        self._order = np.argsort(cells.astype(np.min_scalar_type(cells.max())), kind="stable")
+        self.rows: Integers = self._order[: np.count_nonzero(inside)]
+        """The held-out rows, fold by fold."""
+        self.row_folds: Integers = local[self.rows]
+
+        masses = np.bincount(cells, training_set.sample_weight, (self.count + 1) * strata)
+        # A last fold, which holds nothing out, stands for the final fit.
+        trains = 1 - np.eye(self.count + 1)
+        trains[-1] = 1
+        factors = balancing_factors(trains @ masses.reshape(-1, strata))
+        factors = (trains[:, :, None] * factors[:, None]).reshape(len(trains), -1)
+        filled = masses > 0
+        self._cells = (filled.cumsum() - 1)[cells]
+        factors = factors.compress(filled, axis=1)
+        self._factors, self._final_factors = factors[:-1], factors[-1]
+        self.totals = self._factors @ masses[filled]
+        self.dof = degrees_of_freedom(self.totals, len(X) - np.bincount(self.row_folds))
+        # A lone fold measures from its own training rows, which keeps its variances exact.
+        self._origin = origin_of(X, np.flatnonzero(~inside | (self.count > 1)))
+        self._build()
+
+    @abstractmethod
+    def _build(self) -> None:
+        """Set `moments` and `space`."""
+
+    @abstractmethod
+    def responses(self, Y: Floats) -> Responses:
+        """Centre D x m x n responses in each fold."""
+
+    @abstractmethod
+    def held_out(self, scores: Floats, norms: Floats | None = None) -> Floats:
+        """From F x D x A x L scores, each held-out row's own: D x A x rows.
+
+        `norms` is filled with those rows' squared lengths, as their folds scale them.
+        """
+
+    def own_responses(self) -> Responses:
+        """The problem's own targets, as one draw."""
+        return self.responses(self._own_draw)
+
+    @property
+    def _own_draw(self) -> Floats:
+        return np.ascontiguousarray(self.training_set.targets.Y.T)[None]
+
+    def unscaler(self, *, of_duals: bool) -> Callable[[Floats, slice], Floats]:
+        """Leads from some folds' m weight vectors, or their duals, to the unscaled coefficients.
+
+        It may outlive the view, so it holds on to no copy of X.
+        """
+        precisions = self.moments.precisions[:, None]
+        return lambda weights, folds: np.asarray(weights * np.sqrt(precisions[folds]))
+
+    def _learn_scaling(self, sums: Floats, squares: Floats) -> None:
+        self.moments = Moments.from_sums(
+            sums, squares, self.totals, self.dof, self._origin, self.training_set.scale
+        )
+
+
+class RowView(FoldView):
+    """For wide data: a fold is a row of weights over the samples."""
+
+    def _build(self) -> None:
+        X, self._shifted = self._X, np.empty(self._X.shape)
+        self._weights = self._factors.take(self._cells, axis=1) * self.training_set.sample_weight
+        sums, squares = np.empty((self.count, X.shape[1])), np.empty((self.count, X.shape[1]))
+        cells, weights = self._cells, self.training_set.sample_weight
+
+        def add_up(slab: slice) -> None:
+            by_cell = np.zeros((2, self._factors.shape[1], slab.stop - slab.start))
+            _shift_and_add(X, slab.start, self._origin, cells, weights, self._shifted, by_cell)
+            np.matmul(self._factors, by_cell[0], out=sums[:, slab])
+            np.matmul(self._factors, by_cell[1], out=squares[:, slab])
+
+        side_by_side(add_up, slabs(X, self.count))
+        self._learn_scaling(sums, squares)
+        precisions = self.moments.precisions
+        self.space = RowSpace(self.moments.sizes, self._shifted, self._weights, precisions)
+
+    def responses(self, Y: Floats) -> Responses:
+        shares = self._weights / self.totals[:, None]
+        means = (shares @ Y.reshape(-1, Y.shape[-1]).T).reshape(-1, *Y.shape[:-1])
+        centred = Y - means[..., None]
+        duals = self.space.dual(centred)
+        return Responses(duals, means, np.vecdot(duals, centred))
+
+    def held_out(self, scores: Floats, norms: Floats | None = None) -> Floats:
+        if norms is not None:
+            np.concatenate(over_rows(self._norms, self._shifted[: len(self.rows)]), out=norms)
+        return np.moveaxis(scores[self.row_folds, :, :, self.rows], 0, -1)
+
+    def _norms(self, some: slice) -> Floats:
+        scaling = self.moments.means, self.moments.precisions
+        return squared_norms(self._shifted, self.rows[some], self.row_folds[some], *scaling)
+
+    def unscaler(self, *, of_duals: bool) -> Callable[[Floats, slice], Floats]:
+        if not of_duals:
+            return super().unscaler(of_duals=False)
+        X, origin, precisions = self._X, self._origin, self.moments.precisions[:, None]
+
+        def unscale(duals: Floats, folds: slice) -> Floats:
+            coefficients = np.empty((*duals.shape[:2], X.shape[1]))
+
+            def fill(slab: slice) -> None:
+                sums = times(duals, X[:, slab] - origin[slab])
+                np.multiply(sums, precisions[folds, :, slab], out=coefficients[..., slab])
+
+            side_by_side(fill, slabs(X, len(duals) * duals.shape[1]))
+            return coefficients
+
+        return unscale
+
+
+class GramView(RowView):
+    """For wide data with many draws: each fold's Gram matrix is formed once for all of them."""
+
+    def _build(self) -> None:
+        super()._build()
+        grams = np.empty((self.count, len(self._X), len(self._X)))
+        for fold, gram in enumerate(grams):
+            Z = self._shifted - self.moments.means[fold]
+            Z *= np.sqrt(self.moments.precisions[fold])
+            np.matmul(Z, Z.T, out=gram)
+        self.space = GramSpace(self.moments.sizes, grams, self._weights)
+
+
+@compiled
+def _shift_and_add(
+    X: Floats,
+    first: int,
+    origin: Floats,
+    cells: Integers,
+    weights: Floats,
+    shifted: Floats,
+    sums: Floats,
+) -> None:
+    """Shift the features from `first` on, and add up each cell's values and their squares."""
+    slab = slice(first, first + sums.shape[2])
+    for i, cell in enumerate(cells):
+        row, start, into, weight = X[i, slab], origin[slab], shifted[i, slab], weights[i]
+        for j in range(len(row)):
+            into[j] = value = row[j] - start[j]
+            sums[0, cell, j] += weight * value
+            sums[1, cell, j] += weight * value * value
+
+
+@compiled
+def squared_norms(
+    shifted: Floats, rows: Integers, folds: Integers, means: Floats, precisions: Floats
+) -> Floats:
+    """Of some rows, each as its fold scales it."""
+    norms = np.empty(len(rows))
+    for i in range(len(rows)):
+        row, fold, norm = rows[i], folds[i], 0.0
+        for j in range(shifted.shape[1]):
+            norm += (shifted[row, j] - means[fold, j]) ** 2 * precisions[fold, j]
+        norms[i] = norm
+    return norms

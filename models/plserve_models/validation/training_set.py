@@ -1,0 +1,78 @@
+"""What an engine is given: the rows of the fit, and how each fold must prepare them."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from plserve_models.data.targets import Targets
+from plserve_models.numerics.arrays import Booleans, Floats, Integers, divide
+from plserve_models.options import Scale
+from plserve_models.preprocessing.pipeline import Chain
+from plserve_models.preprocessing.scaling import Scaling
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingSet:
+    """n rows to learn from. Nothing in here was learnt from more than one row."""
+
+    chain: Chain
+    """X after the steps that all folds share, with the steps that each learns for itself."""
+    targets: Targets
+    """Without columns for `pca`."""
+    scale: Scale
+    sample_weight: Floats
+    """n, all above 0."""
+    balanced: bool
+    groups: Integers
+    """n codes from 0; without groups, each row has its own."""
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    @property
+    def n_groups(self) -> int:
+        """How many independent samples there are."""
+        return int(self.groups.max()) + 1
+
+    @property
+    def strata(self) -> Integers:
+        """n codes from 0, equal for rows whose weights are always rescaled together."""
+        codes = self.targets.codes
+        return codes if self.balanced and codes is not None else np.zeros(len(self), dtype=np.intp)
+
+    def weights(self, training: Booleans | bool = True) -> Floats:
+        """n: each row's weight in a fit on the `training` rows, and 0 for the others."""
+        weights: Floats = self.sample_weight * training
+        if not self.balanced:
+            return weights
+        masses = np.bincount(self.strata, weights).astype(np.float64)
+        return weights * balancing_factors(masses).take(self.strata)
+
+    def prepared(self, training: Booleans | bool = True) -> Chain:
+        """All rows after all steps, as learnt from the `training` rows."""
+        return self.chain.advance(self.sample_weight * training)
+
+    def scaled(self, training: Booleans) -> Floats:
+        """All rows after the steps and the scaling that the `training` rows teach."""
+        X = self.prepared(training).X
+        return Scaling.learn(X, self.weights(training), self.scale).apply(X)
+
+    def rows(self, rows: Integers) -> Self:
+        return replace(
+            self,
+            chain=self.chain.rows(rows),
+            targets=self.targets.rows(rows),
+            sample_weight=self.sample_weight[rows],
+            groups=np.unique(self.groups[rows], return_inverse=True)[1],
+        )
+
+    def shuffled(self, order: Integers) -> Self:
+        """The same rows with each other's targets."""
+        return replace(self, targets=self.targets.rows(order))
+
+
+def balancing_factors(masses: Floats) -> Floats:
+    """What makes the total weights of the strata along the last axis equal, and keeps their sum."""
+    present = np.count_nonzero(masses, axis=-1, keepdims=True)
+    return divide(masses.sum(axis=-1, keepdims=True), present * masses)

@@ -1,0 +1,1 @@
+"""One reader for each kind of request body. `request` chooses among them."""

@@ -1,0 +1,146 @@
+"""Read a JSON request.
+
+The matrices are read where they lie and cut out, so that the general decoder, which lets no other
+thread run, sees only the small remainder.
+"""
+
+import codecs
+import re
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import msgspec
+
+from plserve.errors import Malformed, TooLarge
+from plserve.readers.bodies.json_boxes import reshaped
+from plserve.readers.bodies.json_frames import JsonFrame, read_records
+from plserve.readers.bodies.json_samples import Fault, read_samples, with_faults
+from plserve.readers.formats import json_values
+from plserve.readers.limits import ReadLimits
+from plserve.readers.payload import Body, Expected, Payload
+from plserve.schemas.requests import TableFields
+from plserve_models.data.dataset import Dataset
+from plserve_models.errors import UnusableInput, quoted
+from plserve_models.numerics.arrays import Floats
+from plserve_models.options import parse
+
+_Matrix: TypeAlias = tuple[Floats, Sequence[Fault]]
+_RECORDS = re.compile(rb"\s*+\[\s*+\{")
+_MATRIX_KEY = re.compile(rb'"X"(?<!\\"X")\s*+:\s*+(?=\[(?!\s*+\{))')
+# Stands where a matrix was cut out. No caller can know it, so none can send it.
+_PLACEHOLDER = b'"%b%%d"' % secrets.token_hex(8).encode()
+_MAX_FIELDS = 200
+_MAX_BYTES_PER_NAME = 1000
+
+
+@dataclass(kw_only=True, eq=False)
+class _Faulty(Payload):
+    """A matrix with cells that hold no number, whose fate depends on the model."""
+
+    samples: Dataset
+    faults: Sequence[Fault]
+
+    def read(self, expected: Expected | None = None) -> tuple[Dataset, None]:
+        return with_faults(self.samples, self.faults, "X", expected), None
+
+
+def read_json(body: Body, limits: ReadLimits) -> Payload:
+    """Split a JSON object into its data, its test set and its other fields."""
+    rest, matrices = _cut_out_matrices(body, limits)
+    if _RECORDS.match(rest):
+        rest = b'{"X":%b}' % rest
+    if not rest.lstrip().startswith(b"{"):
+        raise Malformed(
+            'The body must be a JSON object, such as {"X": [[1, 2]]}. Send a table as the form '
+            "field `file`, as in `curl -F file=@table.csv`."
+        )
+    json_values.claim_values(rest, limits)
+    texts = json_values.decode(json_values.OBJECT, rest)
+    test = texts.pop("test", None)
+    payload = _payload(texts, matrices, limits)
+    payload.content = [body]
+    if test is not None and bytes(test) != b"null":
+        texts = json_values.decode(json_values.OBJECT, test, "test")
+        given_X = texts.get("X", b"null")
+        payload.test = _payload(texts, matrices, limits)
+        if isinstance(payload, JsonFrame) and isinstance(payload.test, JsonFrame):
+            payload.test.table = payload.table
+        for name in payload.test.fields:
+            raise UnusableInput(
+                f"{quoted(name)} is not a field of `test`. Remove it or correct its spelling.",
+                code="unknown_option",
+                field="test",
+            )
+        if bytes(given_X) == b"null":
+            raise UnusableInput("`X` is required in `test`.", code="missing_field", field="test")
+    return payload
+
+
+def _cut_out_matrices(body: Body, limits: ReadLimits) -> tuple[bytes, dict[bytes, _Matrix]]:
+    view = memoryview(body)
+    at = len(codecs.BOM_UTF8) if body.startswith(codecs.BOM_UTF8) else 0
+    pieces: list[bytes | memoryview] = []
+    matrices: dict[bytes, _Matrix] = {}
+    while key := _MATRIX_KEY.search(body, at):
+        if len(matrices) == 2:
+            raise UnusableInput("`X` is given more than once. Send one matrix.", field="X")
+        placeholder = _PLACEHOLDER % len(matrices)
+        pieces += view[at : key.end()], placeholder
+        X, faults, at = read_samples(body, key.end(), "X", limits)
+        matrices[placeholder] = X, faults
+    return b"".join([*pieces, view[at:]]), matrices
+
+
+def _payload(
+    texts: dict[str, msgspec.Raw], matrices: Mapping[bytes, _Matrix], limits: ReadLimits
+) -> Payload:
+    if len(texts) > _MAX_FIELDS:
+        raise TooLarge(f"The body has more than {_MAX_FIELDS} fields. Send the data as `X`.")
+    sent = bytes(texts.pop("X", b"null"))
+    described = {name: texts.pop(name) for name in texts.keys() & json_values.ANNOTATIONS}
+    fields = reshaped({name: json_values.plain_value(name, text) for name, text in texts.items()})
+    if sent not in matrices and _RECORDS.match(sent):
+        return _frame(read_records(sent, "X", limits), described, fields)
+    if sent != b"null":
+        X, faults = matrices.get(sent) or _matrix(sent, limits)
+        _check_sizes(described, *X.shape)
+        data = Dataset(X=X, **json_values.annotations(described))
+        if faults:
+            return _Faulty(fields=fields, samples=data, faults=faults)
+        return Payload(fields=fields, data=data)
+    for name, text in described.items():
+        if bytes(text) != b"null":
+            raise UnusableInput(f"`X` is required with `{name}`.", code="missing_field", field="X")
+    return Payload(fields=fields)
+
+
+def _frame(
+    frame: JsonFrame, described: Mapping[str, msgspec.Raw], fields: dict[str, Any]
+) -> JsonFrame:
+    _check_sizes(described, len(frame.rows), len(frame.names))
+    table = {name: fields.pop(name) for name in TableFields.model_fields if name in fields}
+    frame.table, frame.fields = parse(TableFields, table), fields
+    frame.given = json_values.annotations(described)
+    if "feature_names" in frame.given:
+        raise UnusableInput(
+            "The records in `X` name their own features. Remove `feature_names`.",
+            field="feature_names",
+        )
+    return frame
+
+
+def _matrix(text: bytes, limits: ReadLimits) -> _Matrix:
+    if not text.startswith(b"["):
+        raise UnusableInput("`X` must be a list of rows, such as [[1, 2], [3, 4]].", field="X")
+    return read_samples(text, 0, "X", limits)[:2]  # Its key was spelled with an escape.
+
+
+def _check_sizes(texts: Mapping[str, msgspec.Raw], rows: int, columns: int) -> None:
+    """Refuse, unread, a field far longer than any that could describe `X`."""
+    for name, text in texts.items():
+        if len(text) > json_values.MAX_OPTION_BYTES + _MAX_BYTES_PER_NAME * max(rows, columns):
+            raise TooLarge(
+                f"`{name}` is far too long for an `X` of {rows:,} x {columns:,}.", field=name
+            )

@@ -1,0 +1,115 @@
+"""Read a JSON matrix of samples, some of whose cells may hold text such as "NA" or "<LOD"."""
+
+import json
+import math
+import re
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from plserve.errors import Malformed
+from plserve.readers.formats.json_matrix import NotANumber, explain, ragged, read_matrix
+from plserve.readers.limits import ReadLimits
+from plserve.readers.payload import Body, Expected
+from plserve_models.data.dataset import Dataset
+from plserve_models.data.names import positions
+from plserve_models.errors import UnusableInput, quoted
+from plserve_models.numerics.arrays import Floats
+
+_STRING = rb'"(?:[^"\\]++|\\.)*+"'
+_ROW = re.compile(rb'\s*+(\[(?:[^\[\]{}"]++|%b)*+\])\s*+([,\]])' % _STRING)
+_NOT_FINITE = re.compile(rb"(%b)|NaN|-?Infinity" % _STRING)
+_MISSING = re.compile(r"\s*(?:NA|na|(?i:#?n/a|[-+]?nan))?\s*")  # As in a table. Na is sodium.
+_ROW_DECODER = json.JSONDecoder(parse_int=float)
+_BYTES_PER_FAULT = 500
+_BYTES_PER_ROW_BYTE = 20
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A cell that holds no number. Its row and column count from 0."""
+
+    row: int
+    column: int
+    text: str
+
+
+def with_strict_numbers(body: Body, limits: ReadLimits) -> Body:
+    """Python writes NaN and Infinity, which JSON lacks. Make them null and text."""
+    if b"NaN" not in body and b"Infinity" not in body:
+        return body
+    limits.reserve(2 * len(body) + 200 * (body.count(b'"') + body.count(b"N") + body.count(b"I")))
+    return _NOT_FINITE.sub(lambda m: m[1] or (b"null" if m[0] == b"NaN" else b'"%b"' % m[0]), body)
+
+
+def read_samples(
+    text: Body, start: int, name: str, limits: ReadLimits
+) -> tuple[Floats, list[Fault], int]:
+    """The list of rows that opens at `start`, its faulty cells, and the position after it."""
+    try:
+        X, end = read_matrix(text, start, name, limits)
+    except NotANumber:
+        return _read_row_by_row(text, start, name, limits)
+    return X, [], end
+
+
+def _read_row_by_row(
+    text: Body, start: int, name: str, limits: ReadLimits
+) -> tuple[Floats, list[Fault], int]:
+    values, faults = array("d"), list[Fault]()
+    at, row, width = start + 1, 0, 0
+    while True:
+        if not (found := _ROW.match(text, at)):
+            explain(text, at, row, width or None, name)
+        limits.reserve(0 if row else _BYTES_PER_ROW_BYTE * len(found[1]))
+        try:
+            cells = _ROW_DECODER.decode(found[1].decode())
+        except ValueError:
+            raise Malformed(
+                f"The JSON is not valid in row {row + 1} of `{name}`.", field=name
+            ) from None
+        if len(cells) != (width := width or len(cells)):
+            raise ragged(row + 1, len(cells), width, name)
+        limits.claim_cells(len(values) + width, f"`{name}`", bytes_each=0)
+        before = len(faults)
+        for column, cell in enumerate(cells):
+            if type(cell) is not float or math.isinf(cell):
+                cells[column] = math.nan
+                if not (cell is None or (type(cell) is str and _MISSING.fullmatch(cell))):
+                    faults.append(Fault(row, column, str(cell)))
+        limits.reserve(8 * width + _BYTES_PER_FAULT * (len(faults) - before))
+        values.extend(cells)
+        at, row = found.end(), row + 1
+        if found[2] == b"]":
+            return np.frombuffer(values).reshape(row, width), faults, at
+
+
+def with_faults(
+    data: Dataset, faults: Sequence[Fault], name: str, expected: Expected | None
+) -> Dataset:
+    """Mark the new samples that have a fault in one of the model's features; training refuses."""
+    if not faults:
+        return data
+    names, used = data.feature_names, set[int | None](range(data.X.shape[1]))
+    if expected and expected.feature_names and names:
+        used = set(positions(expected.feature_names, names))
+    missing = {text.strip().lower() for text in expected.missing_values} if expected else set()
+    unreadable: dict[int, str] = {}
+    for fault in faults:
+        if fault.row in unreadable or fault.column not in used:
+            continue
+        if fault.text.strip().lower() in missing:
+            continue
+        feature = f" ({quoted(names[fault.column])})" if names else ""
+        unreadable[fault.row] = (
+            f"The cell at row {fault.row + 1}, column {fault.column + 1} of `{name}`{feature} "
+            f"holds {quoted(fault.text, 40)}. Send a number without quotes, or null for a missing "
+            "value."
+        )
+        if expected is None:
+            raise UnusableInput(unreadable[fault.row], field=name)
+    X = data.X.copy()
+    X[list(unreadable)] = np.nan  # So that nothing can impute the cell.
+    return replace(data, X=X, unreadable=unreadable)

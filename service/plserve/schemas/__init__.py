@@ -1,0 +1,1 @@
+"""The fields of requests and replies, each declared once."""

@@ -1,0 +1,143 @@
+"""The replies that the service itself declares. Names and docstrings here become their schema.
+
+Results are in `plserve_models.results`; aliases, jobs and audit entries in `plserve.store`.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from plserve.schemas.data_fields import Columns
+from plserve_models import results
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """An error, after RFC 9457."""
+
+    type: str = "about:blank"
+    """Always `about:blank`; `code` tells problems apart."""
+    title: str
+    """The name of the status."""
+    status: int
+    """The HTTP status."""
+    code: str
+    """A stable name for scripts."""
+    detail: str
+    """The cause, the place and the fix."""
+    field: str | None
+    """The request's field at fault, where it is known."""
+
+
+@dataclass(frozen=True)
+class InferenceError:
+    """An error, as the Open Inference Protocol has it."""
+
+    error: str
+    """The cause, the place and the fix."""
+
+
+@dataclass(frozen=True)
+class Health:
+    """A sign of life."""
+
+    status: str
+    """`ok` from /health, `ready` from /ready."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """Where an imported model was trained, as its export said."""
+
+    model_id: str
+    """Its ID there."""
+    created_at: str
+    """When it was trained, in UTC."""
+    created_by: str
+    """The name of the key that trained it."""
+    model_sha256: str | None
+    """SHA-256 of its file there; null if the export had no `checksum` to show it unchanged."""
+    software: dict[str, str]
+    """The versions that trained it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance:
+    """Where a model came from."""
+
+    data_sha256: str | None
+    """SHA-256 of the training data."""
+    model_sha256: str
+    """SHA-256 of the model's file."""
+    software: dict[str, str]
+    """The versions that wrote the file."""
+    created_by: str
+    """The name of the key that trained or imported it."""
+    imported_from: Origin | None
+    """Null for a model that was trained here."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FromModel:
+    """A reply that names its model."""
+
+    model_id: str
+    """The model's real ID, also where the request gave an alias."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Described(FromModel):
+    """What is kept beside a model."""
+
+    created_at: str
+    """When it was trained or imported, in UTC."""
+    description: str | None
+    """As given with the model."""
+    columns: Columns | None
+    """For a model trained on a table: the part that each column played."""
+    provenance: Provenance
+    """Where it came from."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelRecord(results.Summary, Described):
+    """A stored model in brief. It stays small however large the data."""
+
+    aliases: list[str]
+    """The names that point at it."""
+    retired_at: str | None
+    """When it was retired, in UTC; null while it is in service."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelExport(Described):
+    """A whole model, ready to post to /models/import."""
+
+    model: dict[str, Any]
+    """The model's numbers and names, with the number of their `format`."""
+    checksum: str
+    """SHA-256 over all but `description`, by which an import notices a change."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelPrediction(results.Prediction, FromModel):
+    """A result and a verdict for each sample. A rejected sample's entries are null."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelComponents(results.Components, FromModel):
+    """The inside of a model, with the scores of the training samples or of new ones."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSamples(results.Samples, FromModel):
+    """Every sample sent to /train, in order, those left out of the fit included."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelFeatures(results.Features, FromModel):
+    """The features, most important first."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelEvaluation(results.Evaluation, FromModel):
+    """How a model does on a test set."""

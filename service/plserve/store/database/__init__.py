@@ -1,0 +1,1 @@
+"""The database: its tables, migrations and transactions, on SQLite or PostgreSQL."""

@@ -1,0 +1,132 @@
+"""The tables. A change here needs a migration, and `REVISION` then names it."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from plserve.store.database.text import storable
+
+REVISION = "0002"
+
+
+class Text(sa.TypeDecorator[str]):
+    """Text that is refused alike on both databases where either could not take it."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return None if value is None else storable(value)
+
+
+def _required(name: str, kind: Any = Text, *constraints: Any, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, *constraints, nullable=False, **options)
+
+
+def _sequence() -> sa.Column[int]:
+    """The order of insertion. SQLite numbers rows by itself only in an INTEGER column."""
+    return sa.Column("seq", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True)
+
+
+metadata = sa.MetaData()
+
+head = sa.Table(
+    "head",
+    metadata,
+    _required("store_id", primary_key=True),
+    _required("paired", sa.Boolean),  # the data folder has been given the store ID
+    _required("version", sa.BigInteger),  # rises whenever a cached answer may have changed
+    _required("audit_seq", sa.BigInteger),
+    _required("audit_hash"),
+)
+
+models = sa.Table(
+    "models",
+    metadata,
+    _sequence(),
+    _required("model_id", unique=True),
+    _required("engine"),
+    sa.Column("task", Text),
+    _required("sha256"),
+    _required("search_text"),
+    sa.Column("retired_at", Text),
+    _required("record_format", sa.Integer, server_default="1"),  # the summary's, in its record
+)
+
+# Apart from `models`, so that a search scans short rows.
+records = sa.Table(
+    "records",
+    metadata,
+    _required("model_id", Text, sa.ForeignKey("models.model_id"), primary_key=True),
+    _required("record"),
+)
+
+aliases = sa.Table(
+    "aliases",
+    metadata,
+    _required("name", primary_key=True),
+    _required("model_id", Text, sa.ForeignKey("models.model_id"), index=True),
+    sa.Column("previous_model_id", Text),
+    sa.Column("reason", Text),
+    _required("updated_at"),
+    _required("updated_by"),
+)
+
+keys = sa.Table(
+    "api_keys",
+    metadata,
+    _required("name", primary_key=True),
+    _required("role"),
+    _required("sha256", unique=True),
+    _required("created_at"),
+    sa.Column("revoked_at", Text),
+)
+
+audit = sa.Table(
+    "audit",
+    metadata,
+    _sequence(),
+    _required("at"),
+    _required("actor"),
+    _required("action", index=True),
+    _required("subject", index=True),
+    sa.Column("old", Text),
+    sa.Column("new", Text),
+    sa.Column("reason", Text),
+    sa.Column("request_id", Text),
+    _required("hash"),
+)
+
+idempotency = sa.Table(
+    "idempotency",
+    metadata,
+    _required("owner", primary_key=True),
+    _required("key", primary_key=True),
+    _required("fingerprint"),
+    sa.Column("token", Text),  # of the running call; null once it has been answered
+    _required("lease_until", sa.Double),
+    sa.Column("model_id", Text),
+    sa.Column("job_id", Text),
+    sa.Column("answer", Text),
+)
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    _sequence(),
+    _required("job_id", unique=True),
+    _required("kind"),
+    _required("owner"),
+    sa.Column("request_id", Text),
+    _required("state", index=True),
+    _required("progress", sa.Double),
+    _required("attempt", sa.Integer),
+    _required("crashes", sa.Integer),
+    _required("lease_until", sa.Double),
+    _required("created_at"),
+    sa.Column("finished_at", Text),
+    sa.Column("model_id", Text),
+    sa.Column("request", Text),
+    sa.Column("result", Text),
+    sa.Column("error", Text),
+)

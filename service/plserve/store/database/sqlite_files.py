@@ -1,0 +1,73 @@
+"""Notices when SQLite's files are damaged, deleted or replaced, which SQLite itself does not."""
+
+import math
+import os
+import sqlite3
+import threading
+import time
+from contextlib import closing
+from pathlib import Path
+
+from plserve.errors import StoreCorrupt, StoreUnavailable
+from plserve.store.database.dialects import LOCK_WAIT_SECONDS
+from plserve.store.faults import corrupt, log, translated
+
+_QUICK_CHECK_SECONDS = 0.05
+_REST_PER_SECOND = 100
+
+
+class SqliteFiles:
+    """The database and its write-ahead log, as this process opened them."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._opened: dict[Path, os.stat_result] = {}
+        self._damaged = False
+        self._next_check = -math.inf
+        self._checking = threading.Lock()
+
+    def remember(self) -> None:
+        """Call with a connection that stays open, since the last one to close deletes the log."""
+        paths = self._path, Path(f"{self._path}-wal")
+        self._opened = {path: path.stat() for path in paths}
+
+    def require_in_place(self) -> None:
+        """SQLite goes on writing to a deleted file, and all of that is lost at the next start."""
+        for path, opened in self._opened.items():
+            if not (path.exists() and os.path.samestat(path.stat(), opened)):
+                raise StoreUnavailable(
+                    f"{path.name} was deleted, moved or replaced while the service ran. Put it "
+                    "back, or stop the service and restore the data folder from a backup."
+                )
+
+    def require_sound(self) -> None:
+        """Raise `StoreCorrupt` if the last check found damage."""
+        if self._damaged:
+            raise corrupt()
+
+    def check(self, *, now: bool = False) -> None:
+        """Read the whole database. Unless `now`, a large one gets a hundredth of the time."""
+        with translated():
+            self.require_in_place()
+        if (now or time.monotonic() >= self._next_check) and self._checking.acquire(blocking=now):
+            try:
+                started = time.monotonic()
+                self._damaged = is_damaged(self._path)
+                took = time.monotonic() - started
+                rest = _REST_PER_SECOND * took if took > _QUICK_CHECK_SECONDS else 0
+                self._next_check = started + rest
+            finally:
+                self._checking.release()
+        self.require_sound()
+
+
+def is_damaged(path: Path) -> bool:
+    """Check every page and index, on a new connection, which has none of them in its cache."""
+    try:
+        with translated(), closing(sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS)) as connection:
+            [(finding,)] = connection.execute("PRAGMA integrity_check(1)").fetchall()
+    except StoreCorrupt:
+        return True
+    if finding != "ok":
+        log.warning("Store fault: %s", finding.splitlines()[-1])
+    return bool(finding != "ok")

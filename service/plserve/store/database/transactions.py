@@ -1,0 +1,171 @@
+"""Reads, write transactions, and the head counter that tells caches when they are stale."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, TypeAlias, TypeVar
+
+import sqlalchemy as sa
+
+from plserve.errors import DiskFull, StoreUnavailable
+from plserve.store.database.dialects import CLOCK, LOCK_WAIT_SECONDS
+from plserve.store.database.schema import head
+from plserve.store.database.sqlite_files import SqliteFiles
+from plserve.store.faults import translated
+from plserve.store.files.volume import Volume, discard
+
+Row: TypeAlias = sa.Row[*tuple[Any, ...]]
+Query: TypeAlias = sa.Select[*tuple[Any, ...]]
+
+_Result = TypeVar("_Result")
+_VERSION = sa.select(head.c.version)
+_TAKE_HEAD = head.update().values(version=head.c.version)  # RETURNING would need SQLite 3.35
+
+
+@dataclass
+class Transaction:
+    """A write in progress. It holds the head row, so it is the only one in the whole store."""
+
+    connection: sa.Connection
+    now: float
+    """The database's clock, in seconds since 1970."""
+    audit_seq: int
+    audit_hash: str
+
+    @property
+    def timestamp(self) -> str:
+        moment = datetime.fromtimestamp(self.now, UTC)
+        return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+    def rows(self, query: Query) -> Sequence[Row]:
+        return self.connection.execute(query).all()
+
+    def insert(self, table: sa.Table, /, **values: object) -> None:
+        self.connection.execute(table.insert(), values)
+
+    def update(self, table: sa.Table, /, *where: sa.ColumnElement[bool], **values: object) -> int:
+        """Set values in the matching rows, and count them."""
+        return self.connection.execute(table.update().where(*where), values).rowcount
+
+    def delete(self, table: sa.Table, /, *where: sa.ColumnElement[bool]) -> None:
+        self.connection.execute(table.delete().where(*where))
+
+    def invalidate_caches(self) -> None:
+        """Make every process look up keys and model references afresh."""
+        self.connection.execute(head.update().values(version=head.c.version + 1))
+
+
+class Database:
+    """One way to read and one to write, the same on SQLite and PostgreSQL."""
+
+    def __init__(self, engine: sa.Engine, volume: Volume) -> None:
+        self.engine = engine
+        self._volume = volume
+        self.embedded = engine.dialect.name == "sqlite"
+        self.clock = sa.literal_column(CLOCK[engine.dialect.name], sa.Double)
+        # A lone SELECT needs no transaction, which would cost PostgreSQL two more round trips.
+        self._reader = (
+            engine if self.embedded else engine.execution_options(isolation_level="AUTOCOMMIT")
+        )
+        self._head = sa.select(self.clock, head.c.audit_seq, head.c.audit_hash)
+        self._files = SqliteFiles(volume.database)
+        self.is_new = False
+        """Whether this opening made the store."""
+        self._writing = threading.Lock()
+        self._peeking = threading.Lock()
+        self._peeker: sqlite3.Connection | None = None
+
+    def watch_files(self) -> None:
+        """From now on, write to no other SQLite files than those that are open."""
+        if self.embedded:
+            self._peeker = sqlite3.connect(
+                self._volume.database, timeout=LOCK_WAIT_SECONDS, check_same_thread=False
+            )
+            self._peeker.executescript("SELECT version FROM head; PRAGMA busy_timeout = 0")
+            self._files.remember()
+            # A new connection would make an empty database in the place of a lost one.
+            sa.event.listen(self.engine, "do_connect", lambda *_: self._files.require_in_place())
+
+    def check(self, *, now: bool = False) -> None:
+        """Raise unless the database answers and, for SQLite, passes `SqliteFiles.check`."""
+        if self.embedded:
+            self._files.check(now=now)
+        self.version()
+
+    def require_sound(self) -> None:
+        """Raise `StoreCorrupt` if the last `check` found damage."""
+        self._files.require_sound()
+
+    def rows(self, query: Query) -> Sequence[Row]:
+        with translated(), self._reader.connect() as connection:
+            return connection.execute(query).all()
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """Commit all that the block does, or none of it."""
+        # Threads queue here: SQLite would have them poll, and waiters would drain the pool.
+        if not self._writing.acquire(timeout=LOCK_WAIT_SECONDS):
+            raise StoreUnavailable("The database is not taking writes just now. Try again shortly.")
+        try:
+            with translated(), self.engine.begin() as connection:
+                connection.execute(_TAKE_HEAD)
+                self._files.require_in_place()
+                yield Transaction(connection, *connection.execute(self._head).one())
+        finally:
+            self._writing.release()
+
+    def despite_full_disk(self, action: Callable[[], _Result]) -> _Result:
+        """For what leads out of a full disk: if need be, spend the volume's reserve on it."""
+        try:
+            return action()
+        except DiskFull:
+            discard(self._volume.reserve)
+            self.flush_log()
+            return action()
+
+    def write_urgently(self, change: Callable[[Transaction], _Result]) -> _Result:
+        """As `write`, for a removal or a roll-back, which must work on a full disk."""
+
+        def commit() -> _Result:
+            with self.write() as transaction:
+                return change(transaction)
+
+        return self.despite_full_disk(commit)
+
+    def version(self) -> int:
+        """The head counter. Read it before the rows that are to be cached under it."""
+        version = self.peek_version()
+        return int(self.rows(_VERSION)[0].version) if version is None else version
+
+    def peek_version(self) -> int | None:
+        """The head counter if it can be had without waiting, which only SQLite allows."""
+        if not self._peeking.acquire(blocking=False):
+            return None
+        try:
+            if self._peeker is None:
+                return None
+            version: int = self._peeker.execute("SELECT version FROM head").fetchall()[0][0]
+            return version
+        except sqlite3.Error:
+            return None
+        finally:
+            self._peeking.release()
+
+    def flush_log(self) -> None:
+        """Empty SQLite's write-ahead log, which holds old copies of deleted rows."""
+        if self.embedded:
+            with suppress(sa.exc.DBAPIError), self.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+
+    def close(self) -> None:
+        with self._peeking:
+            if self._peeker is not None:
+                self._peeker.close()
+                self._peeker = None
+        self.engine.dispose()
+
+
+Reader: TypeAlias = Database | Transaction

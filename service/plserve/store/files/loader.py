@@ -1,0 +1,95 @@
+"""Loads model files, checked against their SHA-256, and keeps the recently used in memory."""
+
+import hashlib
+import os
+import threading
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from plserve.errors import ModelCorrupt
+from plserve.store.faults import translated
+from plserve.store.files import model_files
+from plserve.store.files.cache import Cache
+from plserve.store.files.volume import Volume
+
+if TYPE_CHECKING:
+    from plserve_models.model.model import Model
+
+_LOAD_LOCKS = 16
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A model, ready to use, with its real ID."""
+
+    model_id: str
+    model: "Model"
+
+
+@dataclass(frozen=True)
+class _Entry:
+    loaded: Loaded
+    path: str
+    stamp: tuple[int, ...]
+
+
+class Loader:
+    def __init__(self, volume: Volume, cache_bytes: int) -> None:
+        self._volume = volume
+        self._cache: Cache[_Entry] = Cache(cache_bytes)
+        self._loading = [threading.Lock() for _ in range(_LOAD_LOCKS)]
+
+    def cached(self, model_id: str) -> Loaded | None:
+        """The model, if it is in memory and its file is untouched.
+
+        Damage thus shows at once and in every worker alike, and not at some later restart.
+        """
+        entry = self._cache.get(model_id)
+        try:
+            return entry.loaded if entry and entry.stamp == _stamp(entry.path) else None
+        except OSError:
+            return None
+
+    def load(self, model_id: str, sha256: str) -> Loaded:
+        if loaded := self.cached(model_id):
+            return loaded
+        # Requests that miss together wait for one read, and do not each take the memory.
+        with self._loading[hash(model_id) % _LOAD_LOCKS]:
+            return self.cached(model_id) or self._read(model_id, sha256)
+
+    def forget(self, model_id: str) -> None:
+        self._cache.drop(model_id)
+
+    def _read(self, model_id: str, sha256: str) -> Loaded:
+        from plserve_models.model.stored import from_plain
+
+        self.forget(model_id)
+        path = self._volume.model_file(model_id)
+        with translated():
+            try:
+                stamp, content = _stamp(str(path)), path.read_bytes()
+            except (FileNotFoundError, IsADirectoryError):
+                self._volume.require_mounted()
+                raise _corrupt(model_id, "is missing") from None
+        if hashlib.sha256(content).hexdigest() != sha256:
+            raise _corrupt(model_id, "has changed since it was stored")
+        try:
+            plain = model_files.decode(content)
+            loaded = Loaded(model_id, from_plain(plain))
+        except MemoryError:
+            raise
+        except Exception as error:  # a pickle can fail with nearly any exception
+            raise _corrupt(model_id, "is not a model that this version can read") from error
+        self._cache.put(model_id, _Entry(loaded, str(path), stamp), model_files.footprint(plain))
+        return loaded
+
+
+def _stamp(path: str) -> tuple[int, ...]:
+    status = os.stat(path)  # noqa: PTH116 - on the path of every prediction
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _corrupt(model_id: str, fault: str) -> ModelCorrupt:
+    return ModelCorrupt(
+        f"The file of model {model_id} {fault}. Copy it back from a backup, or train it again."
+    )

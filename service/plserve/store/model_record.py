@@ -1,0 +1,76 @@
+"""A model's record: the JSON that /train and GET /models/{ref} answer with."""
+
+import platform
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import fields
+from functools import cache
+from importlib.metadata import version
+from typing import Any, TypeAlias
+
+import sqlalchemy as sa
+
+from plserve.schemas.requests import LONGEST_TEXT
+from plserve.store.database.schema import aliases, idempotency, jobs, models, records
+from plserve.store.database.text import from_json, storable, to_json
+from plserve.store.database.transactions import Reader, Row, Transaction
+from plserve_models.errors import UnusableInput
+from plserve_models.results import Summary
+
+Record: TypeAlias = dict[str, Any]
+"""The fields of `Summary` as JSON values, with `model_id`, `created_at`, `retired_at`, `aliases`,
+`description`, `columns` and `provenance`."""
+
+_PACKAGES = ("plserve", "numpy", "scipy", "scikit-learn", "numba", "joblib")
+
+
+@cache
+def software() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+
+
+def read_records(reader: Reader, rows: Sequence[Row]) -> list[Record]:
+    """The present records of these rows of `models`, less any that were purged meanwhile."""
+    ids = [row.model_id for row in rows]
+    found = reader.rows(sa.select(records).where(records.c.model_id.in_(ids)))
+    stored = {row.model_id: row.record for row in found}
+    names = defaultdict(list)
+    for alias in reader.rows(sa.select(aliases).where(aliases.c.model_id.in_(ids))):
+        names[alias.model_id].append(alias.name)
+    return [
+        from_json(stored[row.model_id])
+        | {"aliases": sorted(names[row.model_id]), "retired_at": row.retired_at}
+        for row in rows
+        if row.model_id in stored
+    ]
+
+
+def rewrite_record(transaction: Transaction, model_id: str, text: str | None) -> None:
+    """Replace a model's record, and the copies that a job or an idempotency key answers with."""
+    for table, column in ((records, "record"), (idempotency, "answer"), (jobs, "result")):
+        transaction.update(table, table.c.model_id == model_id, **{column: text})
+
+
+def renew_summary(transaction: Transaction, model_id: str, summary: Summary | None) -> None:
+    """Put this summary into a model's record. Without one, add its missing fields as null."""
+    for row in transaction.rows(sa.select(records).where(records.c.model_id == model_id)):
+        old = from_json(row.record)
+        kept = {field.name: old.get(field.name) for field in fields(Summary)}
+        if (new := old | from_json(to_json(summary or kept))) != old:
+            rewrite_record(transaction, model_id, to_json(new))
+
+
+def search_text(record: Record) -> str:
+    """What a search looks in. Case is folded here, since the two databases fold it differently."""
+    parts = [record["model_id"], record["description"] or "", *(record["target_names"] or ())]
+    return "\n".join(parts).casefold().replace("\x00", " ")
+
+
+def mentioning(text: str) -> sa.ColumnElement[bool]:
+    """Models with this text in their ID, description, target names or aliases."""
+    if len(storable(text, "text")) > LONGEST_TEXT:
+        raise UnusableInput(f"Search for at most {LONGEST_TEXT} characters.", field="text")
+    text = text.casefold()
+    in_alias = sa.func.lower(aliases.c.name).contains(text, autoescape=True)
+    aliased = models.c.model_id.in_(sa.select(aliases.c.model_id).where(in_alias))
+    return models.c.search_text.contains(text, autoescape=True) | aliased

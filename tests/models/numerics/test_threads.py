@@ -1,0 +1,96 @@
+"""Sharing the cores among BLAS, passes over an array, and calls that compute at once."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from plserve_models.numerics import threads
+from plserve_models.validation.batched import plan, spaces
+from tests.models.helpers import latent
+from tests.models.validation.test_batched import assert_equals_refits
+
+TWO_CALLERS = """
+from concurrent.futures import ThreadPoolExecutor
+from threadpoolctl import threadpool_info
+from plserve_models import threads
+
+def blas_threads(busy):
+    with threads.computing(busy):
+        return min(library["num_threads"] for library in threadpool_info())
+
+first, second = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+print(first.submit(blas_threads, 1).result(), second.submit(blas_threads, threads.cores()).result())
+threads.share_among(threads.cores())
+print(blas_threads(1))
+"""
+
+FORKED = """
+import os, threading
+from plserve_models import threads
+
+def meet():
+    barrier = threading.Barrier(2)
+    threads.side_by_side(barrier.wait, [10, 10])
+
+meet()
+if os.fork():
+    raise SystemExit(os.wait()[1] != 0)
+meet()
+"""
+
+
+@pytest.fixture
+def three_cores(monkeypatch):
+    """Spread even small passes, however many cores the tests have."""
+    monkeypatch.setattr(threads, "idle_cores", lambda: 3)
+    monkeypatch.setattr(threads, "_add_busy_threads", lambda _: None)
+    monkeypatch.setattr(threads, "CELLS_WORTH_A_THREAD", 1)
+    monkeypatch.setattr(threads, "CACHED_CELLS", 1)
+    monkeypatch.setattr(spaces, "_WIDEST_SLAB", 7)
+    monkeypatch.setattr("plserve_models.validation.batched.covariance.CELLS_WORTH_A_THREAD", 1)
+    monkeypatch.setattr("plserve_models.validation.batched.covariance.CACHED_CELLS", 1)
+
+
+@pytest.mark.skipif(threads.cores() < 2, reason="needs two cores")
+def test_blas_narrows_for_any_thread_and_for_other_workers():
+    variables = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    seen = subprocess.check_output([sys.executable, "-c", TWO_CALLERS], env=variables)
+    assert seen.split() == [b"2", b"1", b"1"]
+
+
+@pytest.mark.skipif(threads.cores() < 2 or not hasattr(os, "fork"), reason="needs fork, two cores")
+def test_a_forked_child_has_threads_of_its_own():
+    variables = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", FORKED], env=variables, check=True)
+
+
+def test_nested_passes_from_many_callers_keep_their_order(three_cores):
+    def table(size):
+        def row(i):
+            return threads.side_by_side(lambda j: i * j, range(size))
+
+        return threads.side_by_side(row, range(size))
+
+    with ThreadPoolExecutor(6) as callers:
+        for size, found in enumerate(callers.map(table, range(12))):
+            assert found == np.outer(range(size), range(size)).tolist()
+
+
+def test_a_fault_in_any_block_is_raised(three_cores):
+    for bad in range(20):
+        with pytest.raises(ZeroDivisionError):
+            threads.side_by_side(lambda i, bad=bad: 1 / (i - bad), range(20))
+
+
+@pytest.mark.parametrize("keep", [None, 9])
+@pytest.mark.parametrize(("n", "p"), [(40, 50), (900, 12)])
+def test_slabs_and_chunks_equal_refits(three_cores, monkeypatch, n, p, keep):
+    monkeypatch.setattr(plan, "_QUICK", 0)
+    monkeypatch.setattr("plserve_models.engines.pls.validation._FEWEST_COEFFICIENTS", 1)
+    weights = np.linspace(0.5, 2, n)
+    given = {"n_components": 3, "keep": keep, "cv": {"folds": 3}, "sample_weight": weights}
+    assert_equals_refits(*latent(n, p, 2), given)
