@@ -33,7 +33,7 @@ class _Shape:
     folds: int | None
     permutations: int = 0
 
-    def blocks(self) -> list[plan.Block]:
+    def blocks(self) -> list[plan.FoldBlock]:
         numbers = np.arange(self.n * self.p, dtype=np.float64).reshape(self.n, self.p)
         samples = sample_selection.gather(Dataset(X=numbers, y=numbers[:, 0] + 0.5), PlsOptions())
         scheme = CrossValidation(folds=dealt_folds(self.n, self.folds))

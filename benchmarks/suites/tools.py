@@ -19,7 +19,8 @@ from benchmarks.data import COMPONENTS, as_csv, latent
 from benchmarks.race import Race
 from benchmarks.stage import Row, Stage
 from plserve import Client
-from plserve.readers import ReadLimits, read_request
+from plserve.readers.bodies.request import read_request
+from plserve.readers.limits import ReadLimits
 from plserve_models.numerics.arrays import Floats
 
 TITLE = "Tables, client, command line and report"

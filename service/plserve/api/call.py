@@ -13,8 +13,8 @@ from starlette.types import Scope
 
 from plserve import writers
 from plserve.operations.context import Context
-from plserve.readers import Payload, read_request
-from plserve.readers.bodies.request import read_fields
+from plserve.readers.bodies.request import read_fields, read_request
+from plserve.readers.payload import Payload
 from plserve.store import Loaded, Record, Store
 from plserve_models.errors import UnusableInput, quoted
 from plserve_models.options import parse

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from threading import Event
 from typing import Any, TypeVar
 
-from plserve.readers import ReadLimits
+from plserve.readers.limits import ReadLimits
 from plserve.runtime import logs
 from plserve.runtime.admission import MemoryBudget, Reservation, TrainingQueue
 from plserve.runtime.cluster import Cluster

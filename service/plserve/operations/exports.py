@@ -12,8 +12,8 @@ from pydantic import ConfigDict, Field
 from plserve.errors import TooLarge
 from plserve.operations import access
 from plserve.operations.context import Context
-from plserve.readers import Columns
 from plserve.runtime.admission import BYTES_PER_WRITTEN_NUMBER
+from plserve.schemas.data_fields import Columns
 from plserve.schemas.replies import Described, Origin, Provenance
 from plserve.schemas.requests import Naming
 from plserve.store import Key, Record

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import NoReturn
 
-from plserve.readers import Columns, Expected, Payload
+from plserve.readers.payload import Expected, Payload
+from plserve.schemas.data_fields import Columns
 from plserve_models.data.dataset import Dataset
 from plserve_models.errors import UnusableInput
 

@@ -4,7 +4,7 @@ from plserve.operations import disclosure
 from plserve.operations.context import Context, NotQuick
 from plserve.operations.models import claim_view, reply_widths
 from plserve.operations.payloads import refuse_unused, required_data
-from plserve.readers import Expected, Payload
+from plserve.readers.payload import Expected, Payload
 from plserve.runtime.admission import BYTES_PER_WRITTEN_NUMBER, COPIES_TO_PREDICT
 from plserve.schemas.requests import ModelChoice
 from plserve.settings import MEGABYTE

@@ -9,8 +9,10 @@ from typing import Literal, TypeAlias
 from plserve.errors import Busy, TooLarge
 from plserve.operations.context import Context
 from plserve.operations.payloads import refuse_unused, required_data
-from plserve.readers import Columns, Payload, read_request
+from plserve.readers.bodies.request import read_request
+from plserve.readers.payload import Payload
 from plserve.runtime.admission import COPIES_TO_PREDICT
+from plserve.schemas.data_fields import Columns
 from plserve.schemas.requests import Naming
 from plserve.store import Claim, Job, Lease, Record
 from plserve_models import training

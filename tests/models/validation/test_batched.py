@@ -24,10 +24,10 @@ SETTINGS = ("scale", "algorithm", "scale_y", "keep")
 @pytest.fixture
 def force(monkeypatch):
     """`force(view, cells)` makes every block of that kind, and at most that large."""
-    block = plan.Block
+    block = plan.FoldBlock
 
     def apply(view, cells=None):
-        monkeypatch.setattr(plan, "Block", lambda _, *rest: block(getattr(plan, view), *rest))
+        monkeypatch.setattr(plan, "FoldBlock", lambda _, *rest: block(getattr(plan, view), *rest))
         if cells:
             monkeypatch.setattr(plan, "BLOCK_CELLS", cells)
 

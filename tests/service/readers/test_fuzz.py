@@ -8,7 +8,11 @@ import random
 import numpy as np
 import pytest
 
-from plserve.readers import Expected, ReadLimits, read_infer, read_invocation, read_request
+from plserve.readers.bodies.mlflow import read_invocation
+from plserve.readers.bodies.oip import read_infer
+from plserve.readers.bodies.request import read_request
+from plserve.readers.limits import ReadLimits
+from plserve.readers.payload import Expected
 from plserve_models.errors import PlserveError
 from tests.service.readers.test_table_forms import CLEAN, FORMS
 from tests.service.readers.uploads import form, npy, npz, rewritten

@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from plserve.errors import Malformed, TooLarge
-from plserve.readers import ReadLimits, read_request
+from plserve.readers.bodies.request import read_request
+from plserve.readers.limits import ReadLimits
 from plserve_models.errors import UnusableInput
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from plserve.readers import Expected
+from plserve.readers.payload import Expected
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.matching import match_columns
 from plserve_models.errors import UnusableInput

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from plserve.errors import TooLarge
-from plserve.readers import ReadLimits
 from plserve.readers.formats.text import delimited, dialect, pieces
+from plserve.readers.limits import ReadLimits
 from plserve_models.errors import PlserveError
 from tests.service.readers.uploads import read
 

@@ -7,7 +7,9 @@ from numpy.testing import assert_array_equal
 from tritonclient.utils import np_to_triton_dtype
 
 from plserve.errors import Malformed, TooLarge
-from plserve.readers import Expected, read_infer, read_invocation
+from plserve.readers.bodies.mlflow import read_invocation
+from plserve.readers.bodies.oip import read_infer
+from plserve.readers.payload import Expected
 from plserve_models.errors import UnusableInput
 from tests.service.readers.uploads import LIMITS
 

@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 from numpy.testing import assert_array_equal
 
-from plserve.readers import Expected
+from plserve.readers.payload import Expected
 from plserve_models.errors import UnusableInput
 from tests.service.readers.uploads import codes, read
 

@@ -11,7 +11,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from plserve.errors import TooLarge
-from plserve.readers import Expected, ReadLimits
+from plserve.readers.limits import ReadLimits
+from plserve.readers.payload import Expected
 from plserve_models.errors import UnusableInput
 from tests.service.readers.uploads import codes, form, read, rewritten, workbook
 

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from plserve.readers import Columns, Expected
+from plserve.readers.payload import Expected
+from plserve.schemas.data_fields import Columns
 from plserve_models.errors import UnusableInput
 from tests.service.readers.uploads import codes, form, read, rewritten, workbook
 

@@ -11,9 +11,9 @@ from numpy.testing import assert_array_equal
 from python_calamine import CalamineError, CalamineWorkbook
 
 from plserve.errors import Malformed, TooLarge
-from plserve.readers import ReadLimits
 from plserve.readers.formats.archive import listing_only
 from plserve.readers.formats.workbook import size
+from plserve.readers.limits import ReadLimits
 from tests.service.readers.uploads import form, read, rewritten, workbook
 
 ROWS = [["id", "y", "a"], ["s1", "red", 1], ["s2", None, 2], ["s3", None, 3]]

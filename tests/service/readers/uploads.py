@@ -7,7 +7,8 @@ import httpx
 import numpy as np
 import openpyxl
 
-from plserve.readers import ReadLimits, read_request
+from plserve.readers.bodies.request import read_request
+from plserve.readers.limits import ReadLimits
 
 LIMITS = ReadLimits()
 

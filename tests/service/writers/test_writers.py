@@ -10,7 +10,7 @@ import tritonclient.http as triton
 from numpy.testing import assert_array_equal
 
 from plserve import writers
-from plserve.readers import InferRequest
+from plserve.readers.bodies.oip import InferRequest
 from plserve_models.data.dataset import Dataset
 from plserve_models.errors import UnusableInput
 from plserve_models.model import inspection

@@ -6,7 +6,7 @@ from plserve.api import bodies, examples
 from plserve.api.call import Call
 from plserve.api.endpoint import CSV, JSON, NPY, Routes
 from plserve.operations import prediction
-from plserve.readers import Payload
+from plserve.readers.payload import Payload
 from plserve.schemas import replies
 from plserve.schemas.requests import ModelChoice, ModelQuery
 

@@ -9,7 +9,7 @@ from plserve.api.call import Call, json_response
 from plserve.api.endpoint import FORM, JSON, Routes
 from plserve.operations import training
 from plserve.operations.payloads import refuse_unused
-from plserve.readers import Preview
+from plserve.schemas.data_fields import Preview
 from plserve.schemas.replies import ModelRecord
 from plserve.store import Job
 from plserve_models.options import Options, parse
