@@ -35,7 +35,7 @@ def served(request, monkeypatch):
     """A function that connects and sends, and the server's set of connections."""
     monkeypatch.setattr(connection, "_STALL_SECONDS", STALL)
     options = {"lifespan": "off", "ws": "none", "log_config": None, "timeout_keep_alive": 75}
-    config = uvicorn.Config(app, http=connection.Connection, loop=request.param, **options)
+    config = uvicorn.Config(app, http=connection.ServerConnection, loop=request.param, **options)
     server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener, ExitStack() as lines:
         thread = Thread(target=server.run, args=[[listener]])

@@ -131,37 +131,37 @@ def declare_models(parser: ArgumentParser) -> None:
 
 def declare_alias(parser: ArgumentParser) -> None:
     action = _actions(parser)
-    _remote(action("list", "List the aliases."), "records.list_aliases")
-    move = _remote(action("set", "Create or move an alias."), "records.set_alias")
+    _remote(action("list", "List the aliases."), "registry.list_aliases")
+    move = _remote(action("set", "Create or move an alias."), "registry.set_alias")
     move.add_argument("name", metavar="NAME", help="The alias.")
     declared = requests.AliasMove.model_fields
     move.add_argument("model", metavar="MODEL", help=declared["model_id"].description)
     move.add_argument("--reason", required=True, help=declared["reason"].description)
     move.add_argument("--expect", metavar="MODEL", help=declared["expected_model_id"].description)
     move.add_argument("--force", action="store_true", help=declared["force"].description)
-    delete = _remote(action("delete", "Remove an alias. Its model stays."), "records.delete_alias")
+    delete = _remote(action("delete", "Remove an alias. Its model stays."), "registry.delete_alias")
     delete.add_argument("name", metavar="NAME", help="The alias.")
     add_flags(delete, "audit", requests.Reason.model_fields)
 
 
 def declare_jobs(parser: ArgumentParser) -> None:
     action = _actions(parser)
-    listing = _listing(action("list", "List the jobs, newest first."), "records.list_jobs")
+    listing = _listing(action("list", "List the jobs, newest first."), "registry.list_jobs")
     add_flags(listing, "filters", requests.JobFilter.model_fields, without=_PAGING)
     for name, summary in (
         ("show", "Show where a job stands."),
         ("wait", "Follow a job and show its result. Ctrl-C leaves it running."),
         ("cancel", "Cancel a job."),
     ):
-        _remote(action(name, summary), f"records.{name}_job").add_argument("job", metavar="JOB")
+        _remote(action(name, summary), f"registry.{name}_job").add_argument("job", metavar="JOB")
 
 
 def declare_audit(parser: ArgumentParser) -> None:
     action = _actions(parser)
-    listing = _listing(action("list", "Show who did what, newest first."), "records.list_audit")
+    listing = _listing(action("list", "Show who did what, newest first."), "registry.list_audit")
     _output(listing)
     add_flags(listing, "filters", requests.AuditFilter.model_fields, without=_PAGING)
-    verify = _remote(action("verify", "Recompute the chain of hashes."), "records.verify_audit")
+    verify = _remote(action("verify", "Recompute the chain of hashes."), "registry.verify_audit")
     add_flags(verify, "check", requests.AuditCheck.model_fields)
 
 

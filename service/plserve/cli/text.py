@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from plserve.writers import numerals
+from plserve import numerals
 
 _WIDEST_COLUMN = 60
 """A longer cell pushes the rest of its own row aside, and leaves the other rows readable."""

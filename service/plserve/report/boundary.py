@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from plserve.numerals import number
 from plserve.report.clouds import cloud
 from plserve.report.parts import INK, Figure, Json, Part, Plot, axes, guide, whole_ticks
 from plserve.report.points import box_around, from_axes
 from plserve.report.subject import MOST_RESPONSES, Subject
 from plserve.report.thinning import thin_curve, thinned_note
 from plserve.report.wording import abbreviated, first_of
-from plserve.writers.numerals import number
 from plserve_models.errors import counted
 from plserve_models.numerics.arrays import Floats
 from plserve_models.results import Convergence

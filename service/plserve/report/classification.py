@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from plserve.numerals import fraction, percent
 from plserve.report.clouds import cloud, labelled
 from plserve.report.parts import (
     INK,
@@ -19,7 +20,6 @@ from plserve.report.subject import Subject
 from plserve.report.thinning import evenly, largest
 from plserve.report.verdict import assessments
 from plserve.report.wording import abbreviated, first_of
-from plserve.writers.numerals import fraction, percent
 from plserve_models.numerics.arrays import Booleans, Floats, Integers, divide
 from plserve_models.results import Metrics
 from plserve_models.validation.metrics import INDICATOR_CUT

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from plserve.numerals import number
 from plserve.report.clouds import cloud, labelled
 from plserve.report.parts import Figure, Json, Part, ReportTable, axes, rule
 from plserve.report.points import box_around, by_sample, from_axes
 from plserve.report.subject import Subject
 from plserve.report.wording import first_of
-from plserve.writers.numerals import number
 from plserve_models.numerics.arrays import Floats
 from plserve_models.results import Limits
 

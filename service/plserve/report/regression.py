@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from plserve.numerals import fraction, number
 from plserve.report.clouds import cloud, labelled
 from plserve.report.parts import Figure, Part, Plot, ReportTable, axes, guide, named_ticks
 from plserve.report.points import by_sample, from_axes
@@ -11,7 +12,6 @@ from plserve.report.subject import Subject
 from plserve.report.thinning import largest
 from plserve.report.verdict import assessments
 from plserve.report.wording import abbreviated, first_of
-from plserve.writers.numerals import fraction, number
 from plserve_models.numerics.arrays import Floats
 
 _MOST_LISTED = 40

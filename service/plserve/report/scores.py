@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from plserve.numerals import percent
 from plserve.report.clouds import cloud, labelled
 from plserve.report.parts import Figure, Json, Part, Plot, axes, guide
 from plserve.report.points import box_around, by_sample, drawable, from_axes, rows_of
 from plserve.report.subject import Subject
 from plserve.report.thinning import largest
-from plserve.writers.numerals import percent
 from plserve_models.numerics.arrays import Floats, Integers, divide
 
 _ELLIPSE_COVERAGE = 0.95

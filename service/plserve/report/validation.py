@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from plserve.numerals import fraction, number, percent
 from plserve.report.parts import (
     INK,
     PALE,
@@ -15,7 +16,6 @@ from plserve.report.parts import (
     whole_ticks,
 )
 from plserve.report.subject import Subject
-from plserve.writers.numerals import fraction, number, percent
 from plserve_models.numerics.arrays import Floats
 from plserve_models.results import ExplainedVariance, PermutationTest, Validation
 

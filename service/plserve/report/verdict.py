@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from plserve.numerals import fraction, number, percent
 from plserve.report.subject import Subject
-from plserve.writers.numerals import fraction, number, percent
 from plserve_models.errors import counted
 from plserve_models.results import Metrics, PermutationTest, Summary
 from plserve_models.results.verdict import (

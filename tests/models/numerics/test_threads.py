@@ -16,7 +16,7 @@ from tests.models.validation.test_batched import assert_equals_refits
 TWO_CALLERS = """
 from concurrent.futures import ThreadPoolExecutor
 from threadpoolctl import threadpool_info
-from plserve_models import threads
+from plserve_models.numerics import threads
 
 def blas_threads(busy):
     with threads.computing(busy):
@@ -30,7 +30,7 @@ print(blas_threads(1))
 
 FORKED = """
 import os, threading
-from plserve_models import threads
+from plserve_models.numerics import threads
 
 def meet():
     barrier = threading.Barrier(2)

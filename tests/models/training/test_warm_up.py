@@ -9,7 +9,7 @@ SCRIPT = """
 import gc
 import numba
 import numpy as np
-from plserve_models import resources
+from plserve_models.training import resources
 from plserve_models.data.dataset import Dataset
 from plserve_models.model.stored import from_plain, to_plain
 from plserve_models.options import train_options

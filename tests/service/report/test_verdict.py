@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from plserve.writers.numerals import fraction, number, percent
+from plserve.numerals import fraction, number, percent
 from plserve_models.data.dataset import Dataset
 from plserve_models.results.verdict import wilson_interval
 from tests.service.report.cases import Report, classes, fit, model_of, quantities, report_of

@@ -6,12 +6,14 @@ from typing import Any
 
 from starlette.responses import Response
 
-from plserve import readers, writers
+from plserve import writers
 from plserve.api import examples, protocols
 from plserve.api.call import Call, json_response
 from plserve.api.endpoint import BINARY, CSV, JSON, Handler, Routes
 from plserve.errors import NotFound
 from plserve.operations.prediction import expected_table, predict_data
+from plserve.readers.bodies.mlflow import read_invocation
+from plserve.readers.bodies.oip import read_infer
 from plserve.store import Loaded
 
 routes = Routes("Other protocols", role="predict")
@@ -42,7 +44,7 @@ def _on_model(method: str, end: str, **declared: Any) -> Callable[[Handler], Han
 def infer(call: Call) -> Response:
     """Predict the rows of one tensor."""
     loaded, limits = _model(call), call.context.read_limits()
-    request = readers.read_infer(call.body, call.header(_HEADER_LENGTH.lower()), limits)
+    request = read_infer(call.body, call.header(_HEADER_LENGTH.lower()), limits)
     result = predict_data(call.context, loaded, request.data)
     body, json_length = writers.infer_reply(result, request, call.path("ref"), loaded.model_id)
     if json_length is None:
@@ -102,7 +104,7 @@ def invocations(call: Call) -> Response:
     """Predict samples in MLflow's scoring formats."""
     loaded, limits = _model(call), call.context.read_limits()
     expected = expected_table(call.context, loaded)
-    data = readers.read_invocation(call.content_type, call.body, limits, expected)
+    data = read_invocation(call.content_type, call.body, limits, expected)
     result = predict_data(call.context, loaded, data)
     return Response(writers.invocation_reply(result), media_type=JSON)
 
