@@ -35,7 +35,9 @@ class _Shape:
 
     def blocks(self) -> list[plan.FoldBlock]:
         numbers = np.arange(self.n * self.p, dtype=np.float64).reshape(self.n, self.p)
-        samples = sample_selection.gather(Dataset(X=numbers, y=numbers[:, 0] + 0.5), PlsOptions())
+        samples = sample_selection.select_samples(
+            Dataset(X=numbers, y=numbers[:, 0] + 0.5), PlsOptions()
+        )
         scheme = CrossValidation(folds=dealt_folds(self.n, self.folds))
         folds, _ = split(samples.training_set, scheme, 0, samples.fitted)
         load = plan.Workload(components=COMPONENTS, draws=1 + self.permutations)

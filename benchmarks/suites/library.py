@@ -13,7 +13,7 @@ from benchmarks.race import Race
 from benchmarks.stage import Row, Stage
 from plserve_models.data.dataset import Dataset
 from plserve_models.engines.perceptron import rule
-from plserve_models.engines.pls.recipe import Recipe
+from plserve_models.engines.pls.settings import PlsSettings
 from plserve_models.engines.pls.validation import cross_validate
 from plserve_models.numerics.arrays import Floats
 from plserve_models.numerics.threads import computing
@@ -51,10 +51,10 @@ def _our_press(X: Floats, Y: Floats, folds: list[int], count: int) -> Floats:
     """From the raw arrays, checks included, with each row's held-out scores and Q kept too."""
     options = PlsOptions(n_components=count)
     with computing():
-        samples = sample_selection.gather(Dataset(X=X, y=Y), options)
+        samples = sample_selection.select_samples(Dataset(X=X, y=Y), options)
         given, _ = split(samples.training_set, CrossValidation(folds=folds), 0, samples.fitted)
-        recipe = Recipe.of(options, count, None)
-        return cross_validate(samples.training_set, given, recipe, Work()).press[1:]
+        settings = PlsSettings.of(options, count, None)
+        return cross_validate(samples.training_set, given, settings, Work()).press[1:]
 
 
 def _cross_validation(

@@ -64,7 +64,7 @@ def _train(
 def _drawn_folds(X: Floats, Y: Floats, fields: dict[str, Any]) -> list[int]:
     """The folds that the server will draw, so that the peer can use the same."""
     options = train_options(fields)
-    folds, _ = plan_folds(sample_selection.gather(Dataset(X=X, y=Y), options), options)
+    folds, _ = plan_folds(sample_selection.select_samples(Dataset(X=X, y=Y), options), options)
     return folds.assignment[0].tolist()
 
 

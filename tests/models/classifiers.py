@@ -54,8 +54,8 @@ def fit(training_set, options, rows=None, work=None):
     Z = Scaling.learn(X[training], weights, training_set.scale).apply(X)
     engine, data = ENGINES[options.engine], Scaled(Z[training], weights)
     targets = training_set.targets.rows(training)
-    engine_result = engine.fit(data, targets, engine.untuned(data, options), work or Work())
-    return engine_result, engine_result.fit.values(Z)
+    result = engine.fit(data, targets, engine.untuned(data, options), work or Work())
+    return result, result.fit.values(Z)
 
 
 def validate(training_set, options, plan=None, work=None):

@@ -33,7 +33,7 @@ def predict(model, X, **given):
 def posed(X, y=None, **given):
     """The problem, folds and options that training would use."""
     data, options = request(X, y, **given)
-    samples = sample_selection.gather(data, options)
+    samples = sample_selection.select_samples(data, options)
     return samples.training_set, training.plan_folds(samples, options)[0], options
 
 

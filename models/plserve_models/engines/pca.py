@@ -43,7 +43,7 @@ class Pca(Engine[PcaOptions]):
     def tune(
         self, training_set: TrainingSet, folds: Folds, options: PcaOptions, work: Work
     ) -> Tuning[PcaOptions]:
-        return Tuning(options, lambda _learnt, _work: Findings(values=None))
+        return Tuning(options, lambda _result, _work: Findings(values=None))
 
     def fit(self, data: Scaled, targets: Targets, options: PcaOptions, work: Work) -> EngineResult:
         subspace = principal_components(data, max(options.n_components, SHOWN_COMPONENTS))

@@ -33,10 +33,10 @@ from plserve_models.results import (
 from plserve_models.results.verdict import NO_VALIDATION, NOT_VALIDATED, judged
 from plserve_models.training import advice, sample_selection
 from plserve_models.training.diagnosis import Diagnosis, diagnose
-from plserve_models.training.fitting import FittedPipeline, learn, outer_values
+from plserve_models.training.fitting import FittedPipeline, fit_pipeline, nested_predictions
 from plserve_models.training.recording import feature_record_of, observations_of
 from plserve_models.training.sample_selection import SampleSelection
-from plserve_models.validation.folds import NESTED_FOLDS, Folds, outside, split
+from plserve_models.validation.folds import NESTED_FOLDS, Folds, outer_folds, split
 from plserve_models.validation.metrics import measure
 from plserve_models.validation.permutations import Shuffles
 from plserve_models.validation.subspace import SHOWN_COMPONENTS, Subspace, principal_components
@@ -48,45 +48,45 @@ _TOY_ROWS = 10
 def train(data: Dataset, options: TrainOptions, work: Work = Work()) -> Model:  # noqa: B008
     """Fit and validate one model. The same data and options always give the same model."""
     with computing():
-        samples = sample_selection.gather(data, options)
-        folds, notices = plan_folds(samples, options)
+        selection = sample_selection.select_samples(data, options)
+        folds, notices = plan_folds(selection, options)
         main, nesting, shuffling = _divide(work, options, folds)
         model = _fit(
-            data, replace(samples, notices=samples.notices + notices), folds, options, main
+            data, replace(selection, notices=selection.notices + notices), folds, options, main
         )
         if folds is not None and isinstance(options, PredictorOptions):
             if options.nests:
-                model = _with_nested(model, samples.training_set, folds, options, nesting)
+                model = _with_nested(model, selection.training_set, folds, options, nesting)
             if options.permutations:
-                model = _with_permutations(model, samples.training_set, folds, options, shuffling)
+                model = _with_permutations(model, selection.training_set, folds, options, shuffling)
         work.check(1)
         return replace(model, summary=judged(model.summary))
 
 
 def plan_folds(
-    samples: SampleSelection, options: TrainOptions
+    selection: SampleSelection, options: TrainOptions
 ) -> tuple[Folds | None, list[Notice]]:
     """The folds that the options ask for; None where validation is skipped."""
     needed = isinstance(options, SupervisedOptions) and (options.nested or options.permutations > 0)
     if options.cv is None:
         return None, [NO_VALIDATION]
     try:
-        return split(samples.training_set, options.cv, options.seed, samples.fitted)
+        return split(selection.training_set, options.cv, options.seed, selection.fitted)
     except CannotSplit:
-        if needed or options.cv.folds != "auto" or len(samples.training_set) >= _TOY_ROWS:
+        if needed or options.cv.folds != "auto" or len(selection.training_set) >= _TOY_ROWS:
             raise
         message = f"There are too few samples to hold any out. {NO_VALIDATION.message}"
         return None, [replace(NO_VALIDATION, message=message)]
 
 
 def resolved(
-    options: TrainOptions, samples: SampleSelection, folds: Folds | None
+    options: TrainOptions, selection: SampleSelection, folds: Folds | None
 ) -> dict[str, Any]:
     """The options as they could be posted again."""
     update: dict[str, Any] = {"cv": folds and folds.scheme}
-    update["exclude_labels"] = samples.exclude_labels
+    update["exclude_labels"] = selection.exclude_labels
     if isinstance(options, SupervisedOptions):
-        targets = samples.training_set.targets
+        targets = selection.training_set.targets
         update |= {"task": targets.task, "classes": targets.classes}
     return {"engine": options.engine, **options.model_copy(update=update).model_dump()}
 
@@ -103,62 +103,66 @@ def _divide(work: Work, options: TrainOptions, folds: Folds | None) -> tuple[Wor
 
 
 def _fit(
-    data: Dataset, samples: SampleSelection, folds: Folds | None, options: TrainOptions, work: Work
+    data: Dataset,
+    selection: SampleSelection,
+    folds: Folds | None,
+    options: TrainOptions,
+    work: Work,
 ) -> Model:
-    training_set = samples.training_set
-    trained = learn(training_set, folds, options, work.part(0, 0.8))
-    engine_result = trained.engine_result
+    training_set = selection.training_set
+    pipeline = fit_pipeline(training_set, folds, options, work.part(0, 0.8))
+    result = pipeline.result
     principal = principal_components(
-        trained.data, SHOWN_COMPONENTS, centred=options.scale != "none"
+        pipeline.data, SHOWN_COMPONENTS, centred=options.scale != "none"
     )
-    shown = engine_result.subspace or principal
+    shown = result.subspace or principal
     predictor = Predictor(
-        stages=list(trained.chain.stages),
-        scaling=trained.scaling,
-        fit=engine_result.fit,
-        subspace=shown.first(engine_result.n_components or len(shown)),
+        stages=list(pipeline.chain.stages),
+        scaling=pipeline.scaling,
+        fit=result.fit,
+        subspace=shown.first(result.n_components or len(shown)),
         constants=ConstantFeatures.learn(
-            trained.chain.X, trained.scaling.multiplier == 0, training_set.n_groups
+            pipeline.chain.X, pipeline.scaling.multiplier == 0, training_set.n_groups
         ),
     )
     work.check(0.85)
-    Z = _all_rows_scaled(data.X, samples.fitted, trained, predictor)
-    fitted = _placement(Z, predictor, shown)
+    Z = _all_rows_scaled(data.X, selection.fitted, pipeline, predictor)
+    fitted = _fitted_results(Z, predictor, shown)
     diagnosis = None
     if folds is not None:
-        scores = fitted.scores[samples.fitted]
+        scores = fitted.scores[selection.fitted]
         diagnosis = diagnose(
-            training_set, folds, trained, predictor.subspace, scores, work.part(0.85, 1)
+            training_set, folds, pipeline, predictor.subspace, scores, work.part(0.85, 1)
         )
     Y, regression = (
         training_set.targets.Y,
         training_set.targets.Y.size and training_set.targets.classes is None,
     )
     return Model(
-        summary=_summary(data, samples, folds, trained, fitted, diagnosis),
+        summary=_summary(data, selection, folds, pipeline, fitted, diagnosis),
         feature_names=data.feature_names,
         predictor=predictor,
         uncertainty=diagnosis and diagnosis.uncertainty,
         trained_range=np.array([Y.min(axis=0), Y.max(axis=0)]) if regression else None,
         shown_variance=shown.explained,
         pca=PrincipalComponents(principal.scores(Z), principal.loadings.T, principal.explained),
-        observations=observations_of(samples, data.sample_ids),
+        observations=observations_of(selection, data.sample_ids),
         fitted=fitted,
-        held_out=diagnosis and _held_out_placement(diagnosis, samples.fitted),
+        held_out=diagnosis and _held_out_results(diagnosis, selection.fitted),
         features=feature_record_of(
-            data.X, samples, trained, diagnosis and diagnosis.findings.coefficient_se
+            data.X, selection, pipeline, diagnosis and diagnosis.findings.coefficient_se
         ),
         permutation_draws=None,
     )
 
 
 def _all_rows_scaled(
-    X: Floats, fitted: Booleans, trained: FittedPipeline, predictor: Predictor
+    X: Floats, fitted: Booleans, pipeline: FittedPipeline, predictor: Predictor
 ) -> Floats:
     """Samples that were left out of the fit are placed as new ones would be, or not at all."""
     if fitted.all():
-        return trained.data.Z
-    Z, others = _spread(trained.data.Z, fitted), predictor.scaled(X[~fitted])
+        return pipeline.data.Z
+    Z, others = _spread(pipeline.data.Z, fitted), predictor.scaled(X[~fitted])
     Z[~fitted] = np.where(others.rejected[:, None], np.nan, others.X)
     return Z
 
@@ -169,7 +173,7 @@ def _spread(values: Floats, rows: Booleans) -> Floats:
     return spread
 
 
-def _placement(Z: Floats, predictor: Predictor, shown: Subspace) -> SampleResults:
+def _fitted_results(Z: Floats, predictor: Predictor, shown: Subspace) -> SampleResults:
     distances = predictor.subspace.distances(Z)
     return SampleResults(
         values=predictor.fit.values(Z),
@@ -179,7 +183,7 @@ def _placement(Z: Floats, predictor: Predictor, shown: Subspace) -> SampleResult
     )
 
 
-def _held_out_placement(diagnosis: Diagnosis, fitted: Booleans) -> SampleResults:
+def _held_out_results(diagnosis: Diagnosis, fitted: Booleans) -> SampleResults:
     def averaged(repeated: Floats) -> Floats:
         mean = repeated.mean(axis=0) if len(repeated) > 1 else repeated[0]
         return mean if fitted.all() else _spread(mean, fitted)
@@ -195,33 +199,33 @@ def _held_out_placement(diagnosis: Diagnosis, fitted: Booleans) -> SampleResults
 
 def _summary(
     data: Dataset,
-    samples: SampleSelection,
+    selection: SampleSelection,
     folds: Folds | None,
-    trained: FittedPipeline,
+    pipeline: FittedPipeline,
     fitted: SampleResults,
     diagnosis: Diagnosis | None,
 ) -> Summary:
-    training_set, engine_result, options = (
-        samples.training_set,
-        trained.engine_result,
-        trained.options,
+    training_set, result, options = (
+        selection.training_set,
+        pipeline.result,
+        pipeline.options,
     )
     estimates, metrics, explained = gives_estimates(options.engine), None, None
     if fitted.values is not None:
-        metrics = measure(training_set.targets, fitted.values[samples.fitted], estimates)
-    if engine_result.subspace is not None:
-        options = options.model_copy(update={"n_components": engine_result.n_components})
+        metrics = measure(training_set.targets, fitted.values[selection.fitted], estimates)
+    if result.subspace is not None:
+        options = options.model_copy(update={"n_components": result.n_components})
         explained = ExplainedVariance(
-            engine_result.subspace.explained[: engine_result.n_components],
-            engine_result.explained_y,
+            result.subspace.explained[: result.n_components],
+            result.explained_y,
         )
 
-    notices = [*samples.notices, *advice.on_features(training_set, trained), *engine_result.notices]
-    notices += advice.on_copied_targets(data, samples)
+    notices = [*selection.notices, *advice.on_features(training_set, pipeline), *result.notices]
+    notices += advice.on_copied_targets(data, selection)
     if diagnosis is not None:
         notices += advice.on_validation(training_set, diagnosis.validation)
         if data.groups is None:
-            notices += advice.on_replicates(training_set, trained.data)
+            notices += advice.on_replicates(training_set, pipeline.data)
         notices += diagnosis.notices
     best_metrics = diagnosis.validation.metrics if diagnosis else metrics
     notices += advice.on_balance(training_set, best_metrics, held_out=diagnosis is not None)
@@ -231,10 +235,10 @@ def _summary(
         task=None if metrics is None else training_set.targets.task,
         n_samples=len(training_set),
         n_features=data.X.shape[1],
-        n_components=engine_result.n_components,
+        n_components=result.n_components,
         classes=training_set.targets.classes,
-        target_names=samples.target_names,
-        options=resolved(options, samples, folds),
+        target_names=selection.target_names,
+        options=resolved(options, selection, folds),
         verdict=NOT_VALIDATED,  # until `train` has all the results
         warnings=notices,
         explained_variance=explained,
@@ -242,7 +246,7 @@ def _summary(
         validation=diagnosis and replace(diagnosis.validation, n_groups=n_groups),
         nested=None,
         permutation=None,
-        perceptron=engine_result.convergence,
+        perceptron=result.convergence,
     )
 
 
@@ -256,8 +260,8 @@ def _with_nested(
         if not given:
             inner = CrossValidation(folds=min(folds.count, NESTED_FOLDS))
             options = options.model_copy(update={"cv": inner})
-        folds, work = outside(training_set, folds, options.seed, given=given), work.in_turn()
-    values = outer_values(training_set, folds, options, work)
+        folds, work = outer_folds(training_set, folds, options.seed, given=given), work.in_turn()
+    values = nested_predictions(training_set, folds, options, work)
     metrics = measure(training_set.targets, values, model.estimates)
     warnings = advice.after_nesting(
         model.summary.warnings, training_set, metrics, values if model.estimates else None

@@ -19,15 +19,15 @@ _LUCKY_DEVIANCE = 8
 """What -n log(1 - Q2) seldom exceeds on noise, even as the best of many component counts."""
 
 
-def on_features(training_set: TrainingSet, trained: FittedPipeline) -> list[Notice]:
-    notices, names = [], trained.chain.names
-    if constant := picked(names, trained.scaling.multiplier == 0):
+def on_features(training_set: TrainingSet, pipeline: FittedPipeline) -> list[Notice]:
+    notices, names = [], pipeline.chain.names
+    if constant := picked(names, pipeline.scaling.multiplier == 0):
         message = f"These features are constant, so the model ignores them: {listed(constant)}."
         notices.append(Notice("constant_features", message))
     before = training_set.chain
-    for stage in trained.chain.stages[len(before.stages) :]:
+    for stage in pipeline.chain.stages[len(before.stages) :]:
         if stage.step.step == "impute" and stage.columns is not None:
-            lost = np.flatnonzero(~np.isin(before.columns, trained.chain.columns))
+            lost = np.flatnonzero(~np.isin(before.columns, pipeline.chain.columns))
             message = (
                 "Features that lack too many values were dropped. After all steps, these are not "
                 f"used: {listed(picked(before.names, lost))}."
@@ -36,13 +36,13 @@ def on_features(training_set: TrainingSet, trained: FittedPipeline) -> list[Noti
     return notices
 
 
-def on_copied_targets(data: Dataset, samples: SampleSelection) -> list[Notice]:
+def on_copied_targets(data: Dataset, selection: SampleSelection) -> list[Notice]:
     """Warn of a feature that is the target itself, with which any model looks perfect."""
-    rows = np.flatnonzero(samples.fitted)
-    if samples.observed is None or samples.target_names is None or len(rows) < 10:
+    rows = np.flatnonzero(selection.fitted)
+    if selection.observed is None or selection.target_names is None or len(rows) < 10:
         return []
-    targets = samples.training_set.targets
-    Y = targets.Y if samples.observed.labels is not None else samples.observed.numbers[rows]
+    targets = selection.training_set.targets
+    Y = targets.Y if selection.observed.labels is not None else selection.observed.numbers[rows]
     # A few rows single out the columns that are worth comparing in full.
     few = evenly(len(rows), 10)
     marks, target_marks = (

@@ -27,7 +27,7 @@ from plserve_models.options.candidates import candidate_options, shared_options
 from plserve_models.preprocessing.scaling import Scaled
 from plserve_models.results import CandidateResult, Comparison, Difference, Notice
 from plserve_models.training import advice, plan_folds, resolved, sample_selection
-from plserve_models.training.fitting import has_choices, learn, outer_values
+from plserve_models.training.fitting import fit_pipeline, has_choices, nested_predictions
 from plserve_models.training.sample_selection import SampleSelection
 from plserve_models.validation.folds import NESTED_FOLDS, Folds, split
 from plserve_models.validation.metrics import balanced_shares, class_scores, measure
@@ -67,14 +67,14 @@ def compare(
 ) -> Comparison:
     """Tune each candidate without the rows that it is judged on, and set it against the best."""
     with computing():
-        samples = sample_selection.gather(data, shared_options(options))
-        targets = samples.training_set.targets
+        selection = sample_selection.select_samples(data, shared_options(options))
+        targets = selection.training_set.targets
         settled = options.model_copy(update={"task": targets.task, "classes": targets.classes})
         candidates = candidate_options(settled)
         if test is None:
-            trial = _on_folds(data, samples, options, candidates, work)
+            trial = _on_folds(data, selection, options, candidates, work)
         else:
-            trial = _on_test_set(data, samples, options, candidates, test, work)
+            trial = _on_test_set(data, selection, options, candidates, test, work)
     statistic: _Statistic = "balanced_accuracy" if options.class_weight else "accuracy"
     statistic = "rmse" if targets.classes is None else statistic
     results = [
@@ -94,13 +94,13 @@ def compare(
         statistic=statistic,
         classes=targets.classes,
         results=results,
-        warnings=samples.notices + trial.notices,
+        warnings=selection.notices + trial.notices,
     )
 
 
 def _on_folds(
     data: Dataset,
-    samples: SampleSelection,
+    selection: SampleSelection,
     options: CompareOptions,
     candidates: dict[str, PredictorOptions],
     work: Work,
@@ -111,15 +111,15 @@ def _on_folds(
             code="invalid_option",
             field="cv",
         )
-    shared = samples.training_set
-    outer, notices = split(shared, options.cv, options.seed, samples.fitted)
+    shared = selection.training_set
+    outer, notices = split(shared, options.cv, options.seed, selection.fitted)
     entries = []
     for index, (name, candidate) in enumerate(candidates.items()):
-        training_set = sample_selection.gather(data, candidate).training_set
+        training_set = sample_selection.select_samples(data, candidate).training_set
         if "cv" not in candidate.model_fields_set:
             candidate = candidate.model_copy(update={"cv": INNER_FOLDS})
         share = work.part(index / len(candidates), (index + 1) / len(candidates))
-        values = outer_values(training_set, outer, candidate, share)
+        values = nested_predictions(training_set, outer, candidate, share)
         entries.append(_Entry(name, candidate.model_dump(), values))
     if data.groups is None:
         Z = shared.scaled(np.ones(len(shared), bool))
@@ -135,7 +135,7 @@ def _on_folds(
 
 def _on_test_set(
     data: Dataset,
-    samples: SampleSelection,
+    selection: SampleSelection,
     options: CompareOptions,
     candidates: dict[str, PredictorOptions],
     test: Dataset,
@@ -143,12 +143,12 @@ def _on_test_set(
 ) -> _Trial:
     known, targets, notices = match_targets(
         test,
-        samples.training_set.targets.classes,
-        samples.target_names or [],
-        samples.exclude_labels,
+        selection.training_set.targets.classes,
+        selection.target_names or [],
+        selection.exclude_labels,
     )
     X, column_notices = match_columns(test, data.feature_names, data.X.shape[1])
-    notices += overlap_notices(test, data.sample_ids, samples.fitted)
+    notices += overlap_notices(test, data.sample_ids, selection.fitted)
     if "cv" in options.model_fields_set:
         candidates = {
             name: candidate.model_copy(update={"cv": options.cv})
@@ -171,11 +171,13 @@ def _on_test_set(
 
 def _test(data: Dataset, X: Floats, candidate: tuple[str, PredictorOptions], work: Work) -> _Entry:
     name, options = candidate
-    samples = sample_selection.gather(data, options)
-    folds, _notices = plan_folds(samples, options)
-    trained = learn(samples.training_set, folds if has_choices(options) else None, options, work)
-    values = trained.values(X, judge_gaps=True)
-    return _Entry(name, resolved(trained.options, samples, folds), values[None])
+    selection = sample_selection.select_samples(data, options)
+    folds, _notices = plan_folds(selection, options)
+    pipeline = fit_pipeline(
+        selection.training_set, folds if has_choices(options) else None, options, work
+    )
+    values = pipeline.values(X, judge_gaps=True)
+    return _Entry(name, resolved(pipeline.options, selection, folds), values[None])
 
 
 def _differences(trial: _Trial, statistic: _Statistic) -> list[Difference]:

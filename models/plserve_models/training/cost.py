@@ -36,7 +36,7 @@ def seconds_needed(data: Dataset, options: TrainOptions | CompareOptions, tested
             seconds += _outer_folds(shape, options, cv, cv)
         elif options.nests:
             few = CrossValidation(folds=min(NESTED_FOLDS, max(2, _count_folds(shape, cv))))
-            seconds += NESTED_FOLDS * _learning(shape, options, few)
+            seconds += NESTED_FOLDS * _tuning_and_fit(shape, options, few)
         # Stratified folds are permuted in their first repeat only.
         permuted = cv.model_copy(update={"repeats": 1}) if shape.classes else cv
         seconds += options.permutations * _count_folds(shape, permuted) * cost.draw
@@ -50,7 +50,7 @@ def _comparing(shape: Shape, options: CompareOptions, tested: bool) -> float:
         own_cv = "cv" in candidate.model_fields_set
         if tested:
             shared_cv = not own_cv and "cv" in options.model_fields_set
-            seconds += _learning(shape, candidate, options.cv if shared_cv else candidate.cv)
+            seconds += _tuning_and_fit(shape, candidate, options.cv if shared_cv else candidate.cv)
         elif options.cv is not None:
             inner = candidate.cv if own_cv else INNER_FOLDS
             seconds += _outer_folds(shape, candidate, options.cv, inner)
@@ -60,10 +60,10 @@ def _comparing(shape: Shape, options: CompareOptions, tested: bool) -> float:
 def _outer_folds(
     shape: Shape, options: TrainOptions, outer: CrossValidation, inner: CrossValidation | None
 ) -> float:
-    return _count_folds(shape, outer) * _learning(shape, options, inner)
+    return _count_folds(shape, outer) * _tuning_and_fit(shape, options, inner)
 
 
-def _learning(shape: Shape, options: TrainOptions, cv: CrossValidation | None) -> float:
+def _tuning_and_fit(shape: Shape, options: TrainOptions, cv: CrossValidation | None) -> float:
     """Making every choice, and then fitting."""
     cost = _cost(shape, options)
     return cost.fit + has_choices(options) * _count_folds(shape, cv) * cost.fold

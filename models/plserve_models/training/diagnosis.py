@@ -38,23 +38,23 @@ class Diagnosis:
 def diagnose(
     training_set: TrainingSet,
     folds: Folds,
-    trained: FittedPipeline,
+    pipeline: FittedPipeline,
     subspace: Subspace,
     scores: Floats,
     work: Work,
 ) -> Diagnosis:
     """`subspace` is the one that T2 and Q refer to; `scores` may have spare components."""
-    assert trained.tuning is not None
+    assert pipeline.tuning is not None
     options, findings = (
-        trained.options,
-        trained.tuning.findings(trained.engine_result, work.part(0, 0.5)),
+        pipeline.options,
+        pipeline.tuning.findings(pipeline.result, work.part(0, 0.5)),
     )
     distances = findings.distances or held_out_distances(
         training_set, folds, scores, len(subspace), work.part(0.5, 1)
     )
     n_independent = training_set.n_groups
     limits, gross = _limits(distances, subspace, options.alpha, n_independent)
-    means, sizes = _class_means(training_set, trained.data.Z)
+    means, sizes = _class_means(training_set, pipeline.data.Z)
     residuals = ResidualReference.of(subspace.residuals(means), sizes, distances.q, limits.q)
     calibrated = Uncertainty(limits=limits, dof=len(training_set) - 1.0, residuals=residuals)
     validation = findings.validation or Validation(n_folds=folds.count, suspect_samples=[])

@@ -15,7 +15,7 @@ from plserve_models.options import PredictorOptions, TrainOptions
 from plserve_models.preprocessing import pipeline
 from plserve_models.preprocessing.pipeline import Chain
 from plserve_models.preprocessing.scaling import Scaled, Scaling
-from plserve_models.validation.folds import Folds, inside
+from plserve_models.validation.folds import Folds, inner_folds
 from plserve_models.validation.training_set import TrainingSet
 
 _CELLS_WORTH_FANNING_OUT = 1_500_000
@@ -32,18 +32,18 @@ class FittedPipeline:
     chain: Chain
     scaling: Scaling
     data: Scaled
-    engine_result: EngineResult
+    result: EngineResult
 
     def values(self, X: Floats, done: int = 0, *, judge_gaps: bool = False) -> Floats:
         """Predict rows that have been through the first `done` stages; NaN where that fails."""
         processed = pipeline.run(self.chain.stages[done:], X, judge_gaps=judge_gaps)
-        values = self.engine_result.fit.values(self.scaling.apply(processed.X))
+        values = self.result.fit.values(self.scaling.apply(processed.X))
         assert values is not None
         values[processed.rejected] = np.nan
         return values
 
 
-def learn(
+def fit_pipeline(
     training_set: TrainingSet, folds: Folds | None, options: TrainOptions, work: Work
 ) -> FittedPipeline:
     """Settle the options on `folds`, if any, and fit all rows with them."""
@@ -57,14 +57,14 @@ def learn(
     )
     data = Scaled.of(chain.X, weights, scaling, tuning.scatter if tuning else None)
     settled = tuning.options if tuning else engine.untuned(data, options)
-    engine_result = engine.fit(data, training_set.targets, settled, work.part(0.85, 1))
+    result = engine.fit(data, training_set.targets, settled, work.part(0.85, 1))
     return FittedPipeline(
         options=settled,
         tuning=tuning,
         chain=chain,
         scaling=scaling,
         data=data,
-        engine_result=engine_result,
+        result=result,
     )
 
 
@@ -72,7 +72,7 @@ def has_choices(options: TrainOptions) -> bool:
     return any(value == "auto" for _name, value in options)
 
 
-def outer_values(
+def nested_predictions(
     training_set: TrainingSet, outer: Folds, options: PredictorOptions, work: Work
 ) -> Floats:
     """repeats x n x m predictions, each from a model that made its choices without that row."""
@@ -99,13 +99,15 @@ def _outer_fold(
     folds = None
     if options.cv is not None and has_choices(options):
         given = outer.assignment[pair[0], training] if isinstance(options.cv.folds, list) else None
-        folds = inside(part, options.cv, options.seed, given)
+        folds = inner_folds(part, options.cv, options.seed, given)
     # All that is known where the fold teaches nothing, or a row defeats a step.
     prior = np.average(part.targets.Y, axis=0, weights=part.weights())
     if options.predicts == "decisions":
         prior = 2 * prior - 1
     try:
-        values = learn(part, folds, options, work).values(held_out, len(training_set.chain.stages))
+        values = fit_pipeline(part, folds, options, work).values(
+            held_out, len(training_set.chain.stages)
+        )
     except NothingToLearn:
         return np.tile(prior, (len(held_out), 1))
     return np.where(np.isfinite(values), values, prior)

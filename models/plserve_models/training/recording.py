@@ -42,10 +42,10 @@ def observations_of(selection: SampleSelection, sample_ids: list[str] | None) ->
 
 
 def feature_record_of(
-    X: Floats, selection: SampleSelection, trained: FittedPipeline, coefficient_se: Floats | None
+    X: Floats, selection: SampleSelection, pipeline: FittedPipeline, coefficient_se: Floats | None
 ) -> FeatureRecord:
     """X is the matrix as it was sent."""
-    chain, training_set = trained.chain, selection.training_set
+    chain, training_set = pipeline.chain, selection.training_set
     fill = next(stage.step for stage in chain.stages if isinstance(stage.step, Impute))
     missing = np.zeros(len(chain.columns))
     # Only gaps leave an `impute` step for each fold to learn.
@@ -55,7 +55,7 @@ def feature_record_of(
     if training_set.targets.codes is not None:
         means = means_by(training_set.targets.codes, chain.X).T
         raw = anova(chain.X, training_set.targets.codes, training_set.groups)
-        p_values = benjamini_hochberg(np.where(trained.scaling.multiplier > 0, raw, np.nan))
+        p_values = benjamini_hochberg(np.where(pipeline.scaling.multiplier > 0, raw, np.nan))
     return FeatureRecord(
         missing_fraction=missing,
         coefficient_se=None if coefficient_se is None else coefficient_se[chain.columns],

@@ -36,7 +36,7 @@ class SampleSelection:
         return np.asarray(self.roles == _FITTED)
 
 
-def gather(data: Dataset, options: TrainOptions) -> SampleSelection:
+def select_samples(data: Dataset, options: TrainOptions) -> SampleSelection:
     """Leave out what is not to be fitted, read the targets, and run the steps that folds share."""
     predicts = options.predicts
     if data.y is None and predicts != "nothing":

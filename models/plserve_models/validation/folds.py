@@ -77,7 +77,9 @@ def split(
     return folds, notices
 
 
-def inside(part: TrainingSet, cv: CrossValidation, seed: int, ids: Integers | None) -> Folds | None:
+def inner_folds(
+    part: TrainingSet, cv: CrossValidation, seed: int, ids: Integers | None
+) -> Folds | None:
     """Folds for the training part of an outer fold, or None if it cannot be split.
 
     `ids` are its rows' given fold IDs, if any.
@@ -88,7 +90,7 @@ def inside(part: TrainingSet, cv: CrossValidation, seed: int, ids: Integers | No
     return folds if _leaves_enough(folds) else None
 
 
-def outside(training_set: TrainingSet, folds: Folds, seed: int, *, given: bool) -> Folds:
+def outer_folds(training_set: TrainingSet, folds: Folds, seed: int, *, given: bool) -> Folds:
     """The five outer folds of default nesting. They keep groups, or `given` folds, whole."""
     units = replace(training_set, groups=folds.assignment[0]) if given else training_set
     outer = _dealt(units, min(NESTED_FOLDS, units.n_groups), 1, seed)

@@ -25,23 +25,21 @@ def eight_points():
     return np.array(points["X"]), (np.array(points["y"]) + 1) // 2
 
 
-def plane(engine_result):
-    return np.vstack(
-        [engine_result.fit.hyperplane.coefficients, engine_result.fit.hyperplane.intercept]
-    )
+def plane(result):
+    return np.vstack([result.fit.hyperplane.coefficients, result.fit.hyperplane.intercept])
 
 
 @pytest.mark.parametrize("rate", [1.0, 0.1, 0.37, 1e-100, 1e100])
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_reference_results_hold_at_any_rate(algorithm, rate):
     expected = reference("perceptron")["rules"][ALGORITHMS[algorithm]]
-    engine_result, _ = fit(*pose(*eight_points(), algorithm=algorithm, learning_rate=rate))
-    assert_allclose(plane(engine_result)[:, 0] / rate, [*expected["w"], expected["b"]], rtol=1e-14)
-    assert_allclose(engine_result.fit.dual_coefficients[:, 0] / rate, expected["alpha"], rtol=1e-15)
-    ending = engine_result.convergence
+    result, _ = fit(*pose(*eight_points(), algorithm=algorithm, learning_rate=rate))
+    assert_allclose(plane(result)[:, 0] / rate, [*expected["w"], expected["b"]], rtol=1e-14)
+    assert_allclose(result.fit.dual_coefficients[:, 0] / rate, expected["alpha"], rtol=1e-15)
+    ending = result.convergence
     assert (ending.converged, ending.updates, ending.epochs) == (True, expected["updates"], 5)
     epochs = [update["epoch"] - 1 for update in expected["trace"]]
-    assert_array_equal(engine_result.fit.mistakes_per_epoch, np.bincount(epochs, minlength=5))
+    assert_array_equal(result.fit.mistakes_per_epoch, np.bincount(epochs, minlength=5))
 
 
 def exact_updates(tenths, signs, sweep, epochs):
@@ -82,22 +80,22 @@ def test_last_weights_equal_scikit_learn(n, p, classes, weighted):
 
 def test_overlapping_classes_end_with_averaged_weights_and_a_warning():
     X, codes = blobs(120, 3, gap=0.3)
-    engine_result, _ = fit(*pose(X, codes, max_epochs=150))
+    result, _ = fit(*pose(X, codes, max_epochs=150))
     peer = SGDClassifier("perceptron", penalty=None, learning_rate="constant", eta0=1, average=True)
     peer.set_params(shuffle=False, tol=None, max_iter=150).fit(X, codes)
-    assert_allclose(plane(engine_result)[:, 0], [*peer.coef_[0], *peer.intercept_], atol=1e-9)
-    ending = engine_result.convergence
+    assert_allclose(plane(result)[:, 0], [*peer.coef_[0], *peer.intercept_], atol=1e-9)
+    ending = result.convergence
     assert (ending.converged, ending.epochs, ending.margin) == (False, 150, None)
-    assert [notice.code for notice in engine_result.notices] == ["not_converged"]
+    assert [notice.code for notice in result.notices] == ["not_converged"]
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_and_converges_and_xor_does_not(algorithm):
-    engine_result, values = fit(*pose(CORNERS, np.array([0, 0, 0, 1]), algorithm=algorithm))
-    assert engine_result.convergence.converged
+    result, values = fit(*pose(CORNERS, np.array([0, 0, 0, 1]), algorithm=algorithm))
+    assert result.convergence.converged
     assert labels(values).tolist() == [0, 0, 0, 1]
-    engine_result, values = fit(*pose(CORNERS, np.array([0, 1, 1, 0]), algorithm=algorithm))
-    assert (engine_result.convergence.converged, engine_result.convergence.epochs) == (False, 1000)
+    result, values = fit(*pose(CORNERS, np.array([0, 1, 1, 0]), algorithm=algorithm))
+    assert (result.convergence.converged, result.convergence.epochs) == (False, 1000)
     assert np.isfinite(values).all()
 
 
@@ -131,10 +129,10 @@ def test_initial_equals_scikit_learn(p):
     X, codes = blobs(30, p, gap=2)
     start = np.random.default_rng(2).normal(size=p)
     initial = {"weights": start.tolist(), "bias": -3.0}
-    engine_result, _ = fit(*pose(X, codes, initial=initial, learning_rate=0.05))
+    result, _ = fit(*pose(X, codes, initial=initial, learning_rate=0.05))
     peer = Perceptron(shuffle=False, tol=None, eta0=0.05)
     peer.fit(X, codes, coef_init=start, intercept_init=[-3.0])
-    assert_allclose(plane(engine_result)[:, 0], [*peer.coef_[0], *peer.intercept_], atol=1e-10)
+    assert_allclose(plane(result)[:, 0], [*peer.coef_[0], *peer.intercept_], atol=1e-10)
 
 
 @pytest.mark.parametrize(
@@ -154,8 +152,8 @@ def test_an_unusable_initial_is_refused(classes, weights, algorithm, cause):
 @pytest.mark.parametrize("initial", [None, {"weights": [0.0, 5.0, 0.0]}])
 def test_a_constant_feature_changes_nothing(initial):
     X, codes = eight_points()
-    engine_result, _ = fit(*pose(np.insert(X, 1, 0.1, axis=1), codes, initial=initial))
-    assert_allclose(plane(engine_result)[:, 0], [2.6, 0, 1, -4], rtol=1e-14)
+    result, _ = fit(*pose(np.insert(X, 1, 0.1, axis=1), codes, initial=initial))
+    assert_allclose(plane(result)[:, 0], [2.6, 0, 1, -4], rtol=1e-14)
 
 
 def test_shuffling_follows_the_seed_however_epochs_are_batched(monkeypatch):

@@ -9,7 +9,7 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 
 from plserve_models.data.dataset import Dataset
-from plserve_models.engines.pls.recipe import Recipe
+from plserve_models.engines.pls.settings import PlsSettings
 from plserve_models.engines.pls.validation import cross_validate
 from plserve_models.model import inspection
 from plserve_models.numerics.work import Work
@@ -88,7 +88,7 @@ def test_leave_one_out_agrees_with_r(name, variant):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_errors_at_every_count_agree_with_r(name, variant):
     training_set, folds, options = posed(load(name), **as_in_r(variant))
-    validated = cross_validate(training_set, folds, Recipe.of(options, 10, None), Work())
+    validated = cross_validate(training_set, folds, PlsSettings.of(options, 10, None), Work())
     metrics = [measure(training_set.targets, validated.estimates(a), True) for a in range(1, 11)]
     errors = [len(training_set) - each.confusion.trace() for each in metrics]
     assert errors == reference(name)["models"][variant]["loo"]["errors"]

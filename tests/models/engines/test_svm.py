@@ -43,12 +43,12 @@ def test_values_equal_svc(n, p, kernel, degree, weighted):
     training_set, options = pose(X, codes, weights=weights, class_weight=class_weight, **settings)
     Z, new = standardised(training_set), blobs(50, p, seed=5)[0]
     peer = SVC(coef0=1, **settings).fit(Z, codes, sample_weight=training_set.weights())
-    engine_result, _ = fit(training_set, options)
-    assert_allclose(engine_result.fit.values(new)[:, 0], peer.decision_function(new), atol=1e-8)
+    result, _ = fit(training_set, options)
+    assert_allclose(result.fit.values(new)[:, 0], peer.decision_function(new), atol=1e-8)
     if kernel == "linear":
-        assert engine_result.fit.expansion is None
+        assert result.fit.expansion is None
     else:
-        assert len(engine_result.fit.expansion.vectors) == len(peer.support_)
+        assert len(result.fit.expansion.vectors) == len(peer.support_)
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
@@ -76,9 +76,9 @@ def test_units_and_offsets_do_not_change_an_unscaled_model(kernel, factor, offse
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_constant_features_change_nothing(kernel):
     X, codes = blobs(30, 3)
-    engine_result, values = fit(*pose(np.insert(X, 1, 0.1, axis=1), codes, kernel=kernel))
+    result, values = fit(*pose(np.insert(X, 1, 0.1, axis=1), codes, kernel=kernel))
     assert_allclose(values, fit(*pose(X, codes, kernel=kernel))[1], atol=1e-9)
-    assert kernel != "linear" or engine_result.fit.hyperplane.coefficients[1] == 0
+    assert kernel != "linear" or result.fit.hyperplane.coefficients[1] == 0
     assert np.isfinite(validate(*pose(np.ones((30, 2)), codes, kernel=kernel))[1]).all()
 
 
@@ -199,12 +199,12 @@ def test_many_samples_take_the_primal_solver():
     weights = np.random.default_rng(1).uniform(0.2, 3, len(X))
     training_set, options = pose(X, codes, weights=weights, cv={"folds": 2})
     settled, held_out = validate(training_set, options)
-    engine_result, values = fit(training_set, settled)
+    result, values = fit(training_set, settled)
     Z = standardised(training_set)
     peer = LinearSVC(C=settled.C, dual=False, tol=1e-10, intercept_scaling=20)
     assert_allclose(values, peer.fit(Z, codes, weights).decision_function(Z), atol=1e-3)
     assert (labels(held_out) == labels(values)).mean() > 0.98
-    assert [notice.code for notice in engine_result.notices] == ["squared_hinge"]
+    assert [notice.code for notice in result.notices] == ["squared_hinge"]
 
 
 @pytest.mark.parametrize("cost", [0.1, 1000])
@@ -248,8 +248,8 @@ def test_too_many_samples_for_a_kernel_are_refused():
 
 def test_a_hopeless_fit_ends_with_a_warning():
     X, codes = blobs(30, 2, gap=0)
-    engine_result, values = fit(*pose(X * [1e6, 1], codes, scale="none", C=1e6))
-    assert [notice.code for notice in engine_result.notices] == ["not_converged"]
+    result, values = fit(*pose(X * [1e6, 1], codes, scale="none", C=1e6))
+    assert [notice.code for notice in result.notices] == ["not_converged"]
     assert np.isfinite(values).all()
 
 
@@ -257,8 +257,8 @@ def test_overflow_is_refused_in_training_and_bounded_in_prediction():
     X, codes = blobs(20, 3)
     with pytest.raises(UnusableInput, match="overflow"):
         fit(*pose(X * 1e40, codes, kernel="poly", degree=10, gamma=1.0, scale="none"))
-    engine_result, _ = fit(*pose(X, codes, kernel="poly", degree=10))
-    assert np.isfinite(engine_result.fit.values(X * 1e50)).all()
+    result, _ = fit(*pose(X, codes, kernel="poly", degree=10))
+    assert np.isfinite(result.fit.values(X * 1e50)).all()
 
 
 def test_cancelling_does_not_wait_for_the_solver(monkeypatch):
@@ -276,14 +276,14 @@ def test_cancelling_does_not_wait_for_the_solver(monkeypatch):
 
 
 def test_prediction_never_holds_the_whole_kernel_matrix():
-    engine_result, _ = fit(*pose(*blobs(600, 2, gap=0), kernel="rbf", C=1.0))
+    result, _ = fit(*pose(*blobs(600, 2, gap=0), kernel="rbf", C=1.0))
     new = blobs(20_000, 2)[0]
     tracemalloc.start()
-    values = engine_result.fit.values(new)
+    values = result.fit.values(new)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 8 * len(new) * len(engine_result.fit.expansion.vectors) / 5
-    assert_allclose(engine_result.fit.values(new[-1:]), values[-1:], atol=1e-10)
+    assert peak < 8 * len(new) * len(result.fit.expansion.vectors) / 5
+    assert_allclose(result.fit.values(new[-1:]), values[-1:], atol=1e-10)
 
 
 def test_a_broken_stored_fit_is_refused():

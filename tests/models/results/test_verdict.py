@@ -94,7 +94,7 @@ def test_a_search_is_nested_by_default(given, nests):
 def test_default_nesting_equals_five_models_that_never_saw_their_groups(given):
     (X, y), groups = separated(40, 0.25, 60), np.arange(40) % 20
     training_set, folds, _ = posed(X, y, groups=groups.tolist())
-    (fold_of,) = splitting.outside(training_set, folds, 0, given=False).assignment
+    (fold_of,) = splitting.outer_folds(training_set, folds, 0, given=False).assignment
     assert np.bincount(fold_of).tolist() == [8] * 5 and (fold_of[:20] == fold_of[20:]).all()
     right = 0
     for held in fold_of == np.arange(5)[:, None]:
@@ -109,7 +109,7 @@ def test_default_nesting_equals_five_models_that_never_saw_their_groups(given):
 def test_the_outer_folds_keep_given_folds_whole():
     batches = np.arange(48) // 6
     training_set, folds, _ = posed(*separated(48), cv={"folds": batches.tolist()})
-    outer = splitting.outside(training_set, folds, 0, given=True)
+    outer = splitting.outer_folds(training_set, folds, 0, given=True)
     assert outer.count == 5
     assert (np.ptp(outer.assignment.reshape(8, 6), axis=1) == 0).all()
 

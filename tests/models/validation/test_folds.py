@@ -7,7 +7,7 @@ from plserve_models import training
 from plserve_models.model import inspection
 from plserve_models.model.stored import to_plain
 from plserve_models.numerics.work import Work
-from plserve_models.training.fitting import outer_values
+from plserve_models.training.fitting import nested_predictions
 from plserve_models.validation.permutations import Shuffles
 from tests.models.helpers import (
     assert_close,
@@ -116,7 +116,7 @@ def test_held_out_results_are_those_of_a_model_that_never_saw_the_rows(given, st
 def test_nested_results_are_those_of_models_tuned_without_the_rows(given):
     (X, y), given = gappy(), given | {"preprocess": [{"step": "msc"}], "cv": {"folds": 3}}
     training_set, folds, options = posed(X, y, **given)
-    values, right = outer_values(training_set, folds, options, Work())[0], 0
+    values, right = nested_predictions(training_set, folds, options, Work())[0], 0
     for fold in range(3):
         held = folds.assignment[0] == fold
         steps = [{"step": "impute"}, *given["preprocess"]]

@@ -59,7 +59,7 @@ class Perceptron(Engine[PerceptronOptions]):
     def tune(
         self, training_set: TrainingSet, folds: Folds, options: PerceptronOptions, work: Work
     ) -> Tuning[PerceptronOptions]:
-        def findings(_learnt: EngineResult, work: Work) -> Findings:
+        def findings(_result: EngineResult, work: Work) -> Findings:
             _, values = refitting.cross_validate(_Refitter(options), training_set, folds, work)
             return Findings(values=values)
 
@@ -70,23 +70,23 @@ class Perceptron(Engine[PerceptronOptions]):
     ) -> EngineResult:
         steps = (2 * targets.Y.T - 1) * data.weights
         start = _start(options, data.Z, data.weights, len(steps))
-        training = _train(data.Z, steps, start, options, work)
-        weights, biases = training.hyperplanes()
+        perceptrons = _train(data.Z, steps, start, options, work)
+        weights, biases = perceptrons.hyperplanes()
         rate = options.learning_rate
         fit = PerceptronFit(
             hyperplane=Hyperplane(np.ascontiguousarray(rate * weights), rate * biases),
             dual_coefficients=np.ascontiguousarray(
-                (rate * training.progress.updates * data.weights).T
+                (rate * perceptrons.progress.updates * data.weights).T
             ),
-            mistakes_per_epoch=training.mistakes_per_epoch,
+            mistakes_per_epoch=perceptrons.mistakes_per_epoch,
         )
-        converged = bool(training.progress.converged.all())
-        margin, bound = _guarantees(training, weights, biases) if converged else (None, None)
-        mistakes = training.mistakes_per_epoch
+        converged = bool(perceptrons.progress.converged.all())
+        margin, bound = _guarantees(perceptrons, weights, biases) if converged else (None, None)
+        mistakes = perceptrons.mistakes_per_epoch
         return EngineResult(
             fit=fit,
             convergence=Convergence(converged, len(mistakes), int(mistakes.sum()), margin, bound),
-            notices=[] if converged else [_not_converged(training, targets, options)],
+            notices=[] if converged else [_not_converged(perceptrons, targets, options)],
         )
 
     def null_statistics(
@@ -137,15 +137,15 @@ class _Refitter(refitting.Refitter):
     def held_out(self, batch: refitting.Batch, work: Work) -> Floats:
         steps = np.einsum("fdn,dnm->fdmn", batch.weights, batch.signs, order="C")
         start = _start(self.options, batch.Z, batch.weights[0, 0], steps.shape[2])
-        training = _train(batch.Z, steps.reshape(-1, len(batch.Z)), start, self.options, work)
+        perceptrons = _train(batch.Z, steps.reshape(-1, len(batch.Z)), start, self.options, work)
         folds, rows = np.nonzero(~batch.training)
-        values = training.values().reshape(steps.shape)[folds, :, :, rows]
+        values = perceptrons.values().reshape(steps.shape)[folds, :, :, rows]
         return self.options.learning_rate * values.swapaxes(0, 1)[None]
 
 
 def _train(
     Z: Floats, steps: Floats, start: Floats | None, options: PerceptronOptions, work: Work
-) -> rule.Training:
+) -> rule.TrainedPerceptrons:
     return rule.train(
         Z,
         steps,
@@ -178,21 +178,21 @@ def _start(options: PerceptronOptions, Z: Floats, weights: Floats, columns: int)
 
 
 def _guarantees(
-    training: rule.Training, weights: Floats, biases: Floats
+    perceptrons: rule.TrainedPerceptrons, weights: Floats, biases: Floats
 ) -> tuple[float | None, float | None]:
     """The least margin over the hyperplanes, and the sum of their bounds on the updates.
 
     Novikoff's argument: each update brings the weights nearer to a fixed multiple of a separating
     vector. From a start at 0 and with equal sample weights, that gives (R / gamma)^2.
     """
-    X, sizes = training.X, np.abs(training.progress.steps.T)
+    X, sizes = perceptrons.X, np.abs(perceptrons.progress.steps.T)
     planes = np.vstack([weights, biases])
     with np.errstate(all="ignore"):
         planes /= np.hypot.reduce(planes, axis=0)
-        gamma = ((X @ planes[:-1] + planes[-1]) * np.sign(training.progress.steps.T)).min(axis=0)
+        gamma = ((X @ planes[:-1] + planes[-1]) * np.sign(perceptrons.progress.steps.T)).min(axis=0)
         margin = (gamma / np.hypot.reduce(planes[:-1], axis=0, initial=0.0)).min()
         radius = np.sqrt(np.vecdot(X, X).max() + 1)
-        gaps = planes * radius / gamma - training.start[:, None] / (sizes.max() * radius)
+        gaps = planes * radius / gamma - perceptrons.start[:, None] / (sizes.max() * radius)
         bound = np.square(gaps).sum() * sizes.max() / sizes.min()
     return (
         float(margin) if np.isfinite(margin) else None,
@@ -200,10 +200,12 @@ def _guarantees(
     )
 
 
-def _not_converged(training: rule.Training, targets: Targets, options: PerceptronOptions) -> Notice:
+def _not_converged(
+    perceptrons: rule.TrainedPerceptrons, targets: Targets, options: PerceptronOptions
+) -> Notice:
     which = "the classes"
-    if targets.classes is not None and len(training.progress.converged) > 1:
-        stuck = [targets.classes[code] for code in np.flatnonzero(~training.progress.converged)]
+    if targets.classes is not None and len(perceptrons.progress.converged) > 1:
+        stuck = [targets.classes[code] for code in np.flatnonzero(~perceptrons.progress.converged)]
         which = f"{listed(stuck)} from the other classes"
     scaling = '`scale: "standard"`, ' if options.scale == "none" else ""
     return Notice(

@@ -20,7 +20,7 @@ _CELLS_WORTH_A_SKETCH = 2**21
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainedPerceptrons:
     """How each of R perceptrons ended, at a learning rate of 1."""
 
     X: Floats
@@ -65,7 +65,7 @@ def train(
     seed: int | None = None,
     start: Floats | None = None,
     work: Work | None = None,
-) -> Training:
+) -> TrainedPerceptrons:
     """Train a perceptron for each row of `steps` on the n x p rows of X.
 
     `steps` (R x n) holds each sample's class as -1 or 1, times its weight; 0 leaves it out.
@@ -94,7 +94,7 @@ def train(
         group = epochs.Progress._make(array[some] for array in progress)
         stretch = work.part(some.start / count, some.stop / count)
         longest = max(longest, trainer.run(group, mistakes, stretch))
-    return Training(X, gram, start, progress, mistakes[:longest].copy())
+    return TrainedPerceptrons(X, gram, start, progress, mistakes[:longest].copy())
 
 
 def _typical_square(X: Floats) -> float:

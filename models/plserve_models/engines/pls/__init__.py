@@ -17,8 +17,8 @@ from plserve_models.engines.base import (
 )
 from plserve_models.engines.pls import fit as final
 from plserve_models.engines.pls.permutation import best_q2
-from plserve_models.engines.pls.recipe import Recipe, keeps_to_try, most_components
-from plserve_models.engines.pls.selection import Curve
+from plserve_models.engines.pls.selection import PressCurve
+from plserve_models.engines.pls.settings import PlsSettings, keeps_to_try, most_components
 from plserve_models.engines.pls.validation import cross_validate
 from plserve_models.numerics.arrays import Floats, evenly
 from plserve_models.numerics.work import Work
@@ -44,18 +44,18 @@ class Pls(Engine[PlsOptions]):
         n, p = training_set.chain.X.shape
         most, automatic = most_components(options, n, p), options.n_components == "auto"
 
-        def curve_of(keep: int | None, work: Work) -> Curve:
-            recipe = Recipe.of(options, _with_spares(most, n, p), keep)
-            validated = cross_validate(training_set, folds, recipe, work)
+        def curve_of(keep: int | None, work: Work) -> PressCurve:
+            settings = PlsSettings.of(options, _with_spares(most, n, p), keep)
+            validated = cross_validate(training_set, folds, settings, work)
             reach = _reach(training_set, folds, validated.rank, most) if automatic else most
-            return Curve(validated, reach, options.seed)
+            return PressCurve(validated, reach, options.seed)
 
         curve = min(
             work.in_turn().map(curve_of, keeps_to_try(options, p)),
             key=lambda curve: curve.unexplained[curve.min_press if automatic else most],
         )
         count = getattr(curve, options.selection) if automatic else options.n_components
-        settled = {"n_components": count, "keep": curve.validated.recipe.keep}
+        settled = {"n_components": count, "keep": curve.validated.settings.keep}
         findings = partial(_findings, curve, options)
         return Tuning(options.model_copy(update=settled), findings, curve.validated.scatter)
 
@@ -70,11 +70,13 @@ class Pls(Engine[PlsOptions]):
 
     def fit(self, data: Scaled, targets: Targets, options: PlsOptions, work: Work) -> EngineResult:
         assert options.n_components != "auto" and options.keep != "auto"
-        recipe = Recipe.of(options, _with_spares(options.n_components, *data.Z.shape), options.keep)
-        engine_result = final.fit(data, targets.Y, recipe, options.n_components, work)
+        settings = PlsSettings.of(
+            options, _with_spares(options.n_components, *data.Z.shape), options.keep
+        )
+        result = final.fit(data, targets.Y, settings, options.n_components, work)
         return replace(
-            engine_result,
-            notices=rank_notices(options.n_components, engine_result.n_components or 0),
+            result,
+            notices=rank_notices(options.n_components, result.n_components or 0),
         )
 
     def memory_needed(self, n: int, p: int, m: int, options: PlsOptions) -> int:
@@ -125,21 +127,21 @@ def _reach(training_set: TrainingSet, folds: Folds, found: int, most: int) -> in
     return max(1, min(most, found))
 
 
-def _findings(curve: Curve, asked: PlsOptions, engine_result: EngineResult, work: Work) -> Findings:
-    assert isinstance(engine_result, final.PlsResult) and engine_result.n_components
-    validated, count = curve.validated, engine_result.n_components
+def _findings(curve: PressCurve, asked: PlsOptions, result: EngineResult, work: Work) -> Findings:
+    assert isinstance(result, final.PlsResult) and result.n_components
+    validated, count = curve.validated, result.n_components
     if asked.n_components != "auto" and count < curve.most:
         curve = replace(curve, most=count)
     return Findings(
         values=validated.estimates(count),
         validation=curve.summary(),
-        distances=validated.distances(count, engine_result.y_directions),
+        distances=validated.distances(count, result.y_directions),
         coefficient_se=validated.coefficient_se(count, work),
         notices=_search_notices(curve, asked) if asked.n_components == "auto" else [],
     )
 
 
-def _search_notices(curve: Curve, asked: PlsOptions) -> list[Notice]:
+def _search_notices(curve: PressCurve, asked: PlsOptions) -> list[Notice]:
     training_set, folds = curve.validated.training_set, curve.validated.folds
     n, p = training_set.chain.X.shape
     if curve.min_press == asked.max_components < min(n - 1, p):

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import numpy as np
 
 from plserve_models.engines.base import EngineResult, Fit, Hyperplane
-from plserve_models.engines.pls.recipe import Recipe
-from plserve_models.engines.pls.recurrence import unmix
+from plserve_models.engines.pls.recurrence import invert_triangle
+from plserve_models.engines.pls.settings import PlsSettings
 from plserve_models.errors import NothingToLearn
 from plserve_models.numerics.arrays import Axes, Floats, divide, largest_entry_signs
 from plserve_models.numerics.work import Work
@@ -93,12 +93,12 @@ class PlsResult(EngineResult):
     """For each component of the subspace, m factors that are positive along its Y loading."""
 
 
-def fit(data: Scaled, Y: Floats, recipe: Recipe, count: int, work: Work) -> PlsResult:
-    """Extract the recipe's components, of which the model uses the first `count`."""
-    space, responses = _as_one_fold(data, Y, recipe.count)
-    found, y_loadings = recipe.run(space, responses, work)
+def fit(data: Scaled, Y: Floats, settings: PlsSettings, count: int, work: Work) -> PlsResult:
+    """Extract the settings's components, of which the model uses the first `count`."""
+    space, responses = _as_one_fold(data, Y, settings.count)
+    found, y_loadings = settings.run(space, responses, work)
     assert found.sources is not None
-    lengths = recipe.score_lengths(found)[0, 0]
+    lengths = settings.score_lengths(found)[0, 0]
     rank = int(np.count_nonzero(lengths))
     if not rank:
         raise NothingToLearn(
@@ -106,13 +106,15 @@ def fit(data: Scaled, Y: Floats, recipe: Recipe, count: int, work: Work) -> PlsR
         )
     count = min(count, rank)
 
-    weights = (found.sources if recipe.keep else space.to_features(found.sources))[0, 0, :rank]
+    weights = (found.sources if settings.keep else space.to_features(found.sources))[0, 0, :rank]
     signs = largest_entry_signs(weights.T)[:, None]
     factors = signs * lengths[:rank, None]
-    rotations = unmix(found.scores.triangle[0, 0, :rank, :rank]) @ weights * factors
+    rotations = invert_triangle(found.scores.triangle[0, 0, :rank, :rank]) @ weights * factors
     unit_loadings = space.to_features(found.scores.duals)[0, 0, :rank]
     y_loadings, unit_y_loadings = y_loadings[0, 0, :count] / factors[:count], found.y_loadings[0, 0]
-    y_scale = np.sqrt(responses.squares[0, 0] / data.dof) if recipe.scale_y else np.ones(Y.shape[1])
+    y_scale = (
+        np.sqrt(responses.squares[0, 0] / data.dof) if settings.scale_y else np.ones(Y.shape[1])
+    )
     return PlsResult(
         fit=PlsFit(
             hyperplane=Hyperplane(rotations[:count].T @ y_loadings, responses.means[0, 0]),

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 from plserve_models.engines.pls.press import add_press
-from plserve_models.engines.pls.recipe import Recipe, keeps_to_try, most_components
 from plserve_models.engines.pls.selection import response_shares, total_squares
+from plserve_models.engines.pls.settings import PlsSettings, keeps_to_try, most_components
 from plserve_models.numerics.arrays import Floats, blocks
 from plserve_models.numerics.work import Work
 from plserve_models.options import PlsOptions
@@ -26,19 +26,19 @@ def best_q2(
     """For each draw, the best Q2 over every count and every `keep` that validation may choose."""
     n, p = training_set.chain.X.shape
     count = most_components(options, n, p)
-    recipes = [Recipe.of(options, count, keep) for keep in keeps_to_try(options, p)]
+    candidates = [PlsSettings.of(options, count, keep) for keep in keeps_to_try(options, p)]
     if training_set.balanced:
         # Class weights move with the labels, and the scaling with them, so no draws can share it.
-        run = partial(_reweighted_draws, training_set, folds, shuffles, recipes)
+        run = partial(_reweighted_draws, training_set, folds, shuffles, candidates)
         return np.concatenate(list(work.map(run, blocks(shuffles.count, 16))))
 
     spans = blocks(shuffles.count, min(_DRAWS_PER_TASK, max(16, 2**24 // n)))
-    load = recipes[0].workload(training_set.targets.Y.shape[1], spans[0].stop)
+    load = candidates[0].workload(training_set.targets.Y.shape[1], spans[0].stop)
     # Wide folds gain nothing from sharing a block here, and small blocks spread over more workers.
     planned = plan(training_set, folds, load, most_folds=4 if n <= p else 256)
     tasks = [(block, draws) for draws in spans for block in planned]
-    unexplained = np.zeros((shuffles.count, len(recipes), count))
-    run_task = partial(_shared_draws, training_set, folds, shuffles, recipes)
+    unexplained = np.zeros((shuffles.count, len(candidates), count))
+    run_task = partial(_shared_draws, training_set, folds, shuffles, candidates)
     for (_, draws), part in zip(tasks, work.map(run_task, tasks), strict=True):
         unexplained[draws] += part
     return np.asarray(1 - unexplained.min(axis=(1, 2)) / folds.repeats)
@@ -48,28 +48,28 @@ def _shared_draws(
     training_set: TrainingSet,
     folds: Folds,
     shuffles: Shuffles,
-    recipes: list[Recipe],
+    candidates: list[PlsSettings],
     task: tuple[FoldBlock, slice],
     work: Work,
 ) -> Floats:
-    """draws x recipes x counts: one block's part of 1 - Q2."""
+    """draws x candidates x counts: one block's part of 1 - Q2."""
     block, draws = task
     Y, weights = training_set.targets.Y, training_set.weights()
-    count, total = recipes[0].count, draws.stop - draws.start
-    unexplained = np.zeros((total, len(recipes), count))
+    count, total = candidates[0].count, draws.stop - draws.start
+    unexplained = np.zeros((total, len(candidates), count))
     for view, columns in block.views(training_set, folds):
         length = min(len(Y), len(columns))
         cells = view.count * (
-            (2 * count + 5 * Y.shape[1]) * length + 3 * len(columns) * bool(recipes[0].keep)
+            (2 * count + 5 * Y.shape[1]) * length + 3 * len(columns) * bool(candidates[0].keep)
         )
         for span in blocks(total, max(8, _CELLS_IN_FLIGHT // cells)):
             orders = shuffles.orders(slice(draws.start + span.start, draws.start + span.stop))
             shuffled = np.ascontiguousarray(Y.take(orders, axis=0).swapaxes(1, 2))
-            shares = response_shares(total_squares(shuffled, weights), recipes[0].scale_y)
+            shares = response_shares(total_squares(shuffled, weights), candidates[0].scale_y)
             responses, observed = view.responses(shuffled), shuffled.take(view.rows, axis=2)
             held = view.row_folds, np.zeros_like(view.rows), observed, weights[view.rows]
-            for index, recipe in enumerate(recipes):
-                found, y_loadings = recipe.run(
+            for index, settings in enumerate(candidates):
+                found, y_loadings = settings.run(
                     view.space, responses, work.unreported(), details=False
                 )
                 press = np.zeros((len(orders), 1, count + 1, Y.shape[1]))
@@ -84,14 +84,14 @@ def _reweighted_draws(
     training_set: TrainingSet,
     folds: Folds,
     shuffles: Shuffles,
-    recipes: list[Recipe],
+    candidates: list[PlsSettings],
     draws: slice,
     work: Work,
 ) -> Floats:
-    planned = plan(training_set, folds, recipes[0].workload(training_set.targets.Y.shape[1]))
+    planned = plan(training_set, folds, candidates[0].workload(training_set.targets.Y.shape[1]))
     statistics = []
     for order in shuffles.orders(draws):
-        run = partial(_shared_draws, training_set.shuffled(order), folds, shuffles, recipes)
+        run = partial(_shared_draws, training_set.shuffled(order), folds, shuffles, candidates)
         parts = [run((block, slice(0, 1)), work.unreported()) for block in planned]
         statistics.append(1 - np.sum(parts, axis=0).min() / folds.repeats)
     return np.array(statistics)

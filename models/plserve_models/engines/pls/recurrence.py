@@ -44,7 +44,7 @@ class Extraction:
         return divide(np.diagonal(self.scores.triangle, axis1=-2, axis2=-1), self.weight_lengths)
 
 
-def unmix(triangle: Floats) -> Floats:
+def invert_triangle(triangle: Floats) -> Floats:
     """Invert triangles: times the weights, the result gives the rotations that lead from Z to T."""
     lengths = np.diagonal(triangle, axis1=-2, axis2=-1)[..., None]
     # Rows of unit diagonal keep the inverse exact while the weights shrink by many digits.

@@ -30,7 +30,7 @@ def response_shares(totals: Floats, scale_y: bool) -> Floats:
 
 
 @dataclass(frozen=True)
-class Curve:
+class PressCurve:
     """Held-out error by component count, from 0 up to `most`."""
 
     validated: CrossValidated
@@ -38,17 +38,17 @@ class Curve:
     seed: int
 
     @property
-    def _problem(self) -> TrainingSet:
+    def _training_set(self) -> TrainingSet:
         return self.validated.training_set
 
     @cached_property
     def _weights(self) -> Floats:
-        return self._problem.weights()
+        return self._training_set.weights()
 
     @cached_property
     def _shares(self) -> Floats:
-        totals = total_squares(self._problem.targets.Y.T, self._weights)
-        return response_shares(totals, self.validated.recipe.scale_y)
+        totals = total_squares(self._training_set.targets.Y.T, self._weights)
+        return response_shares(totals, self.validated.settings.scale_y)
 
     @cached_property
     def unexplained(self) -> Floats:
@@ -94,8 +94,8 @@ class Curve:
 
     def _flipped_sets(self, random: np.random.Generator) -> Integers:
         """Each row's set of rows that change sign together: its group, or on large data a few."""
-        groups, count = self._problem.groups, self._problem.n_groups
-        most = _MOST_FLIPPED_SETS + 4 * self._problem.targets.Y.shape[1]
+        groups, count = self._training_set.groups, self._training_set.n_groups
+        most = _MOST_FLIPPED_SETS + 4 * self._training_set.targets.Y.shape[1]
         return groups if count <= most else (random.permutation(count) % most)[groups]
 
     def summary(self) -> Validation:

@@ -7,8 +7,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from plserve_models.engines.pls.press import add_press
-from plserve_models.engines.pls.recipe import Recipe
-from plserve_models.engines.pls.recurrence import unmix
+from plserve_models.engines.pls.recurrence import invert_triangle
+from plserve_models.engines.pls.settings import PlsSettings
 from plserve_models.numerics.arrays import Floats, Integers, blocks
 from plserve_models.numerics.work import Work
 from plserve_models.validation.batched.distances import HeldOutRows, blank_distances
@@ -43,7 +43,7 @@ class CrossValidated:
 
     training_set: TrainingSet
     folds: Folds
-    recipe: Recipe
+    settings: PlsSettings
     fits: list[tuple[FoldBlock, list[_FoldFits]]]
 
     def _each(self) -> Iterator[tuple[int, _FoldFits]]:
@@ -69,7 +69,7 @@ class CrossValidated:
     def press_of_sets(self, sets: Integers) -> Floats:
         """S x (A + 1) x m: each set's part of `press`, for n codes of sets from 0."""
         Y, weights = self.training_set.targets.Y, self.training_set.weights()
-        total = np.zeros((1, sets.max() + 1, self.recipe.count + 1, Y.shape[1]))
+        total = np.zeros((1, sets.max() + 1, self.settings.count + 1, Y.shape[1]))
         for _, fit in self._each():
             rows, y_loadings, y_means = fit.held.rows, fit.y_loadings[:, None], fit.y_means[:, None]
             held = fit.held.folds, sets[rows], Y[rows].T[None], weights[rows]
@@ -80,7 +80,7 @@ class CrossValidated:
         """repeats x (A + 1) x m weighted means of the held-out errors."""
         Y, shares = self.training_set.targets.Y, self.training_set.weights()
         shares = shares / shares.sum()
-        steps = np.zeros((self.folds.repeats, self.recipe.count + 1, Y.shape[1]))
+        steps = np.zeros((self.folds.repeats, self.settings.count + 1, Y.shape[1]))
         for repeat, fit in self._each():
             held, own = fit.held, shares[fit.held.rows]
             starts = np.flatnonzero(np.diff(held.folds, prepend=-1))
@@ -129,12 +129,12 @@ class CrossValidated:
         return np.asarray(np.sqrt((self.folds.count - 1) * spread).T)
 
     def _coefficients(self, count: int, work: Work) -> Iterator[tuple[Floats, Integers]]:
-        recipe = replace(self.recipe, count=count)
+        settings = replace(self.settings, count=count)
         for index, (block, fits) in enumerate(self.fits):
             work.check(index / len(self.fits))
             if fits[0].coefficients is None:
                 fits = _fit_block(
-                    self.training_set, self.folds, recipe, True, block, work.unreported()
+                    self.training_set, self.folds, settings, True, block, work.unreported()
                 )
             for fit in fits:
                 assert fit.coefficients
@@ -142,31 +142,32 @@ class CrossValidated:
 
 
 def cross_validate(
-    training_set: TrainingSet, folds: Folds, recipe: Recipe, work: Work
+    training_set: TrainingSet, folds: Folds, settings: PlsSettings, work: Work
 ) -> CrossValidated:
     """Fit every fold, with everything relearnt from its training rows."""
     n, p = training_set.chain.X.shape
-    planned = plan(training_set, folds, recipe.workload(training_set.targets.Y.shape[1]))
+    planned = plan(training_set, folds, settings.workload(training_set.targets.Y.shape[1]))
     # The jack-knife needs the chosen count. Where waiting for it would hold much memory, it refits.
-    length = p if recipe.keep is not None else min(n, p)
+    length = p if settings.keep is not None else min(n, p)
     own_rows = bool(training_set.chain.pending) and planned[0].kind is RowView
-    per_fold = recipe.count * length + p + n * p * own_rows
+    per_fold = settings.count * length + p + n * p * own_rows
     affordable = folds.count * folds.repeats * per_fold <= max(BLOCK_CELLS, 1.5 * n * p)
-    run = partial(_fit_block, training_set, folds, recipe, affordable)
+    run = partial(_fit_block, training_set, folds, settings, affordable)
     fits = work.in_turn().map(run, planned)
-    return CrossValidated(training_set, folds, recipe, list(zip(planned, fits, strict=True)))
+    return CrossValidated(training_set, folds, settings, list(zip(planned, fits, strict=True)))
 
 
 def _fit_block(
     training_set: TrainingSet,
     folds: Folds,
-    recipe: Recipe,
+    settings: PlsSettings,
     keep_coefficients: bool,
     block: FoldBlock,
     work: Work,
 ) -> list[_FoldFits]:
     fits = (
-        _fit_view(view, columns, recipe, work) for view, columns in block.views(training_set, folds)
+        _fit_view(view, columns, settings, work)
+        for view, columns in block.views(training_set, folds)
     )
     return [
         replace(
@@ -178,19 +179,21 @@ def _fit_block(
     ]
 
 
-def _fit_view(view: FoldView, columns: Integers, recipe: Recipe, work: Work) -> _FoldFits:
+def _fit_view(view: FoldView, columns: Integers, settings: PlsSettings, work: Work) -> _FoldFits:
     responses = view.own_responses()
-    found, y_loadings = recipe.run(view.space, responses, work)
+    found, y_loadings = settings.run(view.space, responses, work)
     assert found.sources is not None and found.images is not None
     sources, triangle = found.sources, found.scores.triangle
-    unscale = view.unscaler(of_duals=recipe.keep is None)
+    unscale = view.unscaler(of_duals=settings.keep is None)
 
     # Each part takes a pass over X, so it is worth a good share of X's size.
     cells = max(_FEWEST_COEFFICIENTS, len(view.training_set) * len(columns) // 4)
     parts = blocks(view.count, cells // (y_loadings.shape[-1] * len(columns)))
 
     def coefficients(count: int) -> Iterator[tuple[Floats, Integers]]:
-        mix = y_loadings[:, :, :count].swapaxes(-1, -2) @ unmix(triangle[..., :count, :count])
+        mix = y_loadings[:, :, :count].swapaxes(-1, -2) @ invert_triangle(
+            triangle[..., :count, :count]
+        )
         for some in parts:
             yield unscale((mix[some] @ sources[some, :, :count])[:, 0], some), columns
 
@@ -198,7 +201,7 @@ def _fit_view(view: FoldView, columns: Integers, recipe: Recipe, work: Work) -> 
         held=HeldOutRows.of(view, found.scores.vectors, found.scores.duals, found.images),
         y_means=responses.means[:, 0],
         y_loadings=y_loadings[:, 0],
-        score_lengths=recipe.score_lengths(found)[:, 0],
+        score_lengths=settings.score_lengths(found)[:, 0],
         coefficients=coefficients,
         scatter=view.scatter,
     )

@@ -103,9 +103,9 @@ class Svm(Engine[SvmOptions]):
 
         if grid.n_candidates == 1:
             # With nothing to choose, only the final model needs its held-out values.
-            return Tuning(grid.settled(0), lambda _learnt, work: Findings(values=validate(work)[1]))
+            return Tuning(grid.settled(0), lambda _result, work: Findings(values=validate(work)[1]))
         best, values = validate(work)
-        return Tuning(grid.settled(best), lambda _learnt, _work: Findings(values=values))
+        return Tuning(grid.settled(best), lambda _result, _work: Findings(values=values))
 
     def untuned(self, data: Scaled, options: SvmOptions) -> SvmOptions:
         return Grid.around(data.Z, data.weights, options, search=False).settled(0)

@@ -13,7 +13,7 @@ from plserve_models.numerics.work import Work
 from plserve_models.preprocessing.scaling import weighted_sums
 
 _NEWTON_STEPS = {True: 200, False: 40}
-"""By whether the caller is patient."""
+"""By whether the caller is persist."""
 _TOLERANCE = 1e-14
 """The share of the loss that the last step may still promise."""
 _INTERCEPT_COLUMN = 10.0
@@ -28,14 +28,14 @@ class PrimalSolver(Solver):
         n, p = matrix.shape
         self._squares = weighted_sums(matrix, np.zeros(p), np.full(n, 1 / n))[1][0]
 
-    def _separate(self, positive: Floats, costs: Floats, patient: bool, work: Work) -> Solution:
+    def _separate(self, positive: Floats, costs: Floats, persist: bool, work: Work) -> Solution:
         X, signs, squared_length = self.matrix, 2 * positive - 1, self._squares.sum() or 1.0
         costs = 2 * (costs * squared_length).clip(1e-30, 1e30)
         # Of the weights and then the intercept.
         penalties = np.append(np.full(X.shape[1], squared_length), _INTERCEPT_COLUMN**-2)
         units = 1 / np.sqrt(penalties + costs.sum() * np.append(self._squares, 1))
         plane, shortfalls, promise = np.zeros(len(units)), np.ones(len(X)), 1.0
-        for _ in range(_NEWTON_STEPS[patient]):
+        for _ in range(_NEWTON_STEPS[persist]):
             inside = costs * (shortfalls > 0)
             loss = (penalties @ plane**2 + inside @ shortfalls**2) / 2
             gradient = penalties * plane - _summed(X, inside * shortfalls * signs)

@@ -34,18 +34,18 @@ class Solver(ABC):
     def __init__(self, matrix: Floats) -> None:
         self.matrix = matrix
 
-    def solve(self, signs: Floats, costs: Floats, patient: bool, work: Work) -> Solution:
-        """`costs` is C times each row's weight. Unless `patient`, slow progress ends the fit."""
+    def solve(self, signs: Floats, costs: Floats, persist: bool, work: Work) -> Solution:
+        """`costs` is C times each row's weight. Unless `persist`, slow progress ends the fit."""
         count = signs.shape[1]
         coefficients = np.zeros((self.matrix.shape[1], count))
         intercept, converged, hard_margin = signs[0].copy(), True, True
         for column in np.flatnonzero((signs != signs[0]).any(axis=0)):
             work.check()
             positive = (signs[:, column] + 1) / 2
-            one = self._separate(positive, costs, patient, work)
+            one = self._separate(positive, costs, persist, work)
             coefficients[:, column], intercept[column] = one.coefficients, one.intercept[0]
             converged, hard_margin = converged and one.converged, hard_margin and one.hard_margin
-            if not (converged or patient):
+            if not (converged or persist):
                 break
         if count > 1 and not (present := (signs > 0).any(axis=0)).all():
             # A class with no sample stays below the mean of the others, so it never wins.
@@ -56,7 +56,7 @@ class Solver(ABC):
         return Solution(coefficients, intercept, converged, hard_margin)
 
     @abstractmethod
-    def _separate(self, positive: Floats, costs: Floats, patient: bool, work: Work) -> Solution:
+    def _separate(self, positive: Floats, costs: Floats, persist: bool, work: Work) -> Solution:
         """Fit the rows that are 1 in `positive` against those that are 0."""
 
 
@@ -71,9 +71,9 @@ class KernelSolver(Solver):
         self.unit = 1.0 if 1e-9 < largest < 1e9 else 2.0 ** int(np.frexp(largest)[1])
         super().__init__(matrix if self.unit == 1 else matrix / self.unit)
 
-    def _separate(self, positive: Floats, costs: Floats, patient: bool, work: Work) -> Solution:
+    def _separate(self, positive: Floats, costs: Floats, persist: bool, work: Work) -> Solution:
         n = len(positive)
-        iterations = min(100_000 + 2000 * n, 2_000_000_000 // n) if patient else 5000 + 5 * n
+        iterations = min(100_000 + 2000 * n, 2_000_000_000 // n) if persist else 5000 + 5 * n
         bounds = np.maximum(costs * self.unit, 1e-300)
         fit = partial(
             _libsvm().fit,

@@ -15,7 +15,7 @@ from plserve_models.validation.batched.views import Responses
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class PlsSettings:
     count: int
     simpls: bool
     scale_y: bool
