@@ -12,10 +12,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from plserve_models.numerics.arrays import Floats, Integers, picked
 
-# 1100, 1102,5, 1100 nm, 4000 1/cm or X1100: one number, with a word before it or a unit after it.
+# 1100, 1102,5, 4000 1/cm, X1100 or Abs (1100 nm): one number, with words before it or a unit after.
 _NAME = re.compile(
-    r"\s*([^\W\d]{1,20}[ .]?)?([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?)"
-    r"\s*((?:[^\W\d]|1/).{0,11}?)?\s*"
+    r"\s*([^\W\d](?:\D{0,24}[^\d+-])?)?([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?)"
+    r"[\s(\[]*((?:[^\W\d]|1/).{0,11}?)?[\s)\]]*"
 )
 _FEWEST_POINTS = 10
 _MOST_COVARIATES = 10

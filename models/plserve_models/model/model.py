@@ -6,8 +6,8 @@ from typing import Annotated, Generic
 
 import numpy as np
 
+from plserve_models.data.axis import Axis
 from plserve_models.data.dataset import numbered
-from plserve_models.data.names import numeric_value
 from plserve_models.model.predictor import EngineFit, Predictor
 from plserve_models.model.training_record import FeatureRecord, Observations, SampleResults
 from plserve_models.numerics.arrays import Axes, Floats, Integers, divide, picked
@@ -70,8 +70,9 @@ class Model(Generic[EngineFit]):
         """Whether those are many positions in order, such as wavelengths."""
         if self.feature_names is None or len(self.used_features) < _FEWEST_WAVELENGTHS:
             return False
-        steps = np.diff(np.array(list(map(numeric_value, self.used_features)), dtype=np.float64))
-        return bool((steps > 0).all() or (steps < 0).all())
+        axis = Axis(self.feature_names).take(self.used_columns)
+        steps = np.diff(axis.positions)
+        return axis.measured and bool((steps > 0).all() or (steps < 0).all())
 
     @cached_property
     def limits(self) -> Limits:

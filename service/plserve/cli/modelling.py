@@ -1,6 +1,8 @@
 """Commands that send a table."""
 
+import zipfile
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from plserve.cli import result_views, summary_view
@@ -23,7 +25,11 @@ def train(args: Namespace, client: Client, out: Outlet) -> None:
     fields = _fields(args)
     if args.like:
         model = client.model(args.like)
-        roles = {} if args.file.suffix.lower() == ".npz" else _roles_like(model, fields, client)
+        roles = _roles_like(model, fields, client)
+        if args.file.suffix.lower() == ".npz":
+            # Its arrays have their roles already, and only named columns can be chosen.
+            named = "features" in roles and _names_its_columns(args.file)
+            roles = {"features": roles["features"]} if named else {}
         fields = _options_like(model, fields) | roles | fields
     if args.dry_run:
         return _preview(source(args.file), fields, client, out)
@@ -96,6 +102,10 @@ def _roles_like(model: ModelRecord, changes: dict[str, Any], client: Client) -> 
         elif used:
             roles["ignore"] = [*used.ignored, *former]
     return {role: columns for role, columns in roles.items() if columns}
+
+
+def _names_its_columns(npz: Path) -> bool:
+    return zipfile.is_zipfile(npz) and zipfile.Path(npz, "feature_names.npy").exists()
 
 
 def _preview(table: Any, fields: dict[str, Any], client: Client, out: Outlet) -> None:

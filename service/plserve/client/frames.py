@@ -35,7 +35,8 @@ class Frame:
     def __init__(self, frame: Any, learning: bool = False) -> None:
         self._frame, self._learning = frame, learning
         self._pandas = is_pandas(frame)
-        self.names = list(map(str, frame.columns.tolist() if self._pandas else frame.columns))
+        columns = frame.columns.tolist() if self._pandas else frame.columns
+        self.names = [str(name).strip() for name in columns]
         self.n_samples = len(frame)
 
     @property
@@ -196,7 +197,8 @@ def split(
         if len(named.get(role, ())) > 1:
             raise UnusableInput(f"`{role}` must name one column.", field=role)
     places = {role: find_columns(named.get(role, []), frame.names, role) for role in _ANNOTATIONS}
-    used = {frame.names[at] for found in places.values() for at in found}.union(taken)
+    used = {frame.names[at] for found in places.values() for at in found}
+    used.update(name.strip() for name in taken)
     found = assign_roles(
         frame,
         TableFields.model_construct(

@@ -47,7 +47,9 @@ def test_an_even_ordered_axis_gives_the_plain_filter(names):
     assert_close(processed(X, names, SLOPE), savgol_filter(X, 5, 2, 1), 1e-13)
 
 
-@pytest.mark.parametrize("form", ["{:g}", "{:g} nm", "X{:g}"])
+@pytest.mark.parametrize(
+    "form", ["{:g}", "{:g} nm", "X{:g}", "spc.{:g}", "{:g} [nm]", "Abs ({:g} nm)"]
+)
 @pytest.mark.parametrize("order", [np.argsort(named(EVEN)), np.argsort(noise(1, 30)[0])])
 def test_the_order_of_the_columns_does_not_matter(order, form):
     X = noise(6, 30)

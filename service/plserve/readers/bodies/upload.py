@@ -15,10 +15,12 @@ from plserve.readers.formats.archive import gunzip, open_zip
 from plserve.readers.formats.numpy_files import read_npy, read_npz
 from plserve.readers.limits import ReadLimits
 from plserve.readers.payload import Body, Expected, Payload
+from plserve.readers.tables.selection import as_list, find_features
 from plserve.schemas.data_fields import Columns, Preview
 from plserve.schemas.requests import TableFields
 from plserve_models.data.dataset import Dataset
 from plserve_models.errors import PlserveError, UnusableInput, listed, quoted
+from plserve_models.numerics.arrays import picked
 from plserve_models.options import parse
 
 if TYPE_CHECKING:
@@ -130,7 +132,14 @@ class Upload(Payload):
             ) from None
 
     def _arrays(self, data: Dataset) -> Dataset:
-        for name in sorted(self.table.model_fields_set) + ["samples"] * bool(self.samples):
+        unused = set(self.table.model_fields_set)
+        if self.table.features is not None and data.feature_names is not None:
+            unused.remove("features")
+            columns, _ = find_features(as_list(self.table.features), data.feature_names)
+            data = replace(
+                data, X=data.X[:, columns], feature_names=picked(data.feature_names, columns)
+            )
+        for name in sorted(unused) + ["samples"] * bool(self.samples):
             raise UnusableInput(
                 f"`{name}` is for tables. An NPZ file has arrays named as the JSON fields: X, y...",
                 code="unknown_option",

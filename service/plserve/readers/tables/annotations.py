@@ -14,6 +14,7 @@ from plserve.readers.tables.selection import find_columns
 from plserve.readers.tables.sheet import TEXT
 from plserve.readers.tables.table import Table
 from plserve_models.data.names import positions
+from plserve_models.data.targets import control_labels
 from plserve_models.errors import UnusableInput, counted, listed, quoted
 from plserve_models.numerics.arrays import Floats, Integers
 from plserve_models.options import Label
@@ -95,8 +96,12 @@ def _mixed_labels(
     """Numbers beside text: excluded labels such as QC, a class named 0, or else a fault."""
     table, place = column.table, column.place
     worded = table.kinds[:, place] == TEXT
+    left_out = excluded if isinstance(excluded, list) else []
+    controls = control_labels(words, None, ())
+    if controls and len(set(words).difference(controls, [None])) == 2:
+        left_out = [*left_out, *controls]  # Training leaves them out, beside two classes.
     for sample in np.flatnonzero(worded).tolist():
-        if isinstance(excluded, list) and words[sample] in excluded:
+        if words[sample] in left_out:
             continue
         if table.is_text[place] and table.is_whole(place):
             return words

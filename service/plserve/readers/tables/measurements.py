@@ -51,7 +51,10 @@ _RUN_NAME = re.compile(
     r"|batch[\W_]*\d+"
 )
 _SUBJECT_DETAIL = re.compile(r"(?i)(?:age|sex|gender|bmi)(?:\W*[(\[].*|[\W_]*y(?:ea)?rs?)?")
-_AXIS_WORD = r"wave[\W_]*(?:length|number)s?|raman[\W_]*shift|chemical[\W_]*shift|m/?z|ppm|nm|cm-1"
+_AXIS_WORD = (
+    r"wave[\W_]*(?:length|number)s?|raman[\W_]*shift|chemical[\W_]*shift|lambda|λ"
+    r"|m/?z|ppm|nm|cm\^?-1|cm⁻¹|1/cm"
+)
 _AXIS_NAME = re.compile(rf"(?i)[\W_]*(?:{_AXIS_WORD})(?:[\W_].{{0,20}})?")
 _AXIS_PREFIX = re.compile(rf"(?i)(?:x|wl|wn|{_AXIS_WORD})?[\W_]*")
 _WITHOUT_NUMBER = str.maketrans("", "", "0123456789.,+- '\u00a0\u202f")
