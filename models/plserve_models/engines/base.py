@@ -1,4 +1,4 @@
-"""What an engine provides. `training` does the rest: preparation, calibration and the summary."""
+"""The interface of an engine. `training` adds preprocessing, uncertainty and the summary."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -24,7 +24,7 @@ EngineOptions = TypeVar("EngineOptions", bound=CommonOptions)
 
 @dataclass(frozen=True)
 class Hyperplane:
-    """Values are scaled X times `coefficients`, plus `intercept`."""
+    """A linear model: its values are scaled X times `coefficients`, plus `intercept`."""
 
     coefficients: Annotated[Floats, Axes("p m")]
     intercept: Annotated[Floats, Axes("m")]
@@ -32,9 +32,10 @@ class Hyperplane:
 
 @dataclass(frozen=True, kw_only=True)
 class Fit:
-    """What is stored of an engine's work. Subclasses add arrays (with `Axes`) and built-in values.
+    """The stored parameters of a fitted engine.
 
-    `__post_init__` raises ValueError for any other fault that an imported model could have.
+    Subclasses add arrays (with `Axes`) and built-in values. `__post_init__` raises ValueError for
+    any fault, other than a shape, that an imported model could have.
     """
 
     hyperplane: Hyperplane | None
@@ -45,7 +46,7 @@ class Fit:
         return False
 
     def values(self, Z: Floats) -> Floats | None:
-        """n x m for scaled rows, with one column for two classes."""
+        """The n x m predictions for n x p scaled rows. Two classes have one column."""
         if self.hyperplane is None:
             return None
         return np.asarray(Z @ self.hyperplane.coefficients + self.hyperplane.intercept)
@@ -67,7 +68,7 @@ class EngineResult:
 
     fit: Fit
     subspace: Subspace | None = None
-    """The engine's own components, with spare ones for plots; else principal ones serve."""
+    """The engine's components, with spare ones for plots. If None, T2 and Q use PCA."""
     n_components: int | None = None
     """How many of those the model uses."""
     explained_y: Floats | None = None
@@ -77,16 +78,16 @@ class EngineResult:
 
 @dataclass(frozen=True, kw_only=True)
 class Findings:
-    """What cross-validation says of the final model."""
+    """The cross-validated results of the final model."""
 
     values: Floats | None
     """repeats x n x m held-out values."""
     validation: Validation | None = None
     """The engine's own fields of the summary's `validation`."""
     distances: Distances | None = None
-    """Held-out distances in the engine's own components; else principal ones are validated."""
+    """Held-out T2 and Q in the engine's components. If None, they come from PCA."""
     coefficient_se: Floats | None = None
-    """A row for each column as sent, up to the last that the steps leave."""
+    """Jack-knife errors, with a row per original column up to the last one in use."""
     notices: Sequence[Notice] = ()
 
 
@@ -137,10 +138,10 @@ class Engine(ABC, Generic[EngineOptions]):
     def tune(
         self, training_set: TrainingSet, folds: Folds, options: EngineOptions, work: Work
     ) -> Tuning[EngineOptions]:
-        """Cross-validate. A fold's training rows may lack a class."""
+        """Cross-validate, and settle every "auto". A fold's training rows may lack a class."""
 
     def untuned(self, data: Scaled, options: EngineOptions) -> EngineOptions:
-        """Options with every "auto" settled where nothing is validated."""
+        """The options with a fixed default for every "auto", for a fit without validation."""
         return options
 
     @abstractmethod

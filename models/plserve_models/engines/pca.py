@@ -28,7 +28,7 @@ from plserve_models.validation.training_set import TrainingSet
 
 @dataclass(frozen=True, kw_only=True)
 class PcaFit(Fit):
-    """The model's subspace is all there is to it."""
+    """PCA stores nothing of its own: its loadings are the model's `Subspace`."""
 
     def component_fields(
         self, subspace: Subspace, scores: Floats, Y: Floats | None

@@ -20,7 +20,7 @@ from plserve_models.validation.permutations import Shuffles
 from plserve_models.validation.training_set import TrainingSet
 
 BATCH_ENTRIES = 2**20
-"""The most that fits x n x m comes to in a batch, unless it holds a single fit."""
+"""The limit on fits x n x m in one batch. A single fit may exceed it."""
 
 _SECONDS_PER_BLOCK = 0.1
 _MOST_BLOCKS = 32
@@ -28,12 +28,13 @@ _MOST_BLOCKS = 32
 
 @dataclass(frozen=True)
 class Batch:
-    """F folds under D labellings, all on the same scaled rows."""
+    """The fits of F folds under D permutations of the labels, all on the same scaled rows Z."""
 
     Z: Floats
     training: Booleans
-    """F x n."""
+    """F x n masks of the rows that each fold trains on."""
     labellings: Sequence[TrainingSet]
+    """The training set under each of the D permutations."""
     withdrawn: Booleans
     """candidates x D. An engine marks those that it gives up, and may skip those marked."""
 
@@ -54,7 +55,7 @@ class Batch:
 
 
 class Refitter(ABC):
-    """An engine's side of cross-validation, for one or more candidate settings."""
+    """What an engine implements to be cross-validated here, with one or more candidates."""
 
     @property
     def n_candidates(self) -> int:
@@ -62,7 +63,7 @@ class Refitter(ABC):
 
     @property
     def shares_unscaled_rows(self) -> bool:
-        """Whether a batch may hold several folds."""
+        """Whether the engine can fit several folds at once when they need no scaling."""
         return False
 
     @abstractmethod
@@ -76,12 +77,12 @@ class Refitter(ABC):
 
 @dataclass(frozen=True)
 class Outcome:
-    """What some folds found under some labellings."""
+    """The result of one job: some folds under some permutations."""
 
     accuracy: Floats
-    """candidates x D: their part of the balanced accuracy; -inf for a withdrawn candidate."""
+    """candidates x D terms of the balanced accuracy; -inf for a withdrawn candidate."""
     values: list[tuple[Integers, Floats]]
-    """Without shuffles: places in repeats x n, and their candidates x places x m values."""
+    """Unpermuted only: flat indices into repeats x n, and candidates x indices x m values."""
 
 
 def cross_validate(
@@ -196,7 +197,7 @@ def _batches(
 
 @compiled
 def has_constant(Z: Floats, rows: Integers) -> bool:
-    """Whether scaling on these rows might silence a feature that is not 0 in them already."""
+    """Whether a feature is constant but not 0 in `rows`, so that their fold must zero it."""
     for j in range(Z.shape[1]):
         first, alike = Z[rows[0], j], 1
         if first == 0:

@@ -1,4 +1,4 @@
-"""The test for a batch whose residuals all point one way, although each may be within its limit."""
+"""Test whether the mean X residual of a batch is too large, although each sample may pass Q."""
 
 from dataclasses import dataclass
 from typing import Annotated, Self, final
@@ -10,11 +10,11 @@ from plserve_models.numerics.arrays import Axes, Floats, divide
 
 FEWEST_SAMPLES = 3
 MOST_SAMPLES = 100
-"""More would cost time, and show only shifts that are too small to matter."""
+"""More samples would cost time, and show only shifts that are too small to matter."""
 
 _ALPHA = 0.0025
 _LEAST_RATIO = 3.0
-"""With thousands of independent features, a far smaller shift would count as significant."""
+"""The least effect size. With many independent features, tiny shifts are significant."""
 _REPLICATE_GAP = 0.25
 """Rows are replicates below this share of the usual squared distance between two samples."""
 
@@ -29,7 +29,7 @@ class ResidualReference:
     sizes: Annotated[Floats, Axes("centers")]
     """The number of independent samples behind each centre."""
     mean_q: float
-    """Of the held-out rows. It sets the error of `centers`."""
+    """The mean Q of the held-out rows, which sets the error of `centers`."""
     capped_q: float
     """The same mean, with no row counted beyond `q_limit`."""
     q_limit: float
@@ -40,7 +40,7 @@ class ResidualReference:
 
     @classmethod
     def of(cls, centers: Floats, sizes: Floats, q: Floats, q_limit: float | None) -> Self | None:
-        """From held-out values of Q; None where the model leaves no residual."""
+        """Build the reference from held-out Q; None if the model leaves no residual."""
         if not q_limit or not q.any():
             return None
         return cls(
@@ -74,7 +74,10 @@ class ResidualReference:
         # Most batches pass at once, and are spared the products between their rows.
         if not common_part(np.ones(len(q)))[1] > _LEAST_RATIO:
             return None
-        gaps = _squared_gaps(residuals) / self.capped_q + _squared_gaps(scores) / scores.shape[1]
+        gaps = (
+            _squared_distances(residuals) / self.capped_q
+            + _squared_distances(scores) / scores.shape[1]
+        )
         # Each of the two terms averages 2 between independent samples.
         weights = 1 / np.maximum((gaps < 4 * _REPLICATE_GAP).sum(axis=1), 1)
         if weights.sum() < FEWEST_SAMPLES - 0.5:
@@ -85,13 +88,15 @@ class ResidualReference:
 
 
 def _degrees_of_freedom(centred: Floats) -> float:
-    """In how many directions m x p rows vary, after Satterthwaite (1946). Few rows give too few,
-    which raises the limit."""
+    """The effective degrees of freedom of m x p centred rows (Satterthwaite 1946).
+
+    Few rows give too low an estimate, which raises the limit.
+    """
     products = centred @ centred.T
     return max(float(divide(np.trace(products) ** 2, (products**2).sum())), 1.0)
 
 
-def _squared_gaps(rows: Floats) -> Floats:
-    """m x m squared distances."""
+def _squared_distances(rows: Floats) -> Floats:
+    """The m x m squared Euclidean distances between m rows."""
     products = rows @ rows.T
     return np.asarray(products.diagonal() + products.diagonal()[:, None] - 2 * products)

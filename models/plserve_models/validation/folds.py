@@ -28,7 +28,7 @@ class Folds:
     """repeats x n fold numbers from 0."""
     count: int
     scheme: CrossValidation
-    """What was asked for, as resolved. Fold IDs appear as the count of them."""
+    """The `cv` option as resolved. Given fold IDs are replaced by their count."""
 
     @property
     def repeats(self) -> int:
@@ -43,6 +43,7 @@ class Folds:
         return [(repeat, fold) for repeat in range(self.repeats) for fold in range(self.count)]
 
     def training(self, repeat: int, fold: int) -> Booleans:
+        """The n-long mask of the rows that one fold trains on."""
         return np.asarray(self.assignment[repeat] != fold)
 
     def first_repeat(self) -> "Folds":
@@ -52,7 +53,7 @@ class Folds:
 def split(
     training_set: TrainingSet, cv: CrossValidation, seed: int, sent: Booleans
 ) -> tuple[Folds, list[Notice]]:
-    """Make the folds that a request asks for. `sent` marks the problem's rows among those sent."""
+    """Make the folds that `cv` asks for. `sent` marks the fitted rows among all that were sent."""
     _require_two_groups_per_class(training_set)
     if isinstance(cv.folds, list):
         folds = _given(training_set, cv.folds, sent)
@@ -80,9 +81,9 @@ def split(
 def inner_folds(
     part: TrainingSet, cv: CrossValidation, seed: int, ids: Integers | None
 ) -> Folds | None:
-    """Folds for the training part of an outer fold, or None if it cannot be split.
+    """Split the training part of an outer fold; None if it is too small.
 
-    `ids` are its rows' given fold IDs, if any.
+    `ids` are the fold IDs that the user gave for its rows, if any.
     """
     folds = _draw(part, cv, seed)
     if ids is not None and len(remaining := np.unique(ids)) > 1:
@@ -91,9 +92,9 @@ def inner_folds(
 
 
 def outer_folds(training_set: TrainingSet, folds: Folds, seed: int, *, given: bool) -> Folds:
-    """The five outer folds of default nesting. They keep groups, or `given` folds, whole."""
+    """The five outer folds of default nested validation. Groups and `given` folds stay whole."""
     units = replace(training_set, groups=folds.assignment[0]) if given else training_set
-    outer = _dealt(units, min(NESTED_FOLDS, units.n_groups), 1, seed)
+    outer = _stratified(units, min(NESTED_FOLDS, units.n_groups), 1, seed)
     return outer if _leaves_enough(outer) else folds.first_repeat()
 
 
@@ -106,11 +107,11 @@ def _draw(training_set: TrainingSet, cv: CrossValidation, seed: int) -> Folds:
     if training_set.targets.codes is not None:
         spread = _groups_per_class(training_set)
         count = min(count, int(spread[spread > 0].min()))
-    return _dealt(training_set, max(count, 2), cv.repeats, seed)
+    return _stratified(training_set, max(count, 2), cv.repeats, seed)
 
 
-def _dealt(training_set: TrainingSet, count: int, repeats: int, seed: int) -> Folds:
-    """Deal the groups out to `count` folds at random, one class after another."""
+def _stratified(training_set: TrainingSet, count: int, repeats: int, seed: int) -> Folds:
+    """Stratified random folds: shuffle the groups, sort them by class, and deal them in turn."""
     n_groups = training_set.n_groups
     strata = np.zeros(n_groups, dtype=np.intp)
     if (codes := training_set.targets.codes) is not None:
@@ -130,6 +131,7 @@ def _dealt(training_set: TrainingSet, count: int, repeats: int, seed: int) -> Fo
 
 
 def _given(training_set: TrainingSet, ids: Sequence[int | float | str], sent: Booleans) -> Folds:
+    """Folds from the user's fold IDs, which must keep groups whole and spread each class."""
     if len(ids) != len(sent):
         raise UnusableInput(
             f"`cv.folds` has {len(ids)} fold IDs, but `X` has {len(sent)} rows. Send one for each.",

@@ -15,7 +15,7 @@ _TWO_SIDES: Floats = np.array([-1.0, 1.0])
 
 
 def class_scores(values: Floats, estimates: bool) -> Floats:
-    """Spread an engine's values over one column per class, the winner's being the largest.
+    """Turn ... x m values into ... x K scores, the largest of which names the predicted class.
 
     `estimates` says whether the values estimate 0/1 indicators or are decision values.
     """
@@ -93,7 +93,7 @@ def _of_classes(metrics: Metrics, codes: Integers, scores: Floats) -> Metrics:
 
 
 def _auc(scores: Floats, positive: Booleans) -> float:
-    """The chance that a positive sample scores above a negative one; ties count half."""
+    """The area under the ROC curve, as the Mann-Whitney statistic; ties count half."""
     negatives, positives = np.sort(scores[~positive]), np.sort(scores[positive])
     below = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
     return float(below.mean() / (2 * len(negatives)))

@@ -30,9 +30,10 @@ class Shuffles:
     def plan(
         cls, training_set: TrainingSet, folds: Folds, draws: int, seed: int, *, given: bool = False
     ) -> tuple[Self, Folds]:
-        """Plan the shuffles, and give the folds under which they are exchangeable.
+        """Plan the shuffles, and return the folds to use with them.
 
-        `given` folds may have been made with an eye on the targets.
+        Targets move only within a fold where the folds depend on the targets, as stratified ones do
+        and `given` ones may.
         """
         groups, Y = training_set.groups, training_set.targets.Y
         first_rows = np.unique(groups, return_index=True)[1]
@@ -41,17 +42,17 @@ class Shuffles:
         pools = np.zeros_like(first_rows) if uniform else np.bincount(groups)
         units = len(first_rows) if uniform else len(groups)
         if _is_stratified(training_set, folds) or (
-            given and _is_levelled(training_set, folds, units)
+            given and _is_stratified_by_y(training_set, folds, units)
         ):
-            # Free shuffles would unbalance the folds, and so lower the bar. No shuffle keeps
-            # several repeats balanced at once.
+            # Free shuffles would unbalance the folds, which makes the null results worse and
+            # p too small. No shuffle keeps several repeats balanced at once.
             folds = folds.first_repeat()
             pools = pools * folds.count + folds.assignment[0, first_rows]
         pools = np.unique(pools, return_inverse=True)[1]
         return cls(draws + 1, seed, groups, pools, uniform), folds
 
     def orders(self, draws: slice) -> Integers:
-        """draws x n: the row whose target each row takes."""
+        """draws x n row numbers: in a draw, row i takes the target of row `order[i]`."""
         n, n_groups = len(self.groups), len(self.pools)
         width = n_groups if self.uniform_groups else n_groups + n
         source = np.random.PCG64([self.seed, 1]).advance(draws.start * width)
@@ -70,16 +71,16 @@ class Shuffles:
 
 
 def _is_stratified(training_set: TrainingSet, folds: Folds) -> bool:
-    """Whether most folds hold several classes, be they drawn so or given so."""
+    """Whether most folds hold several classes, whether they were drawn or given."""
     if (codes := training_set.targets.codes) is None:
         return False
     return bool((distinct_counts(folds.assignment[0], codes) > 1).mean() > 0.5)
 
 
-def _is_levelled(training_set: TrainingSet, folds: Folds, units: int) -> bool:
-    """Whether the folds' mean quantities agree better than those of so many random `units` do.
+def _is_stratified_by_y(training_set: TrainingSet, folds: Folds, units: int) -> bool:
+    """Whether the folds' means of y vary less than under a random split of `units` samples.
 
-    Dealing samples out in the order of y ("venetian blinds") stratifies folds in this way.
+    Dealing samples out in the order of y ("venetian blinds") has this effect.
     """
     if training_set.targets.codes is not None:
         return False

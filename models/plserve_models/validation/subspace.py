@@ -1,4 +1,8 @@
-"""A few components of the scaled data, and each sample's distance inside them and from them."""
+"""PLS or principal components of the scaled data, and the distances that they define.
+
+Hotelling's T2 is the distance from the centre within the components. Q, the squared prediction
+error of Jackson and Mudholkar (1979), is the squared distance from them.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Self
@@ -15,7 +19,7 @@ SHOWN_COMPONENTS = 3
 
 @dataclass(frozen=True)
 class Distances:
-    """Where samples lie. Held-out ones have a leading axis of repeats."""
+    """The scores, T2 and Q of n samples. Held-out ones have a leading axis of repeats."""
 
     scores: Floats
     """n x A."""
@@ -25,7 +29,10 @@ class Distances:
 
 @dataclass(frozen=True, kw_only=True)
 class Subspace:
-    """Scores are (scaled X - `center`) times `rotations`; `loadings` lead back."""
+    """A components: the scores are T = (Z - `center`) R', and T P reconstructs Z - `center`.
+
+    R is `rotations` and P is `loadings`, both A x p. They are equal for principal components.
+    """
 
     center: Annotated[Floats | None, Axes("p", optional=True)] = None
     """None where scaled X is centred already."""
@@ -74,7 +81,7 @@ class Subspace:
         return Distances(scores, t2, q)
 
     def residuals(self, Z: Floats) -> Floats:
-        """n x p: what the components leave of each row. Its squares sum to Q."""
+        """The n x p X residuals. The squares in a row sum to its Q."""
         centred = self._centred(Z)
         explained = centred @ self.rotations.T @ self.loadings
         return np.subtract(centred, explained, out=explained)

@@ -22,8 +22,9 @@ class TrainingSet:
     """Without columns for `pca`."""
     scale: Scale
     sample_weight: Floats
-    """n, all above 0."""
+    """n weights, all above 0."""
     balanced: bool
+    """Whether each fold rescales the weights to give all classes the same total."""
     groups: Integers
     """n codes from 0; without groups, each row has its own."""
 
@@ -37,7 +38,7 @@ class TrainingSet:
 
     @property
     def strata(self) -> Integers:
-        """n codes from 0, equal for rows whose weights are always rescaled together."""
+        """n codes: the classes if they are balanced, and otherwise all 0."""
         codes = self.targets.codes
         return codes if self.balanced and codes is not None else np.zeros(len(self), dtype=np.intp)
 
@@ -54,7 +55,7 @@ class TrainingSet:
         return self.chain.advance(self.sample_weight * training)
 
     def scaled(self, training: Booleans) -> Floats:
-        """All rows after the steps and the scaling that the `training` rows teach."""
+        """All n rows, preprocessed and scaled as learnt from the `training` rows."""
         X = self.prepared(training).X
         return Scaling.learn(X, self.weights(training), self.scale).apply(X)
 
@@ -68,11 +69,11 @@ class TrainingSet:
         )
 
     def shuffled(self, order: Integers) -> Self:
-        """The same rows with each other's targets."""
+        """The same rows, with their targets permuted by `order`."""
         return replace(self, targets=self.targets.rows(order))
 
 
 def balancing_factors(masses: Floats) -> Floats:
-    """What makes the total weights of the strata along the last axis equal, and keeps their sum."""
+    """Class weights: factors that equalise `masses` along the last axis and keep their sum."""
     present = np.count_nonzero(masses, axis=-1, keepdims=True)
     return divide(masses.sum(axis=-1, keepdims=True), present * masses)

@@ -51,7 +51,7 @@ class PerceptronFit(Fit):
 
 
 class Perceptron(Engine[PerceptronOptions]):
-    """Nothing is tuned; cross-validation only measures."""
+    """The perceptron has nothing to tune, so cross-validation only measures its accuracy."""
 
     fit_type = PerceptronFit
     refits = True
@@ -81,7 +81,9 @@ class Perceptron(Engine[PerceptronOptions]):
             mistakes_per_epoch=perceptrons.mistakes_per_epoch,
         )
         converged = bool(perceptrons.progress.converged.all())
-        margin, bound = _guarantees(perceptrons, weights, biases) if converged else (None, None)
+        margin, bound = (
+            _margin_and_bound(perceptrons, weights, biases) if converged else (None, None)
+        )
         mistakes = perceptrons.mistakes_per_epoch
         return EngineResult(
             fit=fit,
@@ -158,7 +160,10 @@ def _train(
 
 
 def _start(options: PerceptronOptions, Z: Floats, weights: Floats, columns: int) -> Floats | None:
-    """`initial` at a learning rate of 1, which keeps ties exact and changes nothing else."""
+    """The p + 1 starting weights and bias: `initial` divided by the learning rate.
+
+    Training runs at a rate of 1, which keeps ties exact, and the result is scaled afterwards.
+    """
     if options.initial is None:
         return None
     start: Floats = np.array([*options.initial.weights, options.initial.bias])
@@ -177,13 +182,13 @@ def _start(options: PerceptronOptions, Z: Floats, weights: Floats, columns: int)
     raise UnusableInput(f"`initial` {fault}.", code="invalid_option", field="initial")
 
 
-def _guarantees(
+def _margin_and_bound(
     perceptrons: rule.TrainedPerceptrons, weights: Floats, biases: Floats
 ) -> tuple[float | None, float | None]:
-    """The least margin over the hyperplanes, and the sum of their bounds on the updates.
+    """The least margin of the hyperplanes, and the sum of their mistake bounds.
 
-    Novikoff's argument: each update brings the weights nearer to a fixed multiple of a separating
-    vector. From a start at 0 and with equal sample weights, that gives (R / gamma)^2.
+    Novikoff's (1962) bound is (R / gamma)^2, for rows of length at most R and the margin gamma. It
+    is extended here to sample weights and to a start other than 0.
     """
     X, sizes = perceptrons.X, np.abs(perceptrons.progress.steps.T)
     planes = np.vstack([weights, biases])

@@ -13,41 +13,43 @@ from plserve_models.numerics.arrays import Booleans, Floats, Integers
 from plserve_models.numerics.compiled import compiled
 
 _TIE = 1e-13
-"""A margin this small beside an update is the rounding of a 0, as in 0.1 + 0.2 - 0.3."""
+"""A margin below this share of an update counts as 0, as 0.1 + 0.2 - 0.3 should."""
 
 _BLOCK_CELLS = 2**15
 _LARGEST_DIGIT = 32767
 
 
 class UpdateRule(NamedTuple):
-    """What all perceptrons of a group share."""
+    """The data and settings that R perceptrons share."""
 
     rows: Floats
+    """X (n x p) in the primal form, or the Gram matrix (n x n) in the dual form."""
     dual: bool
     sweep: bool
     squared_length: float
-    """Of a typical row of X."""
+    """The squared length of a typical row of X, which sets the scale of ties."""
 
 
 class Progress(NamedTuple):
-    """A row or an entry for each of R perceptrons."""
+    """The state of R perceptrons in training. `steps`, `updates` and `delays` are R x n."""
 
     steps: Floats
     states: Floats
-    """Padded, so that each row starts a line of the processor's cache."""
+    """R x p weights, or R x n products in the dual form. Rows are padded to cache lines."""
     biases: Floats
     updates: Floats
     delays: Floats
-    """Per sample, the sum of the visits that came before its updates: all that averaging needs."""
+    """For each sample, the sum of the visit counts at its updates, for averaged weights."""
     visits: Integers
     converged: Booleans
 
 
 class Sketch(NamedTuple):
-    """X in 16 bits a value: each row is its `digits` times its unit, to within one unit.
+    """X quantised to 16 bits: each row is its `digits` times its unit, to within one unit.
 
     Reading a large X from memory takes longer than the arithmetic. The sketch proves most rows
-    right from a quarter of the bytes, and the rest are read in full, so no result changes.
+    correctly classified from a quarter of the bytes. The rest are read in full, so no result
+    changes.
     """
 
     digits: NDArray[np.int16]
@@ -58,6 +60,7 @@ NO_SKETCH = Sketch(np.empty((0, 0), dtype=np.int16), np.empty(0))
 
 
 def states_from(first: Floats, count: int) -> Floats:
+    """`count` copies of the state `first`, each aligned to a 64-byte cache line."""
     width = -(-len(first) // 8) * 8
     space = np.zeros(count * width + 8)
     states = space[-space.ctypes.data % 64 // 8 :][: count * width].reshape(count, width)
@@ -88,10 +91,10 @@ def _fill(X: Floats, bits: NDArray[np.int64], digits: NDArray[np.int16], units: 
 def run(
     rule: UpdateRule, sketch: Sketch, orders: Integers, progress: Progress, mistakes: Integers
 ) -> int:
-    """Add each epoch's mistakes to `mistakes` until that ends or all converge; count the epochs.
+    """Run up to len(`mistakes`) epochs, add each one's mistakes there, and return how many ran.
 
-    `orders` has a row for each epoch, and no columns if the samples are visited in turn. The
-    perceptrons take turns on a block of rows, so that it is read from memory only once.
+    `orders` is epochs x n, or has no columns if the samples are visited in order. All perceptrons
+    visit one block of rows before the next, so that it is read from memory only once.
     """
     n, width = rule.rows.shape
     block = n if rule.dual else max(4, _BLOCK_CELLS // width)
@@ -123,10 +126,13 @@ def _visit(
     r: int,
     seen: Floats,
 ) -> int:
-    """Show some rows to perceptron `r`, which judges them by the state `seen`."""
+    """Apply perceptron `r` to the rows in the range `places`, and return its mistakes.
+
+    Rows are classified with the state `seen`, which under `sweep` is that of the epoch's start.
+    """
     rows, (digits, units), state, steps = rule.rows, sketch, progress.states[r], progress.steps[r]
     bias, visits, made = progress.biases[r], progress.visits[r], 0
-    updates, delays, reach = progress.updates[r], progress.delays[r], -1.0
+    updates, delays, l1_norm = progress.updates[r], progress.delays[r], -1.0
     for place in range(places[0], places[1]):
         i = _row(order, place)
         step = steps[i]
@@ -137,9 +143,9 @@ def _visit(
         if rule.dual:
             product = seen[i]
         elif len(units) > 0:
-            if reach < 0:
-                reach = _total_size(seen)
-            if sign * (units[i] * _dot(digits, i, seen) + bias) > tie + 1.01 * units[i] * reach:
+            if l1_norm < 0:
+                l1_norm = _l1_norm(seen)
+            if sign * (units[i] * _dot(digits, i, seen) + bias) > tie + 1.01 * units[i] * l1_norm:
                 continue
             product = _dot(rows, i, seen)
         else:
@@ -147,7 +153,7 @@ def _visit(
         if sign * (product + bias) <= tie:
             for j in range(len(seen)):
                 state[j] += step * rows[i, j]
-            bias, reach = bias + step, -1.0
+            bias, l1_norm = bias + step, -1.0
             updates[i] += 1
             delays[i] += visits - 1
             made += 1
@@ -157,7 +163,7 @@ def _visit(
 
 @compiled
 def _row(order: Integers, place: int) -> np.uintp:
-    """Unsigned, so that no index made of it is checked for wrapping around."""
+    """The row visited at `place`. It is unsigned, so Numba skips its check for negative indices."""
     if len(order) > 0:
         return np.uintp(order[place])
     return np.uintp(place)
@@ -172,7 +178,7 @@ def _dot(rows: Floats | NDArray[np.int16], i: np.uintp, weights: Floats) -> floa
 
 
 @compiled
-def _total_size(weights: Floats) -> float:
+def _l1_norm(weights: Floats) -> float:
     total = 0.0
     for j in range(len(weights)):
         total += abs(weights[j])

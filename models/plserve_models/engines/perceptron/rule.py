@@ -1,8 +1,9 @@
-"""Rosenblatt's rule, for many perceptrons that visit the same rows together.
+"""The perceptron rule (Rosenblatt 1958), for R perceptrons that visit the same rows together.
 
-Classes, folds and permutation draws differ only in a row of `steps`, so X is read from
-memory once for all of them. The primal and dual forms make the same updates: one keeps the
-weights, the other every row's product with them, and the shape of the data picks the cheaper.
+Classes, folds and permutations differ only in a row of `steps`, so X is read from memory once for
+all of them. The primal form keeps the weights, and the dual form each row's product with them. Both
+make the same updates, so the shape of the data picks the cheaper. Without convergence, the result
+is the averaged perceptron (Freund and Schapire 1999).
 """
 
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ _CELLS_WORTH_A_SKETCH = 2**21
 
 @dataclass(frozen=True)
 class TrainedPerceptrons:
-    """How each of R perceptrons ended, at a learning rate of 1."""
+    """R perceptrons after training at a learning rate of 1."""
 
     X: Floats
     gram: Floats | None
@@ -39,7 +40,7 @@ class TrainedPerceptrons:
         return (dual @ self.X + self.start[:-1]).T, dual.sum(axis=1) + self.start[-1]
 
     def values(self) -> Floats:
-        """R x n decision values of all rows, those with no step included."""
+        """R x n decision values of all rows, including the held-out ones."""
         if self.gram is None:
             weights, biases = self.hyperplanes()
             return weights.T @ self.X.T + biases[:, None]
@@ -48,7 +49,7 @@ class TrainedPerceptrons:
         return np.asarray(dual @ self.gram + dual.sum(axis=1, keepdims=True) + at_start)
 
     def _dual(self, averaged: bool) -> Floats:
-        """R x n: each row's part in the weights. In their average, late updates count for less."""
+        """R x n dual coefficients. In averaged weights, late updates count for less."""
         progress = self.progress
         per_visit = (averaged & ~progress.converged) / np.maximum(progress.visits, 1)
         return np.asarray(
@@ -98,7 +99,7 @@ def train(
 
 
 def _typical_square(X: Floats) -> float:
-    """A middling squared length among the rows that are not 0, which no wild row can move."""
+    """The median squared length of a few non-zero rows, which an outlier cannot move."""
     few = X[:: 1 + len(X) // 16]
     squares = np.sort(np.vecdot(few, few))
     return float(squares[-1 - np.count_nonzero(squares) // 2])
@@ -106,7 +107,7 @@ def _typical_square(X: Floats) -> float:
 
 @dataclass
 class _Trainer:
-    """Runs epochs in stretches, between which it can be cancelled."""
+    """Runs a few epochs at a time, so that the work can be cancelled between them."""
 
     rule: epochs.UpdateRule
     seed: int | None
@@ -125,7 +126,7 @@ class _Trainer:
             if random is not None:
                 orders = random.permuted(np.tile(np.arange(n), (len(stretch), 1)), axis=1)
             done += epochs.run(self.rule, sketch, orders, group, stretch)
-            # With the sketch, each mistake waits for its full row, which only long rows repay.
+            # A mistake reads both the sketch and the row, so it pays only if they are rare.
             rare = stretch[-1] - before < n * (width - 250) / 3000
             sketch = self._sketch if large and rare else epochs.NO_SKETCH
         return done

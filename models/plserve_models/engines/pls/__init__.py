@@ -35,6 +35,8 @@ _UNVALIDATED_COMPONENTS = 2
 
 
 class Pls(Engine[PlsOptions]):
+    """PLS, for which one pass over the folds gives the PRESS of every number of components."""
+
     fit_type = final.PlsFit
     statistic = "q2"
 
@@ -47,8 +49,8 @@ class Pls(Engine[PlsOptions]):
         def curve_of(keep: int | None, work: Work) -> PressCurve:
             settings = PlsSettings.of(options, _with_spares(most, n, p), keep)
             validated = cross_validate(training_set, folds, settings, work)
-            reach = _reach(training_set, folds, validated.rank, most) if automatic else most
-            return PressCurve(validated, reach, options.seed)
+            length = _curve_length(training_set, folds, validated.rank, most) if automatic else most
+            return PressCurve(validated, length, options.seed)
 
         curve = min(
             work.in_turn().map(curve_of, keeps_to_try(options, p)),
@@ -109,13 +111,15 @@ class Pls(Engine[PlsOptions]):
 
 
 def _with_spares(count: int, n: int, p: int) -> int:
+    """How many components to extract: `count`, or more if plots show more."""
     return max(1, min(max(count, SHOWN_COMPONENTS), n - 1, p))
 
 
-def _reach(training_set: TrainingSet, folds: Folds, found: int, most: int) -> int:
-    """Where the PRESS curve ends: at the rank of X, and not where wide data have fitted y exactly.
+def _curve_length(training_set: TrainingSet, folds: Folds, found: int, most: int) -> int:
+    """The largest number of components on the PRESS curve.
 
-    A few rows are enough to show that the rank is higher than the components `found`.
+    Extraction stops at the rank of X, but also once wide data fit y exactly. Only the first ends
+    the curve, so a few rows are tested for a rank above the components `found`.
     """
     most_in_a_fold = min(most, folds.most_training_rows - 1)
     if found < most_in_a_fold:
@@ -150,7 +154,7 @@ def _search_notices(curve: PressCurve, asked: PlsOptions) -> list[Notice]:
             "Raise `max_components` to see whether more do better."
         )
         return [Notice("best_is_largest", message)]
-    # The default reach exceeds the shape of many small tables, which is no news.
+    # The default limit exceeds the shape of many small tables, which is no news.
     wanted = asked.max_components
     if "max_components" not in asked.model_fields_set:
         wanted = min(wanted, p, folds.most_training_rows - 1)

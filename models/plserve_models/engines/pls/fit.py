@@ -21,7 +21,10 @@ from plserve_models.validation.subspace import Subspace
 
 @dataclass(frozen=True, kw_only=True)
 class PlsFit(Fit):
-    """What PLS adds to its subspace, which holds the rotations R and the loadings P."""
+    """The PLS parameters beside the rotations R and loadings P, which the `Subspace` holds.
+
+    The names follow Wold, Sjöström and Eriksson (2001), except that the Y loadings are Q.
+    """
 
     hyperplane: Hyperplane
     weights: Annotated[Floats, Axes("A p")]
@@ -30,7 +33,7 @@ class PlsFit(Fit):
     """Q, for the responses as scaled."""
     y_scale: Annotated[Floats, Axes("m")]
     feature_variance: Annotated[Floats, Axes("p")]
-    """Of scaled X."""
+    """The variance of each feature after scaling."""
 
     def component_fields(
         self, subspace: Subspace, scores: Floats, Y: Floats | None
@@ -48,25 +51,29 @@ class PlsFit(Fit):
         }
 
     def _y_scores(self, scores: Floats, Y: Floats) -> Floats:
-        """U: the responses, less what earlier components explain, along each Y loading."""
+        """The n x A Y scores U: the deflated responses projected on each Y loading."""
         Q = self.y_loadings
         along = divide(Y - self.hyperplane.intercept, self.y_scale) @ Q.T
         return divide(along - scores @ np.triu(Q @ Q.T, 1), np.vecdot(Q, Q))
 
     @property
     def _orthonormal_weights(self) -> Floats:
-        """p x A. Dense NIPALS weights are so already; one-response SIMPLS gives the same."""
+        """The p x A weights, orthonormalised in order. This leaves dense NIPALS weights alone."""
         basis, triangle = np.linalg.qr(self.weights.T)
         unused = np.count_nonzero(self.weights, axis=0) == 0
         return np.where(unused[:, None], 0.0, basis * np.copysign(1.0, triangle.diagonal()))
 
     def _vip(self, subspace: Subspace) -> Floats:
+        """The p values of variable importance in projection (Wold, Sjöström and Eriksson 2001)."""
         explained = subspace.score_variance * np.vecdot(self.y_loadings, self.y_loadings)
         shares = self._orthonormal_weights**2 @ divide(explained, explained.sum())
         return np.asarray(np.sqrt(len(shares) * shares))
 
     def _selectivity_ratio(self, subspace: Subspace) -> Floats:
-        """Per feature and response: variance along the fitted values, over the rest."""
+        """p x m: variance explained by the target projection, over the residual variance.
+
+        See Rajalahti et al. (2009).
+        """
         weighted = subspace.score_variance[:, None] * self.y_loadings
         along = divide(
             (subspace.loadings.T @ weighted) ** 2, np.vecdot(weighted.T, self.y_loadings.T)
@@ -75,7 +82,7 @@ class PlsFit(Fit):
         return divide(along, np.maximum(total - along, 1e-12 * total))
 
     def _orthogonal(self, subspace: Subspace, scores: Floats) -> OrthogonalView:
-        """Rotate so that one score carries all of the prediction, as orthogonal PLS does."""
+        """Rotate into one predictive and A - 1 orthogonal components (Trygg and Wold 2002)."""
         deviations = np.sqrt(subspace.score_variance)
         # Each column is a score's coordinates in the scores of unit variance.
         along_weights = deviations[:, None] * (subspace.loadings @ self._orthonormal_weights)
@@ -90,11 +97,11 @@ class PlsFit(Fit):
 @dataclass(frozen=True, kw_only=True)
 class PlsResult(EngineResult):
     y_directions: Floats
-    """For each component of the subspace, m factors that are positive along its Y loading."""
+    """A x m signed Y loadings, by which held-out scores get the final model's signs."""
 
 
 def fit(data: Scaled, Y: Floats, settings: PlsSettings, count: int, work: Work) -> PlsResult:
-    """Extract the settings's components, of which the model uses the first `count`."""
+    """Fit n x m responses. The model uses the first `count` of the components extracted."""
     space, responses = _as_one_fold(data, Y, settings.count)
     found, y_loadings = settings.run(space, responses, work)
     assert found.sources is not None
@@ -136,6 +143,7 @@ def fit(data: Scaled, Y: Floats, settings: PlsSettings, count: int, work: Work) 
 
 
 def _as_one_fold(data: Scaled, Y: Floats, count: int) -> tuple[FeatureSpace, Responses]:
+    """All rows as a block of one fold, so that the final fit runs the folds' code."""
     Z, weights = data.Z, data.weights
     means = weights @ Y / weights.sum()
     centred = np.ascontiguousarray((Y - means).T)

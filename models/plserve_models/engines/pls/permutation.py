@@ -16,7 +16,7 @@ from plserve_models.validation.permutations import Shuffles
 from plserve_models.validation.training_set import TrainingSet
 
 _CELLS_IN_FLIGHT = 2**20
-"""Numbers that the draws in flight may hold, so that they stay in cache."""
+"""The most numbers that the draws fitted together may hold, so that they stay in cache."""
 _DRAWS_PER_TASK = 1024
 
 
@@ -52,7 +52,7 @@ def _shared_draws(
     task: tuple[FoldBlock, slice],
     work: Work,
 ) -> Floats:
-    """draws x candidates x counts: one block's part of 1 - Q2."""
+    """draws x candidates x A: one block of folds' share of 1 - Q2."""
     block, draws = task
     Y, weights = training_set.targets.Y, training_set.weights()
     count, total = candidates[0].count, draws.stop - draws.start
@@ -88,6 +88,7 @@ def _reweighted_draws(
     draws: slice,
     work: Work,
 ) -> Floats:
+    """The best Q2 of each draw, fitted one at a time because each has its own class weights."""
     planned = plan(training_set, folds, candidates[0].workload(training_set.targets.Y.shape[1]))
     statistics = []
     for order in shuffles.orders(draws):

@@ -1,4 +1,4 @@
-"""Sums of squared held-out errors, for every component count in one pass."""
+"""PRESS, the sum of squared held-out errors, for every number of components in one pass."""
 
 import numpy as np
 
@@ -16,10 +16,10 @@ def add_press(
     Y: Floats,
     weights: Floats,
 ) -> None:
-    """Add weighted squared errors to the D x S x (A + 1) x m `press`, by draw, set and count.
+    """Add weighted squared errors to `press`, which is D draws x S sets of rows x (A + 1) x m.
 
-    Takes D x A x rows held-out scores, F x D x A x m Y loadings, F x D x m means, each row's
-    fold and set, D x m x rows responses and the rows' weights.
+    `scores` is D x A x rows, `y_loadings` F x D x A x m, `y_means` F x D x m and `Y` D x m x rows.
+    `folds`, `sets` and `weights` have an entry for each held-out row.
     """
     scores, y_loadings, y_means, Y = map(np.ascontiguousarray, (scores, y_loadings, y_means, Y))
     _add(press, scores, y_loadings, y_means, folds, sets, Y, weights)

@@ -1,9 +1,10 @@
-"""NIPALS and SIMPLS, written once for every space and for F folds by D draws at a time.
+"""NIPALS (Wold, Sjöström and Eriksson 2001) and SIMPLS (de Jong 1993), for F folds by D draws.
 
-Both take the weight vector w from the leading left singular vector of S = Z'ΩE, and make Zw
-orthogonal to earlier scores. They differ in how they deflate the responses E: NIPALS against the
-scores, SIMPLS so that S becomes orthogonal to the loadings. Since S'S = dual(E) · kernel(E),
-neither needs a vector of length p, unless the weights are to be sparse.
+Both take the weight vector w from the leading left singular vector of S = Z'ΩE, and make the score
+Zw orthogonal to earlier scores. Only the responses E are deflated (Dayal and MacGregor 1997): by
+NIPALS against the scores, by SIMPLS so that S becomes orthogonal to the loadings. Since S'S =
+dual(E) · kernel(E), neither needs a vector of length p, unless the weights are to be sparse.
+`validation.batched.spaces` defines duals and images.
 """
 
 from collections.abc import Callable
@@ -18,9 +19,9 @@ from plserve_models.validation.batched.basis import Basis
 from plserve_models.validation.batched.spaces import FeatureSpace, Space
 
 _EXHAUSTED = 1e-28
-"""|S|² over |Z|² when only rounding error is left, for responses of unit length."""
+"""The ratio |S|² / |Z|² at which only rounding error is left, for unit responses."""
 _CANCELLED = 1e-6
-"""How far a squared length may fall by subtraction before it is computed afresh."""
+"""Images are computed afresh once deflation has shrunk |S|² to this share."""
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,15 @@ class Extraction:
     """A components for each of F folds by D draws. Those past a fold's rank are zero."""
 
     scores: Basis
-    """T, with unit length. Z times the weights is its `triangle` times T."""
+    """The unit scores T. With the weights W by row, (ZW')' = `scores.triangle` times T."""
     y_loadings: Floats
     """F x D x A x m."""
     weight_lengths: Floats
     """F x D x A."""
     sources: Floats | None
-    """F x D x A x L duals from which `to_features` makes the weights; if sparse, the weights."""
+    """F x D x A x L duals whose `to_features` are the weights; if sparse, the weights."""
     images: Floats | None
-    """F x D x A x L: the kernel of T."""
+    """F x D x A x L images of T, from which held-out Q is computed."""
 
     @property
     def score_lengths(self) -> Floats:
@@ -45,9 +46,9 @@ class Extraction:
 
 
 def invert_triangle(triangle: Floats) -> Floats:
-    """Invert triangles: times the weights, the result gives the rotations that lead from Z to T."""
+    """Invert ... x A x A lower triangles. The inverse times the weights W is the rotations R."""
     lengths = np.diagonal(triangle, axis1=-2, axis2=-1)[..., None]
-    # Rows of unit diagonal keep the inverse exact while the weights shrink by many digits.
+    # The weights shrink by many digits, so the diagonal is scaled to 1 for accuracy.
     unit = np.tril(divide(triangle, lengths), -1) + np.eye(lengths.shape[-2])
     return divide(np.tril(np.linalg.inv(unit)), lengths.swapaxes(-1, -2))
 
@@ -95,7 +96,7 @@ def extract(
 
 
 _Deflation = Callable[[Floats, Floats], Callable[[], Floats]]
-"""Takes a score's dual and its Y loadings, and gives a way to get the score's kernel."""
+"""Deflates by a score's dual and Y loadings. Returns a function for that score's image."""
 
 
 class _Residual:
@@ -107,7 +108,7 @@ class _Residual:
         self._fresh_size = self._size() if self._several else None
 
     def leading(self) -> tuple[Floats, Floats, Floats]:
-        """For w, the leading singular direction of S: the dual that gives it, Zw, and |w|²."""
+        """For the leading singular vector w of S: the dual that gives w, the score Zw, and |w|²."""
         if not self._several:
             source, score = self.duals[..., 0, :], self.images[..., 0, :]
             return source, score.copy(), np.vecdot(source, score)
@@ -116,18 +117,19 @@ class _Residual:
         return (mix @ self.duals)[..., 0, :], (mix @ self.images)[..., 0, :], values[..., -1]
 
     def deflate_by_score(self, dual: Floats, loadings: Floats) -> Callable[[], Floats]:
+        """NIPALS deflation: E -= t q'."""
         if self._several:
             image = self.space.kernel(dual)
             self.subtract(loadings, dual, image)
             return lambda: image
-        # For one response a fresh image costs the same, and the score's is the difference.
+        # With one response, recompute E's image. The score's image is (old - new) / q.
         _subtract_outer(self.duals, loadings, np.ascontiguousarray(dual))
         before, after = self.images, self.space.kernel(self.duals)
         self.images = after
         return lambda: _difference_per_unit(before, after, loadings)
 
     def subtract(self, amounts: Floats, dual: Floats, image: Floats) -> None:
-        """Take F x D x m amounts of one vector out of the responses."""
+        """Subtract a vector, times F x D x m `amounts`, from the duals and images of E."""
         _subtract_outer(self.duals, amounts, np.ascontiguousarray(dual))
         _subtract_outer(self.images, amounts, np.ascontiguousarray(image))
         assert self._fresh_size is not None
@@ -140,7 +142,7 @@ class _Residual:
 
 
 def _simpls(residual: _Residual, count: int) -> _Deflation:
-    """Deflate against an orthonormal basis of the loadings, each held as the dual that gives it."""
+    """SIMPLS deflation, against an orthonormal basis of the loadings, which is stored as duals."""
     basis = Basis(residual.duals.shape[:2], count, residual.duals.shape[-1])
 
     def deflate(dual: Floats, _y_loadings: Floats) -> Callable[[], Floats]:
@@ -156,7 +158,7 @@ def _simpls(residual: _Residual, count: int) -> _Deflation:
 
 
 def _soft_threshold(weights: Floats, keep: int, squared_lengths: Floats) -> Floats:
-    """Shrink the entries until only the `keep` largest stay, then restore the vectors' lengths."""
+    """Sparse PLS (Lê Cao et al. 2008): soft-threshold to `keep` entries, and restore the length."""
     if keep >= weights.shape[-1]:
         return weights
     magnitudes = np.abs(weights)
@@ -170,6 +172,7 @@ def _soft_threshold(weights: Floats, keep: int, squared_lengths: Floats) -> Floa
 
 @compiled
 def _difference_per_unit(before: Floats, after: Floats, amounts: Floats) -> Floats:
+    """F x D x L: (`before` - `after`) / `amounts`, or 0 where the amount is 0."""
     folds, draws, _, length = before.shape
     difference = np.empty((folds, draws, length))
     for f in range(folds):

@@ -22,7 +22,7 @@ def total_squares(Y: Floats, weights: Floats) -> Floats:
 
 
 def response_shares(totals: Floats, scale_y: bool) -> Floats:
-    """... x m factors that pool PRESS over the responses into 1 - Q2."""
+    """... x m factors whose dot product with the responses' PRESS is 1 - Q2."""
     pooled = (
         totals if scale_y else np.broadcast_to(totals.mean(axis=-1, keepdims=True), totals.shape)
     )
@@ -77,7 +77,7 @@ class PressCurve:
 
     @cached_property
     def van_der_voet_p(self) -> Floats:
-        """For each count, the chance of so large a difference from the least PRESS by luck.
+        """For each count, the p-value of van der Voet's (1994) test against the least PRESS.
 
         The statistic is Hotelling's T2 of the differences in squared residuals, under random signs.
         """
@@ -93,7 +93,7 @@ class PressCurve:
         return np.asarray((1 + (flipped >= observed * (1 - 1e-9)).sum(axis=0)) / (1 + _SIGN_FLIPS))
 
     def _flipped_sets(self, random: np.random.Generator) -> Integers:
-        """Each row's set of rows that change sign together: its group, or on large data a few."""
+        """n codes of the rows that change sign together: a group, or on large data several."""
         groups, count = self._training_set.groups, self._training_set.n_groups
         most = _MOST_FLIPPED_SETS + 4 * self._training_set.targets.Y.shape[1]
         return groups if count <= most else (random.permutation(count) % most)[groups]

@@ -1,4 +1,4 @@
-"""The settings of one PLS fit, and how they turn a space and responses into components."""
+"""The settings of one PLS fit, and the candidates that "auto" tries."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -16,6 +16,8 @@ from plserve_models.validation.batched.views import Responses
 
 @dataclass(frozen=True, kw_only=True)
 class PlsSettings:
+    """Settled options: `count` components, each with `keep` features if it is sparse."""
+
     count: int
     simpls: bool
     scale_y: bool
@@ -54,7 +56,7 @@ def most_components(options: PlsOptions, n: int, p: int) -> int:
 
 
 def keeps_to_try(options: PlsOptions, p: int) -> list[int | None]:
-    """Sparsest first. A grid that reaches below 10 features picks noise too often."""
+    """The values of `keep` to validate, sparsest first. Below 10, noise wins too often."""
     if options.keep != "auto":
         return [options.keep]
     grid = (step * 10**power for power in range(1, 9) for step in (1, 2, 5))

@@ -23,7 +23,7 @@ _FEWEST_COEFFICIENTS = 2**20
 
 @dataclass(frozen=True)
 class _FoldFits:
-    """What the F folds of one view found."""
+    """The PLS fits of the F folds of one view."""
 
     held: HeldOutRows
     y_means: Floats
@@ -33,13 +33,13 @@ class _FoldFits:
     score_lengths: Floats
     """F x A."""
     coefficients: Callable[[int], Iterator[tuple[Floats, Integers]]] | None
-    """For a count: a few folds' m x p coefficients at a time, and the columns that they are of."""
+    """Given a count, yields folds x m x p coefficients and their original column numbers."""
     scatter: Floats | None
 
 
 @dataclass(frozen=True)
 class CrossValidated:
-    """Held-out predictions, scores and Q of each row."""
+    """The fits of all folds, from which held-out results follow for any number of components."""
 
     training_set: TrainingSet
     folds: Folds
@@ -101,8 +101,10 @@ class CrossValidated:
         return values
 
     def distances(self, count: int, directions: Floats) -> Distances:
-        """T2 and Q at `count`. Scores take the signs under which their Y loadings agree with the
-        A x m `directions`, one for each component to be shown."""
+        """Held-out scores, and T2 and Q at `count` components.
+
+        Each score gets the sign under which its Y loading agrees with the A x m `directions`.
+        """
         shown = len(directions)
         distances = blank_distances(self.folds.repeats, len(self.training_set), shown)
         for repeat, fit in self._each():
@@ -112,7 +114,10 @@ class CrossValidated:
         return distances
 
     def coefficient_se(self, count: int, work: Work) -> Floats:
-        """Jack-knife errors of the coefficients: m for each column, as sent, up to the last."""
+        """Jack-knife standard errors of the coefficients (Martens and Martens 2000).
+
+        The result has m columns, and a row per original column of X up to the last one in use.
+        """
         shape = (self.training_set.targets.Y.shape[1], self.training_set.chain.columns[-1] + 1)
         sums, squares, first = np.zeros(shape), np.zeros(shape), None
         for coefficients, present in self._coefficients(count, work):
@@ -147,7 +152,7 @@ def cross_validate(
     """Fit every fold, with everything relearnt from its training rows."""
     n, p = training_set.chain.X.shape
     planned = plan(training_set, folds, settings.workload(training_set.targets.Y.shape[1]))
-    # The jack-knife needs the chosen count. Where waiting for it would hold much memory, it refits.
+    # The jack-knife runs after the choice of count, and refits if the folds are too big to keep.
     length = p if settings.keep is not None else min(n, p)
     own_rows = bool(training_set.chain.pending) and planned[0].kind is RowView
     per_fold = settings.count * length + p + n * p * own_rows
@@ -186,7 +191,7 @@ def _fit_view(view: FoldView, columns: Integers, settings: PlsSettings, work: Wo
     sources, triangle = found.sources, found.scores.triangle
     unscale = view.unscaler(of_duals=settings.keep is None)
 
-    # Each part takes a pass over X, so it is worth a good share of X's size.
+    # Each part costs a pass over X, so parts may grow to a quarter of X's size.
     cells = max(_FEWEST_COEFFICIENTS, len(view.training_set) * len(columns) // 4)
     parts = blocks(view.count, cells // (y_loadings.shape[-1] * len(columns)))
 

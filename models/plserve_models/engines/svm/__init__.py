@@ -39,7 +39,7 @@ MOST_ROWS_FOR_KERNEL = 10_000
 
 @dataclass(frozen=True)
 class Expansion:
-    """Values are kernel(Z - `origin`, `vectors`) times `coefficients`, plus `intercept`."""
+    """A kernel SVM: kernel(Z - `origin`, support `vectors`) @ `coefficients` + `intercept`."""
 
     kernel: Kernel
     origin: Annotated[Floats, Axes("p")]
@@ -152,7 +152,7 @@ class Svm(Engine[SvmOptions]):
         if search.is_primal(n, options):
             at_once = 3 * n * p + 20 * n
         else:
-            # Larger problems are refused, with a better message than a lack of memory gives.
+            # More rows than this are refused, with a better message than a lack of memory gives.
             matrices = 2 if options.kernel == "linear" else 4
             at_once = 2 * n * p + (matrices * n * n if n <= MOST_ROWS_FOR_KERNEL else 0)
         batch = min(refitting.BATCH_ENTRIES, n * m * options.permutations)
@@ -172,7 +172,7 @@ class Svm(Engine[SvmOptions]):
 
 
 def _grid(training_set: TrainingSet, options: SvmOptions) -> Grid:
-    """The grid owes nothing to the labels, so it serves every draw of a permutation test."""
+    """The search grid. It does not depend on the labels, so all permutations share it."""
     _check_size(len(training_set), options)
     X, weights = training_set.prepared().X, training_set.sample_weight
     Z = Scaling.learn(X, weights, training_set.scale).apply(X)

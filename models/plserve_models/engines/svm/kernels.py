@@ -15,7 +15,7 @@ _PRODUCTS_BETWEEN_CHECKS = 4_000_000_000
 
 
 def inner_products(left: Floats, right: Floats, work: Work) -> Floats:
-    """Of every pair of rows, in blocks between which the work can be cancelled."""
+    """`left` times `right` transposed, in blocks between which the work can be cancelled."""
     products = np.empty((len(left), len(right)))
     for some in blocks(len(left), _PRODUCTS_BETWEEN_CHECKS // (right.size + 400 * len(right))):
         work.check()
@@ -62,10 +62,7 @@ class Kernel:
             out *= base
 
     def spread(self, size: float) -> float:
-        """How far a row's kernel with itself exceeds that with an unrelated row.
-
-        `size` is the mean squared length of the rows.
-        """
+        """K(x, x) - K(x, z) for orthogonal rows of squared length `size`: the scale for C."""
         if self.name == "linear":
             return size
         if self.name == "rbf":

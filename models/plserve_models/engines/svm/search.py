@@ -31,17 +31,22 @@ def is_primal(n: int, options: SvmOptions) -> bool:
 
 def count_candidates(options: SvmOptions) -> int:
     """How many settings the search tries."""
-    gammas = len(_GAMMAS[options.kernel]) if _has_shapes(options) and options.gamma == "auto" else 1
+    gammas = (
+        len(_GAMMAS[options.kernel]) if _gamma_matters(options) and options.gamma == "auto" else 1
+    )
     return gammas * (len(_COSTS) if options.C == "auto" else 1)
 
 
-def _has_shapes(options: SvmOptions) -> bool:
+def _gamma_matters(options: SvmOptions) -> bool:
     """Whether gamma shapes the kernel. At degree 1 it only rescales C."""
     return options.kernel == "rbf" or (options.kernel == "poly" and options.degree > 1)
 
 
 def origin(Z: Floats, rows: Integers, options: SvmOptions) -> Floats:
-    """Where to measure rows from. An offset costs digits, and only `poly` depends on it."""
+    """The point to subtract from unscaled rows, whose offset would cost digits.
+
+    It is 0 for `poly`, the one kernel whose model changes with a shift.
+    """
     movable = options.scale == "none" and options.kernel != "poly"
     return origin_of(Z, rows) if movable else np.zeros(Z.shape[1])
 
@@ -53,16 +58,16 @@ class Grid(refitting.Refitter):
     options: SvmOptions
     kernels: list[Kernel]
     costs: Floats
-    """A rising row of C for each kernel."""
+    """kernels x values of C, in rising order."""
     primal: bool
 
     @classmethod
     def around(cls, Z: Floats, weights: Floats, options: SvmOptions, *, search: bool) -> Self:
-        """Fit the grid to the size of the scaled rows; without `search`, only its usual point."""
+        """Scale the grid to the rows' mean squared length; without `search`, keep one point."""
         shares = weights / weights.sum()
         rows = Z if options.kernel == "poly" or options.scale != "none" else Z - shares @ Z
         size = float(shares @ np.vecdot(rows, rows)) or 1.0
-        shapes = _has_shapes(options)
+        shapes = _gamma_matters(options)
         gammas = _allowed(np.array(_GAMMAS[options.kernel] if search and shapes else [1.0]) / size)
         kernels = [
             Kernel(options.kernel, gamma, options.degree)
@@ -83,8 +88,8 @@ class Grid(refitting.Refitter):
 
     def settled(self, candidate: int) -> SvmOptions:
         """The options with one candidate's numbers."""
-        kernel, rung = divmod(candidate, self.costs.shape[1])
-        numbers = {"C": float(self.costs[kernel, rung]), "gamma": self.kernels[kernel].gamma}
+        kernel, index = divmod(candidate, self.costs.shape[1])
+        numbers = {"C": float(self.costs[kernel, index]), "gamma": self.kernels[kernel].gamma}
         return self.options.model_copy(update=numbers)
 
     def seconds(self, n: int, p: int) -> float:
@@ -112,28 +117,30 @@ class Grid(refitting.Refitter):
                 basis = kernel.of(products, held_lengths, lengths, work)
             for d in range(len(signs)):
                 work.check((k + d / len(signs)) / len(self.kernels))
-                ladder = self.costs[k, ~withdrawn[k, :, d], None] * weights[d]
-                reached = _climb(solver, basis, signs[d], ladder, values[k, :, d], work)
+                cost_path = self.costs[k, ~withdrawn[k, :, d], None] * weights[d]
+                reached = _fit_rising_costs(
+                    solver, basis, signs[d], cost_path, values[k, :, d], work
+                )
                 withdrawn[k, reached:, d] = True
         return values.reshape(-1, *values.shape[2:])
 
 
-def _climb(
-    solver: Solver, basis: Floats, signs: Floats, ladder: Floats, values: Floats, work: Work
+def _fit_rising_costs(
+    solver: Solver, basis: Floats, signs: Floats, cost_path: Floats, values: Floats, work: Work
 ) -> int:
-    """Fill in the held-out values for rising costs, and count those that the solver could reach.
+    """Write held-out `values` for each row of `cost_path`, and return how many converged.
 
-    Where classes overlap, its time grows with C while the model hardly changes, so the search
-    ends at the first C that is slow. The smallest always counts.
+    Where classes overlap, the solver's time grows with C while the model hardly changes, so the
+    search ends at the first C that is slow. The smallest C always counts.
     """
-    for rung, costs in enumerate(ladder):
-        solution = solver.solve(signs, costs, rung == 0, work)
-        if rung > 0 and not solution.converged:
-            return rung
-        values[rung:] = basis @ solution.coefficients + solution.intercept
+    for index, costs in enumerate(cost_path):
+        solution = solver.solve(signs, costs, index == 0, work)
+        if index > 0 and not solution.converged:
+            return index
+        values[index:] = basis @ solution.coefficients + solution.intercept
         if solution.hard_margin:
             break
-    return len(ladder)
+    return len(cost_path)
 
 
 def _allowed(values: Floats) -> Floats:

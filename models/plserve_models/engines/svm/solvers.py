@@ -1,7 +1,7 @@
-"""What a solver provides, and LIBSVM with a bound on its iterations and a way to stop waiting.
+"""The interface of a solver, and LIBSVM (Chang and Lin 2011) with a limit on its iterations.
 
-It is called below scikit-learn's `SVC`, whose checks cost several times a small fit, and whose
-warnings cannot be caught by one thread alone. The tests hold it equal to that class.
+LIBSVM is called directly, not through scikit-learn's `SVC`, whose checks cost several times a small
+fit and whose warnings cannot be caught by one thread alone. The tests hold it equal to `SVC`.
 """
 
 from abc import ABC, abstractmethod
@@ -35,7 +35,10 @@ class Solver(ABC):
         self.matrix = matrix
 
     def solve(self, signs: Floats, costs: Floats, persist: bool, work: Work) -> Solution:
-        """`costs` is C times each row's weight. Unless `persist`, slow progress ends the fit."""
+        """Fit the n x m `signs` (-1 or 1), with the n `costs` C times each row's weight.
+
+        `persist` allows the full number of iterations. Without it, a slow fit is given up early.
+        """
         count = signs.shape[1]
         coefficients = np.zeros((self.matrix.shape[1], count))
         intercept, converged, hard_margin = signs[0].copy(), True, True

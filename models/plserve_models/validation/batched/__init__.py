@@ -1,5 +1,8 @@
-"""Advance all folds together, with matrix-matrix products on one shared copy of X.
+"""Fit all folds together, with matrix-matrix products on one shared copy of X.
 
-A recurrence (PLS, or the principal components that calibrate T2 and Q) is written once against a
-`Space`. A `FoldView` ties a space to a block of folds, and `plan` picks the cheapest kind by shape.
+Each algorithm (NIPALS, SIMPLS, Lanczos) is written once against a `Space`. A `FoldView` builds the
+space for a block of folds, and `plan` picks the cheapest kind for the shape of the data.
+
+Axes: F folds, D draws of a permutation test, A components, m responses, and L coordinates of a
+score vector (n or p, by the space). docs/architecture.md has a glossary and a worked example.
 """

@@ -1,4 +1,4 @@
-"""Orthonormal vectors that grow by one at a time, for F folds by D draws at once."""
+"""Gram-Schmidt orthogonalisation of score vectors, for F folds by D draws at once."""
 
 import numpy as np
 
@@ -8,23 +8,27 @@ from plserve_models.validation.batched.spaces import Space
 
 
 class Basis:
-    """F x D x A x L vectors and their duals. A fold that has run out of rank gets zeros."""
+    """An orthonormal basis that grows by one vector at a time, and its QR factor.
+
+    `vectors` and `duals` are F x D x A x L. A fold whose rank is used up is no longer `alive`, and
+    gets zeros.
+    """
 
     def __init__(self, batch: tuple[int, ...], count: int, length: int) -> None:
         self.vectors = np.empty((*batch, count, length))
         self.duals = np.empty((*batch, count, length))
         self.triangle = np.zeros((*batch, count, count))
-        """Row a holds the coordinates, in the basis, of the vector that gave it its entry a."""
+        """F x D x A x A, lower triangular: the vectors given are `triangle` times `vectors`."""
         self.alive = np.ones(batch, dtype=np.bool_)
         self.count = 0
 
     def extend(self, space: Space, scores: Floats) -> None:
-        """Add what is new in F x D x L `scores`, which are overwritten."""
+        """Orthonormalise F x D x L `scores`, which are overwritten, and add them."""
         self.orthogonalise(scores)
         self.append(scores, space.dual(scores), space.noise(scores))
 
     def orthogonalise(self, vectors: Floats) -> None:
-        """Take out, in place, what the basis already spans."""
+        """Subtract from F x D x L `vectors`, in place, their projection on the basis."""
         _orthogonalise(vectors, self.vectors, self.duals, self.triangle, self.count)
 
     def append(self, vectors: Floats, duals: Floats, noise: Floats) -> None:
@@ -51,7 +55,7 @@ def _orthogonalise(
     overlaps = np.empty(count)
     for f in range(folds):
         for d in range(draws):
-            # Twice, since one sweep leaves errors as large as what it cancelled.
+            # Classical Gram-Schmidt loses orthogonality to rounding unless it runs twice.
             for _sweep in range(2):
                 # All overlaps first, so that no sum waits for the subtraction before it.
                 for a in range(count):

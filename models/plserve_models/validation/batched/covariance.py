@@ -1,4 +1,4 @@
-"""The view for tall data, which works on p x p products and keeps no copy of X."""
+"""The `FoldView` for tall data: p x p covariance matrices, and no copy of X."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,24 +15,24 @@ from plserve_models.validation.batched.views import FoldView, Responses, squared
 
 
 @dataclass(frozen=True)
-class _Draws:
-    """D x m responses, one to a row and in the order of the cells."""
+class _ResponseSums:
+    """D draws of m responses as (D m) x n matrices, with the samples sorted by cell."""
 
     shape: tuple[int, ...]
     origin: Floats
     shifted: Floats
     weighted: Floats
     products: Floats
-    """For each cell, their products with the shifted X."""
+    """cells x (D m) x p: each cell's Y'ΩX, with X and Y measured from their origins."""
 
     def add(self, cell: int, places: slice, rows: Floats) -> None:
         self.products[cell] += self.weighted[:, places] @ rows
 
 
 class CovarianceView(FoldView):
-    """One pass gives each cell's sums, and a fold adds up those that it trains on.
+    """One pass gives X'ΩX for each cell, and a fold adds up the cells that it trains on.
 
-    Adding never cancels digits, as taking a fold's share from the total would.
+    Subtracting the held-out cells from the total would be quicker, but can cancel digits.
     """
 
     def _build(self) -> None:
@@ -42,7 +42,7 @@ class CovarianceView(FoldView):
         self._own = self._begin(self._own_draw)
 
         def add_up(cell: int) -> None:
-            # Each chunk's product is p x p, so only one far longer than that repays its own.
+            # Each chunk makes a p x p product, so it should have many more rows than p.
             for places, rows in self._chunks(self._spans[cell], fewest=8 * p):
                 sums[cell] += self._weights[places] @ rows
                 products[cell] += cross_product(rows, self._weights[places])
@@ -59,6 +59,7 @@ class CovarianceView(FoldView):
             self.scatter = self._scatter_of_all(sums, products)
 
     def _scatter_of_all(self, sums: Floats, products: Floats) -> Floats | None:
+        """The p x p scatter matrix of all rows; None if centring it would lose digits."""
         total, raw = self._final_factors @ sums, np.tensordot(self._final_factors, products, 1)
         scatter = raw - np.outer(total, total / self._weights.sum())
         return scatter if (scatter.diagonal() >= LEAST_SPREAD * raw.diagonal()).all() else None
@@ -76,14 +77,14 @@ class CovarianceView(FoldView):
         self._each(add_up, len(self._spans))
         return self._centred(draws)
 
-    def _begin(self, Y: Floats) -> _Draws:
+    def _begin(self, Y: Floats) -> _ResponseSums:
         columns = Y.reshape(-1, Y.shape[-1])
         origin = origin_of(columns.T, self._order)
         shifted = columns.take(self._order, axis=1) - origin[:, None]
         products = np.zeros((len(self._spans), len(columns), self._X.shape[1]))
-        return _Draws(Y.shape[:-1], origin, shifted, shifted * self._weights, products)
+        return _ResponseSums(Y.shape[:-1], origin, shifted, shifted * self._weights, products)
 
-    def _centred(self, draws: _Draws) -> Responses:
+    def _centred(self, draws: _ResponseSums) -> Responses:
         starts = [span.start for span in self._spans]
         sums = self._add_cells(np.add.reduceat(draws.weighted, starts, axis=1).T)
         squares = self._add_cells(np.add.reduceat(draws.weighted * draws.shifted, starts, axis=1).T)
@@ -117,7 +118,7 @@ class CovarianceView(FoldView):
         return _spans_of(np.bincount(self.row_folds))
 
     def _chunks(self, span: slice, fewest: int = 64) -> Iterator[tuple[slice, Floats]]:
-        """A span's places and shifted rows, some at a time in one buffer that stays in cache."""
+        """Yield the rows of a span, less the origin, in one buffer that stays in cache."""
         length, p = span.stop - span.start, self._X.shape[1]
         size = max(fewest, CACHED_CELLS // p)
         buffer = np.empty((min(size, length), p))
@@ -126,13 +127,14 @@ class CovarianceView(FoldView):
             yield places, _gather(self._X, self._order[places], self._origin, buffer)
 
     def _each(self, function: Callable[[int], None], count: int) -> None:
-        """Call `function` for each cell or fold; side by side if they are large and alike."""
+        """Call `function` for each cell or fold, on threads if they are large and even."""
         large = self._X.size > max(2 * CELLS_WORTH_A_THREAD, count * CACHED_CELLS)
         alike = len(self.rows) == len(self._X)
         parts = blocks(count, 1 if large and alike else count)
         side_by_side(lambda part: list(map(function, range(count)[part])), parts)
 
     def _add_cells(self, per_cell: Floats) -> Floats:
+        """Sum an array of cells x ... into F x ..., with each fold's factor for each cell."""
         return np.tensordot(self._factors, per_cell, 1)
 
 
@@ -151,6 +153,7 @@ def _gather(X: Floats, rows: Integers, origin: Floats, buffer: Floats) -> Floats
 
 @compiled
 def _standardise(products: Floats, means: Floats, totals: Floats, multipliers: Floats) -> None:
+    """Centre and scale F x p x p cross products in place, which gives each fold's Z'ΩZ."""
     folds, p = means.shape
     for f in range(folds):
         for i in range(p):

@@ -1,4 +1,4 @@
-"""Held-out scores, T2 and Q, from products that a recurrence has made already."""
+"""Scores, Hotelling's T2 and Q of held-out rows, from products that the fit has made already."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -19,19 +19,20 @@ class HeldOutRows:
     folds: Integers
     """For each row, its fold within the view."""
     dof: Floats
-    """F."""
+    """F degrees of freedom of the folds' training rows."""
     scores: Floats
-    """A x rows, where training scores have unit length."""
-    pulls: Floats
-    """A x rows: times `scores`, what each component takes off Q."""
+    """A x rows held-out scores, on the scale that gives training scores unit length."""
+    q_factors: Floats
+    """A x rows. Component a lowers a row's Q by `q_factors[a]` times `scores[a]`."""
     norms: Floats
-    """rows: Q with no component."""
+    """Each row's squared length after scaling, which is its Q with no component."""
 
     @classmethod
     def of(cls, view: FoldView, scores: Floats, duals: Floats, images: Floats) -> Self:
-        """Take F x 1 x A x L orthonormal scores t, their duals, and their images under the kernel.
+        """Project the held-out rows, given F x 1 x A x L unit scores, their duals and images.
 
-        With loadings P, Q = |z|² - 2 t·P'z + t'P'Pt. The images hold P'z, and give P'P.
+        A row z with scores t has Q = |z|² - 2 t'P'z + t'P'Pt. The images ZP hold P'z for every row,
+        and their products with the duals are P'P, so the loadings P are never formed.
         """
         overlaps = duals @ images.swapaxes(-1, -2)
         overlaps *= np.tri(overlaps.shape[-1]) - np.eye(overlaps.shape[-1]) / 2
@@ -48,12 +49,13 @@ class HeldOutRows:
         _place(scores, factors, self.folds, self.rows, into.scores[repeat])
         used = scores[:count]
         into.t2[repeat, self.rows] = self.dof[self.folds] * np.einsum("ar,ar->r", used, used)
-        explained = np.einsum("ar,ar->r", used, self.pulls[:count])
+        explained = np.einsum("ar,ar->r", used, self.q_factors[:count])
         into.q[repeat, self.rows] = np.maximum(self.norms - explained, 0)
 
 
 @compiled
 def _place(scores: Floats, factors: Floats, folds: Integers, rows: Integers, into: Floats) -> None:
+    """Write A x rows `scores`, times their folds' `factors`, into the n x A array `into`."""
     for i, row in enumerate(rows):
         for a in range(into.shape[1]):
             into[row, a] = scores[a, i] * factors[folds[i], a]

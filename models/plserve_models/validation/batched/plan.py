@@ -15,21 +15,25 @@ BLOCK_CELLS = 12_000_000
 
 _MOST_FOLDS = 256
 _STREAMING = 20
-"""Matrix-product operations that fit in the time to read one number from memory."""
+"""How many operations of a matrix product take as long as reading one number from memory."""
 _QUICK = 2e8
-"""Operations that take a few milliseconds. Below that the most exact view is the best."""
+"""Operations that take a few milliseconds. Smaller jobs avoid Z'Z, which loses more digits."""
 
 
 @dataclass(frozen=True)
 class FoldBlock:
-    """Some folds of one repeat."""
+    """A run of folds in one repeat, and the kind of view that fits them together."""
 
     kind: type[FoldView]
     repeat: int
     folds: slice
 
     def views(self, training_set: TrainingSet, folds: Folds) -> Iterator[tuple[FoldView, Integers]]:
-        """The block's views, each with the columns, as sent, of the features that it sees."""
+        """Yield the block's views, each with the original column numbers of its features.
+
+        One view serves all folds, unless they learn steps of their own or their variances would
+        lose digits about a shared origin. Then each fold gets a view.
+        """
         fold_of = folds.assignment[self.repeat]
         if not training_set.chain.pending:
             view = self.kind(training_set, training_set.chain.X, fold_of, self.folds)
@@ -43,7 +47,7 @@ class FoldBlock:
 
 @dataclass(frozen=True, kw_only=True)
 class Workload:
-    """What a recurrence will ask of each fold."""
+    """The size of the fit in each fold, by which `plan` prices the views."""
 
     components: int
     responses: int = 1
@@ -60,16 +64,16 @@ def plan(
     strata = int(training_set.strata.max()) + 1
     vectors = 5 * count + 4 * m
 
-    def together(cells_per_fold: int) -> int:
+    def folds_per_block(cells_per_fold: int) -> int:
         fitting = max(1, min(folds.count, most_folds, BLOCK_CELLS // cells_per_fold))
         return 1 if training_set.chain.pending else fitting
 
     # Operations per fold. The vector work of orthogonalising grows with the coordinates' length.
     algebra = draws * count * (20 * count + 100 * m)
     sparse_weights = (count + 4 * m) * p * load.sparse
-    by_rows = together(4 * p + vectors * n + m * cells_in_slabs(n, p) + sparse_weights)
-    by_gram = together(3 * p + n * n)
-    by_cells = together(p * p * (1 + strata) + vectors * p)
+    by_rows = folds_per_block(4 * p + vectors * n + m * cells_in_slabs(n, p) + sparse_weights)
+    by_gram = folds_per_block(3 * p + n * n)
+    by_cells = folds_per_block(p * p * (1 + strata) + vectors * p)
     products = 2 * (count + m) * n * p * max(2 * draws, _STREAMING / by_rows)
     costs: dict[type[FoldView], tuple[float, int]] = {RowView: (products + algebra * n, by_rows)}
     if not load.sparse and draws > 1 and n * n <= BLOCK_CELLS:
@@ -95,5 +99,5 @@ def memory_needed(n: int, p: int, m: int, components: int) -> int:
     count = min(components, n, p)
     one_fold = (5 * count + 4 * m) * (n + p) + 3 * min(n, p) ** 2 + 3 * m * m
     one_fold += m * cells_in_slabs(n, p)
-    each_more = one_fold - 4 * count * p  # of a component's vectors, one is as long as a row
+    each_more = one_fold - 4 * count * p  # a further fold has fewer vectors of length p
     return 8 * (min(BLOCK_CELLS, each_more * min(n, _MOST_FOLDS)) + one_fold)

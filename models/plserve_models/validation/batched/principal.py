@@ -1,4 +1,4 @@
-"""Held-out distances from principal components that each fold finds for itself."""
+"""Cross-validated T2 and Q for PCA: each fold finds its components by the Lanczos method."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from plserve_models.validation.training_set import TrainingSet
 
 
 def lanczos_steps(count: int) -> int:
-    """Enough steps to settle the leading components wherever they stand clear of the next."""
+    """Lanczos steps after which `count` well-separated eigenvalues have converged."""
     return 2 * count + 20
 
 
@@ -43,7 +43,10 @@ def held_out_distances(
 def _lanczos(
     view: FoldView, start: Floats, steps: int, count: int, work: Work
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """The leading unit scores, their duals and images (F x 1 x A x L), and their lengths."""
+    """The `count` leading eigenvectors of ZZ'Ω, by Lanczos with full reorthogonalisation.
+
+    Returns the unit scores, their duals and images (each F x 1 x A x L), and F x A singular values.
+    """
     space = view.space
     image = space.kernel(view.responses(start).duals[:, :, 0])
     basis = Basis(image.shape[:2], steps, image.shape[-1])

@@ -1,8 +1,8 @@
-"""Three ways to hold score vectors, so that one recurrence serves wide and tall data.
+"""Three representations of score vectors, so that one PLS algorithm serves wide and tall data.
 
-With Z a fold's scaled X and Ω its row weights (0 where held out), a *score* is a vector Zw in
-some coordinates, and its *dual* gives inner products: dual(t) · s = t'Ωs. Arrays are
-F folds x any axes x L coordinates.
+Z is a fold's scaled X, and Ω the diagonal matrix of its row weights (0 for held-out rows). A
+*score* t = Zw is stored in L coordinates. Its *dual* turns the weighted inner product into a dot
+product: dual(t) · s = t'Ωs. Its *image* is ZZ'Ωt. Arrays are F folds x any axes x L.
 """
 
 import math
@@ -26,7 +26,7 @@ _PRODUCTS_WORTH_A_THREAD = 12_000_000
 
 
 def slabs(X: Floats, vectors: int) -> list[slice]:
-    """Runs of features to multiply side by side, each narrow enough to stay in cache."""
+    """Cut the columns of X into slabs that threads multiply in parallel and that stay in cache."""
     p = X.shape[1]
     # With few vectors, reading X takes longer than multiplying it.
     worth = X.size * max(vectors, 10) // _PRODUCTS_WORTH_A_THREAD
@@ -36,7 +36,7 @@ def slabs(X: Floats, vectors: int) -> list[slice]:
 
 
 def cells_in_slabs(n: int, p: int) -> int:
-    """At most how many numbers each vector takes on its way through the slabs of an n x p X."""
+    """An upper bound on the temporary numbers per vector in a product with an n x p X."""
     threads = _most_threads(p)
     return min(p, threads * _WIDEST_SLAB) + n * (threads + p // _WIDEST_SLAB)
 
@@ -58,17 +58,18 @@ def times(vectors: Floats, matrix: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Space(ABC):
-    """The products that a recurrence needs, for F folds at once."""
+    """The products with Z that NIPALS, SIMPLS and Lanczos need, for F folds at once."""
 
     sizes: Floats
     """F: the total sum of squares of Z."""
 
     @abstractmethod
-    def dual(self, scores: Floats) -> Floats: ...
+    def dual(self, scores: Floats) -> Floats:
+        """The duals of the scores t: Ωt in row coordinates, Z'Ωt in feature coordinates."""
 
     @abstractmethod
     def kernel(self, duals: Floats) -> Floats:
-        """The scores ZZ'Ωt, from the duals of t."""
+        """The images ZZ'Ωt, from the duals of t."""
 
     def noise(self, scores: Floats) -> Floats:
         """The squared length below which each of these scores is only rounding error."""
@@ -77,7 +78,7 @@ class Space(ABC):
 
 @dataclass(frozen=True)
 class FeatureSpace(Space):
-    """A space that also reaches the features, as loadings and sparse weights need."""
+    """A space that can also give vectors of length p, such as loadings and sparse weights."""
 
     @abstractmethod
     def to_features(self, duals: Floats) -> Floats:
@@ -90,37 +91,37 @@ class FeatureSpace(Space):
 
 @dataclass(frozen=True)
 class RowSpace(FeatureSpace):
-    """Scores as one entry per row, held-out rows included. Z itself is never formed."""
+    """Scores with one entry per row (L = n), held-out rows included. Z is never formed."""
 
     X: Floats
     """n x p, roughly centred."""
     weights: Floats
-    """F x n."""
+    """F x n: each fold's diagonal of Ω."""
     precisions: Floats
-    """F x p squared multipliers."""
+    """F x p squared scaling factors, which are 1 / variance under autoscaling."""
 
     def dual(self, scores: Floats) -> Floats:
         return scores * per_fold(self.weights, scores)
 
     def kernel(self, duals: Floats) -> Floats:
-        balanced = self._balanced(duals)
+        zero_sum = self._zero_sum(duals)
 
         def through(slab: slice) -> Floats:
-            between = times(balanced, self.X[:, slab])
+            between = times(zero_sum, self.X[:, slab])
             between *= self.precisions[:, None, slab]
             return times(between, self.X[:, slab].T)
 
-        return self._centred(self._by_slab(through, balanced)).reshape(duals.shape)
+        return self._centred(self._by_slab(through, zero_sum)).reshape(duals.shape)
 
     def to_features(self, duals: Floats) -> Floats:
-        balanced = self._balanced(duals)
-        features = np.empty((*balanced.shape[:2], self.X.shape[1]))
+        zero_sum = self._zero_sum(duals)
+        features = np.empty((*zero_sum.shape[:2], self.X.shape[1]))
 
         def fill(slab: slice) -> None:
-            sums = times(balanced, self.X[:, slab])
+            sums = times(zero_sum, self.X[:, slab])
             np.multiply(sums, self._multipliers[..., slab], out=features[..., slab])
 
-        self._by_slab(fill, balanced)
+        self._by_slab(fill, zero_sum)
         return features.reshape(*duals.shape[:-1], -1)
 
     def from_features(self, weights: Floats) -> Floats:
@@ -139,8 +140,8 @@ class RowSpace(FeatureSpace):
     def _shares_and_ones(self) -> tuple[Floats, Floats]:
         return self.weights / self.weights.sum(axis=1, keepdims=True), np.ones(self.weights.shape)
 
-    def _balanced(self, duals: Floats) -> Floats:
-        """F x k x n duals that sum to exactly 0, on which X acts as if centred in each fold."""
+    def _zero_sum(self, duals: Floats) -> Floats:
+        """F x k x n duals that sum to 0, so that their product with X needs no centring."""
         shares, ones = self._shares_and_ones
         return _project_out(duals.copy().reshape(len(ones), -1, ones.shape[1]), ones, shares)
 
@@ -150,14 +151,14 @@ class RowSpace(FeatureSpace):
 
 
 @compiled
-def _project_out(vectors: Floats, measures: Floats, directions: Floats) -> Floats:
-    """From each of a fold's vectors take its direction, as much as its measure finds, in place."""
+def _project_out(vectors: Floats, coefficients: Floats, directions: Floats) -> Floats:
+    """v -= (v · c) d in place, for F x k x n vectors v and each fold's F x n c and d."""
     folds, count, length = vectors.shape
     for f in range(folds):
         for k in range(count):
             amount = 0.0
             for i in range(length):
-                amount += vectors[f, k, i] * measures[f, i]
+                amount += vectors[f, k, i] * coefficients[f, i]
             for i in range(length):
                 vectors[f, k, i] -= amount * directions[f, i]
     return vectors
@@ -165,7 +166,10 @@ def _project_out(vectors: Floats, measures: Floats, directions: Floats) -> Float
 
 @dataclass(frozen=True)
 class GramSpace(Space):
-    """Scores as in `RowSpace`, with each fold's ZZ' formed: for many right-hand sides."""
+    """Scores as in `RowSpace`, with each fold's Gram matrix ZZ' formed, for many draws.
+
+    This is the kernel PLS of Rännar, Lindgren, Geladi and Wold (1994).
+    """
 
     grams: Floats
     """F x n x n."""
@@ -183,7 +187,10 @@ class GramSpace(Space):
 
 @dataclass(frozen=True)
 class CovarianceSpace(FeatureSpace):
-    """The score Zw held as w, with each fold's Z'ΩZ formed: for tall data."""
+    """The score Zw stored as w (L = p), with each fold's Z'ΩZ formed, for tall data.
+
+    Like the kernel algorithm of Dayal and MacGregor (1997), it needs X only to form that matrix.
+    """
 
     covariances: Floats
     """F x p x p."""

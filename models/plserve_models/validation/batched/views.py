@@ -1,4 +1,4 @@
-"""A block of folds as a recurrence sees it: scaled, each on its own training rows alone."""
+"""Centre and scale a block of folds, each by its own training rows, without a copy per fold."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -19,7 +19,7 @@ class Responses:
     """D draws of m responses, centred in each of F folds."""
 
     duals: Floats
-    """F x D x m x L."""
+    """F x D x m x L duals of the centred responses."""
     means: Floats
     """F x D x m."""
     squares: Floats
@@ -27,16 +27,17 @@ class Responses:
 
 
 class FoldView(ABC):
-    """F folds that share one X.
+    """F folds that share one X, with their scaling and their `Space`.
 
-    Rows fall into cells, by the fold that holds them out (or none of these) and by stratum. Each
-    fold weighs each cell by one factor, which is 0 for the cells that it holds out.
+    A *cell* is the set of rows with one held-out fold (or none in this block) and one stratum. A
+    fold gives all rows of a cell one factor: 0 if it holds them out, else their class weight. Sums
+    over X are thus made once per cell, and each fold adds up its cells.
     """
 
     space: Space
     moments: Moments
     scatter: Floats | None = None
-    """X'ΩX of all rows about their mean, for the final fit. Only a first view may have it."""
+    """X'ΩX of all rows about their mean, if formed here. The final fit reuses it."""
 
     def __init__(
         self, training_set: TrainingSet, X: Floats, fold_of: Integers, folds: slice
@@ -65,7 +66,7 @@ class FoldView(ABC):
         self._factors, self._final_factors = factors[:-1], factors[-1]
         self.totals = self._factors @ masses[filled]
         self.dof = degrees_of_freedom(self.totals, len(X) - np.bincount(self.row_folds))
-        # A lone fold measures from its own training rows, which keeps its variances exact.
+        # A single fold takes the origin from its training rows, so its variances stay exact.
         self._origin = origin_of(X, np.flatnonzero(~inside | (self.count > 1)))
         self._build()
 
@@ -79,13 +80,13 @@ class FoldView(ABC):
 
     @abstractmethod
     def held_out(self, scores: Floats, norms: Floats | None = None) -> Floats:
-        """From F x D x A x L scores, each held-out row's own: D x A x rows.
+        """The D x A x rows scores of the held-out rows, from the folds' F x D x A x L scores.
 
-        `norms` is filled with those rows' squared lengths, as their folds scale them.
+        `norms`, if given, is filled with each row's squared length after its fold's scaling.
         """
 
     def own_responses(self) -> Responses:
-        """The problem's own targets, as one draw."""
+        """The unshuffled targets of the training set, as one draw."""
         return self.responses(self._own_draw)
 
     @property
@@ -93,9 +94,10 @@ class FoldView(ABC):
         return np.ascontiguousarray(self.training_set.targets.Y.T)[None]
 
     def unscaler(self, *, of_duals: bool) -> Callable[[Floats, slice], Floats]:
-        """Leads from some folds' m weight vectors, or their duals, to the unscaled coefficients.
+        """A function that gives folds x m x p regression coefficients in the units of X.
 
-        It may outlive the view, so it holds on to no copy of X.
+        It takes the coefficients for Z, or with `of_duals` the duals that give them, and a slice of
+        the folds. It may outlive the view, so it refers to no copy of X.
         """
         precisions = self.moments.precisions[:, None]
         return lambda weights, folds: np.asarray(weights * np.sqrt(precisions[folds]))
@@ -107,7 +109,7 @@ class FoldView(ABC):
 
 
 class RowView(FoldView):
-    """For wide data: a fold is a row of weights over the samples."""
+    """The view for wide data, in which a fold is one row of sample weights."""
 
     def _build(self) -> None:
         X, self._shifted = self._X, np.empty(self._X.shape)
@@ -183,7 +185,10 @@ def _shift_and_add(
     shifted: Floats,
     sums: Floats,
 ) -> None:
-    """Shift the features from `first` on, and add up each cell's values and their squares."""
+    """Write X - `origin` for a slab that starts at column `first`, and add it up by cell.
+
+    `sums` is 2 x cells x slab width, for the weighted values and their squares.
+    """
     slab = slice(first, first + sums.shape[2])
     for i, cell in enumerate(cells):
         row, start, into, weight = X[i, slab], origin[slab], shifted[i, slab], weights[i]
@@ -197,7 +202,7 @@ def _shift_and_add(
 def squared_norms(
     shifted: Floats, rows: Integers, folds: Integers, means: Floats, precisions: Floats
 ) -> Floats:
-    """Of some rows, each as its fold scales it."""
+    """The squared length of each of `rows`, centred and scaled as in its entry of `folds`."""
     norms = np.empty(len(rows))
     for i in range(len(rows)):
         row, fold, norm = rows[i], folds[i], 0.0
