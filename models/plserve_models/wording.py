@@ -1,4 +1,4 @@
-"""Users' names as a sentence for people spells them."""
+"""Shorten users' names and lists of names for use in sentences."""
 
 from collections.abc import Sequence
 

@@ -29,7 +29,7 @@ class Stretch(NamedTuple):
     columns: Integers
     """Its features, in the order of the axis."""
     positions: Floats
-    """Where they lie, free of the rounding in their names."""
+    """Their positions, with the rounding in their names undone."""
 
 
 class _Scale(NamedTuple):
@@ -64,7 +64,7 @@ class Axis:
 
     @property
     def unit(self) -> str:
-        """As the names give it, such as "nm"; empty if they give none."""
+        """The unit in the names, such as "nm"; empty if they give none."""
         return self._scale.unit
 
     @property
@@ -74,11 +74,11 @@ class Axis:
 
     @cached_property
     def spectrum(self) -> Integers:
-        """The features on the axis, in its order."""
+        """The column numbers of the features on the axis, in its order."""
         columns = np.flatnonzero(~np.isnan(self.positions))
         sent = self.positions[columns]
         # The columns' own order is kept where it is smoother, as when two detectors overlap.
-        if (np.diff(sent) < 0).all() or _jolts(sent) < _jolts(np.sort(sent)):
+        if (np.diff(sent) < 0).all() or _uneven_steps(sent) < _uneven_steps(np.sort(sent)):
             return columns
         return columns[np.argsort(sent, kind="stable")]
 
@@ -111,7 +111,7 @@ def _read(names: Sequence[str]) -> _Scale | None:
     if len(points) < count:
         return None
     # Masses beside named compounds, or "Unknown 1" to "Unknown 99" beside them, are no spectrum.
-    regular = min(_jolts(points), _jolts(np.sort(points))) <= count / 5
+    regular = min(_uneven_steps(points), _uneven_steps(np.sort(points))) <= count / 5
     few_others = others <= min(count / 4, _MOST_COVARIATES) if prefix else others < count
     if regular and few_others and count >= _FEWEST_POINTS:
         counts_up = bool(prefix) and points.min() <= 1
@@ -119,7 +119,7 @@ def _read(names: Sequence[str]) -> _Scale | None:
     return None if prefix or others else _Scale(positions, unit, "numbered")
 
 
-def _jolts(positions: Floats) -> int:
+def _uneven_steps(positions: Floats) -> int:
     """How often a step is under half or over twice the step before it, or turns back."""
     steps = np.diff(positions)
     with np.errstate(all="ignore"):

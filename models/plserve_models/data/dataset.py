@@ -29,7 +29,7 @@ class Dataset:
     sample_weight: Floats | None = None
     exclude_samples: Sequence[str] = ()
     unreadable: Mapping[int, str] = field(default_factory=dict)
-    """By row from 0, a sentence on a cell that was no number. X holds NaN in its place."""
+    """For a row (from 0) with a cell that was no number, a sentence on it. X has NaN there."""
     warnings: Sequence[Notice] = ()
     """What the reader noticed; results pass these on."""
 

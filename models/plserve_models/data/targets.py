@@ -32,7 +32,7 @@ class Observed:
     whole: bool = False
     """Integers were sent, so whole numbers go back as integers."""
     set_aside: Mapping[int, Label] = field(default_factory=dict)
-    """By row, excluded labels that stood among another kind, such as "QC" among numbers."""
+    """Excluded labels of another type than the rest, such as "QC" among numbers, by row."""
 
     @classmethod
     def read(cls, y: Any, exclude_labels: Sequence[Label] = ()) -> Self:
@@ -63,12 +63,12 @@ class Observed:
     def _from_mixture(cls, y: Sequence[Any], exclude_labels: Sequence[Label]) -> Self:
         """Only blanks and excluded labels may differ in kind from the rest."""
         kinds = {row: _kind(type(label)) for row, label in enumerate(y) if not _is_blank(label)}
-        excluded = set(map(_loosely, exclude_labels))
-        left = Counter(kind for row, kind in kinds.items() if _loosely(y[row]) not in excluded)
+        excluded = set(map(_loose_key, exclude_labels))
+        left = Counter(kind for row, kind in kinds.items() if _loose_key(y[row]) not in excluded)
         usual = max(left, key=left.__getitem__, default=_NUMBER)
         aside = {row: y[row] for row, kind in kinds.items() if kind != usual}
         for row, label in aside.items():
-            if _loosely(label) not in excluded:
+            if _loose_key(label) not in excluded:
                 _refuse(
                     f"Row {row + 1} of `y` is {kinds[row]}, but others are not. Send one kind, "
                     "with null where the value is unknown, or list it in `exclude_labels`."
@@ -94,18 +94,18 @@ class Observed:
             return matches, list(labels)
         present, codes = self.distinct(self.known)
         exact = set(labels).intersection(present)
-        loose = {_loosely(label) for label in labels if label not in exact}
-        wanted = [label in exact or _loosely(label) in loose for label in present]
+        loose = {_loose_key(label) for label in labels if label not in exact}
+        wanted = [label in exact or _loose_key(label) in loose for label in present]
         matches[self.known] = np.array(wanted, dtype=np.bool_)[codes]
-        asked = set(map(_loosely, labels))
-        matches[[row for row, label in self.set_aside.items() if _loosely(label) in asked]] = True
-        carried = {_loosely(label) for label in (*present, *self.set_aside.values())}
-        return matches, [label for label in labels if _loosely(label) not in carried]
+        asked = set(map(_loose_key, labels))
+        matches[[row for row, label in self.set_aside.items() if _loose_key(label) in asked]] = True
+        carried = {_loose_key(label) for label in (*present, *self.set_aside.values())}
+        return matches, [label for label in labels if _loose_key(label) not in carried]
 
 
 @dataclass(frozen=True)
 class Targets:
-    """What the rows of a fit are to predict."""
+    """The responses Y of a fit, with their classes if there are any."""
 
     Y: Floats
     """n x m: the quantities, or 0/1 indicators (one column for two classes)."""
@@ -167,8 +167,10 @@ def control_labels(
         y = y.ravel().tolist() if y.dtype.kind in "OU" else []
     cells = (row[0] if isinstance(row, list | tuple) and len(row) == 1 else row for row in y)
     texts = dict.fromkeys(str(cell) for cell in cells if isinstance(cell, str))
-    settled = set(map(_loosely, [*(classes or ()), *exclude_labels]))
-    return [text for text in texts if _CONTROL_WORD.search(text) and _loosely(text) not in settled]
+    settled = set(map(_loose_key, [*(classes or ()), *exclude_labels]))
+    return [
+        text for text in texts if _CONTROL_WORD.search(text) and _loose_key(text) not in settled
+    ]
 
 
 def quantities(observed: Observed) -> Floats:
@@ -245,8 +247,8 @@ def _labels(observed: Observed, rows: Booleans) -> tuple[list[Label], Integers]:
 
 def _ordered_classes(present: list[Label], wanted: list[Label] | None) -> list[Label]:
     if wanted is None:
-        spellings = Counter(_loosely(label) for label in present)
-        if alike := sorted((c for c in present if spellings[_loosely(c)] > 1), key=str):
+        spellings = Counter(_loose_key(label) for label in present)
+        if alike := sorted((c for c in present if spellings[_loose_key(c)] > 1), key=str):
             _refuse(
                 f"The labels {listed(alike)} differ only in letter case or spaces. "
                 "Make them agree, or list each in `classes` if they are distinct.",
@@ -273,14 +275,14 @@ def _ordered_classes(present: list[Label], wanted: list[Label] | None) -> list[L
 
 
 def _place_among(label: Label, labels: Sequence[Label]) -> int | None:
-    """Tables and form fields lose a label's type and case, so a unique loose match counts too."""
+    """The index of `label`. Tables lose a label's type and case, so a unique loose match counts."""
     if label in labels:
         return labels.index(label)
-    places = [place for place, other in enumerate(labels) if _loosely(other) == _loosely(label)]
+    places = [place for place, other in enumerate(labels) if _loose_key(other) == _loose_key(label)]
     return places[0] if len(places) == 1 else None
 
 
-def _loosely(label: Label) -> str:
+def _loose_key(label: Label) -> str:
     if isinstance(label, float) and math.isfinite(label) and label.is_integer():
         label = int(label)
     return str(label).strip().casefold()

@@ -20,18 +20,18 @@ _MOST_CELLS = 2**21
 @dataclass(frozen=True, kw_only=True)
 class ConstantFeatures:
     columns: Annotated[Integers, Axes("constant", whole=True)]
-    """Places among the features that preprocessing leaves."""
+    """Column numbers among the features that preprocessing leaves."""
     values: Annotated[Floats, Axes("constant")]
-    """After preprocessing."""
+    """The constant values, after preprocessing."""
     tolerance: float
     """How far a new sample may depart from `values`."""
 
     @classmethod
     def learn(cls, X: Floats, constant: Booleans, n_independent: int) -> Self | None:
-        """Take the n x p training rows after preprocessing; None if every feature varies.
+        """Learn from the n x p training rows after preprocessing; None if every feature varies.
 
-        A feature that only a sample or two have is as good as constant while they are held out.
-        What they have in it shows what a new sample may bring, as in Good's (1953) estimate of
+        A feature that only one or two samples have is constant while they are held out. Their
+        values in it thus estimate what a new sample may bring, as in Good's (1953) estimate of
         unseen species.
         """
         if not constant.any():

@@ -20,11 +20,8 @@ from plserve_models.validation.subspace import SHOWN_COMPONENTS
 
 def components(model: Model, data: Dataset | None = None, *, scored: bool = True) -> Components:
     """The model's parts, with the scores of `data`, or else, if `scored`, of its fitted samples."""
-    predictor, subspace, observations = (
-        model.predictor,
-        model.predictor.subspace,
-        model.observations,
-    )
+    predictor, observations = model.predictor, model.observations
+    subspace = predictor.subspace
     if data is None:
         rows, notices = np.flatnonzero(observations.fitted & scored), list[Notice]()
         ids = sample_ids(model, rows)
@@ -113,7 +110,7 @@ class PlotData:
     """n x up to 3: three components wherever the rank allows, even if the model uses fewer."""
     held_out_scores: Floats | None
     explained_variance: Floats
-    """Of X, for those components."""
+    """The fraction of X's variance in each of those components."""
     n_used: int
     """How many of them the model uses."""
     pca_scores: Floats
@@ -138,7 +135,7 @@ def plot_data(model: Model) -> PlotData:
 
 
 def _shown(scores: Floats) -> Floats:
-    """Stored by column, since a plot works along each axis."""
+    """The scores to plot, in column order because a plot reads one axis at a time."""
     return np.asfortranarray(scores[:, :SHOWN_COMPONENTS])
 
 

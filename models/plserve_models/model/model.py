@@ -24,13 +24,13 @@ class Model(Generic[EngineFit]):
 
     summary: Summary
     feature_names: list[str] | None
-    """As callers send them."""
+    """The names of the features that callers send, before preprocessing."""
     predictor: Predictor[EngineFit]
     uncertainty: Uncertainty | None
     trained_range: Annotated[Floats | None, Axes("ends m", optional=True)]
     """The least and the greatest of each response, for regression."""
     shown_variance: Annotated[Floats, Axes("shown")]
-    """The fraction of X's variance in each component of the placements."""
+    """The fraction of X's variance in each component of `fitted.scores`."""
     pca: PrincipalComponents
     observations: Observations
     fitted: SampleResults
@@ -62,12 +62,12 @@ class Model(Generic[EngineFit]):
 
     @cached_property
     def used_features(self) -> list[str]:
-        """Their names, or column numbers from "1"."""
+        """The names of the features that preprocessing leaves, or their column numbers from "1"."""
         return picked(self.feature_names or numbered(self.summary.n_features), self.used_columns)
 
     @cached_property
     def is_spectral(self) -> bool:
-        """Whether those are many positions in order, such as wavelengths."""
+        """Whether the used features are many positions in order, such as wavelengths."""
         if self.feature_names is None or len(self.used_features) < _FEWEST_WAVELENGTHS:
             return False
         axis = Axis(self.feature_names).take(self.used_columns)
@@ -76,7 +76,7 @@ class Model(Generic[EngineFit]):
 
     @cached_property
     def limits(self) -> Limits:
-        """Of T2 and Q; neither is set in a model that was not validated."""
+        """The limits of T2 and Q. A model that was not validated has neither."""
         return self.uncertainty.limits if self.uncertainty else Limits(None, None)
 
     @cached_property

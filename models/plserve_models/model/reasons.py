@@ -19,15 +19,15 @@ _BANDS = 10
 
 
 def for_residuals(model: Model, X: Floats, flagged: Booleans) -> Iterator[str]:
-    """For each row over the Q limit, the features that carry its Q."""
+    """For each row over the Q limit, a sentence on the features that contribute most to Q."""
     for rows in _blocks(X, flagged):
         residuals = model.predictor.residuals(X[rows])
-        for where in carriers(model, residuals):
+        for where in largest_contributions(model, residuals):
             yield f"It is unlike the training samples (Q). {where}"
 
 
-def carriers(model: Model, residuals: Floats) -> list[str]:
-    """Where each of n x p residuals is largest: in a few features, or in a band of a spectrum."""
+def largest_contributions(model: Model, residuals: Floats) -> list[str]:
+    """For n x p residuals, a sentence per row on its top Q contributions: features or a band."""
     shares, names = np.square(residuals), model.used_features
     shares /= shares.sum(axis=1, keepdims=True)
     rows, (n, p) = np.arange(len(shares)), shares.shape

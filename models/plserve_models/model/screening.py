@@ -25,7 +25,7 @@ _OUTLYING = frozenset({"t2", "q", "range"})
 
 @dataclass(frozen=True)
 class Screened:
-    """Rows with nothing of their own to report share their lists of flags and of reasons."""
+    """The verdicts on n rows. Rows with no finding share one list of flags and one of reasons."""
 
     flags: list[list[Flag]]
     status: list[Status]
@@ -109,7 +109,7 @@ def flagged_notices(model: Model, screened: Screened, ids: list[str]) -> list[No
 
 
 def _one_row_per_sample(data: Dataset, usable: Booleans) -> Integers:
-    """A spread of the usable rows, in which each group, or else each ID, stands once."""
+    """Row numbers for the batch test: one usable row per group or ID, spread over the batch."""
     rows = np.flatnonzero(usable)
     if (samples := data.sample_ids if data.groups is None else data.groups) is not None:
         once = {samples[row]: row for row in rows.tolist()}
@@ -129,9 +129,10 @@ def _shift_notices(model: Model, X: Floats, applied: Applied, rows: Integers) ->
     shift = reference.shift(model.predictor.residuals(X[rows]), scores, shares)
     if shift is None:
         return []
+    (where,) = reasons.largest_contributions(model, shift[None])
     message = (
-        "These samples differ from the training set in one common direction. "
-        f"{reasons.carriers(model, shift[None])[0]} All results may be biased, even those that "
-        "are `ok`: check the instrument, or measure a sample whose value is known."
+        f"These samples differ from the training set in one common direction. {where} All results "
+        "may be biased, even those that are `ok`: check the instrument, or measure a sample whose "
+        "value is known."
     )
     return [Notice("batch_shift", message)]

@@ -18,11 +18,11 @@ class Observations:
 
     sample_ids: list[str] | None
     roles: Annotated[Integers, Axes("n", whole=True)]
-    """Places in `ROLES`."""
+    """Indices into `ROLES`."""
     labels: list[Label] | None
     """Every label sent, those of excluded samples too."""
     label_codes: Annotated[Integers | None, Axes("n", whole=True, optional=True)]
-    """Places in `labels`; -1 for none."""
+    """Indices into `labels`; -1 for no label."""
     values: SampleValues
 
     def __post_init__(self) -> None:
@@ -42,11 +42,11 @@ class Observations:
 @final
 @dataclass(frozen=True, kw_only=True)
 class SampleResults:
-    """Where each sample fell, in the final model or while held out; NaN where it has no place."""
+    """Each sample's values, scores, T2 and Q, fitted or held out; NaN where it has none."""
 
     values: SampleValues
     scores: Annotated[Floats, Axes("n shown", gaps=True)]
-    """In the components of the model's subspace, and then in spare ones for plots."""
+    """The scores in the model's components, followed by spare ones for plots."""
     t2: Annotated[Floats, Axes("n", gaps=True)]
     q: PerSample
 

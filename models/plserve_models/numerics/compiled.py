@@ -1,4 +1,4 @@
-"""The one way that loops are compiled."""
+"""Compile loops with Numba, with a cache on disk that survives damage."""
 
 import pickle
 from collections.abc import Callable

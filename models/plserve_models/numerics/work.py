@@ -37,26 +37,26 @@ def _ignore(_fraction: float) -> None:
 
 @dataclass(frozen=True)
 class Work:
-    """A stretch of a computation. The default runs on this machine's threads, unobserved."""
+    """A share of a computation, from `start` to `end`. By default it runs on local threads."""
 
     report: Callable[[float], None] = _ignore
-    """Told the finished fraction of the whole computation, from 0 to 1."""
+    """Called with the finished fraction of the whole computation, from 0 to 1."""
     cancelled: Callable[[], bool] = _never
-    """Asked often, from any thread, so it must be quick."""
+    """Whether to stop. It is called often and from any thread, so it must be quick."""
     fan_out: FanOut | None = on_threads
     """Where `map` runs its blocks; None runs them in turn, as inside a block."""
     start: float = 0.0
     end: float = 1.0
 
     def check(self, done: float | None = None) -> None:
-        """Stop if the caller has gone, and report how much of this stretch is done."""
+        """Raise `Cancelled` if the caller has gone, and report how much of this share is done."""
         if self.cancelled():
             raise Cancelled("The work was cancelled.")
         if done is not None:
             self.report(self._at(done))
 
     def part(self, start: float, end: float) -> "Work":
-        """The stretch between two fractions of this one."""
+        """The share between two fractions of this one."""
         return replace(self, start=self._at(start), end=self._at(end))
 
     def unreported(self) -> "Work":

@@ -120,7 +120,7 @@ class CommonOptions(DataOptions):
     """Options of every engine."""
 
     predicts: ClassVar[Literal["estimates", "decisions", "nothing"]]
-    """Estimates of quantities or 0/1 indicators, or decision values that are 0 on the boundary."""
+    """What its values are: estimates of quantities or 0/1 indicators, or decision values."""
 
     cv: CrossValidation | None = Field(
         default_factory=CrossValidation, description="Cross-validation; null skips it."
@@ -145,7 +145,7 @@ class SupervisedOptions(CommonOptions, TargetOptions):
 
     @property
     def searches(self) -> bool:
-        """Whether validation chooses more than a number of components, and so flatters."""
+        """Whether validation chooses more than a number of components, which biases it."""
         return False
 
     @property

@@ -46,6 +46,7 @@ def _present_sums(X: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 
 def column_medians(X: Floats, weights: Floats) -> Floats:
+    """The p weighted medians of the columns, without their gaps; 0 for an empty column."""
     columns, weights = np.ascontiguousarray(X[weights > 0].T), weights[weights > 0]
     if weights.min() == weights.max():
         return np.nan_to_num(row_medians(columns))

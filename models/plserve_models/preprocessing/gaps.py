@@ -34,7 +34,7 @@ class Impute(Step):
         return np.isnan(X) | (X == 0) if self.zeros else np.isnan(X)
 
     def has_gaps(self, X: Floats, *, complete: bool = False) -> bool:
-        """A `complete` X is known to have no NaN."""
+        """Whether X has a value to fill. `complete` says that it is known to have no NaN."""
         return (not complete and has_nan(X)) or (self.zeros and not X.all())
 
     def fit(self, training: TrainingRows) -> Stage:
@@ -71,7 +71,7 @@ class Impute(Step):
 
 
 def _halved(least: Floats, level: Level) -> Floats:
-    """Half of each amount, on the values' own scale. A negative one stays, or it would rise."""
+    """The p fill values of `half_min`, on the values' scale. A negative minimum is not halved."""
     if level.kind == "logs":
         # log(amount / 2 + offset), where least = log(amount + offset).
         with np.errstate(all="ignore"):

@@ -63,7 +63,7 @@ def _without_unusable_rows(X: Floats, rejected: Booleans) -> Floats:
 
 @dataclass(frozen=True)
 class Chain:
-    """Training rows part of the way through their steps."""
+    """The n x p training rows after the `stages` so far, and the steps still `pending`."""
 
     X: Floats
     axis: Axis
@@ -117,7 +117,7 @@ class Chain:
         return chain.checked(step)
 
     def _fit(self, step: Step, weights: Floats) -> Stage:
-        """Show the step no more than it has declared: its features, and the rows of its scope."""
+        """Fit a step on only what it declares: its features, and the rows of its scope."""
         rows = slice(0) if step.scope == "one_row" else slice(None)
         X, axis, spectrum = self.X[rows], self.axis, None
         if step.spectral and not np.array_equal(axis.spectrum, np.arange(len(axis))):
@@ -136,10 +136,10 @@ class Chain:
 
     def checked(self, step: Step | None = None) -> Self:
         """Refuse values that were sent, or that `step` has made, and that no model can take."""
-        if (complete := _is_clean(self.X)) or not (
-            unusable := np.abs(self.X) > LARGEST_VALUE
-        ).any():
-            return replace(self, complete=complete)
+        if _is_clean(self.X):
+            return replace(self, complete=True)
+        if not (unusable := np.abs(self.X) > LARGEST_VALUE).any():
+            return replace(self, complete=False)
         row, column = divmod(int(unusable.argmax()), len(self.names))
         sample = f"sample {quoted(self.sample_ids[row])}"
         feature = f"feature {quoted(self.names[column])} (column {self.columns[column] + 1})"
@@ -167,9 +167,7 @@ def start(
     chain = replace(chain, pending=preprocess[:selections]).advance(np.ones(len(X)))
     fill = Impute(step="impute")
     chain = replace(chain, pending=[fill, *preprocess[selections:]])
-    return chain, _check_stray_gaps(chain) if fill.has_gaps(
-        chain.X, complete=chain.complete
-    ) else []
+    return chain, [] if chain.is_idle(fill) else _check_stray_gaps(chain)
 
 
 def _check_stray_gaps(chain: Chain) -> list[Notice]:

@@ -16,7 +16,7 @@ LEAST_SPREAD = 1e-5
 
 
 def origin_of(X: Floats, rows: Integers) -> Floats:
-    """A point among the rows that one wild cell cannot move: the median of a few of them.
+    """A robust centre of `rows`: each column's median over five of them.
 
     Sums of squares are taken about it, so that a large offset does not cancel their digits.
     """
@@ -31,12 +31,12 @@ def degrees_of_freedom(total: Floats, count: Integers | int) -> Floats:
 
 @dataclass(frozen=True)
 class Moments:
-    """The scaling that each of F sets of weighted rows learns."""
+    """The means and scaling factors of p features in each of F folds."""
 
     means: Floats
-    """F x p, measured from the origin."""
+    """F x p means, measured from the origin."""
     precisions: Floats
-    """F x p: the square of what each feature is multiplied by; 0 where it is constant."""
+    """F x p squared scaling factors (1 / variance if autoscaled); 0 for a constant feature."""
     sizes: Floats
     """F: the total sum of squares after scaling."""
     precise: bool
@@ -52,7 +52,7 @@ class Moments:
         origin: Floats,
         scale: Scale,
     ) -> Self:
-        """Finish the F x p weighted sums of the values and of their squares, in place."""
+        """Turn F x p weighted `sums` and `squares` into means and precisions, in place."""
         sizes, imprecise = _finish(
             sums, squares, totals, dof, origin, scale == "standard", scale == "pareto"
         )
@@ -164,7 +164,7 @@ class Scaled:
 
     @classmethod
     def of(cls, X: Floats, weights: Floats, scaling: Scaling, scatter: Floats | None) -> Self:
-        """The `scatter` of tall X about the scaling's centre spares forming Z'ΩZ."""
+        """Scale X. If its p x p `scatter` matrix is known, Z'ΩZ follows without a pass over X."""
         multiplier = scaling.multiplier
         product = None if scatter is None else scatter * np.outer(multiplier, multiplier)
         return cls(scaling.apply(X), weights, product)
@@ -188,7 +188,7 @@ class Scaled:
         if not self.tall:
             rooted = _rooted(self.Z, self.weights)
             return rooted @ rooted.T
-        # Each block's product is p x p, so only blocks far longer than that repay their own.
+        # Each block makes a p x p product, so it should have many more rows than p.
         if len(self.Z) < 100 * self.Z.shape[1] or self.Z.size < CELLS_WORTH_A_THREAD:
             return cross_product(self.Z, self.weights)
         Z, weights, parts = self.Z, self.weights, blocks(len(self.Z), -(-len(self.Z) // 8))

@@ -19,13 +19,13 @@ Scope: TypeAlias = Literal["one_row", "several_rows"]
 
 @dataclass(frozen=True)
 class Level:
-    """What the values stand for after the steps so far. A later step may depend on it."""
+    """The scale that the values are on after the steps so far. A later step may depend on it."""
 
     kind: Literal["amounts", "shares", "logs", "contrasts"] = "amounts"
-    """In amounts and shares, 0 means none of the substance. Contrasts have lost that point."""
+    """In amounts and shares 0 means no substance, but not in contrasts such as those of SNV."""
     base: float = 10.0
     offset: float = 0.0
-    """Of the logarithm, for logs."""
+    """The base and offset of the logarithm, for logs."""
 
     @property
     def proportional(self) -> bool:
@@ -47,17 +47,17 @@ class TrainingRows:
 
 @dataclass(frozen=True)
 class Stage:
-    """A step with its stored state."""
+    """A fitted step: its options, and what it learnt. Models store a list of these."""
 
     step: AnyStep
     columns: Annotated[Integers | None, Axes("_", whole=True, optional=True)] = None
-    """The features that go on, counted from 0; None for all."""
+    """The features that it keeps, counted from 0; None for all."""
     reference: Annotated[Floats | None, Axes("_", optional=True)] = None
     """One learnt value per feature that it changes: a reference spectrum, or fill values."""
     spectrum: Annotated[Integers | None, Axes("_", whole=True, optional=True)] = None
-    """The features that a spectral step changes, in the axis's order; None for all, as they are."""
+    """The columns that a spectral step changes, in the axis's order; None for all, as sent."""
     positions: Annotated[Floats | None, Axes("_", optional=True)] = None
-    """Where those lie, in usual steps of the axis; None for 0, 1, 2 and so on."""
+    """Their positions, in median steps of the axis; None for 0, 1, 2 and so on."""
     breaks: Annotated[Integers | None, Axes("_", whole=True, optional=True)] = None
     """The places in the spectrum at which a new stretch begins; None for one stretch."""
 
@@ -75,6 +75,7 @@ class Stage:
         )
 
     def narrow(self, X: Floats) -> Floats:
+        """The columns of X that the step keeps."""
         return X if self.columns is None else X.take(self.columns, axis=1)
 
     def transform(self, X: Floats) -> Floats:
@@ -86,7 +87,7 @@ class Stage:
         return result
 
     def checked_width(self, width: int) -> int:
-        """How many of `width` features go on. Raises ValueError for a state that does not fit."""
+        """How many of `width` features it keeps. Raises ValueError if its state does not fit."""
         if self.columns is not None:
             _require(_rises_within(self.columns, -1, width), "columns")
             width = len(self.columns)
@@ -114,7 +115,7 @@ class Step(Lenient):
     """A step's options, and its arithmetic. The field `step` holds its name."""
 
     spectral: ClassVar[bool] = False
-    """Whether it treats a row as one signal. It then gets no covariate, and the axis's order."""
+    """Whether it treats a row as one signal. It then gets only the spectrum, in axis order."""
 
     step: str
 
@@ -128,15 +129,15 @@ class Step(Lenient):
         return 2 if self.spectral else 1
 
     def fit(self, training: TrainingRows) -> Stage:
-        """The state that `transform` needs, and the features that go on."""
+        """Learn the state that `transform` needs, and choose the features to keep."""
         return Stage(self)
 
     @abstractmethod
     def transform(self, X: Floats, stage: Stage) -> Floats:
-        """n x p in and out. No row affects another, and X is left alone."""
+        """Transform n x p rows into a new n x p array. No row may affect another."""
 
     def level_after(self, level: Level, X: Floats) -> Level:
-        """What the values stand for afterwards. Refuses values on which the step would mislead."""
+        """The scale of the result. Raises if the step would mislead on values at `level`."""
         return Level("contrasts")
 
     def refusal(self, sample: str, feature: str) -> str:

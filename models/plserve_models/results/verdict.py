@@ -1,4 +1,4 @@
-"""A model's own verdict, read from its summary. It rests on the sternest estimate there."""
+"""The verdict on a model, from its summary. Nested metrics count where there are any."""
 
 import math
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ _SIGNIFICANCE = 0.05
 _USEFUL_Q2 = 0.5
 _USEFUL_SENSITIVITY = 0.5
 _Z_95 = 1.959964
-# No more distinct shuffles than 20 exist of so few groups, counting mirror images once.
+# So few groups have at most 20 distinct shuffles, if mirror images count once.
 _TOO_FEW_FOR_CLASSES, _TOO_FEW_FOR_QUANTITIES = 6, 4
 _CONVINCING_ACCURACY = 0.8
 # Warnings that undermine the figures themselves, and the headline that each calls for.
@@ -33,7 +33,7 @@ _DOUBTS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Accuracy:
-    """A classifier's held-out accuracy, balanced under `class_weight`, against a guess's."""
+    """A classifier's held-out accuracy (balanced under `class_weight`) and its baseline."""
 
     balanced: bool
     value: float

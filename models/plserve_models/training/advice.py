@@ -16,10 +16,11 @@ from plserve_models.validation.training_set import TrainingSet
 _UNBALANCED_RATIO = 3
 _NEIGHBOURS = 8
 _LUCKY_DEVIANCE = 8
-"""What -n log(1 - Q2) seldom exceeds on noise, even as the best of many component counts."""
+"""On noise, -n log(1 - Q2) seldom exceeds this, even as the best of many component counts."""
 
 
 def on_features(training_set: TrainingSet, pipeline: FittedPipeline) -> list[Notice]:
+    """Warn of features that are constant, or that `impute` dropped."""
     notices, names = [], pipeline.chain.names
     if constant := picked(names, pipeline.scaling.multiplier == 0):
         message = f"These features are constant, so the model ignores them: {listed(constant)}."
@@ -43,12 +44,12 @@ def on_copied_targets(data: Dataset, selection: SampleSelection) -> list[Notice]
         return []
     targets = selection.training_set.targets
     Y = targets.Y if selection.observed.labels is not None else selection.observed.numbers[rows]
-    # A few rows single out the columns that are worth comparing in full.
+    # A checksum of ten rows finds the columns that are worth comparing in full.
     few = evenly(len(rows), 10)
-    marks, target_marks = (
+    checksums, target_checksums = (
         (A * np.sqrt(few + 2)[:, None]).cumsum(axis=0)[-1] for A in (data.X[rows[few]], Y[few])
     )
-    alike = np.flatnonzero(np.isin(marks, target_marks))
+    alike = np.flatnonzero(np.isin(checksums, target_checksums))
     copies = [j for j in alike.tolist() if (data.X[rows, j] == Y.T).all(axis=1).any()]
     if not copies:
         return []
@@ -73,7 +74,7 @@ def on_validation(training_set: TrainingSet, validation: Validation) -> list[Not
 def after_nesting(
     notices: list[Notice], training_set: TrainingSet, metrics: Metrics, estimates: Floats | None
 ) -> list[Notice]:
-    """Hold the nested predictions to the same rule. `estimates` are repeats x n x m, of PLS."""
+    """Add `no_signal` if the nested predictions fail. PLS gives repeats x n x m `estimates`."""
     if any(notice.code == "no_signal" for notice in notices):
         return notices
     press = None
@@ -86,7 +87,7 @@ def after_nesting(
 def _on_signal(
     training_set: TrainingSet, metrics: Metrics | None, press: Floats | None
 ) -> list[Notice]:
-    """`press` has a row for each model that was tried, and a column for each response."""
+    """The `no_signal` rule. `press` has a row per model tried and a column per response."""
     accuracy = metrics.balanced_accuracy if metrics else None
     if press is not None and _beats_the_mean(training_set, press):
         return []
@@ -120,7 +121,7 @@ def after_permutations(notices: list[Notice], test: PermutationTest) -> list[Not
 
 
 def _beats_the_mean(training_set: TrainingSet, press: Floats) -> bool:
-    """Whether the least PRESS is too small for luck, given how many independent values it sums."""
+    """Whether the least PRESS is too small for luck, given the effective n and m."""
     Y, weights = training_set.targets.Y, training_set.weights()
     centred = np.sqrt(weights)[:, None] * (Y - weights @ Y / weights.sum())
     totals = np.einsum("nm,nm->m", centred, centred)
@@ -159,8 +160,8 @@ def on_balance(training_set: TrainingSet, metrics: Metrics | None, held_out: boo
 
 
 def on_replicates(training_set: TrainingSet, data: Scaled) -> list[Notice]:
-    """Warn of twins that validation could split. One repeated ID does not vouch for the rest."""
-    twins = _twins(data)
+    """Warn of nearly identical rows in different groups, which the folds could separate."""
+    twins = _near_duplicates(data)
     if not (
         twins := twins[training_set.groups[twins[:, 0]] != training_set.groups[twins[:, 1]]]
     ).size:
@@ -174,11 +175,11 @@ def on_replicates(training_set: TrainingSet, data: Scaled) -> list[Notice]:
     return [Notice("replicates", message)]
 
 
-def _twins(data: Scaled) -> Integers:
-    """Pairs of rows that lie far closer together than the density around them explains."""
+def _near_duplicates(data: Scaled) -> Integers:
+    """k x 2 row numbers of pairs that lie far closer than the density around them explains."""
     Z = data.Z
     n, p = Z.shape
-    # Replicates that matter are many, so on large data a spread of rows finds them.
+    # Replicates matter only if there are many, so on large data a sample of rows finds them.
     probes = evenly(n, min(n, max(12, min(2**20 // n, 2**30 // (n * p)))))
     if data.tall or (data.weights != 1).any():
         norms = np.concatenate(over_rows(lambda rows: np.vecdot(Z[rows], Z[rows]), Z))

@@ -37,7 +37,7 @@ _Statistic = Literal["accuracy", "balanced_accuracy", "rmse"]
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _CandidatePredictions:
     name: str
     options: dict[str, Any]
     values: Floats
@@ -52,7 +52,7 @@ class _Entry:
 class _Trial:
     """Every candidate's predictions of the same rows."""
 
-    entries: list[_Entry]
+    entries: list[_CandidatePredictions]
     targets: Targets
     sample_ids: Sequence[str]
     folds: Folds | None
@@ -120,7 +120,7 @@ def _on_folds(
             candidate = candidate.model_copy(update={"cv": INNER_FOLDS})
         share = work.part(index / len(candidates), (index + 1) / len(candidates))
         values = nested_predictions(training_set, outer, candidate, share)
-        entries.append(_Entry(name, candidate.model_dump(), values))
+        entries.append(_CandidatePredictions(name, candidate.model_dump(), values))
     if data.groups is None:
         Z = shared.scaled(np.ones(len(shared), bool))
         notices += advice.on_replicates(shared, Scaled(Z, shared.weights()))
@@ -156,7 +156,7 @@ def _on_test_set(
             else candidate
             for name, candidate in candidates.items()
         }
-    tested = work.map(partial(_test, data, X), list(candidates.items()))
+    tested = work.map(partial(_predict_test_set, data, X), list(candidates.items()))
     entries, ids = list(tested), test.ids()
     rejected = ~np.all([np.isfinite(entry.values[0]).all(axis=1) for entry in entries], axis=0)
     used = scorable(known, rejected)
@@ -169,7 +169,9 @@ def _on_test_set(
     )
 
 
-def _test(data: Dataset, X: Floats, candidate: tuple[str, PredictorOptions], work: Work) -> _Entry:
+def _predict_test_set(
+    data: Dataset, X: Floats, candidate: tuple[str, PredictorOptions], work: Work
+) -> _CandidatePredictions:
     name, options = candidate
     selection = sample_selection.select_samples(data, options)
     folds, _notices = plan_folds(selection, options)
@@ -177,7 +179,7 @@ def _test(data: Dataset, X: Floats, candidate: tuple[str, PredictorOptions], wor
         selection.training_set, folds if has_choices(options) else None, options, work
     )
     values = pipeline.values(X, judge_gaps=True)
-    return _Entry(name, resolved(pipeline.options, selection, folds), values[None])
+    return _CandidatePredictions(name, resolved(pipeline.options, selection, folds), values[None])
 
 
 def _differences(trial: _Trial, statistic: _Statistic) -> list[Difference]:
@@ -195,8 +197,10 @@ def _differences(trial: _Trial, statistic: _Statistic) -> list[Difference]:
     ]
 
 
-def _contributions(entry: _Entry, targets: Targets, statistic: _Statistic) -> tuple[float, Floats]:
-    """The statistic, and repeats x n terms whose mean varies as it does."""
+def _contributions(
+    entry: _CandidatePredictions, targets: Targets, statistic: _Statistic
+) -> tuple[float, Floats]:
+    """The statistic, and repeats x n terms for its variance (for RMSE, by the delta method)."""
     if targets.codes is None:
         several = targets.Y.shape[1] > 1
         errors = divide(entry.values - targets.Y, targets.Y.std(axis=0) if several else 1.0)

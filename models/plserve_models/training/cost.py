@@ -20,7 +20,7 @@ from plserve_models.validation.folds import MOST_FOR_LEAVE_ONE_OUT, NESTED_FOLDS
 
 _SECONDS_PER_FIT = 1e-3
 _SECONDS_PER_CELL = 1.5e-8
-"""To scale a value of X, or to put it through one step."""
+"""The time to scale one value of X, or to put it through one step."""
 _LABELS_READ = 2000
 
 
@@ -64,7 +64,7 @@ def _outer_folds(
 
 
 def _tuning_and_fit(shape: Shape, options: TrainOptions, cv: CrossValidation | None) -> float:
-    """Making every choice, and then fitting."""
+    """Seconds to settle every "auto" on `cv` and then fit once."""
     cost = _cost(shape, options)
     return cost.fit + has_choices(options) * _count_folds(shape, cv) * cost.fold
 
@@ -80,7 +80,7 @@ def _cost(shape: Shape, options: TrainOptions) -> Cost:
 
 
 def _count_folds(shape: Shape, cv: CrossValidation | None) -> int:
-    """In all repeats together."""
+    """The number of folds in all repeats together."""
     if cv is None:
         return 0
     if isinstance(cv.folds, list):
@@ -106,7 +106,7 @@ def _shape(data: Dataset, options: TrainOptions | CompareOptions) -> Shape:
 
 
 def _count_classes(data: Dataset, options: TrainOptions | CompareOptions) -> int:
-    """From a sample of the labels; 0 for quantities."""
+    """The number of classes in a sample of the labels; 0 for quantities."""
     assert data.y is not None
     rows = np.random.default_rng(0).permutation(len(data.y))[:_LABELS_READ]
     labels = np.ravel(np.array([data.y[row] for row in rows.tolist()], dtype=object)).tolist()

@@ -19,15 +19,15 @@ from plserve_models.validation.folds import Folds, inner_folds
 from plserve_models.validation.training_set import TrainingSet
 
 _CELLS_WORTH_FANNING_OUT = 1_500_000
-"""A smaller fit spends its time in the interpreter, for which threads would only queue."""
+"""Smaller fits spend their time in Python, so threads would only wait for the GIL."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class FittedPipeline:
-    """Everything that was learnt from one set of rows."""
+    """The preprocessing, scaling and engine as fitted to one training set."""
 
     options: TrainOptions
-    """With every "auto" settled."""
+    """The options with every "auto" settled."""
     tuning: Tuning[Any] | None
     chain: Chain
     scaling: Scaling
@@ -75,7 +75,7 @@ def has_choices(options: TrainOptions) -> bool:
 def nested_predictions(
     training_set: TrainingSet, outer: Folds, options: PredictorOptions, work: Work
 ) -> Floats:
-    """repeats x n x m predictions, each from a model that made its choices without that row."""
+    """Nested cross-validation: repeats x n x m values, each tuned and fitted without its row."""
     values = np.empty((outer.repeats, *training_set.targets.Y.shape))
     pairs, run = outer.pairs(), partial(_outer_fold, training_set, outer, options)
     n, p = training_set.chain.X.shape
@@ -100,7 +100,7 @@ def _outer_fold(
     if options.cv is not None and has_choices(options):
         given = outer.assignment[pair[0], training] if isinstance(options.cv.folds, list) else None
         folds = inner_folds(part, options.cv, options.seed, given)
-    # All that is known where the fold teaches nothing, or a row defeats a step.
+    # The training mean stands in where a fold has nothing to learn or a step rejects a row.
     prior = np.average(part.targets.Y, axis=0, weights=part.weights())
     if options.predicts == "decisions":
         prior = 2 * prior - 1

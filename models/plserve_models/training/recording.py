@@ -44,11 +44,11 @@ def observations_of(selection: SampleSelection, sample_ids: list[str] | None) ->
 def feature_record_of(
     X: Floats, selection: SampleSelection, pipeline: FittedPipeline, coefficient_se: Floats | None
 ) -> FeatureRecord:
-    """X is the matrix as it was sent."""
+    """The statistics of each feature that a model keeps. X is the matrix as it was sent."""
     chain, training_set = pipeline.chain, selection.training_set
     fill = next(stage.step for stage in chain.stages if isinstance(stage.step, Impute))
     missing = np.zeros(len(chain.columns))
-    # Only gaps leave an `impute` step for each fold to learn.
+    # With no pending step, `impute` had nothing to fill, so X needs no search for gaps.
     if training_set.chain.pending and fill.has_gaps(X):
         missing = fill.gaps(X)[selection.fitted].mean(axis=0)[chain.columns]
     means, p_values = None, None

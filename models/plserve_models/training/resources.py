@@ -14,7 +14,7 @@ from plserve_models.options import CompareOptions, PlsOptions, TrainOptions
 from plserve_models.options.candidates import candidate_options
 from plserve_models.training import train
 
-_SMALL_CHANGE = 2**23
+_BASE_BYTES = 2**23
 
 
 def memory_needed(data: Dataset, options: TrainOptions | CompareOptions) -> int:
@@ -25,10 +25,10 @@ def memory_needed(data: Dataset, options: TrainOptions | CompareOptions) -> int:
     copy = 8 * data.X.size
     if isinstance(options, CompareOptions):
         candidates = candidate_options(options).values()
-        parts = [_parts(data, candidate) for candidate in candidates]
+        parts = [_memory(data, candidate) for candidate in candidates]
         predictions = sum(part.predictions for part in parts)
         return copy + predictions + cores() * max(part.model + part.block for part in parts)
-    part = _parts(data, options)
+    part = _memory(data, options)
     if getattr(options, "nested", False):
         return copy + cores() * (part.model + part.block)
     # The default outer folds run one after another, each on its own copy of the rows.
@@ -40,7 +40,7 @@ def memory_needed(data: Dataset, options: TrainOptions | CompareOptions) -> int:
     return part.model + part.block
 
 
-class _Parts(NamedTuple):
+class _Memory(NamedTuple):
     model: int
     """Copies of X, and what is found for each sample and feature."""
     block: int
@@ -49,13 +49,13 @@ class _Parts(NamedTuple):
     """One held-out prediction per sample and repeat."""
 
 
-def _parts(data: Dataset, options: TrainOptions) -> _Parts:
+def _memory(data: Dataset, options: TrainOptions) -> _Memory:
     (n, p), m = data.X.shape, _most_responses(data, options)
     copies = 3 + 2 * bool(options.preprocess)
     repeats = options.cv.repeats if options.cv else 1
     results = (n * repeats + p) * (8 * m + 30) + min(n, p) ** 2
-    return _Parts(
-        model=_SMALL_CHANGE + 8 * (copies * n * p + results),
+    return _Memory(
+        model=_BASE_BYTES + 8 * (copies * n * p + results),
         block=ENGINES[options.engine].memory_needed(n, p, m, options),
         predictions=8 * n * m * repeats,
     )

@@ -1,4 +1,4 @@
-"""From a data set to the problem that an engine solves: which rows, which targets, which groups."""
+"""From a `Dataset` to a `TrainingSet`: which rows are fitted, with which targets and groups."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,14 +20,14 @@ _FITTED, _EXCLUDED, _UNLABELLED = range(len(ROLES))
 
 @dataclass(frozen=True, kw_only=True)
 class SampleSelection:
-    """All the samples that were sent, and the problem made of those to be fitted."""
+    """The role of every sample that was sent, and the training set of those to be fitted."""
 
     training_set: TrainingSet
     roles: Integers
     """For each sample sent, its place in `ROLES`."""
     observed: Observed | None
     exclude_labels: list[Label]
-    """Those that were asked for, and those of QC, pooled and blank samples."""
+    """The labels that the options exclude, and those of QC, pooled and blank samples."""
     target_names: list[str] | None
     notices: list[Notice]
 
@@ -110,7 +110,7 @@ def _controls(data: Dataset, ids: Sequence[str], options: TrainOptions) -> list[
     observed = Observed.read(data.y, without)
     roles, _notices = _roles(data, ids, observed, without, supervised=True)
     others = len(observed.distinct(roles == _FITTED)[0])
-    # Beside more than two numbers, which may be quantities, text stays a fault to be named.
+    # Among numbers that may be quantities, a label such as "QC" is refused, not left out.
     are_classes = observed.labels is not None or others == 2 or options.task == "classification"
     return controls if others >= 2 and (are_classes or options.classes) else []
 

@@ -39,7 +39,7 @@ def anova(X: Floats, codes: Integers, groups: Integers) -> Floats:
 
 
 def benjamini_hochberg(p_values: Floats) -> Floats:
-    """Adjust for the false discovery rate, over the features that could be tested."""
+    """Adjust p-values for the false discovery rate (Benjamini and Hochberg 1995), skipping NaN."""
     order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
     raised = p_values[order] * len(order) / np.arange(1, len(order) + 1)
     adjusted = p_values.copy()

@@ -8,7 +8,7 @@ from plserve_models.preprocessing import pipeline
 
 
 def check_parts_agree(model: Model, lengths: dict[str, int]) -> None:
-    """Check what no single part can: `Axes` has seen to the shapes of the arrays."""
+    """Raise ValueError if the parts contradict each other. `Axes` has checked their shapes."""
     summary, predictor, uncertainty = model.summary, model.predictor, model.uncertainty
     pipeline.check(predictor.stages, summary.n_features, lengths["p"])
     predicts, classes = ENGINE_OPTIONS[summary.engine].predicts, summary.classes
@@ -41,7 +41,7 @@ def check_parts_agree(model: Model, lengths: dict[str, int]) -> None:
         == lengths.get("fitted", summary.n_samples),
         "`n_components` must count the components": summary.n_components in (None, lengths["A"])
         and lengths["shown"] >= lengths["A"],
-        "validation, calibration and held-out results must come together": (uncertainty is None)
+        "`validation`, `calibration` and `held_out` must come together": (uncertainty is None)
         == (summary.validation is None)
         == (model.held_out is None),
         "`calibration` must suit the task": uncertainty is None
@@ -62,11 +62,8 @@ def check_parts_agree(model: Model, lengths: dict[str, int]) -> None:
 
 def check_sizes(model: Model) -> None:
     """Work out once what is derived from the stored numbers, since finite ones can overflow."""
-    subspace, rows, Y = (
-        model.predictor.subspace,
-        model.observations.fitted,
-        model.observations.values,
-    )
+    subspace = model.predictor.subspace
+    rows, Y = model.observations.fitted, model.observations.values
     scores = model.fitted.scores[rows, : len(subspace)]
     try:
         with np.errstate(all="raise", under="ignore"):

@@ -10,7 +10,7 @@ Plain: TypeAlias = dict[str, Any]
 """A model's plain form. Arrays are NumPy's in a file, and nested lists in an export."""
 
 Change: TypeAlias = Callable[[Plain], Plain]
-"""Gives the top-level parts that it replaces, and leaves its argument alone."""
+"""One step of an upgrade. It returns the top-level parts to replace, and changes nothing."""
 
 
 def _steps_along_columns(plain: Plain) -> Plain:
