@@ -48,7 +48,7 @@ class NotFound(PlserveError):
 
 
 class Conflict(PlserveError):
-    """The request contradicts the store's present state."""
+    """The request conflicts with what is stored, such as an alias that is taken."""
 
     code = "conflict"
 

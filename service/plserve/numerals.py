@@ -6,7 +6,7 @@ ABSENT = "\N{EN DASH}"
 
 
 def number(value: float | None, digits: int = 3) -> str:
-    """To that many significant digits, with thousands written out."""
+    """A number to that many significant digits, with thousands written out."""
     if value is None or not math.isfinite(value):
         return ABSENT
     if 10**digits - 0.5 <= abs(value) < 1e7:
@@ -28,5 +28,5 @@ def percent(share: float | None, absent: str = ABSENT) -> str:
 
 
 def _rounds_up_to_one(value: float) -> bool:
-    """Printed as 1, it would claim that there was no error."""
+    """Whether a value below 1 would print as 1, and so claim that there was no error."""
     return 0.9995 <= value < 1 - 1e-9

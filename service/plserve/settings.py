@@ -1,4 +1,4 @@
-"""Every setting of the service, declared once. The command line derives from it: no NumPy here."""
+"""The service's settings, declared once. It imports no NumPy, so that `--help` stays quick."""
 
 from functools import cached_property
 from pathlib import Path

@@ -20,10 +20,10 @@ from plserve_models.errors import quoted
 
 @dataclass(frozen=True)
 class Alias:
-    """A name, and its last move."""
+    """A name for a model, and how it was last moved."""
 
     name: str
-    """Serves wherever a model ID does."""
+    """The name, which works wherever a model ID does."""
     model_id: str
     """The model that it points at."""
     previous_model_id: str | None
@@ -46,7 +46,7 @@ class Aliases:
         return sorted(found, key=lambda alias: alias.name)
 
     def check_free(self, name: str) -> None:
-        """Raise now what saving a model under this new alias would raise after training."""
+        """Refuse a taken or invalid alias now, before time is spent on training."""
         require_free(self._database, name)
 
     def set(
@@ -154,7 +154,7 @@ def _require_expected(name: str, current: Alias | None, expected: str, target: s
 def _refuse_late_retry(
     transaction: Transaction, name: str, target: str, actor: Actor, reason: str
 ) -> None:
-    """After a rollback the alias is at the expected model again; only the request ID can tell."""
+    """Refuse a repeat of a move that was since rolled back. Only the request ID shows it."""
     if actor.request_id is None:
         return
     same_move = matching(

@@ -28,7 +28,7 @@ class Actor:
 
 @dataclass(frozen=True)
 class AuditEntry:
-    """One thing that was done."""
+    """One action in the audit trail."""
 
     seq: int
     """The position in the trail, from 1."""
@@ -59,9 +59,9 @@ class Verification:
     ok: bool
     """True if no entry was changed, removed or added, and the database is not damaged."""
     entries: int
-    """Entries found sound."""
+    """How many entries passed the check."""
     head_hash: str
-    """The hash of the last sound entry. Keep it elsewhere, to check against later."""
+    """The hash of the last entry that passed. Keep it elsewhere, to check against later."""
     problem: str | None
     """The first fault found."""
 
@@ -115,7 +115,9 @@ class Audit:
         elif last != end.audit_hash or (end.highest or 0) > count:
             problem = f"The end of the trail, at entry {count}, is not the one that was written."
         elif not known:
-            problem = "No entry has the known hash: the trail was rewritten, or is another's."
+            problem = (
+                "No entry has the known hash: the trail was rewritten, or it is from another store."
+            )
         return Verification(problem is None, count, last, problem)
 
     def _oldest_first(self, last_seq: int) -> Iterator[Row]:
@@ -166,7 +168,7 @@ def _entry(row: Row) -> AuditEntry:
 
 
 def _value(text: str | None) -> Any:
-    """An entry that was tampered with must stay readable."""
+    """Parse `old` or `new`. Text that is not JSON stays text, so an edited trail can be read."""
     try:
         return from_json(text)
     except ValueError:

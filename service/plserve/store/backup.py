@@ -54,7 +54,7 @@ def back_up(database: Database, source: Volume, folder: Path) -> Backup:
 
 @contextmanager
 def _writing_to(target: Volume) -> Iterator[None]:
-    """Blame the backup's folder, and not the store, for what fails there."""
+    """Report a failed write as a fault of the backup's folder, and not of the store."""
     try:
         yield
     except (OSError, sqlite3.Error) as error:
@@ -64,7 +64,7 @@ def _writing_to(target: Volume) -> Iterator[None]:
 
 
 def _copy_store(database: Database, source: Volume, target: Volume) -> Backup:
-    """Copy the files while writes go on; then pause writes for the database and the latecomers.
+    """Copy the files while writes go on; then pause writes for the database and the newest files.
 
     A file is erased only after the commit that drops its row, so during the pause every row has
     its file. The marker comes first and the database last: an interrupted copy will not open.

@@ -26,7 +26,7 @@ _JOB_MADE_NOTHING = sa.exists().where(
 
 @dataclass(frozen=True)
 class Claim:
-    """The right to do the work. Hand it to `models.save` or `jobs.submit`."""
+    """One call's hold on an idempotency key. Hand it to `models.save` or `jobs.submit`."""
 
     owner: str
     key: str
@@ -124,7 +124,7 @@ class Idempotency:
 
 
 def settle(transaction: Transaction, claim: Claim, **outcome: str) -> None:
-    """Keep the answer with the work, unless the claim lapsed and a retry took it over."""
+    """Store the call's answer under its key. Raises `Conflict` if a retry took the claim over."""
     if not transaction.update(idempotency, *claim.conditions(), token=None, **outcome):
         raise _in_progress()
 

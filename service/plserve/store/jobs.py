@@ -1,4 +1,4 @@
-"""Jobs: a queue in the database, worked off by whichever process holds a job's lease."""
+"""Jobs: a queue in the database. The process that holds a job's lease runs it."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -40,13 +40,13 @@ class Job:
     """Work that goes on after its request was answered."""
 
     job_id: str
-    """Made by the server."""
+    """The job's ID, made by the server."""
     kind: str
     """The operation."""
     owner: str
     """The name of the key that submitted it."""
     state: JobState
-    """Where it stands."""
+    """Whether it waits, runs or has ended, and how."""
     progress: float
     """From 0 to 1."""
     attempt: int
@@ -102,7 +102,7 @@ class Jobs:
         as its content type, with any `alias` that the job is to make and its estimated `seconds`.
         Both are erased when the job ends.
         """
-        _require_room(self._database, max_queued)  # before a large body is written in vain
+        _require_room(self._database, max_queued)  # before a large body is written to disk
         job_id = new_id("j")
         path = self._volume.job_file(job_id)
         with write_with_file(self._database, self._volume, path, body) as transaction:
@@ -235,7 +235,7 @@ def finish(transaction: Transaction, lease: Lease, **outcome: str) -> None:
 
 
 def fail_wanting(transaction: Transaction, alias: str, taken: Conflict) -> None:
-    """End the jobs that were to make this alias, which could now only work in vain."""
+    """Fail the unfinished jobs that want this alias, since another model has taken it."""
     error = {"type": "about:blank", "title": "Conflict", "status": 409}
     problem = to_json(error | {"code": taken.code, "detail": taken.detail, "field": taken.field})
     for row in transaction.rows(sa.select(jobs.c.job_id, jobs.c.request).where(_UNFINISHED)):

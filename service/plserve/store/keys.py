@@ -21,7 +21,7 @@ _ROLES = get_args(Role)
 
 @dataclass(frozen=True)
 class Key:
-    """A caller."""
+    """An API key, which gives a caller a name and a role."""
 
     name: str
     role: Role
@@ -29,14 +29,14 @@ class Key:
     revoked_at: str | None = None
 
     def allows(self, role: Role) -> bool:
-        """Each role includes those before it."""
+        """Whether the key has this role. Each role includes those before it."""
         return _ROLES.index(self.role) >= _ROLES.index(role)
 
 
 ENVIRONMENT_KEY = Key("environment", "admin")
 """Whoever presents PLSERVE_API_KEY. No stored key can take this name."""
 LOCAL_KEY = Key("local", "admin")
-"""A local program while the service is open, or the command line. Nor this one."""
+"""The command line, or a local caller while no key is needed. This name is reserved too."""
 
 
 def same_secret(presented: str, expected: str) -> bool:
@@ -149,5 +149,5 @@ def _key(row: Row) -> Key:
 
 
 def _digest(secret: str) -> str:
-    """A secret has 192 random bits, so a slow password hash would add nothing."""
+    """A secret's hash. It has 192 random bits, so a slow password hash would add nothing."""
     return hashlib.sha256(secret.encode(errors="surrogatepass")).hexdigest()

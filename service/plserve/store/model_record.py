@@ -30,7 +30,7 @@ def software() -> dict[str, str]:
 
 
 def read_records(reader: Reader, rows: Sequence[Row]) -> list[Record]:
-    """The present records of these rows of `models`, less any that were purged meanwhile."""
+    """The current records of these rows of `models`, except any that were purged meanwhile."""
     ids = [row.model_id for row in rows]
     found = reader.rows(sa.select(records).where(records.c.model_id.in_(ids)))
     stored = {row.model_id: row.record for row in found}
@@ -61,7 +61,7 @@ def renew_summary(transaction: Transaction, model_id: str, summary: Summary | No
 
 
 def search_text(record: Record) -> str:
-    """What a search looks in. Case is folded here, since the two databases fold it differently."""
+    """The text to search, with its case folded here: the two databases fold it differently."""
     parts = [record["model_id"], record["description"] or "", *(record["target_names"] or ())]
     return "\n".join(parts).casefold().replace("\x00", " ")
 

@@ -127,13 +127,15 @@ class Models:
         return None
 
     def preload(self) -> None:
-        """Load the few models that first calls are likeliest to name: with an alias, or newest."""
+        """Load a few models before the first calls: those with an alias, then the newest."""
         aliased = models.c.model_id.in_(sa.select(schema.aliases.c.model_id))
         query = sa.select(models.c.model_id).where(models.c.retired_at.is_(None))
         query = query.order_by(aliased.desc(), models.c.seq.desc()).limit(_PRELOADED)
         with suppress(StoreUnavailable):
             for row in reversed(self._database.rows(query)):
-                with suppress(NotFound, Retired, ModelCorrupt):  # its callers will be told
+                with suppress(
+                    NotFound, Retired, ModelCorrupt
+                ):  # a call that needs it gets the error
                     self.load(row.model_id)
 
     def record(self, ref: str) -> Record:

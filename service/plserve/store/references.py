@@ -1,4 +1,4 @@
-"""What a reference to a model means. IDs and aliases differ in form, so neither hides the other."""
+"""Find a model by its ID or alias. The two differ in form, so neither can hide the other."""
 
 import re
 from collections.abc import Collection

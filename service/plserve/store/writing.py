@@ -1,4 +1,4 @@
-"""A file and the rows that refer to it, stored as one."""
+"""Store a file and the rows that refer to it together, or not at all."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

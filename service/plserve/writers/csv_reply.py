@@ -72,7 +72,7 @@ def _prediction(result: Prediction) -> list[_Column]:
 
 
 def _reasons(result: Prediction) -> list[str]:
-    """A table has no place for warnings, so a batch shift stands in each row with a result."""
+    """The `reasons` column. CSV has no warnings, so each row with a result notes a batch shift."""
     if all(warning.code != "batch_shift" for warning in result.warnings):
         return list(map(" ".join, result.reasons))
     return [
@@ -127,7 +127,7 @@ def _features(result: Features, targets: Sequence[str] | None) -> list[_Column]:
 def _spread(
     prefix: str, matrix: Floats | None, names: Sequence[object] | None = None, always: bool = False
 ) -> list[_Column]:
-    """A matrix's columns, told apart by name or number where there are several, or `always`."""
+    """A matrix as CSV columns. Headings get a name or number if there are several, or `always`."""
     if matrix is None:
         return []
     width = matrix.shape[1]

@@ -24,7 +24,7 @@ def to_json(result: object, /, **extra: object) -> bytes:
     if extra:
         content = extra | (content if isinstance(content, dict) else vars(content))
     if isinstance(result, Prediction) and len(result.status) == 1:
-        return _dumps(content)  # the call that matters most is spared the search for large parts
+        return _dumps(content)  # a small prediction skips the search for large parts
     return b"".join(_pieces(content))
 
 
@@ -102,7 +102,7 @@ def with_null_rows(matrix: Floats) -> object:
 
 
 def _convert(value: object) -> object:
-    """What orjson cannot write by itself."""
+    """Convert a value that orjson cannot write by itself."""
     if isinstance(value, np.ndarray):
         return value.tolist() if value.flags.c_contiguous else np.ascontiguousarray(value)
     if isinstance(value, BaseModel):

@@ -84,14 +84,14 @@ def _predictions(prediction: Prediction) -> object:
 
 
 def _entries(values: NDArray[Any]) -> NDArray[Any] | list[float | str]:
-    """A tensor may hold no null, so a rejected sample has "NaN", as Protocol Buffers write it."""
+    """A tensor's JSON data. Null is not allowed there, so NaN is "NaN", as in Protocol Buffers."""
     if np.isfinite(values).all():
         return values
     return [value if math.isfinite(value) else "NaN" for value in values.tolist()]
 
 
 def _tensors(prediction: Prediction) -> dict[str, list[str] | NDArray[Any]]:
-    """Labels are text whatever their type, because a rejected row needs an empty one."""
+    """The output tensors by name. Labels are always text, so that a rejected row can have ''."""
     tensors: dict[str, list[str] | NDArray[Any]] = {}
     if prediction.labels is not None:
         spelled = {label: label_text(label) for label in set(prediction.labels)} | {None: ""}

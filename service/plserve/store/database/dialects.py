@@ -83,7 +83,7 @@ def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 
 def _switch_to_wal(connection: sqlite3.Connection) -> None:
-    """SQLite ignores its busy timeout for this one step, on which first starts collide."""
+    """Turn on the write-ahead log, with retries: SQLite ignores its busy timeout for this step."""
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
     while True:
         try:
@@ -98,10 +98,10 @@ def _switch_to_wal(connection: sqlite3.Connection) -> None:
 def _connect_to_postgresql(
     _dialect: object, _record: object, arguments: list[Any], options: dict[str, Any]
 ) -> object:
-    """Bound every wait, so that neither a frozen server nor a frozen replica stops the rest."""
-    from plserve.store.database.postgres import ImpatientConnection
+    """Connect with timeouts, so that a frozen server or replica cannot block the others."""
+    from plserve.store.database.postgres import ConnectionWithTimeout
 
-    connection = ImpatientConnection.connect(*arguments, **options)
+    connection = ConnectionWithTimeout.connect(*arguments, **options)
     connection.execute(
         f"SET lock_timeout = '{LOCK_WAIT_SECONDS}s';"
         f"SET idle_in_transaction_session_timeout = '{LOCK_WAIT_SECONDS}s'"

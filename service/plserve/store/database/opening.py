@@ -79,7 +79,7 @@ def _upgrade(connection: sa.Connection) -> None:
 
 
 def _pair(database: Database, volume: Volume) -> None:
-    """The ID goes to the database first, so a start that is killed half-way can be repeated."""
+    """Copy the database's store ID to the folder, or check it. A killed start can repeat this."""
     with database.write() as transaction:
         store_id, paired = transaction.rows(sa.select(head.c.store_id, head.c.paired))[0]
         if not paired and volume.store_id() is None:

@@ -9,8 +9,8 @@ from plserve.store.database.dialects import LOCK_WAIT_SECONDS
 ANSWER_SECONDS = LOCK_WAIT_SECONDS + 2.0
 
 
-class ImpatientConnection(psycopg.Connection[Any]):
-    """No setting of libpq covers this: a paused server's kernel still acknowledges packets."""
+class ConnectionWithTimeout(psycopg.Connection[Any]):
+    """Limits the wait for a reply. TCP timeouts cannot: a paused server's kernel still answers."""
 
     def wait(self, *args: Any, **options: Any) -> Any:
         options.setdefault("timeout", ANSWER_SECONDS)

@@ -10,7 +10,7 @@ REVISION = "0002"
 
 
 class Text(sa.TypeDecorator[str]):
-    """Text that is refused alike on both databases where either could not take it."""
+    """A text column that refuses any character which SQLite or PostgreSQL cannot store."""
 
     impl = sa.Text
     cache_ok = True
@@ -50,10 +50,10 @@ models = sa.Table(
     _required("sha256"),
     _required("search_text"),
     sa.Column("retired_at", Text),
-    _required("record_format", sa.Integer, server_default="1"),  # the summary's, in its record
+    _required("record_format", sa.Integer, server_default="1"),  # the model format of `record`
 )
 
-# Apart from `models`, so that a search scans short rows.
+# Kept apart from `models`, so that a search scans short rows.
 records = sa.Table(
     "records",
     metadata,

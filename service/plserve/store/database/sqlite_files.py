@@ -27,12 +27,12 @@ class SqliteFiles:
         self._checking = threading.Lock()
 
     def remember(self) -> None:
-        """Call with a connection that stays open, since the last one to close deletes the log."""
+        """Note which files are open. Keep a connection open: the last to close deletes the log."""
         paths = self._path, Path(f"{self._path}-wal")
         self._opened = {path: path.stat() for path in paths}
 
     def require_in_place(self) -> None:
-        """SQLite goes on writing to a deleted file, and all of that is lost at the next start."""
+        """Raise if a file was deleted or replaced. SQLite would write to it, and lose the data."""
         for path, opened in self._opened.items():
             if not (path.exists() and os.path.samestat(path.stat(), opened)):
                 raise StoreUnavailable(
@@ -46,7 +46,7 @@ class SqliteFiles:
             raise corrupt()
 
     def check(self, *, now: bool = False) -> None:
-        """Read the whole database. Unless `now`, a large one gets a hundredth of the time."""
+        """Check the whole database. Unless `now`, slow checks take at most 1% of the time."""
         with translated():
             self.require_in_place()
         if (now or time.monotonic() >= self._next_check) and self._checking.acquire(blocking=now):

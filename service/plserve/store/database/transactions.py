@@ -1,4 +1,4 @@
-"""Reads, write transactions, and the head counter that tells caches when they are stale."""
+"""Reads, write transactions, and the head counter, whose rise tells caches that they are stale."""
 
 import sqlite3
 import threading
@@ -79,7 +79,7 @@ class Database:
         self._peeker: sqlite3.Connection | None = None
 
     def watch_files(self) -> None:
-        """From now on, write to no other SQLite files than those that are open."""
+        """From now on, refuse to write if SQLite's open files are deleted or replaced."""
         if self.embedded:
             self._peeker = sqlite3.connect(
                 self._volume.database, timeout=LOCK_WAIT_SECONDS, check_same_thread=False
@@ -106,7 +106,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """Commit all that the block does, or none of it."""
-        # Threads queue here: SQLite would have them poll, and waiters would drain the pool.
+        # Threads wait here. In SQLite they would poll, and use up the pool's connections.
         if not self._writing.acquire(timeout=LOCK_WAIT_SECONDS):
             raise StoreUnavailable("The database is not taking writes just now. Try again shortly.")
         try:
@@ -118,7 +118,7 @@ class Database:
             self._writing.release()
 
     def despite_full_disk(self, action: Callable[[], _Result]) -> _Result:
-        """For what leads out of a full disk: if need be, spend the volume's reserve on it."""
+        """Run `action`. If the disk is full, delete the reserve file and try once more."""
         try:
             return action()
         except DiskFull:

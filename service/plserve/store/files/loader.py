@@ -27,7 +27,7 @@ class Loaded:
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _CachedModel:
     loaded: Loaded
     path: str
     stamp: tuple[int, ...]
@@ -36,7 +36,7 @@ class _Entry:
 class Loader:
     def __init__(self, volume: Volume, cache_bytes: int) -> None:
         self._volume = volume
-        self._cache: Cache[_Entry] = Cache(cache_bytes)
+        self._cache: Cache[_CachedModel] = Cache(cache_bytes)
         self._loading = [threading.Lock() for _ in range(_LOAD_LOCKS)]
 
     def cached(self, model_id: str) -> Loaded | None:
@@ -53,7 +53,7 @@ class Loader:
     def load(self, model_id: str, sha256: str) -> Loaded:
         if loaded := self.cached(model_id):
             return loaded
-        # Requests that miss together wait for one read, and do not each take the memory.
+        # Requests for the same uncached model share one read, and so one copy in memory.
         with self._loading[hash(model_id) % _LOAD_LOCKS]:
             return self.cached(model_id) or self._read(model_id, sha256)
 
@@ -80,7 +80,8 @@ class Loader:
             raise
         except Exception as error:  # a pickle can fail with nearly any exception
             raise _corrupt(model_id, "is not a model that this version can read") from error
-        self._cache.put(model_id, _Entry(loaded, str(path), stamp), model_files.footprint(plain))
+        cached = _CachedModel(loaded, str(path), stamp)
+        self._cache.put(model_id, cached, model_files.footprint(plain))
         return loaded
 
 

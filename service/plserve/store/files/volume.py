@@ -66,7 +66,7 @@ class Volume:
         sync_folder(self.root)
 
     def create_database(self) -> None:
-        """SQLite would make the file readable by all, and gives its WAL the same mode."""
+        """Create the database as a private file. SQLite would make it readable by all."""
         with suppress(FileExistsError):
             self.database.touch(mode=0o600, exist_ok=False)
         for path in self.root.glob(f"{self.database.name}*"):
@@ -80,13 +80,13 @@ class Volume:
             return None
 
     def require_mounted(self) -> None:
-        """Tells a volume that is away from a file that is lost."""
+        """Raise if the whole folder is gone, so that this is not reported as one lost file."""
         with translated():
             if self.store_id() is None:
                 raise StoreUnavailable("The data folder is not there. Check that it is mounted.")
 
     def write(self, path: Path, content: Bytes) -> None:
-        """Return only once the file would survive a power cut."""
+        """Write a file atomically, and return only once it would survive a power cut."""
         descriptor, name = tempfile.mkstemp(dir=self.scratch)
         draft = Path(name)
         try:
@@ -101,7 +101,7 @@ class Volume:
             raise
 
     def keep_reserve(self) -> None:
-        """Hold back the room that removals and roll-backs take, or fail as a full disk does."""
+        """Create the file that keeps room for removals and roll-backs. Fails on a full disk."""
         if self.reserve.exists():
             return
         if shutil.disk_usage(self.root).free < 2 * RESERVE_BYTES:
@@ -110,14 +110,14 @@ class Volume:
         self.write(self.reserve, os.urandom(RESERVE_BYTES // 16) * 16)
 
     def sweep(self) -> None:
-        """Remove the drafts of writers that were killed."""
+        """Remove the temporary files that killed processes left behind."""
         for path in self.scratch.iterdir():
             if abandoned(path):
                 discard(path)
 
 
 def abandoned(path: Path) -> bool:
-    """Whether the file is too old for a living writer to be about to commit it."""
+    """Whether the file is so old that no running process can still be about to commit it."""
     try:
         return time.time() - path.stat().st_mtime > ABANDONED_SECONDS
     except FileNotFoundError:
@@ -125,7 +125,7 @@ def abandoned(path: Path) -> bool:
 
 
 def discard(path: Path) -> None:
-    """Remove a file whose fate is already settled, so that a failure changes no answer."""
+    """Remove a file that is no longer needed. A failure is ignored: it changes no answer."""
     with suppress(OSError):
         path.unlink()
 
@@ -141,7 +141,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def _sync(descriptor: int) -> None:
-    """On macOS, `fsync` leaves the data in the drive's cache."""
+    """Flush a file to the disk. On macOS, `fsync` alone leaves it in the drive's cache."""
     if sys.platform != "win32" and hasattr(fcntl, "F_FULLFSYNC"):
         with _if_offered():
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
