@@ -32,7 +32,7 @@ from plserve_models.results import (
 )
 from plserve_models.results.verdict import NO_VALIDATION, NOT_VALIDATED, judged
 from plserve_models.training import advice, sample_selection
-from plserve_models.training.diagnosis import Diagnosis, diagnose
+from plserve_models.training.diagnosis import Diagnosis, calibrate, diagnose
 from plserve_models.training.fitting import FittedPipeline, fit_pipeline, nested_predictions
 from plserve_models.training.recording import feature_record_of, observations_of
 from plserve_models.training.sample_selection import SampleSelection
@@ -56,7 +56,7 @@ def train(data: Dataset, options: TrainOptions, work: Work = Work()) -> Model:  
         )
         if folds is not None and isinstance(options, PredictorOptions):
             if options.nests:
-                model = _with_nested(model, selection.training_set, folds, options, nesting)
+                model = _with_nested(model, selection, folds, options, nesting)
             if options.permutations:
                 model = _with_permutations(model, selection.training_set, folds, options, shuffling)
         work.check(1)
@@ -251,8 +251,9 @@ def _summary(
 
 
 def _with_nested(
-    model: Model, training_set: TrainingSet, folds: Folds, options: PredictorOptions, work: Work
+    model: Model, selection: SampleSelection, folds: Folds, options: PredictorOptions, work: Work
 ) -> Model:
+    training_set = selection.training_set
     if options.nested is None:
         # Nobody asked to wait for this, so it takes few folds, and the memory of one at a time.
         assert options.cv is not None
@@ -266,6 +267,13 @@ def _with_nested(
     warnings = advice.after_nesting(
         model.summary.warnings, training_set, metrics, values if model.estimates else None
     )
+    # The folds that chose the winner flatter its intervals and probabilities too. Decision values
+    # cannot be pooled in this way, since each outer fold's choice gives them another scale.
+    if options.searches and model.estimates:
+        assert model.held_out is not None and model.uncertainty is not None
+        t2 = model.held_out.t2[selection.fitted]
+        uncertainty, _ = calibrate(training_set, values, t2, model.uncertainty, options)
+        model = replace(model, uncertainty=uncertainty)
     summary = replace(model.summary, nested=Assessment(metrics), warnings=warnings)
     return replace(model, summary=summary)
 

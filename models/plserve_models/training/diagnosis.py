@@ -61,27 +61,16 @@ def diagnose(
 
     if findings.values is not None:
         assert isinstance(options, SupervisedOptions)
-        estimates = gives_estimates(options.engine)
-        if training_set.targets.codes is not None:
-            by_class = class_scores(findings.values, estimates)
-            calibrated, doubts = _calibrate_classes(training_set, by_class, calibrated)
-        else:
-            errors = findings.values - training_set.targets.Y
-            narrowed = errors / uncertainty.widening(distances.t2, calibrated.dof)
-            widths = uncertainty.half_widths(
-                narrowed.reshape(-1, errors.shape[-1]), options.confidence, n_independent
-            )
-            calibrated, doubts = (
-                replace(calibrated, half_widths=widths),
-                _excess_errors(errors, training_set.targets.Y),
-            )
+        calibrated, doubts = calibrate(
+            training_set, findings.values, distances.t2, calibrated, options
+        )
         doubted = np.flatnonzero(doubts > 0)
         worst_first = (
             training_set.chain.sample_ids[row] for row in doubted[np.argsort(-doubts[doubted])]
         )
         validation = replace(
             validation,
-            metrics=measure(training_set.targets, findings.values, estimates),
+            metrics=measure(training_set.targets, findings.values, gives_estimates(options.engine)),
             suspect_samples=list(dict.fromkeys(worst_first))[:_MOST_SUSPECTS],
         )
     return Diagnosis(
@@ -91,6 +80,28 @@ def diagnose(
         uncertainty=calibrated,
         notices=[*findings.notices, *_outlier_notices(training_set, gross, distances)],
     )
+
+
+def calibrate(
+    training_set: TrainingSet,
+    values: Floats,
+    t2: Floats,
+    calibrated: Uncertainty,
+    options: SupervisedOptions,
+) -> tuple[Uncertainty, Floats]:
+    """Fit probabilities or intervals to repeats x n x m held-out values, and score each row.
+
+    A score above 0 casts doubt on the row's `y`.
+    """
+    if training_set.targets.codes is not None:
+        scores = class_scores(values, options.predicts == "estimates")
+        return _calibrate_classes(training_set, scores, calibrated)
+    errors = values - training_set.targets.Y
+    narrowed = errors / uncertainty.widening(t2, calibrated.dof)
+    widths = uncertainty.half_widths(
+        narrowed.reshape(-1, errors.shape[-1]), options.confidence, training_set.n_groups
+    )
+    return replace(calibrated, half_widths=widths), _excess_errors(errors, training_set.targets.Y)
 
 
 def _limits(

@@ -131,3 +131,16 @@ def test_a_model_of_format_1_gains_its_verdict(name):
     if summary.engine == "pls":
         found = summary.validation
         assert_close(found.rmsecv[summary.n_components], found.metrics.rmse)
+
+
+def test_a_search_takes_its_intervals_and_probabilities_from_the_nested_folds():
+    X, y, new = noise(24, 200), np.random.default_rng(1).normal(size=24), noise(3, 200) / 2
+    nested, plain = (train(X, y, nested=nests, **SEARCHES[0]) for nests in (None, False))
+    worse = nested.summary.nested.metrics.rmse / plain.summary.validation.metrics.rmse
+    assert worse > 1.05
+    assert_close(nested.uncertainty.half_widths / plain.uncertainty.half_widths, worse, 0.03)
+    sure = [
+        predict(train(X, y > 0, nested=nests, **SEARCHES[0]), new).probabilities.max()
+        for nests in (None, False)
+    ]
+    assert sure[0] < sure[1]
