@@ -21,7 +21,7 @@ from plserve_models.errors import PlserveError, quoted
 
 COMMANDS = {
     "serve": "Start the service.",
-    "demo": "Run the Colon study on a service of its own.",
+    "demo": "Run the Colon study on a temporary service.",
     "train": "Train, validate and store a model.",
     "predict": "Predict the samples of a table, with a verdict on each.",
     "components": "Get a model's scores, loadings and coefficients.",
@@ -57,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail("Interrupted.", Exit.INTERRUPTED)
     except BrokenPipeError:
-        # The reader, such as `head`, has seen enough. Python's last flush must not complain.
+        # A reader such as `head` closed the pipe. Keep Python's last flush from failing.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except UsageError as error:
         return _fail(f"Error: {error}", Exit.USAGE)
@@ -102,7 +102,7 @@ def _completed(words: list[str]) -> list[str]:
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
-    """Unlike argparse, answer a stray word with the flag that was meant, or the right help."""
+    """Parse the arguments. An unknown one gets the flag that was meant, or the right help."""
     args, strays = _parser(words[0]).parse_known_args(words)
     if not strays:
         return args

@@ -87,7 +87,7 @@ def _write_tables(folder: Path) -> tuple[Path, Path]:
 
 @contextmanager
 def _service(folder: Path) -> Iterator[Client]:
-    """The user's own settings are left out, so the demo cannot touch a real store."""
+    """A temporary service. It ignores the user's settings, so it cannot touch a real store."""
     key = secrets.token_hex(16)
     environment = {n: v for n, v in os.environ.items() if not n.upper().startswith(ENV_PREFIX)}
     options = ["--port=0", "--log-level=error", f"--data-dir={folder / 'data'}"]

@@ -1,4 +1,4 @@
-"""Output files: whole or absent, and never in the place of an input."""
+"""Write output files atomically, and never over an input."""
 
 import os
 import secrets

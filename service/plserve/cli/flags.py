@@ -1,6 +1,6 @@
 """Turn declared options into flags, and the flags that were given back into options.
 
-Nothing is checked here: the class that declares an option has the last word on its value.
+Nothing is checked here: the class that declares an option validates its value.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from plserve.schemas.requests import alternatives
 Declared: TypeAlias = Mapping[str, FieldInfo]
 
 _PREFIX = "option:"
-# A value that these do not find is no error, so a list typed with commas would go unheeded.
+# These options ignore a value that matches nothing, so "a,b" would silently do nothing.
 _NO_COMMAS = ("missing_values", "exclude_labels")
 _METAVARS: dict[Any, str] = {int: "N", float: "NUMBER", str: "TEXT", Path: "PATH"}
 # What the bare word stands for in `log:base=2`, `5:repeats=3` and `svm:kernel=rbf`.

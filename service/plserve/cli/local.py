@@ -12,7 +12,7 @@ _ACTOR = Actor(LOCAL_KEY.name)
 
 
 def connect(args: Namespace) -> Store:
-    """Only a first key may come before the service's first start."""
+    """Open the store. Only `keys create` may make a new one."""
     chosen = settings(args)
     store = Store.open(chosen.data_dir, chosen.database_url, create=args.run == "local.create_key")
     if store.is_new:

@@ -69,7 +69,7 @@ def evaluate(args: Namespace, client: Client, out: Outlet) -> None:
 
 
 def _options_like(model: ModelRecord, changes: dict[str, Any]) -> dict[str, Any]:
-    """A model's options, less those that belong to an engine or a target that is being changed."""
+    """A model's options for `--like`, without those of an engine or target that is changed."""
     stale = {"task", "classes"} if "target" in changes else set()
     if not model.options.get("nested"):
         stale.add("nested")  # A changed option may call for nested validation.
@@ -80,7 +80,7 @@ def _options_like(model: ModelRecord, changes: dict[str, Any]) -> dict[str, Any]
 
 
 def _roles_like(model: ModelRecord, changes: dict[str, Any], client: Client) -> dict[str, Any]:
-    """The roles of a model's columns: without those, groups would split and new columns join in."""
+    """A model's column roles for `--like`, so that it keeps the same groups and features."""
     roles: dict[str, Any] = {}
     if used := model.columns:
         roles = {
@@ -90,7 +90,7 @@ def _roles_like(model: ModelRecord, changes: dict[str, Any], client: Client) -> 
             "weight_column": used.weight,
             "missing_values": used.missing_values,
         }
-    # A target that gives way to another, or to none, does not become a feature.
+    # A target that is replaced or dropped must not become a feature.
     retargeted = "target" in changes or changes.get("engine") == "pca"
     former = roles.pop("target", []) if retargeted else []
     if "features" not in changes:

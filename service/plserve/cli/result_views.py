@@ -50,7 +50,7 @@ def verdicts(result: ModelPrediction) -> str:
 
 
 def passes(result: ModelPrediction) -> bool:
-    """Whether the results can be released without a look."""
+    """Whether every sample is `ok` and the batch has not shifted."""
     return set(result.status) == {"ok"} and not _shifted(result)
 
 

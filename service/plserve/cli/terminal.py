@@ -36,7 +36,7 @@ class Outlet:
 
     @property
     def limit(self) -> int | None:
-        """How many items to list. A script gets them all, and never a silent part."""
+        """How many items to list. A script gets them all, unless it gives `--limit`."""
         return self.args.limit or (PAGE_SIZE if self.for_people else None)
 
     def give(
@@ -101,7 +101,7 @@ def warn(warnings: Iterable[Any]) -> None:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], None] | None]:
-    """A function that moves a bar, or None where nobody watches."""
+    """A function that moves a bar, or None if there is no terminal."""
     if not sys.stderr.isatty():
         yield None
         return

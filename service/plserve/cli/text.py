@@ -34,14 +34,14 @@ def percent(fraction: float | None) -> str:
 
 
 def facts(values: Mapping[str, object]) -> str:
-    """Names beside their values, less those that do not apply."""
+    """A list of names and values, without those that do not apply."""
     present = {name: value for name, value in values.items() if value not in (None, "", [])}
     width = max(map(len, present), default=0)
     return "\n".join(f"{name:<{width}}  {shown(value)}" for name, value in present.items())
 
 
 def table(columns: Iterable[tuple[object, Any]], digits: int = 4) -> str:
-    """Align (heading, values) columns, less those whose values are None.
+    """Align (heading, values) columns, except those whose values are None.
 
     Rich's tables cut IDs short to fit the window, and take a millisecond for each row.
     """
@@ -50,7 +50,7 @@ def table(columns: Iterable[tuple[object, Any]], digits: int = 4) -> str:
 
 
 def record_table(records: Sequence[Mapping[str, object]], fields: Iterable[str]) -> str:
-    """Some fields of like records, under the fields' own names."""
+    """A table of records, with the chosen fields as its columns."""
     return table(
         (field.replace("_", " ").capitalize().replace(" id", ""), [row[field] for row in records])
         for field in fields
@@ -82,7 +82,7 @@ def _column(heading: object, values: Any, digits: int) -> list[str]:
 
 
 def _formatter(values: Sequence[object], digits: int) -> Callable[[Any], str]:
-    """Give a column's numbers the same decimals, unless that leaves one under two digits."""
+    """Format a column with equal decimals. A number that would keep under two digits gets more."""
     sizes = (abs(value) for value in values if isinstance(value, float) and math.isfinite(value))
     largest = max(sizes, default=0.0)
     if not 1e-3 <= largest < 1e12:

@@ -20,7 +20,7 @@ from plserve_models.errors import UnusableInput
 from plserve_models.results import Notice
 
 MOST_JSON_CELLS = 20_000
-"""Up to here JSON is as quick as an upload."""
+"""Up to this many cells, JSON is as quick as an upload."""
 
 # For these fields None means "not given"; for an option such as `cv` it is a value.
 _ABSENT_IF_NONE = {*TableFields.model_fields, *Naming.model_fields, *DataFields.model_fields}
@@ -144,7 +144,7 @@ def _npy(array: NDArray[Any]) -> bytes:
 
 
 def _npz(data: Mapping[str, Any]) -> bytes | None:
-    """None if some field has no array that keeps its values and their types."""
+    """The data as an NPZ file, or None if an array would change some field's values or types."""
     arrays: dict[str, Any] = {name: _array(values) for name, values in data.items()}
     if any(array is None for array in arrays.values()):
         return None
@@ -172,7 +172,7 @@ def _form(fields: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _json(name: str, value: Any) -> str:
-    """Unlike orjson, the standard encoder refuses NaN where it would become null."""
+    """An option as JSON. The standard encoder refuses NaN, which orjson would write as null."""
     try:
         return json.dumps(value, allow_nan=False, default=lambda other: other.tolist())
     except (ValueError, TypeError, AttributeError):

@@ -15,7 +15,7 @@ from plserve.client.bodies import data_body, json_body
 from plserve.client.connection import Body, Connection, parsed
 from plserve.client.decoding import decode, row
 from plserve.client.errors import is_passing
-from plserve.client.registry import Model, Progress, Registry, reference, result_of
+from plserve.client.registry import ModelRef, Progress, Registry, reference, result_of
 from plserve.client.values import is_frame
 from plserve.schemas import replies
 from plserve.schemas.data_fields import Preview
@@ -25,7 +25,7 @@ from plserve_models.results import Comparison, Notice
 if TYPE_CHECKING:
     from plserve.store import Job
 
-# A header cannot hold all that text can, so the rest of an idempotency key is percent-encoded.
+# An idempotency key goes in a header, so all but these, letters and digits are percent-encoded.
 _KEY_PUNCTUATION = string.punctuation.replace("%", "")
 
 
@@ -97,12 +97,12 @@ class Client(Registry):
         """Submit a comparison as a job, and return at once."""
         return self._start("/compare", X, {"y": y} | fields, None)
 
-    def predict(self, model: Model, X: Any, **fields: Any) -> replies.ModelPrediction:
+    def predict(self, model: ModelRef, X: Any, **fields: Any) -> replies.ModelPrediction:
         """A result and a verdict for each sample."""
         answer = self._send("/predict", X, {"model_id": reference(model)} | fields)
         return decode(replies.ModelPrediction, answer)
 
-    def components(self, model: Model, X: Any = None, **fields: Any) -> replies.ModelComponents:
+    def components(self, model: ModelRef, X: Any = None, **fields: Any) -> replies.ModelComponents:
         """Loadings and coefficients, with the scores of `X` or else of the training samples."""
         fields = {"model_id": reference(model)} | fields
         if X is None:
@@ -110,7 +110,7 @@ class Client(Registry):
         return decode(replies.ModelComponents, self._send("/components", X, fields))
 
     def evaluate(
-        self, model: Model, X: Any, y: Any = None, **fields: Any
+        self, model: ModelRef, X: Any, y: Any = None, **fields: Any
     ) -> replies.ModelEvaluation:
         """Test a model. Without `y`, a table or frame holds the targets under the model's names."""
         if is_frame(X) and y is None and fields.get("target") is None:
@@ -120,7 +120,7 @@ class Client(Registry):
         return decode(replies.ModelEvaluation, self._send("/evaluate", X, fields, repeatable=False))
 
     def preview(self, table: Any, **fields: Any) -> Preview:
-        """How the service understands a table's file."""
+        """How the service reads a table's file."""
         return decode(Preview, self._send("/preview", table, fields))
 
     def health(self) -> bool:
@@ -166,7 +166,7 @@ class Client(Registry):
 
     def _start(self, path: str, X: Any, fields: Mapping[str, Any], key: str | None) -> "Job":
         answer, notices = self._learn(path, X, fields, key, as_job=True)
-        for notice in notices:  # A job has no place for them.
+        for notice in notices:  # A job has no field for warnings.
             warnings.warn(notice.message, stacklevel=3)
         return cast("Job", row(answer))
 

@@ -80,7 +80,7 @@ class Connection:
         A call that may have arrived is sent again only if it is `repeatable`, as every GET is.
         """
         repeatable = repeatable or method == "GET"
-        # One ID for all tries: the service tells a late retry from a new alias move by it.
+        # All tries share one ID, by which the service tells a retry from a new alias move.
         headers = {"X-Request-ID": uuid.uuid4().hex, **(headers or {})}
         request = self._request(method, path, body, headers)
         attempt = 0
@@ -103,7 +103,7 @@ class Connection:
 
     def _worth_repeating(self, refusal: ServiceError, repeatable: bool, attempt: int) -> bool:
         if refusal.code == STILL_RUNNING:
-            return self._retries > 0  # An earlier try is at work, and its answer will be replayed.
+            return self._retries > 0  # An earlier try still runs, and its answer will be replayed.
         passing = refusal.code in NOT_STARTED or (repeatable and is_passing(refusal))
         return passing and attempt < self._retries
 

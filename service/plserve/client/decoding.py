@@ -71,7 +71,7 @@ def _converters(kind: type) -> list[tuple[str, _Converter | None]]:
 
 
 def _converter(hint: Any) -> _Converter | None:
-    """None where JSON's own value serves."""
+    """The function that turns a JSON value into this type, or None if it needs no change."""
     origin, inner = get_origin(hint), [arg for arg in get_args(hint) if arg is not NoneType]
     if origin is Annotated and isinstance(axes := inner[-1], Axes):
         return lambda value, parent: _array(value, axes, parent)
@@ -85,7 +85,7 @@ def _converter(hint: Any) -> _Converter | None:
 
 
 def _array(value: list[Any], axes: Axes, parent: Json) -> NDArray[Any]:
-    """A null becomes NaN, and the null row of a rejected sample a row of NaN."""
+    """JSON lists as an array. Null becomes NaN, and a rejected sample's null a row of NaN."""
     if " " in axes.names and None in value:
         width = next((len(row) for row in value if row is not None), _width(axes, parent))
         value = [[None] * width if row is None else row for row in value]
@@ -94,7 +94,7 @@ def _array(value: list[Any], axes: Axes, parent: Json) -> NDArray[Any]:
 
 
 def _width(axes: Axes, parent: Json) -> int:
-    """The number of columns where no row shows it. The reply does not tell that of `scores`."""
+    """The number of columns of a matrix with only null rows; 0 if unknown, as for `scores`."""
     n_classes = len(parent.get("classes") or ())
     n_responses = n_classes or len(parent.get("target_names") or ())
     widths = {"K": n_classes, "m": 1 if n_classes == 2 else n_responses}

@@ -41,7 +41,7 @@ class Frame:
 
     @property
     def named(self) -> bool:
-        """Without a header, pandas numbers the columns from 0."""
+        """Whether the columns have names. Without a header, pandas numbers them from 0."""
         columns = self._frame.columns
         return not hasattr(columns, "step") or (columns.start, columns.step) != (0, 1)
 
@@ -63,7 +63,7 @@ class Frame:
 
     @cached_property
     def is_text(self) -> Booleans:
-        """As in a file, a column is one of words if they outnumber its numbers."""
+        """Which columns are text: as in a file, those with more words than numbers."""
         worded = np.zeros(len(self.names), dtype=bool)
         for at in self._untyped:
             cells = [cell for cell in self.cells(at) if cell not in (None, "")]
@@ -112,7 +112,7 @@ class Frame:
         return values
 
     def is_whole(self, column: int) -> bool:
-        """Floats in new samples count as measurements: a few of them may be whole by chance."""
+        """Whether a column holds whole numbers. Floats of new samples never count as such."""
         if not self._learning and float in map(type, self.cells(column)):
             return False
         values = self.values(column)
@@ -127,7 +127,7 @@ class Frame:
         for row, place, word in self._words(places):
             raise UnusableInput(
                 f"Row {row + 1} of the data frame holds {quoted(word, 40)} in "
-                f"{quoted(self.names[places[place]])}, which is no number. Correct it, make it "
+                f"{quoted(self.names[places[place]])}, which is not a number. Correct it, make it "
                 "NaN, or name the column in `ignore` or `id_column`.",
                 code="text_in_numbers",
                 field="X",
@@ -135,7 +135,7 @@ class Frame:
         return matrix(self.head(self.n_samples, np.array(places, dtype=np.intp)))
 
     def numbers_and_words(self, places: Sequence[int]) -> NDArray[Any]:
-        """New samples keep their stray words, so that the service rejects those rows alone."""
+        """The columns with their stray words kept, so that the service rejects only those rows."""
         cells = matrix(self.head(self.n_samples, np.array(places, dtype=np.intp)))
         if not (words := list(self._words(places))):
             return cells
@@ -165,7 +165,7 @@ class Frame:
         return dtype.kind in kinds if self._pandas else bool(dtype.is_numeric())
 
     def _is_numeral(self, cell: object) -> bool:
-        """True and False are words in a file, but a model may have been told to use them."""
+        """Whether a cell counts as a number. Booleans do in new samples, but not in training."""
         if isinstance(cell, bool):
             return not self._learning
         return _is_value(str(cell).replace(",", ".") if isinstance(cell, str) else cell)
@@ -228,7 +228,7 @@ def split(
 
 
 def _from_columns(frame: Frame) -> dict[str, Any]:
-    """Spectra that stand in columns, beside their axis."""
+    """The data fields of a frame whose first column is an axis and whose others are spectra."""
     samples = (np.flatnonzero(~frame.is_text[1:]) + 1).tolist()
     return {
         "X": matrix(frame.numbers(samples).T),

@@ -17,14 +17,14 @@ from plserve_models.errors import Cancelled, PlserveError
 if TYPE_CHECKING:
     from plserve.store import Alias, AuditEntry, Job, Verification
 
-Model: TypeAlias = Union[str, replies.FromModel, "Alias"]
+ModelRef: TypeAlias = Union[str, replies.FromModel, "Alias"]
 """A model's ID or alias, or any reply that names it."""
 Progress: TypeAlias = Callable[[float], object]
 
 PAGE_SIZE = 200
 LONGEST_POLL_PAUSE = 0.5
 OUTAGE_SECONDS = 120
-"""How long to go on asking after a job while the service is away. The job outlives a restart."""
+"""How long to keep polling a job while the service is away. The job survives a restart."""
 
 
 class Registry:
@@ -34,25 +34,25 @@ class Registry:
         """The models, newest first. Filter by `engine`, `task`, `text` or `retired`."""
         return [decode(replies.ModelRecord, item) for item in self._list("/models", limit, filters)]
 
-    def model(self, model: Model) -> replies.ModelRecord:
+    def model(self, model: ModelRef) -> replies.ModelRecord:
         return decode(replies.ModelRecord, self._get(_path(model)))
 
-    def samples(self, model: Model, *, thin_to: int | None = None) -> replies.ModelSamples:
+    def samples(self, model: ModelRef, *, thin_to: int | None = None) -> replies.ModelSamples:
         """Each training sample's fitted and held-out prediction, scores and distances.
 
         `thin_to` keeps about that many at most, outliers among them, as a plot needs.
         """
         return decode(replies.ModelSamples, self._get(f"{_path(model)}/samples", thin_to=thin_to))
 
-    def features(self, model: Model) -> replies.ModelFeatures:
+    def features(self, model: ModelRef) -> replies.ModelFeatures:
         """The features, most important first."""
         return decode(replies.ModelFeatures, self._get(f"{_path(model)}/features"))
 
-    def report(self, model: Model) -> str:
+    def report(self, model: ModelRef) -> str:
         """The report, as one self-contained HTML page."""
         return self._connection.call("GET", f"{_path(model)}/report").text
 
-    def export_model(self, model: Model) -> dict[str, Any]:
+    def export_model(self, model: ModelRef) -> dict[str, Any]:
         """The whole model as JSON values."""
         return dict(self._get(f"{_path(model)}/export"))
 
@@ -72,16 +72,16 @@ class Registry:
         reply = self._connection.call("POST", "/models/import", body)
         return decode(replies.ModelRecord, parsed(reply))
 
-    def retire(self, model: Model, *, reason: str | None = None) -> None:
+    def retire(self, model: ModelRef, *, reason: str | None = None) -> None:
         """Take a model out of service. `restore` undoes that."""
         self._connection.call("DELETE", _path(model), Body(query={"reason": reason}))
 
-    def restore(self, model: Model, *, reason: str | None = None) -> replies.ModelRecord:
+    def restore(self, model: ModelRef, *, reason: str | None = None) -> replies.ModelRecord:
         body = Body(query={"reason": reason})
         reply = self._connection.call("POST", f"{_path(model)}/restore", body)
         return decode(replies.ModelRecord, parsed(reply))
 
-    def purge(self, model: Model, *, reason: str | None = None) -> None:
+    def purge(self, model: ModelRef, *, reason: str | None = None) -> None:
         """Erase a retired model for good."""
         self._connection.call("DELETE", _path(model), Body(query={"purge": True, "reason": reason}))
 
@@ -91,10 +91,10 @@ class Registry:
     def set_alias(
         self,
         name: str,
-        model: Model,
+        model: ModelRef,
         *,
         reason: str,
-        expected: Model | None = None,
+        expected: ModelRef | None = None,
         force: bool = False,
     ) -> "Alias":
         """Create or move an alias; with `expected`, only if it now points at that model.
@@ -149,7 +149,7 @@ class Registry:
                 progress(job.progress)
             if job.state == "succeeded":
                 return job
-            # Asking at a tenth of the time so far adds a tenth at most.
+            # A pause of a tenth of the time so far delays the result by at most 10%.
             time.sleep(min(0.01 + (time.monotonic() - started) / 10, LONGEST_POLL_PAUSE))
 
     def _poll(self, job_id: str) -> "Job":
@@ -186,7 +186,7 @@ def result_of(job: "Job") -> dict[str, Any]:
     return job.result
 
 
-def reference(model: Model) -> str:
+def reference(model: ModelRef) -> str:
     return str(getattr(model, "model_id", model))
 
 
@@ -198,5 +198,5 @@ def _job_path(job: "str | Job") -> str:
     return f"/jobs/{segment(_job_id(job))}"
 
 
-def _path(model: Model) -> str:
+def _path(model: ModelRef) -> str:
     return f"/models/{segment(reference(model))}"

@@ -49,7 +49,7 @@ def gather(
 
 
 def _with_rows_joined(X: Any) -> Any:
-    """A pandas series is a sample, and its index names the features."""
+    """Join pandas series into a frame. Each is a sample, and its index names the features."""
     rows = X if isinstance(X, list | tuple) else [X]
     if rows and all(is_pandas(row) and row.ndim == 1 for row in rows):
         return type(rows[0].to_frame())(list(rows)).infer_objects()
@@ -77,7 +77,7 @@ def _target(y: Any) -> dict[str, Any]:
 
 
 def _check_alignment(parts: Mapping[str, Any]) -> None:
-    """pandas pairs rows by index and the service by position, so the two must agree."""
+    """Refuse differing indexes: pandas pairs rows by index, but the service by position."""
     indexes = [(name, part.index) for name, part in parts.items() if is_pandas(part)]
     for (before, expected), (name, index) in pairwise(indexes):
         if not index.equals(expected):

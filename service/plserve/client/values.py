@@ -78,7 +78,7 @@ def entries(values: Any, field: str) -> Any:
 
 
 def texts(values: Any, field: str) -> list[str]:
-    """Names or IDs, which are text whatever they look like."""
+    """Names or IDs as text, even if they look like numbers."""
     found = entries(values, field)
     found = found.tolist() if isinstance(found, np.ndarray) else found
     for place, value in enumerate(found):

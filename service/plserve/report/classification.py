@@ -1,4 +1,4 @@
-"""How well classes are told apart."""
+"""The report's section on predicted classes: metrics, confusion matrix and ROC curves."""
 
 import numpy as np
 
@@ -148,7 +148,7 @@ def _roc(subject: Subject, values: Floats) -> Figure:
 
 
 def roc_curve(values: Floats, positive: Booleans) -> Floats:
-    """False and true positive rates as the cut falls; equal values pass it together."""
+    """False and true positive rates as the threshold falls. Tied values make one step."""
     _, level = np.unique(-values, return_inverse=True)
     hits = np.column_stack([np.bincount(level, side).cumsum() for side in (~positive, positive)])
     return np.vstack([[0.0, 0.0], divide(hits, hits[-1:])])

@@ -1,4 +1,4 @@
-"""Samples as points: the drawing that most figures start from."""
+"""Scatter plots of samples, on which most figures are built."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from plserve.report.parts import INK, Json, Plot
 from plserve.report.points import box_around, drawable
-from plserve.report.subject import Group, Subject
+from plserve.report.subject import Series, Subject
 from plserve.report.thinning import thinned_note
 from plserve.report.wording import abbreviated
 from plserve_models.numerics.arrays import Floats, Integers, picked
@@ -52,7 +52,7 @@ def labelled(view: Plot, subject: Subject, points: Floats, rows: Integers | None
     low, high = box_around(points)
     places = (points - low) / (high - low)
     wanted = np.arange(len(points)) if rows is None else rows[:_MOST_LABELS]
-    # Beside the first and the last sample's, even a lone ID keeps the part that differs.
+    # The first and last IDs are shortened too, so even one ID keeps the part that differs.
     names = abbreviated(subject.sample_names(np.r_[wanted, 0, -1]))
     labels, taken = [], np.empty((0, 2))
     for row, name in zip(wanted, names, strict=False):
@@ -88,7 +88,7 @@ def _label(name: str, point: Floats, side: int) -> Json:
     }
 
 
-def _markers(subject: Subject, group: Group, rows: Integers, points: Floats, size: float) -> Json:
+def _markers(subject: Subject, group: Series, rows: Integers, points: Floats, size: float) -> Json:
     coordinates = dict(zip("xyz", points[rows].T, strict=False))
     values = ", ".join(f"%{{{axis}:.5~g}}" for axis in coordinates)
     kind, classes = "fullData.name", {}

@@ -12,7 +12,7 @@ from plserve_models.numerics.arrays import Floats
 from plserve_models.results import Limits
 
 _MOST_LISTED = 10
-# Past this many times its limit, one sample would press all others into a corner.
+# An axis is logarithmic once a sample is this many times over the limit.
 _GROSS = 10
 
 

@@ -51,7 +51,7 @@ def render(model: Model, record: Mapping[str, Any]) -> str:
     """The report as HTML. `record` is the model's /train reply, which has its names and origin."""
     subject = Subject(model)
     html = _filled(subject, record)
-    # Long names and many responses are paid for with fewer points.
+    # If long names or many responses make the file too large, fewer points are drawn.
     while (size := len(html.encode())) > _MOST_BYTES and subject.most_points > _FEWEST_POINTS:
         fixed = scripts.PLOTLY.stat().st_size
         share = 0.8 * (_MOST_BYTES - fixed) / (size - fixed)

@@ -19,13 +19,13 @@ PALE = "#cbd2d9"
 
 @dataclass(frozen=True)
 class Plot:
-    """One drawing. A figure with several lets the reader switch between them."""
+    """One plot. A figure with several lets the reader switch between them."""
 
     data: list[Json]
     layout: Json
     name: str = ""
     note: str = ""
-    """What the drawing leaves out."""
+    """What the plot leaves out."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def axes(x_title: str, y_title: str, *, x: Json | None = None, y: Json | None = 
 
 
 def named_ticks(names: Sequence[str]) -> Json:
-    """Names at 0, 1, 2...; a category axis would merge repeats and read some names as dates."""
+    """Axis ticks with names. A category axis would merge repeats and read some names as dates."""
     return {"tickvals": list(range(len(names))), "ticktext": names, "showgrid": False}
 
 

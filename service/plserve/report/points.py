@@ -13,12 +13,12 @@ def from_axes(*axes: Floats) -> Floats:
 
 
 def by_sample(values: Floats) -> Floats:
-    """Set values against their row number, from 1."""
+    """Points with the row number, from 1, as x and the value as y."""
     return from_axes(np.arange(1.0, len(values) + 1), values)
 
 
 def rows_of(points: Floats, rows: Integers) -> Floats:
-    """`rows` are in order and distinct."""
+    """The points in `rows`, which must be sorted and distinct."""
     return points if len(rows) == len(points) else points.T.take(rows, axis=1).T
 
 

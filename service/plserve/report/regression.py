@@ -53,7 +53,7 @@ def _metrics(subject: Subject) -> ReportTable:
     for j, name in enumerate(names):
         for basis, metrics in assessments(subject.summary).items():
             if metrics.bias is not None and metrics.rmse is not None:
-                # A fit has no bias, and what is left of it is rounding.
+                # The bias of fitted values is 0, apart from rounding error.
                 metrics = replace(
                     metrics, bias=metrics.bias * (abs(metrics.bias) > 1e-9 * metrics.rmse)
                 )

@@ -49,7 +49,7 @@ def parts(subject: Subject) -> list[Part]:
     figures = [_plane(subject, space, (0, 1)) for space in spaces]
     figures += [_solid(subject, space) for space in deep]
     figures += [replace(_plane(subject, space, (0, 2)), medium="flat") for space in deep]
-    # Paper has no switch, and the training plots alone would flatter.
+    # Print has no Held-out switch, and the training plots alone would flatter.
     on_paper = [
         Figure(f"Held-out {figure.title}", _HELD_OUT, figure.views[1:], medium="print")
         for figure in figures
@@ -86,7 +86,7 @@ def _plane(subject: Subject, space: _Space, pair: tuple[int, int]) -> Figure:
     for name, scores in _versions(space):
         points = from_axes(scores[:, pair[0]], scores[:, pair[1]])
         outlines = _ellipses(subject, points)
-        # The held-out view keeps the training frame, which shows how far the samples move.
+        # The held-out plot keeps the training plot's axes, to show how far the samples move.
         framed += [points, *(np.c_[line["x"], line["y"]] for line in outlines)]
         x, y = ({"zeroline": True, "range": ends} for ends in box_around(*framed).T)
         view = _cloud(subject, points, axes(*map(space.title, pair), x=x, y=y))

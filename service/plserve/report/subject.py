@@ -1,4 +1,4 @@
-"""The model under report: what the library says of it, and what the figures share."""
+"""The model that a report describes, with the results and names that its figures share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,13 +20,13 @@ from plserve_models.wording import LONGEST_NAME
 
 MOST_POINTS = 2500
 MOST_RESPONSES = 12
-# As many as have a colour and a symbol of their own, in 3-D too.
+# This many classes get a colour and a symbol of their own, in 3-D too.
 _MOST_STYLED_CLASSES = 21
 
 
 @dataclass(frozen=True)
-class Group:
-    """Samples that are drawn alike."""
+class Series:
+    """Samples with one style and one legend entry, such as a class."""
 
     name: str
     rows: Integers
@@ -66,13 +66,13 @@ class Subject:
 
     @cached_property
     def response_tags(self) -> list[str]:
-        """Of the responses that get a figure."""
+        """Short names of the responses that get a figure."""
         tags = self.class_tags or _tags(self.summary.target_names or [])
         return tags[-len(self.response_names) :][:MOST_RESPONSES]
 
     @property
     def points_per_response(self) -> int:
-        """Fewer points apiece where a figure is repeated for many responses."""
+        """How many points each response's figure may draw: fewer if there are many responses."""
         return 4 * self.most_points // max(4, len(self.response_tags))
 
     @cached_property
@@ -90,17 +90,17 @@ class Subject:
         return np.bincount(self.class_codes + 1, minlength=len(self.class_names) + 1)[1:]
 
     @cached_property
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[Series]:
         """The fitted samples by class, then those left out of the fit."""
         fitted = [
-            Group(name, np.flatnonzero(self.class_codes == place), {"series": place})
+            Series(name, np.flatnonzero(self.class_codes == place), {"series": place})
             for place, name in enumerate(self.class_tags[:_MOST_STYLED_CLASSES])
-        ] or [Group("Fitted", np.flatnonzero(self._have("fitted")), {"series": 0})]
+        ] or [Series("Fitted", np.flatnonzero(self._have("fitted")), {"series": 0})]
         others = np.flatnonzero(self.class_codes >= _MOST_STYLED_CLASSES)
-        fitted.append(Group("Other classes", others, {"marker": {"color": GREY}}, mixed=True))
+        fitted.append(Series("Other classes", others, {"marker": {"color": GREY}}, mixed=True))
         symbols: dict[SampleRole, str] = {"excluded": "circle-open", "unlabelled": "diamond-open"}
         left_out = [
-            Group(
+            Series(
                 role.capitalize(),
                 np.flatnonzero(self._have(role)),
                 {"marker": {"color": GREY, "symbol": symbol, "line": {"width": 1.5}}},

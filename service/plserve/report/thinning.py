@@ -51,7 +51,7 @@ def _remoteness(points: Floats) -> Floats:
 
 
 def _tapered(distance: Floats, count: int) -> Integers:
-    """The `count` farthest, then ever fewer of the nearer: a sharp cut would look like a ring."""
+    """The `count` farthest rows, then fewer and fewer. A sharp cut would look like a ring."""
     steps = np.arange(0, np.log(len(distance) / count), 1 / count)
     ranks = np.r_[np.arange(count), (count * np.exp(steps)).astype(np.intp)]
     return np.asarray(np.argsort(-distance)[ranks[ranks < len(distance)]])

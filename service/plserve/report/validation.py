@@ -1,4 +1,4 @@
-"""How many components, what they explain, and whether chance could have done as well."""
+"""The report's section on PRESS, explained variance and the permutation test."""
 
 import numpy as np
 

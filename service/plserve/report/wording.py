@@ -8,7 +8,7 @@ from plserve_models.wording import LONGEST_NAME, short
 
 
 def all_short(names: list[str]) -> list[str]:
-    """Each name as `short` spells it. Plain IDs need no work, which one look at all can tell."""
+    """Apply `short` to each name. One quick test finds lists in which nothing would change."""
     plain = max(map(len, names), default=0) <= LONGEST_NAME and " ".join(names).split() == names
     return names if plain else list(map(short, names))
 
@@ -35,5 +35,5 @@ def _excerpt(name: str, start: int, most: int) -> str:
 
 
 def first_of(shown: int, total: int, noun: str) -> str:
-    """Say so when only the first few of something are shown."""
+    """A note that only the first few items are shown, where that is so."""
     return f" The first {shown} of {total:,} {noun} are shown." if shown < total else ""

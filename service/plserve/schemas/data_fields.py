@@ -54,7 +54,7 @@ class DataFields(LabelledFields):
 
 @dataclass(frozen=True, kw_only=True)
 class Columns:
-    """The part that each column of a table played."""
+    """The role of each column of a table."""
 
     id: str | None
     """The column of sample IDs; empty if it has no name, null if there is none."""
@@ -73,12 +73,12 @@ class Columns:
     last_feature: str | None
     """Null for a table without a header."""
     missing_values: list[str]
-    """Further spellings of a missing value. They hold for the model's later tables too."""
+    """More ways to write a missing value. They apply to the model's later tables too."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Preview:
-    """How a table is understood, with samples as rows."""
+    """How a table is read, with samples as rows."""
 
     orientation: Literal["rows", "columns"]
     """Whether the file has a row or a column per sample."""
@@ -99,7 +99,7 @@ class Preview:
     sample_ids: list[str]
     """The first five IDs."""
     columns: Columns
-    """The part that each column would play."""
+    """The role that each column would have."""
     warnings: list[str]
     """What was skipped or assumed."""
     problem: str | None

@@ -12,7 +12,7 @@ from plserve_models import results
 
 @dataclass(frozen=True, kw_only=True)
 class Problem:
-    """An error, after RFC 9457."""
+    """An error, in the form of RFC 9457."""
 
     type: str = "about:blank"
     """Always `about:blank`; `code` tells problems apart."""
@@ -38,7 +38,7 @@ class InferenceError:
 
 @dataclass(frozen=True)
 class Health:
-    """A sign of life."""
+    """The reply of a health check."""
 
     status: str
     """`ok` from /health, `ready` from /ready."""
@@ -86,21 +86,21 @@ class FromModel:
 
 @dataclass(frozen=True, kw_only=True)
 class Described(FromModel):
-    """What is kept beside a model."""
+    """The date, description and origin that are stored with a model."""
 
     created_at: str
     """When it was trained or imported, in UTC."""
     description: str | None
     """As given with the model."""
     columns: Columns | None
-    """For a model trained on a table: the part that each column played."""
+    """For a model trained on a table: the role of each column."""
     provenance: Provenance
     """Where it came from."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelRecord(results.Summary, Described):
-    """A stored model in brief. It stays small however large the data."""
+    """The summary of a stored model. It stays small however large the data."""
 
     aliases: list[str]
     """The names that point at it."""
@@ -125,7 +125,7 @@ class ModelPrediction(results.Prediction, FromModel):
 
 @dataclass(frozen=True, kw_only=True)
 class ModelComponents(results.Components, FromModel):
-    """The inside of a model, with the scores of the training samples or of new ones."""
+    """Loadings and coefficients, with the scores of the training samples or of new ones."""
 
 
 @dataclass(frozen=True, kw_only=True)

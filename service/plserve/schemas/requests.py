@@ -59,7 +59,7 @@ class TableFields(Options):
 
 
 class Naming(Options):
-    """What people call a new model."""
+    """The alias and description of a new model."""
 
     alias: AliasName | None = Field(default=None, description="A new alias for the model.")
     description: FreeText | None = Field(default=None, description="Free text kept with the model.")
@@ -91,7 +91,7 @@ class ModelChoice(Options):
 
 
 class Query(Options):
-    """Fields that may come as the text of a query."""
+    """Query parameters, whose values arrive as text."""
 
     model_config = ConfigDict(strict=False)
 
@@ -157,7 +157,7 @@ class AuditCheck(Query):
 
 
 def alternatives(annotation: Any) -> Iterator[Any]:
-    """The types that a field may have, less None and without their constraints."""
+    """The types that a field may have, except None and without their constraints."""
     if get_origin(annotation) in (Union, UnionType):
         for member in get_args(annotation):
             yield from alternatives(member)

@@ -40,7 +40,9 @@ class Column:
         refuse_uncomputed(self.table, [self.place])
         cells = self.table.sheet.text(self.table.rows, int(self.table.columns[self.place]))
         if not "".join(cells.unique()).isascii():
-            cells = cells.str.normalize("NFC")  # An accent from macOS must not make another class.
+            cells = cells.str.normalize(
+                "NFC"
+            )  # macOS writes accents as separate characters, which must not make another class.
         words: list[str | None] = cells.to_list()
         for sample in np.flatnonzero(self.table.kinds[:, self.place] > TEXT).tolist():
             words[sample] = None
@@ -93,7 +95,7 @@ def read_labels(
 def _mixed_labels(
     column: Column, words: list[str | None], decimal: str | None, excluded: object
 ) -> Sequence[Label | None]:
-    """Numbers beside text: excluded labels such as QC, a class named 0, or else a fault."""
+    """Read a target of numbers and text. The text may be excluded labels (QC) or classes."""
     table, place = column.table, column.place
     worded = table.kinds[:, place] == TEXT
     left_out = excluded if isinstance(excluded, list) else []
@@ -143,7 +145,7 @@ class Join:
 
 
 def _id_key(name: str) -> str:
-    """007 may come back from Excel as 7, and from pandas as 7.0; but 2.1 is not 2.10."""
+    """An ID's form for loose matching: 007, 7 and 7.0 are the same, but 2.1 and 2.10 are not."""
     whole = re.fullmatch(r"([0-9]+)(?:\.0)?", name)
     return whole[1].lstrip("0") if whole else name.casefold()
 

@@ -1,4 +1,4 @@
-"""What the role resolver asks of a table. A file's `Table` and a client's `Frame` both answer."""
+"""The interface that `roles` needs. A file's `Table` and a client's `Frame` both have it."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ class Tabular(Protocol):
 
     @property
     def name_lines(self) -> str:
-        """`lines(names)`, kept."""
+        """`lines(names)`, cached."""
 
     @property
     def named(self) -> bool:

@@ -30,7 +30,7 @@ class Header:
 
 
 def count_found(wanted: Sequence[str], cells: Sequence[str]) -> int:
-    """How many of some evenly spread names among `wanted` are in `cells`."""
+    """Take an evenly spaced sample of `wanted`, and count how many of those are in `cells`."""
     sample = wanted[:: len(wanted) // _HINTS + 1]
     if exact := len(set(sample).intersection(cells)):
         return exact
@@ -38,7 +38,7 @@ def count_found(wanted: Sequence[str], cells: Sequence[str]) -> int:
 
 
 def find_header(sheet: Sheet, rows: Integers, hints: Sequence[str]) -> Header:
-    """Choose among the filled `rows`. `hints` are names that the caller expects there."""
+    """Find the header among the filled `rows`. `hints` are names that the caller expects there."""
     rows = rows[:_HEAD_ROWS]
     kinds = sheet.kinds[rows]
     filled, numbers = kinds < EMPTY, kinds <= COMMA
@@ -59,7 +59,7 @@ def find_header(sheet: Sheet, rows: Integers, hints: Sequence[str]) -> Header:
         for at in range(max(first - _CANDIDATES, 0), first)
         if 2 * fullness[at] >= fills[first] and (fills[at] > 1 or fills[first] <= 2)
     ]
-    # Of equally full rows: one that no empty row parts from the data, and then the earliest.
+    # Among equally full rows, prefer one with no empty row before the data, then the first.
     above.sort(key=lambda at: (-fullness[at], rows[first] - rows[at] != first - at))
     settled = len(above) == 1 and fullness[above[0]] >= fills[first]
     if above and hints and not settled:
@@ -101,7 +101,7 @@ def _start_alike(sheet: Sheet, rows: Integers, corner: int) -> bool:
 
 
 def shape_of(name: str) -> str:
-    """The same for names that differ in their digits alone, as s9 and s10 do."""
+    """A name with its numbers masked, so that s9 and s10 compare as equal."""
     return re.sub("[0-9]+", "0", name)
 
 

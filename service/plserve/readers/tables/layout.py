@@ -27,7 +27,7 @@ def find_table(
     sample_hints: Sequence[str] = (),
     field: str = "file",
 ) -> Table:
-    """The hints are names of columns, and IDs of samples, that the caller expects."""
+    """Find the table. The hints are column names and sample IDs that the caller expects."""
     if sheet.is_frame:
         rows, columns = np.arange(1, len(sheet.kinds)), np.arange(sheet.kinds.shape[1])
         names = sheet.text(0, columns).to_list()
@@ -84,7 +84,7 @@ def _with_row_moved(sheet: Sheet, row: int, step: int) -> Sheet:
 
 
 def _lacks_first_name(sheet: Sheet, header: int, rows: Integers, names: list[str]) -> bool:
-    """R's `write.table` gives the row names no header cell."""
+    """Whether the header has no cell for the row names, as with R's `write.table`."""
     width = sheet.widths[header]
     wider = rows[sheet.widths[rows] == width + 1]
     last = next((at for at in range(len(names), 0, -1) if names[at - 1]), 1)
@@ -131,7 +131,7 @@ def _unnamed(table: Table, rows: Integers, fields: TableFields, hints: Sequence[
 
 
 def _checked(table: Table, header: int) -> Table:
-    """Refuse cells beyond the header's end: the row's other cells may have slipped too."""
+    """Refuse a row that is longer than the header: its other cells may be shifted too."""
     beyond = np.flatnonzero(table.columns >= table.sheet.widths[header])
     slipped = np.flatnonzero((table.kinds[:, beyond] < EMPTY).any(axis=1))
     if slipped.size:

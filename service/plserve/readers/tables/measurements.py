@@ -115,7 +115,7 @@ def starts_with_axis(table: Tabular) -> bool:
     steps = np.diff(values[~np.isnan(values)])
     if len(steps) < 2 or not ((steps > 0).all() or (steps < 0).all()):
         return False
-    # Standards are listed by their ppm too, beside spectra that lie in rows.
+    # A ppm column may also be the concentration of standards whose spectra are rows.
     beside_spectra = _AXIS_PREFIX.fullmatch(re.split(r"\d", others[-1])[0]) and _family(others)
     return not ("ppm" in name.lower() and beside_spectra and not {"1", "X1"} & set(others))
 
@@ -136,7 +136,7 @@ def _run_details(table: Tabular, candidates: Booleans) -> list[int]:
 
 
 def _subject_details(table: Tabular, candidates: Booleans) -> list[int]:
-    """Age, sex and BMI beside a profile of many compounds. In a small panel they are predictors."""
+    """Age, sex and BMI in a table of many compounds. In a small table they stay features."""
     if candidates.sum() < _SMALLEST_PROFILE:
         return []
     named = containing(table, "age", "sex", "gender", "bmi")
@@ -156,7 +156,7 @@ def _counters(table: Tabular, candidates: Booleans) -> list[int]:
     values = table.head(table.n_samples, columns)
     filled = (~np.isnan(values)).sum(axis=0)
     columns = columns[_may_count(values, filled) & (filled >= _SHORTEST_COUNTER)]
-    # So many are measurements that were turned into ranks.
+    # This many counters are really measurements that were turned into ranks.
     return [] if len(columns) >= _SMALLEST_FAMILY else list(columns.tolist())
 
 

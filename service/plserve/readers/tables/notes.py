@@ -1,4 +1,4 @@
-"""Drop the rows of a table that are no samples: comments, repeated headers, notes and totals."""
+"""Drop the rows of a table that are not samples: comments, repeated headers, notes and totals."""
 
 import re
 from collections import Counter
@@ -16,7 +16,7 @@ from plserve_models.numerics.arrays import Booleans
 
 _FOOTER_ROWS = 50
 _SUMMARY = r"(?i)^(?:(?:grand )?totals?|sum|mean|average|avg|median|st(?:andar)?d?\W*dev\w*)\W*$"
-# These are also a name, a gene or initials, and need more to show that they are no sample.
+# These words could also be a name, a gene or initials, so they need more evidence.
 _MAYBE_SUMMARY = r"(?i)^\W*(?:min(?:imum)?|max(?:imum)?|count|r?sd|cv)\W*$"
 
 # Up to three words without a sentence's marks name a sample, unless they are a closing phrase.
@@ -29,7 +29,7 @@ _CONTROL = r"(?i)^[^:=*]*\b(?:qc|blank|pool|control|ctrl|std)\d*\b[^:=*]*(?<!\.)
 
 
 def without_notes(table: Table, wanted: Sequence[str]) -> Table:
-    """A row that starts with one of the `wanted` names is no total, even if it says so."""
+    """The table without its rows of notes. A row named in `wanted` is never taken for a total."""
     if not table.rows.size:
         return table
     sheet, rows, kinds = table.sheet, table.rows, table.kinds
@@ -66,7 +66,7 @@ def without_notes(table: Table, wanted: Sequence[str]) -> Table:
 
 
 def _footer_start(table: Table, wanted: Sequence[str]) -> int:
-    """The first of the last rows that are no samples. A sample with no values is still one."""
+    """Where the closing notes and totals begin. A sample without values is not a note."""
     start = len(table.rows)
     first = max(start - _FOOTER_ROWS, 1)
     rows, kinds, widths = table.rows[first:], table.kinds[first:], table.sheet.widths
@@ -97,7 +97,7 @@ def _footer_start(table: Table, wanted: Sequence[str]) -> int:
 
 
 def _named_as_samples(table: Table, labels: list[str], wanted: Sequence[str]) -> Booleans:
-    """Which last rows are asked for by name, or share it with others, as a class `average` does."""
+    """Which last rows are samples after all: their name is wanted, or repeats as a class does."""
     # A name that recurs among unique ones is a subtotal.
     counts = Counter(table.text(0))
     repeats = 2 * list(counts.values()).count(1) < len(table.rows)

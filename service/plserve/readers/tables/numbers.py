@@ -1,4 +1,4 @@
-"""Take the numbers of chosen columns, naming cells that hold none and settling what 1,234 means."""
+"""Read the numbers of chosen columns, report other cells, and decide what 1,234 means."""
 
 from collections.abc import Iterator, Sequence
 
@@ -69,7 +69,7 @@ def hidden_notices(table: Table, columns: Integers) -> list[Notice]:
 
 
 def _starts_with_units(table: Table, columns: Integers) -> bool:
-    """A first row of words without an ID. Taken for a sample, it would shift all the others."""
+    """Whether the first row is words without an ID. As a sample, it would renumber the others."""
     kinds = table.kinds[0]
     if (kinds <= COMMA).any() or 2 * (kinds[columns] == TEXT).sum() <= len(columns):
         return False
@@ -141,7 +141,7 @@ def _refuse_text(table: Table, columns: Integers) -> None:
 
 
 def _refuse_short_rows(table: Table, columns: Integers) -> None:
-    """A short row may be cut off, or may have lost a cell so that the others slipped left."""
+    """Refuse a short row: it may be cut off, or its cells may be shifted to the left."""
     sheet, rows, places = table.sheet, table.rows, table.columns[columns]
     rows, last = (places, rows.max()) if sheet.flipped else (rows, places.max())
     widths = sheet.widths[rows]
@@ -158,7 +158,7 @@ def _refuse_short_rows(table: Table, columns: Integers) -> None:
 
 
 def _either_way(mark: str) -> str:
-    """Numbers such as 1,234 or 1.234, in which the mark may separate thousands."""
+    """A pattern for numbers such as 1,234 or 1.234, in which the mark may separate thousands."""
     return f"^[-+\u2212]?[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}$"
 
 

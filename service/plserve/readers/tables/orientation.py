@@ -28,7 +28,7 @@ _ABOUT_FEATURES = re.compile(
 
 
 def lies_in_columns(table: Table, columns: Sequence[str], samples: Sequence[str]) -> bool:
-    """The names of `columns` and `samples` that the caller expects decide, or else the looks."""
+    """Whether the samples are in columns. Expected names decide, or else the table's content."""
     across = count_found(columns, table.names)
     if not table.rows.size or (across and across >= min(len(columns), 20)):
         return False
@@ -44,7 +44,7 @@ def lies_in_columns(table: Table, columns: Sequence[str], samples: Sequence[str]
 
 
 def describes_features(table: Table, samples: Sequence[str]) -> Booleans:
-    """The columns that are no samples: gene symbols, positions, masses and the like."""
+    """The columns that are not samples: gene symbols, positions, masses and the like."""
     labels = (table.kinds[:_LABEL_ROWS][_label_rows(table)] == TEXT).sum(axis=0)
     described: Booleans = table.is_text & (table.text_counts - labels > table.number_counts)
     for at in map(int, np.flatnonzero(labels == 0)):

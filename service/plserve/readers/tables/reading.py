@@ -71,7 +71,7 @@ class Reading:
 
     def _roles(self, named: Sequence[str]) -> Roles:
         table, fields = self.table, self._own_fields()
-        # By name, so that a target in both files is a feature of neither.
+        # Match by name, so that a target in both files does not become a feature.
         taken = positions(list(dict.fromkeys(named)), table.names)
         places = [place for place in taken if place is not None]
         ids = [0] * table.has_ids if table.sheet.flipped else None
@@ -93,7 +93,7 @@ class Reading:
         return self._listed_only(table, self.samples) if in_header and unlabelled else table
 
     def _listed_only(self, table: Table, samples: Table) -> Table:
-        """With no target to lack, a column that `samples` does not list would be fitted."""
+        """Drop samples that `samples` does not list. Without a target, they would be fitted."""
         ids = table.text(0)
         join = join_samples(samples, self._key(samples, ids), ids, [])
         warnings = [*table.warnings, *join.warnings]
@@ -117,7 +117,7 @@ class Reading:
         return [] if self.expected else find_annotations(as_list(name), tables, option)
 
     def _own_fields(self) -> TableFields:
-        """The table fields, less names that belong to the `samples` file or to left-out samples."""
+        """The table fields, without the names of `samples` columns and of left-out samples."""
         name = as_list(self.fields.id_column)
         ignore = [
             entry for entry in as_list(self.fields.ignore) if entry not in self.table.left_out
@@ -187,7 +187,7 @@ class Reading:
         )
 
     def _renumbered(self) -> list[Notice]:
-        """Without IDs results go by row number, which an empty row amid the samples shifts."""
+        """Warn of an empty row among new samples without IDs, since it shifts their numbers."""
         table = self.table
         gaps = np.flatnonzero(np.diff(table.rows) > 1)
         if not (self.expected and self.roles.id is None and gaps.size) or table.sheet.flipped:
@@ -212,7 +212,7 @@ class Reading:
         return self._spread(target, read_labels(target, decimal, self.options, known))
 
     def _groups(self, y: Any) -> list[str] | None:
-        """A sample that is not fitted needs no group; one that is must not be given a guess."""
+        """Each sample's group. A missing group is refused, unless the sample has no target."""
         if not self.groups:
             return None
         [column] = self.groups

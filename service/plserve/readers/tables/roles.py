@@ -41,7 +41,7 @@ _HOW_TO_KEEP = " To use one, list it in `features` with the others."
 
 @dataclass(kw_only=True)
 class Roles:
-    """Places among a table's columns."""
+    """The role of each column, given as column indices."""
 
     id: int | None
     features: Integers
@@ -161,7 +161,7 @@ def _present(names: Sequence[str], table: Tabular) -> list[int]:
 
 
 def _ignored(table: Tabular, wanted: Sequence[str], lenient: bool) -> list[int]:
-    """Every column of each name; new samples need not have those that training ignored."""
+    """The columns named in `ignore`. New samples need not have those that training ignored."""
     if not wanted:
         return []
     found = _present(wanted, table) if lenient else find_columns(wanted, table.names, "ignore")
@@ -170,7 +170,7 @@ def _ignored(table: Tabular, wanted: Sequence[str], lenient: bool) -> list[int]:
 
 
 def _matched(table: Tabular, wanted: Sequence[str], ignored: Sequence[str]) -> Integers:
-    """The model's features. A namesake beside them is no doubt if training left it out too."""
+    """Find the model's features. A second column of one name is fine if training ignored it."""
     names, start = table.names, -1
     for _ in range(min(names.count(wanted[0]), _MOST_STARTS)):
         start = names.index(wanted[0], start + 1)
@@ -185,7 +185,7 @@ def _matched(table: Tabular, wanted: Sequence[str], ignored: Sequence[str]) -> I
 
 
 def _check_listed(table: Tabular, taken: Sequence[int]) -> None:
-    """A span passes over the target, but to name it is a mistake."""
+    """Refuse a target, ID, group or weight column that `features` lists by name."""
     if taken:
         raise UnusableInput(
             f"`features` lists {quoted(table.names[taken[0]])}, which is the target, ID, group or "
@@ -195,7 +195,7 @@ def _check_listed(table: Tabular, taken: Sequence[int]) -> None:
 
 
 def _for_training(table: Tabular, free: Booleans, warnings: list[Notice]) -> Booleans:
-    """The free columns of measurements; each other one is named in a warning."""
+    """The features to train on. Every other column without a role is named in a warning."""
     _warn(warnings, table, free & table.is_text, "text_columns_ignored", "Columns of text")
     numeric = free & ~table.is_text & ~table.is_empty
     numeric = _without_ids(table, numeric, [*id_columns(table), *date_columns(table)], warnings)
@@ -242,7 +242,7 @@ def _without_ids(
 
 
 def _measured(table: Tabular, numeric: Booleans, warnings: list[Notice]) -> Booleans:
-    """What the rules leave of these columns. None of them may take the last feature."""
+    """The numeric columns that `RULES` keep. A rule that would leave none is skipped."""
     for rule in RULES if numeric.any() else ():
         kept = numeric.copy()
         kept[rule.find(table, numeric)] = False

@@ -37,7 +37,7 @@ def find_features(wanted: Sequence[str], names: Sequence[str]) -> tuple[Integers
         columns |= dict.fromkeys(_span(entry, names) if place is None else [place])
     places = list(columns)
     if len({names[place] for place in places}) < len(places):
-        places.sort()  # Namesakes are told apart by their order, so the table's order must stay.
+        places.sort()  # Keep the table's order, which alone tells columns of one name apart.
     check_repeated_names(places, names, "features")
     return np.array(places, dtype=np.intp), single
 
@@ -46,7 +46,7 @@ def check_repeated_names(places: Sequence[int], names: Sequence[str], field: str
     if repeated := ambiguous(places, names):
         raise UnusableInput(
             f"The table has several columns named {listed(repeated)}, which only their order "
-            "tells apart. Rename or remove those that are no features, and keep all features in "
+            "tells apart. Rename or remove those that are not features, and keep all features in "
             "the order of training.",
             code="feature_mismatch",
             field=field,

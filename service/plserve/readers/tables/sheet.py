@@ -111,7 +111,7 @@ def grid_of(values: Floats) -> Callable[[Integers, Integers], Floats]:
 
 
 def classify(cells: pl.Series, commas: bool = False) -> tuple[Floats, Kinds]:
-    """Each cell's value and kind. Whether 1,234 is above or below 2 is left to `numbers`.
+    """Each cell's value and kind. `numbers` decides later what 1,234 means.
 
     `commas` says that decimal commas are likely, which changes the speed and not the result.
     """
@@ -141,7 +141,7 @@ def with_missing(sheet: Sheet, spellings: Sequence[str]) -> Sheet:
 
 
 def _bare(cells: pl.Series) -> pl.Series:
-    """Without spaces, or the ="007" in which exports wrap a cell so that Excel keeps its zeros."""
+    """Strip spaces, and unwrap ="007", which exports write so that Excel keeps the zeros."""
     cells = cells.to_frame().select(_STRIPPED).to_series()
     return cells.str.replace('^="([^"]*)"$', "$1") if cells.str.starts_with("=").any() else cells
 

@@ -53,7 +53,7 @@ class Table:
 
     @cached_property
     def is_text(self) -> Booleans:
-        """Columns of words. One of measurements is none, however many of them read <LOD."""
+        """Which columns are text. Numbers mixed with words such as <LOD do not count as text."""
         worded = self.text_counts > self.number_counts
         mixed = np.flatnonzero(worded & (self.number_counts > 0))
         if mixed.size:
@@ -107,7 +107,7 @@ class Table:
 
 
 def _per_column(marks: Booleans) -> Integers:
-    """How many are true. NumPy counts one long run several times faster than it sums."""
+    """Count the true cells of each column. On long columns, counting is faster than `sum`."""
     if len(marks) > _LONG_COLUMN and marks.flags.f_contiguous:
         return np.fromiter(map(np.count_nonzero, marks.T), np.intp)
     return np.asarray(marks.sum(axis=0, dtype=np.int32))

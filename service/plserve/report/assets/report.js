@@ -1,4 +1,4 @@
-// Brings a report's figures to life. It follows plots.js in one module.
+// Draws a report's figures and runs their buttons. It is appended to plots.js as one module.
 
 function hasWebGl() {
   const context = document.createElement("canvas").getContext("webgl");

@@ -54,13 +54,13 @@ function typed(schema, kinds, words) {
   };
 }
 
-/** What is not a number goes on as text, for the service to refuse by name. */
+/** Reads a number. Other text is sent unchanged, so that the service's error can name it. */
 const readNumber = (typedIn) => (Number.isFinite(Number(typedIn)) ? Number(typedIn) : typedIn);
 
 const spellItem = (item) =>
   typeof item === "string" && !/[,"[]/.test(item) ? item : JSON.stringify(item);
 
-/** Items part at commas, except inside "quotes" or a [range]. */
+/** Splits a list at commas, except inside "quotes" or a [range]. */
 function readList(typedIn, items) {
   const takes = (type) => (items.anyOf ?? [items]).some((kind) => kind.type === type);
   const pieces = typedIn.match(/\s*(?:"[^"]*"|\[[^\]]*\])\s*(?=,|$)|[^,]+/g) ?? [];

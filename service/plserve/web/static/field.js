@@ -64,7 +64,7 @@ export function nameChoice() {
   typed.addEventListener("change", () => {
     list.offer(offered, typed.value.trim() || undefined);
     list.element.focus();
-    // After the event has reached those who listen further up.
+    // Wait until the event has reached the listeners of the parent elements.
     setTimeout(() => typed.remove());
   });
   return {

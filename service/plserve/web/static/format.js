@@ -1,7 +1,7 @@
 // Numbers and models as the page spells them.
 
 const ABSENT = "–";
-// Where an option's name would puzzle someone who has not read the API.
+// Labels for options whose names would puzzle someone who has not read the API.
 const LABELS = {
   n_components: "Components",
   max_components: "Most components",
@@ -25,7 +25,7 @@ export function number(value, digits = 4) {
   return whole ? Math.round(value).toLocaleString("en") : value.toPrecision(digits);
 }
 
-/** Never rounded up to 100%, which would claim certainty. */
+/** A percentage. It is never rounded up to 100%, which would claim certainty. */
 export function percent(share) {
   if (typeof share !== "number") return ABSENT;
   return share >= 0.9995 && share < 1 - 1e-9 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;

@@ -1,4 +1,4 @@
-// Shows a refusal beside the field at fault.
+// Shows an error beside the field at fault.
 
 import { Problem } from "./api.js";
 import { prose } from "./format.js";
@@ -14,7 +14,7 @@ const CONTROLS = {
   sample_weight: "weight_column",
 };
 
-/** Runs `work`, and shows its Problem in `places`, the first of which takes any other. */
+/** Runs `work`. A Problem shows beside its field in `places`, or else in the first place. */
 export async function showingProblems(places, work, { focus = true } = {}) {
   for (const place of places) {
     place.querySelectorAll(".problem").forEach((line) => line.replaceChildren());

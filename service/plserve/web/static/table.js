@@ -88,7 +88,7 @@ async function read(signal, suggestTarget) {
   if (found.problem) throw new Problem({ field: "file", detail: found.problem });
 }
 
-/** Fills the lists. Their first entries say what the service does when left to itself. */
+/** Fills the lists. Their first entries show what the service chooses by default. */
 function offerChoices(found) {
   orientation = found?.orientation;
   const allColumns = !found || found.column_names.length === found.n_columns;
@@ -103,7 +103,7 @@ function offerChoices(found) {
   const ids = id === null ? "row numbers" : id || "the unnamed first column";
   offer("id_column", ids, columns, allColumns);
   offer("orientation", found?.orientation, pairs(["rows", "columns"]), true);
-  // A workbook whose first sheet holds no table has no preview, and needs this field the most.
+  // If a workbook's first sheet holds no table, there is no preview, so a name can be typed.
   offer("sheet", found?.sheet, pairs(found?.sheets), Boolean(found));
   fields.sheet.element.hidden = found ? found.sheets.length < 2 : !/\.xls.$/i.test(file.name);
   for (const name of ["target", "group_column", "weight_column"]) {

@@ -48,7 +48,7 @@ form.addEventListener("submit", (event) => {
     // The alias is taken now, so the next model cannot have it.
     naming.alias.set();
     const href = `#report/${model.model_id}`;
-    // Someone who has moved on to another task is not pulled away from it.
+    // Open the report only if the user is still on this tab.
     if (!form.hidden) location.hash = href;
     else
       form
