@@ -1,4 +1,4 @@
-"""Train a model: choose the rows, validate, fit, calibrate, and say what was found."""
+"""Train a model: select the samples, validate, fit, estimate uncertainty, and summarise."""
 
 from dataclasses import replace
 from typing import Any
@@ -43,6 +43,7 @@ from plserve_models.validation.subspace import SHOWN_COMPONENTS, Subspace, princ
 from plserve_models.validation.training_set import TrainingSet
 
 _TOY_ROWS = 10
+"""With fewer rows than this, default folds that cannot be made are skipped with a warning."""
 
 
 def train(data: Dataset, options: TrainOptions, work: Work = Work()) -> Model:  # noqa: B008
@@ -50,7 +51,7 @@ def train(data: Dataset, options: TrainOptions, work: Work = Work()) -> Model:  
     with computing():
         selection = sample_selection.select_samples(data, options)
         folds, notices = plan_folds(selection, options)
-        main, nesting, shuffling = _divide(work, options, folds)
+        main, nesting, shuffling = _divide_progress(work, options, folds)
         model = _fit(
             data, replace(selection, notices=selection.notices + notices), folds, options, main
         )
@@ -82,7 +83,7 @@ def plan_folds(
 def resolved(
     options: TrainOptions, selection: SampleSelection, folds: Folds | None
 ) -> dict[str, Any]:
-    """The options as they could be posted again."""
+    """The options with folds, task, classes and excluded labels filled in, ready to post again."""
     update: dict[str, Any] = {"cv": folds and folds.scheme}
     update["exclude_labels"] = selection.exclude_labels
     if isinstance(options, SupervisedOptions):
@@ -91,7 +92,9 @@ def resolved(
     return {"engine": options.engine, **options.model_copy(update=update).model_dump()}
 
 
-def _divide(work: Work, options: TrainOptions, folds: Folds | None) -> tuple[Work, Work, Work]:
+def _divide_progress(
+    work: Work, options: TrainOptions, folds: Folds | None
+) -> tuple[Work, Work, Work]:
     """Share the progress bar between the model, its nested folds and its permutations."""
     if folds is None or not isinstance(options, SupervisedOptions):
         return work, work, work
@@ -134,10 +137,8 @@ def _fit(
         diagnosis = diagnose(
             training_set, folds, pipeline, predictor.subspace, scores, work.part(0.85, 1)
         )
-    Y, regression = (
-        training_set.targets.Y,
-        training_set.targets.Y.size and training_set.targets.classes is None,
-    )
+    Y = training_set.targets.Y
+    regression = Y.size and training_set.targets.classes is None
     return Model(
         summary=_summary(data, selection, folds, pipeline, fitted, diagnosis),
         feature_names=data.feature_names,
@@ -159,18 +160,19 @@ def _fit(
 def _all_rows_scaled(
     X: Floats, fitted: Booleans, pipeline: FittedPipeline, predictor: Predictor
 ) -> Floats:
-    """Samples that were left out of the fit are placed as new ones would be, or not at all."""
+    """Scaled X of every sample sent. Those left out of the fit are treated as new samples."""
     if fitted.all():
         return pipeline.data.Z
-    Z, others = _spread(pipeline.data.Z, fitted), predictor.scaled(X[~fitted])
+    Z, others = _with_nan_rows(pipeline.data.Z, fitted), predictor.scaled(X[~fitted])
     Z[~fitted] = np.where(others.rejected[:, None], np.nan, others.X)
     return Z
 
 
-def _spread(values: Floats, rows: Booleans) -> Floats:
-    spread = np.full((len(rows), *values.shape[1:]), np.nan)
-    spread[rows] = values
-    return spread
+def _with_nan_rows(values: Floats, rows: Booleans) -> Floats:
+    """Put `values` in the rows that the mask marks, and NaN in the others."""
+    padded = np.full((len(rows), *values.shape[1:]), np.nan)
+    padded[rows] = values
+    return padded
 
 
 def _fitted_results(Z: Floats, predictor: Predictor, shown: Subspace) -> SampleResults:
@@ -186,7 +188,7 @@ def _fitted_results(Z: Floats, predictor: Predictor, shown: Subspace) -> SampleR
 def _held_out_results(diagnosis: Diagnosis, fitted: Booleans) -> SampleResults:
     def averaged(repeated: Floats) -> Floats:
         mean = repeated.mean(axis=0) if len(repeated) > 1 else repeated[0]
-        return mean if fitted.all() else _spread(mean, fitted)
+        return mean if fitted.all() else _with_nan_rows(mean, fitted)
 
     values, distances = diagnosis.findings.values, diagnosis.distances
     return SampleResults(
@@ -205,11 +207,7 @@ def _summary(
     fitted: SampleResults,
     diagnosis: Diagnosis | None,
 ) -> Summary:
-    training_set, result, options = (
-        selection.training_set,
-        pipeline.result,
-        pipeline.options,
-    )
+    training_set, result, options = selection.training_set, pipeline.result, pipeline.options
     estimates, metrics, explained = gives_estimates(options.engine), None, None
     if fitted.values is not None:
         metrics = measure(training_set.targets, fitted.values[selection.fitted], estimates)
@@ -255,7 +253,7 @@ def _with_nested(
 ) -> Model:
     training_set = selection.training_set
     if options.nested is None:
-        # Nobody asked to wait for this, so it takes few folds, and the memory of one at a time.
+        # Nesting by default must be cheap: few folds, and one at a time to save memory.
         assert options.cv is not None
         given = isinstance(options.cv.folds, list)
         if not given:
@@ -288,6 +286,7 @@ def _with_permutations(
     )
     statistics = engine.null_statistics(training_set, folds, shuffles, options, work)
     observed, draws = float(statistics[0]), statistics[1:]
+    # The observed draw counts as one, so p is never 0 (Phipson and Smyth 2010).
     as_good = int(np.count_nonzero(draws >= observed - 1e-9))
     test = PermutationTest(len(draws), engine.statistic, observed, (1 + as_good) / (1 + len(draws)))
     warnings = advice.after_permutations(model.summary.warnings, test)

@@ -1,4 +1,4 @@
-"""What the held-out rows say of a final model: metrics, calibration and doubtful samples."""
+"""From the held-out rows to a final model's metrics, uncertainty and suspect samples."""
 
 from dataclasses import dataclass, replace
 from typing import final
@@ -43,12 +43,10 @@ def diagnose(
     scores: Floats,
     work: Work,
 ) -> Diagnosis:
-    """`subspace` is the one that T2 and Q refer to; `scores` may have spare components."""
+    """Validate the final model. T2 and Q refer to `subspace`; `scores` may have spare columns."""
     assert pipeline.tuning is not None
-    options, findings = (
-        pipeline.options,
-        pipeline.tuning.findings(pipeline.result, work.part(0, 0.5)),
-    )
+    options = pipeline.options
+    findings = pipeline.tuning.findings(pipeline.result, work.part(0, 0.5))
     distances = findings.distances or held_out_distances(
         training_set, folds, scores, len(subspace), work.part(0.5, 1)
     )
@@ -56,13 +54,13 @@ def diagnose(
     limits, gross = _limits(distances, subspace, options.alpha, n_independent)
     means, sizes = _class_means(training_set, pipeline.data.Z)
     residuals = ResidualReference.of(subspace.residuals(means), sizes, distances.q, limits.q)
-    calibrated = Uncertainty(limits=limits, dof=len(training_set) - 1.0, residuals=residuals)
+    estimated = Uncertainty(limits=limits, dof=len(training_set) - 1.0, residuals=residuals)
     validation = findings.validation or Validation(n_folds=folds.count, suspect_samples=[])
 
     if findings.values is not None:
         assert isinstance(options, SupervisedOptions)
-        calibrated, doubts = calibrate(
-            training_set, findings.values, distances.t2, calibrated, options
+        estimated, doubts = calibrate(
+            training_set, findings.values, distances.t2, estimated, options
         )
         doubted = np.flatnonzero(doubts > 0)
         worst_first = (
@@ -77,7 +75,7 @@ def diagnose(
         findings=findings,
         distances=distances,
         validation=validation,
-        uncertainty=calibrated,
+        uncertainty=estimated,
         notices=[*findings.notices, *_outlier_notices(training_set, gross, distances)],
     )
 
@@ -86,7 +84,7 @@ def calibrate(
     training_set: TrainingSet,
     values: Floats,
     t2: Floats,
-    calibrated: Uncertainty,
+    estimated: Uncertainty,
     options: SupervisedOptions,
 ) -> tuple[Uncertainty, Floats]:
     """Fit probabilities or intervals to repeats x n x m held-out values, and score each row.
@@ -95,19 +93,19 @@ def calibrate(
     """
     if training_set.targets.codes is not None:
         scores = class_scores(values, options.predicts == "estimates")
-        return _calibrate_classes(training_set, scores, calibrated)
+        return _fit_probabilities(training_set, scores, estimated)
     errors = values - training_set.targets.Y
-    narrowed = errors / uncertainty.widening(t2, calibrated.dof)
+    narrowed = errors / uncertainty.widening(t2, estimated.dof)
     widths = uncertainty.half_widths(
         narrowed.reshape(-1, errors.shape[-1]), options.confidence, training_set.n_groups
     )
-    return replace(calibrated, half_widths=widths), _excess_errors(errors, training_set.targets.Y)
+    return replace(estimated, half_widths=widths), _excess_errors(errors, training_set.targets.Y)
 
 
 def _limits(
     distances: Distances, subspace: Subspace, alpha: float, n_independent: int
 ) -> tuple[Limits, Booleans]:
-    """The limits, and the rows so far out that they were not allowed to widen them."""
+    """The T2 and Q limits, and the mask of gross outliers that were left out of them."""
     gross = uncertainty.gross_outliers(distances.t2)
     if subspace.leaves_residual:
         gross |= uncertainty.gross_outliers(distances.q)
@@ -142,10 +140,13 @@ def _outlier_notices(
     return [Notice("training_outliers", message)]
 
 
-def _calibrate_classes(
-    training_set: TrainingSet, scores: Floats, calibrated: Uncertainty
+def _fit_probabilities(
+    training_set: TrainingSet, scores: Floats, estimated: Uncertainty
 ) -> tuple[Uncertainty, Floats]:
-    """Fit the probabilities, and find by how much another class is over twice as likely."""
+    """Fit the softmax to repeats x n x K scores, and give each row's doubt.
+
+    A doubt is above 0 where another class is over twice as probable as the row's label.
+    """
     codes, repeats = training_set.targets.codes, len(scores)
     assert codes is not None
     sharpness = uncertainty.sharpness(
@@ -156,7 +157,7 @@ def _calibrate_classes(
     )
     mean = scores.mean(axis=0)
     log_odds = sharpness * (mean.max(axis=1) - mean[np.arange(len(mean)), codes])
-    return replace(calibrated, sharpness=sharpness), log_odds - np.log(2)
+    return replace(estimated, sharpness=sharpness), log_odds - np.log(2)
 
 
 def _excess_errors(errors: Floats, Y: Floats) -> Floats:
