@@ -1,4 +1,4 @@
-"""The examples in the guides and in the client's and command line's pages do what they show."""
+"""The examples in the guides and in the reference pages do what they show."""
 
 import os
 import subprocess
@@ -26,7 +26,7 @@ def test_the_guides_in_order(make_server, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["docs/cli.md", "docs/client.md"])
+@pytest.mark.parametrize("page", ["docs/api.md", "docs/tables.md", "docs/cli.md", "docs/client.md"])
 def test_a_reference_page(page, make_server, tmp_path):
     pages.run(pages.examples(page), make_server(), tmp_path)
 

@@ -60,3 +60,36 @@ def test_an_export_can_be_recomputed(client, request_):
     served = predict(client, model_id, [ROW])
     for name, value in recomputed(model, np.array(ROW)).items():
         np.testing.assert_allclose(served[name][0], value, rtol=1e-9, err_msg=name)
+
+
+def derivative(x, stage):
+    """Savitzky-Golay's first derivative, with one polynomial fitted around each point."""
+    step, slopes = stage["step"], []
+    for at, piece in zip(
+        *(np.split(v, stage["breaks"]) for v in (stage["positions"], x)), strict=True
+    ):
+        for i in range(len(piece)):
+            first = np.clip(i - step["window"] // 2, 0, len(piece) - step["window"])
+            near = slice(first, first + step["window"])
+            slopes.append(np.polyfit(at[near] - at[i], piece[near], step["order"])[-2])
+    return slopes
+
+
+def test_stages_can_be_recomputed_on_an_uneven_axis_with_a_cut_and_a_covariate(client):
+    axis = np.delete(np.arange(1000, 1064, 2), [3, 25])
+    names = ["Temp", *map(str, np.random.default_rng(0).permutation(axis))]
+    steps = [
+        {"step": "select", "drop": [[1026, 1034]]},
+        {"step": "savgol", "window": 5, "order": 2, "derivative": 1},
+    ]
+    request = quantities(p=len(names)) | {"feature_names": names, "preprocess": steps}
+    model_id = train(client, request | {"n_components": 2})["model_id"]
+    model = ok(client.get(f"/models/{model_id}/export"))["model"]
+    row = np.random.default_rng(1).normal(size=len(names))
+    select, _impute, savgol = model["predictor"]["stages"]
+    assert savgol["breaks"] and savgol["columns"] is None
+
+    x = row[select["columns"]]
+    x[savgol["spectrum"]] = derivative(x[savgol["spectrum"]], savgol)
+    served = predict(client, model_id, [row.tolist()])
+    np.testing.assert_allclose(served["values"][0], recomputed(model, x)["values"], rtol=1e-9)

@@ -40,9 +40,7 @@ class Column:
         refuse_uncomputed(self.table, [self.place])
         cells = self.table.sheet.text(self.table.rows, int(self.table.columns[self.place]))
         if not "".join(cells.unique()).isascii():
-            cells = cells.str.normalize(
-                "NFC"
-            )  # macOS writes accents as separate characters, which must not make another class.
+            cells = cells.str.normalize("NFC")  # macOS encodes accents differently.
         words: list[str | None] = cells.to_list()
         for sample in np.flatnonzero(self.table.kinds[:, self.place] > TEXT).tolist():
             words[sample] = None
