@@ -58,12 +58,15 @@ class Aliases:
         reason: str,
         expected: str | None = None,
         vet: Callable[[Record | None], None] | None = None,
+        force: bool = False,
     ) -> Alias:
         """Create or move an alias. Repeating the last move succeeds and changes nothing.
 
         Raises `Conflict` if the alias is not at the `expected` model or the call is a late retry,
         and `Retired` for a retired target. `vet` is given the record of the model that the alias
         would leave, and refuses the move by raising.
+
+        With `force`, the move is made, and the audit trail notes the refusal that was overruled.
         """
         check_alias(name)
         storable(reason, "reason")
@@ -79,7 +82,14 @@ class Aliases:
                 return current
             _refuse_late_retry(transaction, name, target, actor, reason)
             if vet:
-                vet(read_records(transaction, [find(transaction, name)])[0] if current else None)
+                left = read_records(transaction, [find(transaction, name)])[0] if current else None
+                try:
+                    vet(left)
+                except Conflict as refusal:
+                    if not force:
+                        raise
+                    overruled = {"model_id": target, "overruled": refusal.code}
+                    append(transaction, actor, "alias.force", name, new=overruled, reason=reason)
             transaction.invalidate_caches()
             transaction.delete(aliases, aliases.c.name == name)
             previous = current.model_id if current else None

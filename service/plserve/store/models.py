@@ -1,7 +1,8 @@
 """The registry: saving, finding, listing, retiring and purging models."""
 
 import hashlib
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,7 @@ from plserve.store.database import schema
 from plserve.store.database.paging import Page, matching, read_page
 from plserve.store.database.schema import models
 from plserve.store.database.text import from_json, storable, to_json
-from plserve.store.database.transactions import Database, Transaction
+from plserve.store.database.transactions import Database, Row, Transaction
 from plserve.store.files import model_files
 from plserve.store.files.loader import Loaded, Loader
 from plserve.store.files.volume import Volume, discard
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from plserve_models.model.model import Model
 
 _PRELOADED = 3
+_UPGRADE_SECONDS = 2.0  # at a time: the same thread must renew claims before they lapse
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Models:
         self._volume = volume
         self._loader = Loader(volume, cache_bytes)
         self._resolved = _Resolved(-1)
+        self._outdated: Iterator[Row] = iter(())
 
     def save(
         self,
@@ -140,7 +143,7 @@ class Models:
 
     def record(self, ref: str) -> Record:
         """The record of the model with this ID or alias, retired or not."""
-        found = read_records(self._database, [find(self._database, ref)])
+        found = self._current_records([find(self._database, ref)])
         if not found:
             raise unknown_model(ref)
         return found[0]
@@ -166,7 +169,7 @@ class Models:
         if text:
             query = query.where(mentioning(text))
         rows, following = read_page(self._database, models, query, limit, cursor)
-        return Page(read_records(self._database, rows), following)
+        return Page(self._current_records(rows), following)
 
     def retire(self, ref: str, actor: Actor, *, reason: str | None = None) -> None:
         """Take a model out of service. Raises `Conflict` while an alias points at it."""
@@ -218,24 +221,23 @@ class Models:
         self._database.flush_log()
 
     def upgrade_records(self) -> None:
-        """Give the records of an earlier release the summary that their upgraded model has.
+        """Begin to give the records of an earlier release their upgraded model's summary.
 
-        Where the model's file cannot be read, the new fields are null until it can.
+        The newest come first. The store's upkeep does the rest, so that a large store starts soon.
         """
         from plserve_models.model.stored.upgrades import FORMAT
 
-        with suppress(StoreUnavailable, DiskFull):  # the next sweep goes on
-            for row in self._database.rows(
-                sa.select(models).where(models.c.record_format < FORMAT)
-            ):
-                summary = None
-                with suppress(ModelCorrupt):
-                    summary = self._loader.load(row.model_id, row.sha256).model.summary
-                with self._database.write() as transaction:
-                    renew_summary(transaction, row.model_id, summary)
-                    if summary:
-                        this = models.c.model_id == row.model_id
-                        transaction.update(models, this, record_format=FORMAT)
+        query = sa.select(models).where(models.c.record_format < FORMAT)
+        with suppress(StoreUnavailable):  # the next sweep begins again
+            self._outdated = iter(self._database.rows(query.order_by(models.c.seq.desc())))
+        self.continue_upgrade()
+
+    def continue_upgrade(self) -> None:
+        deadline = time.monotonic() + _UPGRADE_SECONDS
+        for row in self._outdated:
+            self._upgrade_record(row)
+            if time.monotonic() > deadline:
+                break
 
     def sweep(self) -> None:
         """Finish any purge whose process was killed between its commit and its file."""
@@ -245,6 +247,27 @@ class Models:
         for row in self._database.rows(query):
             if is_model_id(row.subject):
                 self._erase(row.subject)
+
+    def _current_records(self, rows: Sequence[Row]) -> list[Record]:
+        for row in rows:
+            self._upgrade_record(row)
+        return read_records(self._database, rows)
+
+    def _upgrade_record(self, row: Row) -> None:
+        """While the model's file cannot be read, the new fields of its record are null."""
+        from plserve_models.model.stored.upgrades import FORMAT
+
+        if row.record_format >= FORMAT:
+            return
+        with suppress(StoreUnavailable, DiskFull):  # the next sweep tries again
+            summary = None
+            with suppress(ModelCorrupt):
+                summary = self._loader.load(row.model_id, row.sha256).model.summary
+            with self._database.write() as transaction:
+                renew_summary(transaction, row.model_id, summary)
+                if summary:
+                    this = models.c.model_id == row.model_id
+                    transaction.update(models, this, record_format=FORMAT)
 
     def _erase(self, model_id: str) -> None:
         self._loader.forget(model_id)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from plserve.errors import DiskFull, NotFound, StoreUnavailable
+from plserve.errors import DiskFull, NotFound, StoreCorrupt, StoreUnavailable
 from plserve.settings import MEGABYTE, MODEL_CACHE_MB
 from plserve.store.aliases import Aliases
 from plserve.store.audit import Audit
@@ -64,11 +64,13 @@ class Store:
         except StoreUnavailable as error:
             # Whoever starts the service needs the cause, which replies to callers leave out.
             cause = str(error.__cause__ or error).partition("\n")[0]
-            raise StoreUnavailable(f"Cannot open the store in {volume.root}: {cause}") from error
+            if isinstance(error, StoreCorrupt):
+                cause += ". Restore it from a backup."
+            raise type(error)(f"Cannot open the store in {volume.root}: {cause}") from error
 
     def check(self) -> None:
         """Raise `StoreUnavailable` unless the data folder answers and the database is sound."""
-        self._volume.require_mounted()
+        self._volume.require_folders()
         self._database.check()
 
     def backup(self, folder: Path) -> Backup:
@@ -103,3 +105,5 @@ class Store:
                 if time.monotonic() >= next_sweep:
                     next_sweep = time.monotonic() + SWEEP_SECONDS
                     self.sweep()
+                else:
+                    self.models.continue_upgrade()

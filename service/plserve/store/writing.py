@@ -16,6 +16,7 @@ def write_with_file(
 ) -> Iterator[Transaction]:
     """Make the file durable, then commit the block. If that surely failed, remove the file."""
     database.require_sound()
+    volume.require_folders()
     with translated():
         volume.keep_reserve()
         volume.write(path, content)

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from plserve.schemas.replies import ModelRecord
+from plserve.store import Store
 from plserve.writers import to_builtin
 from plserve_models.model.stored.upgrades import FORMAT
 from plserve_models.options import ENGINE_OPTIONS
@@ -52,6 +53,23 @@ def test_stored_summaries_come_back_as_their_models_have_them_now(number, tmp_pa
         assert record["verdict"]["headline"] and record == record | summary
         assert record == ok(client.get(f"/models/{record['model_id']}"))
         assert record == results[record["model_id"]]
+
+
+def test_a_start_does_not_wait_for_every_summary(number, tmp_path, monkeypatch):
+    monkeypatch.setattr("plserve.store.models._UPGRADE_SECONDS", -1)
+    monkeypatch.setattr("plserve.store.store.RENEW_SECONDS", 60)
+    with Store.open(shutil.copytree(DATA / f"format{number}" / "store", tmp_path / "old")) as store:
+
+        def upgraded():
+            return sum("verdict" in job.result for job in store.jobs.page().items)
+
+        store.models.upgrade_records()
+        assert upgraded() == 1
+        store.models.continue_upgrade()
+        assert upgraded() == 2
+        assert store.models.record("pls")["verdict"]
+        assert all(record["verdict"] for record in store.models.page().items)
+        assert upgraded() == 6
 
 
 def test_exports_import(number, client):

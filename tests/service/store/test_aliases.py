@@ -88,3 +88,15 @@ def test_an_alias_cannot_shadow_an_id_or_a_route(store, save):
                 call()
     with pytest.raises(Conflict):
         store.aliases.check_free("taken")
+
+
+def test_the_trail_notes_a_refusal_that_force_overruled(store, save):
+    def refuse(_):
+        raise Conflict("No.", code="weak_model")
+
+    weak = save()
+    move(store, save(), vet=lambda _: None, force=True)
+    move(store, weak, vet=refuse, force=True)
+    entries = store.audit.page(subject="oil").items
+    assert [entry.action for entry in entries] == ["alias.set", "alias.force", "alias.set"]
+    assert entries[1].new == {"model_id": weak, "overruled": "weak_model"}

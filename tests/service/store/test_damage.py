@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from plserve.client.errors import is_passing
-from plserve.errors import StoreUnavailable
+from plserve.errors import StoreCorrupt, StoreUnavailable
 from plserve.store import Store
 from tests.service.api.helpers import classes, ok, refused, train
 from tests.service.store.helpers import ANA, files_in
@@ -72,3 +72,32 @@ def test_no_model_goes_into_a_file_that_is_gone(make_client, data_dir, tmp_path,
     assert (data_dir / name).exists() == replaced
     (tmp_path / name).replace(data_dir / name)
     train(client)
+
+
+@pytest.mark.parametrize("spoil", [lambda old: bytes(100) + old[100:], lambda old: old[:8192]])
+def test_a_database_too_damaged_to_open_says_so(data_dir, spoil):
+    Store.open(data_dir).close()
+    path = data_dir / "plserve.db"
+    path.write_bytes(spoil(path.read_bytes()))
+    with pytest.raises(StoreCorrupt, match="backup"):
+        Store.open(data_dir)
+
+
+@pytest.mark.parametrize("condition", ["data_corrupted", "index_corrupted"])
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_damage_that_postgresql_reports_is_not_taken_for_an_outage(store, sql, save, condition):
+    sql(
+        f"CREATE FUNCTION fail() RETURNS trigger AS 'BEGIN RAISE {condition}; END' LANGUAGE plpgsql"
+    )
+    sql("CREATE TRIGGER damage BEFORE INSERT ON aliases EXECUTE FUNCTION fail()")
+    with pytest.raises(StoreCorrupt):
+        save(alias="oil")
+    assert store.models.page().items == []
+
+
+def test_empty_folders_that_were_cleaned_away_come_back(store, data_dir, save):
+    for name in ("models", "jobs", "tmp"):
+        (data_dir / name).rmdir()
+    assert store.models.load(save())
+    (data_dir / "tmp").rmdir()
+    store.sweep()

@@ -85,6 +85,13 @@ class Volume:
             if self.store_id() is None:
                 raise StoreUnavailable("The data folder is not there. Check that it is mounted.")
 
+    def require_folders(self) -> None:
+        """Make the subfolders again if need be, since clean-up scripts delete empty ones."""
+        self.require_mounted()
+        with translated():
+            for folder in self.folders:
+                folder.mkdir(mode=0o700, exist_ok=True)
+
     def write(self, path: Path, content: Bytes) -> None:
         """Write a file atomically, and return only once it would survive a power cut."""
         descriptor, name = tempfile.mkstemp(dir=self.scratch)
