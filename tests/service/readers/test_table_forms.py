@@ -188,15 +188,14 @@ def test_a_last_sample_without_values_is_no_footer():
 
 
 @pytest.fixture
-def in_pieces(monkeypatch):
-    for name, size in {"_UNCUT": 0, "_HEAD": 2000, "_PIECE": 50_000, "_TAIL": 1}.items():
-        monkeypatch.setattr(f"plserve.readers.formats.text.pieces.{name}", size)
+def in_blocks(monkeypatch):
+    monkeypatch.setattr("plserve.readers.formats.text.delimited._CELLS_PER_BLOCK", 5000)
 
 
 @pytest.mark.parametrize("separator", [",", ";"])
 @pytest.mark.parametrize("shape", [(5200, 4), (4, 3000)])
 @pytest.mark.parametrize("ending", ["", "\n\n", "\nEnd of report\n"])
-def test_long_and_wide_tables_are_read_exactly(shape, separator, ending, in_pieces):
+def test_long_and_wide_tables_are_read_exactly(shape, separator, ending, in_blocks):
     rng = np.random.default_rng(1)
     values = rng.normal(size=shape) * 10.0 ** rng.integers(-30, 30, size=shape)
     ids = [f"{number:05}" for number in range(len(values))]
@@ -213,7 +212,7 @@ def test_long_and_wide_tables_are_read_exactly(shape, separator, ending, in_piec
 
 
 @pytest.mark.parametrize("cell", ["", "NA", "NaN", "-nan", "#N/A", " "])
-def test_gaps_and_codes_late_in_a_long_table(cell, in_pieces):
+def test_gaps_and_codes_late_in_a_long_table(cell, in_blocks):
     X = np.random.default_rng(2).integers(9, size=(5200, 6)) + 0.5
     rows = [[str(at), "10", *map(str, row)] for at, row in enumerate(X)]
     rows[4000][:3], X[4000, 0] = ["NA", "01", cell], np.nan
@@ -222,14 +221,14 @@ def test_gaps_and_codes_late_in_a_long_table(cell, in_pieces):
     assert (data.sample_ids[4000], data.y[3999:4001]) == ("NA", ["10", "01"])
 
 
-def test_late_in_a_long_table_a_row_of_na_is_a_sample_and_infinity_a_fault(in_pieces):
+def test_late_in_a_long_table_a_row_of_na_is_a_sample_and_infinity_a_fault(in_blocks):
     file = "a,b\n" + "1.5,2.5\n" * 5200
     assert len(read(file + "NA,NA\n,\n1,2\n").X) == 5202
     with pytest.raises(UnusableInput, match=r"B5202 .*holds 'inf'"):
         read(file + "1,inf\n")
 
 
-def test_a_long_table_with_samples_in_columns(in_pieces):
+def test_a_long_table_with_samples_in_columns(in_blocks):
     X = np.random.default_rng(3).normal(size=(3, 5200))
     rows = [[f"g{at}", *column] for at, column in enumerate(X.T.tolist())]
     data = read(text([["gene", "a", "b", "c"], ["y", "u", "v", "u"], *rows]), target="y")
@@ -237,7 +236,7 @@ def test_a_long_table_with_samples_in_columns(in_pieces):
     assert (data.sample_ids, data.y) == (["a", "b", "c"], ["u", "v", "u"])
 
 
-def test_a_long_table_with_a_short_and_a_long_row_is_refused(in_pieces):
+def test_a_long_table_with_a_short_and_a_long_row_is_refused(in_blocks):
     with pytest.raises(UnusableInput, match="Row 6003 has 4 cells"):
         read("id,a,b\n" + "s,1,2\n" * 6000 + "s,1\ns,1,2,3\n")
 

@@ -12,11 +12,12 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from plserve.errors import Malformed, TooLarge
 from plserve.readers.formats.archive import listing_only
-from plserve.readers.formats.workbook import size
+from plserve.readers.formats.workbook import scan
 from plserve.readers.limits import ReadLimits
 from tests.service.readers.uploads import form, read, rewritten, workbook
 
 ROWS = [["id", "y", "a"], ["s1", "red", 1], ["s2", None, 2], ["s3", None, 3]]
+SHEET = "xl/worksheets/sheet1.xml"
 FAR = {"A1": 1, "XFD1048576": 1}
 
 
@@ -74,7 +75,7 @@ def test_merged_cells_are_found_however_the_sheet_is_linked(target):
 @pytest.mark.parametrize("prefix", [b"", b"x:"])
 @pytest.mark.parametrize("seed", range(8))
 def test_the_limit_holds_to_the_cell_wherever_the_farthest_lies(seed, prefix, monkeypatch):
-    monkeypatch.setattr(size, "_PIECE", 700)
+    monkeypatch.setattr(scan, "_CHUNK", 700)
     rng = np.random.default_rng(seed)
     widths = rng.integers(1, rng.choice([5, 40]), size=rng.integers(2, 30))
     book = rewritten(
@@ -82,13 +83,17 @@ def test_the_limit_holds_to_the_cell_wherever_the_farthest_lies(seed, prefix, mo
         lambda xml: re.sub(rb"(</?)(?=(?:c|v|row)[ >])", rb"\1" + prefix, xml),
     )
     archive, cells = zipfile.ZipFile(io.BytesIO(book)), len(widths) * widths.max()
-    size.check_size(archive, archive.infolist(), ReadLimits(max_cells=cells), "none")
+    scan.scan_within_limits(
+        archive, archive.infolist(), {SHEET: scan.Scan()}, ReadLimits(max_cells=cells)
+    )
     with pytest.raises(TooLarge):
-        size.check_size(archive, archive.infolist(), ReadLimits(max_cells=cells - 1), "none")
+        scan.scan_within_limits(
+            archive, archive.infolist(), {SHEET: scan.Scan()}, ReadLimits(max_cells=cells - 1)
+        )
 
 
 def test_a_sheet_is_read_whole_across_pieces(monkeypatch):
-    monkeypatch.setattr(size, "_PIECE", 700)
+    monkeypatch.setattr(scan, "_CHUNK", 700)
     X = np.random.default_rng(0).normal(size=(40, 3)).round(6)
     assert_array_equal(read(workbook([list("abc"), *X.tolist()])).X, X)
 
@@ -111,3 +116,36 @@ def test_a_merged_code_keeps_its_replicates_in_one_group(change):
     book.save(file := io.BytesIO())
     data = read(rewritten(file.getvalue(), change), target="y", group_column="patient")
     assert data.groups == ["001", "001", "002"]
+
+
+@pytest.mark.parametrize("far", [b"XFD2", b"B900000"])
+def test_a_far_number_counts_even_out_of_order(far):
+    book = rewritten(workbook([[0.5] * 4] * 3), lambda xml: xml.replace(b'"B2"', b'"%b"' % far))
+    with pytest.raises(TooLarge, match="farthest cell"):
+        read(book, limits=ReadLimits(max_cells=40_000))
+
+
+@pytest.mark.parametrize("stale", [False, True])
+@pytest.mark.parametrize("chunk", [311, 10_000])
+def test_measuring_numbers_in_bulk_finds_what_the_parser_alone_finds(stale, chunk):
+    rng = np.random.default_rng(chunk)
+    insides = ["<v>1.5</v>", "<v>0</v>", "<f>A1</f><v>0</v>", "<f>A1</f><v>0.5</v>", "<f>é</f>"]
+    insides += ["<f>A1</f><v></v>", '<f t="shared"/><v>2</v>', ""]
+    attributes = ["", ' s="1"', ' s="11" t="n"', ' t="s"']
+    rows = (
+        f'<row r="{row}">'
+        + "".join(
+            f'<c r="{column}{row}"{rng.choice(attributes)}>{rng.choice(insides)}</c>'
+            for column in ["A", "B", "Z", "AB", "ABC"][: rng.integers(6)]
+        )
+        + "<c><f>B1</f></c></row>"
+        for row in range(1, 200)
+    )
+    xml = f"<sheetData>{''.join(rows)}</sheetData>".encode()
+    alone, bulk = scan.Scan({"1"}, stale), scan.Scan({"1"}, stale)
+    alone.parser.Parse(xml)
+    for at in range(0, len(xml), chunk):
+        bulk.parser.Parse(bulk.without_numbers(xml[at : at + chunk]))
+    assert alone.formulas and alone.styles and alone.text_uses
+    for name in ("height", "width", "formulas", "styles", "text_uses"):
+        assert getattr(bulk, name) == getattr(alone, name)

@@ -1,18 +1,20 @@
 """Read an exported model. Its long arrays are read in blocks, so that other threads can run."""
 
 import re
-import secrets
 from collections.abc import Mapping
 from typing import Any
 
 from plserve.readers.formats.json_matrix import read_flat, read_matrix
+from plserve.readers.formats.json_splicing import cut_out
 from plserve.readers.formats.json_values import read_object
 from plserve.readers.limits import ReadLimits
 from plserve.readers.payload import Body
 
 _LONG = 2**16
-# A field whose list, or list of rows, starts with a fraction. After a letter, a quote ends a name.
-_ARRAY = re.compile(rb'":(?<=\w":)\s*+(\[)\s*+(\[)?\s*+-?\d++\.')
+# The end of a field's name, where a list or a list of rows follows that starts with a decimal.
+_BEFORE_NUMBERS = re.compile(rb'":(?<=\w":)\s*+(?=\[\s*+\[?\s*+-?\d++\.)')
+_ROWS = re.compile(rb"\[\s*+\[")
+_END = re.compile(rb"\]")
 _END_OF_ROWS = re.compile(rb"\]\s*+\]")
 _NOT_ARRAYS = ("summary", "labels")
 _DEEPEST = 8
@@ -20,37 +22,25 @@ _DEEPEST = 8
 
 def read_export(body: Body, limits: ReadLimits) -> dict[str, Any]:
     """The export's fields, with arrays in place of the model's long lists of numbers."""
-    rest, cut = _cut_out_arrays(body)
-    export = read_object(rest, limits)
-    for name, value in export.items():
-        export[name] = _restored(value, cut, limits, as_array=name == "model", depth=0)
-    return export
 
+    def long_list(start: int) -> tuple[memoryview | None, int]:
+        closing = (_END_OF_ROWS if _ROWS.match(body, start) else _END).search(body, start)
+        end = closing.end() if closing else len(body)
+        wanted = closing and end - start > _LONG and body.find(b'"', start, end) < 0
+        return memoryview(body)[start:end] if wanted else None, end
 
-def _cut_out_arrays(body: Body) -> tuple[bytes, dict[str, memoryview]]:
-    view, secret = memoryview(body), secrets.token_hex(8)
-    pieces: list[bytes | memoryview] = []
-    cut: dict[str, memoryview] = {}
-    at = kept = 0
-    while found := _ARRAY.search(body, at):
-        start = found.start(1)
-        if found[2]:
-            closing = _END_OF_ROWS.search(body, start)
-            at = closing.end() if closing else 0
-        else:
-            at = body.find(b"]", start) + 1
-        if not at:
-            break
-        if at - start > _LONG and body.find(b'"', start, at) < 0:
-            cut[placeholder := f"{secret}{len(cut)}"] = view[start:at]
-            pieces += view[kept:start], f'"{placeholder}"'.encode()
-            kept = at
-    return b"".join([*pieces, view[kept:]]), cut
+    rest, cut = cut_out(body, _BEFORE_NUMBERS, long_list)
+    return {
+        name: _restored(value, cut, limits, as_array=name == "model", depth=0)
+        for name, value in read_object(rest, limits).items()
+    }
 
 
 def _restored(
     value: Any, cut: Mapping[str, memoryview], limits: ReadLimits, *, as_array: bool, depth: int
 ) -> Any:
+    """`value` with each placeholder replaced by its list, or by its array if `as_array`."""
+
     def inner(item: Any, name: str = "") -> Any:
         wanted = as_array and name not in _NOT_ARRAYS
         return _restored(item, cut, limits, as_array=wanted, depth=depth + 1)

@@ -1,12 +1,7 @@
-"""Read a JSON request.
+"""Read a JSON request: its samples, its test set and its other fields."""
 
-The matrices are read where they lie and cut out, so that the general decoder, which lets no other
-thread run, sees only the small remainder.
-"""
-
-import codecs
+import itertools
 import re
-import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -18,6 +13,7 @@ from plserve.readers.bodies.json_boxes import reshaped
 from plserve.readers.bodies.json_frames import JsonFrame, read_records
 from plserve.readers.bodies.json_samples import Fault, read_samples, with_faults
 from plserve.readers.formats import json_values
+from plserve.readers.formats.json_splicing import cut_out
 from plserve.readers.limits import ReadLimits
 from plserve.readers.payload import Body, Expected, Payload
 from plserve.schemas.requests import TableFields
@@ -29,15 +25,13 @@ from plserve_models.options import parse
 _Matrix: TypeAlias = tuple[Floats, Sequence[Fault]]
 _RECORDS = re.compile(rb"\s*+\[\s*+\{")
 _MATRIX_KEY = re.compile(rb'"X"(?<!\\"X")\s*+:\s*+(?=\[(?!\s*+\{))')
-# Stands where a matrix was cut out. No caller can know it, so none can send it.
-_PLACEHOLDER = b'"%b%%d"' % secrets.token_hex(8).encode()
 _MAX_FIELDS = 200
 _MAX_BYTES_PER_NAME = 1000
 
 
 @dataclass(kw_only=True, eq=False)
 class _Faulty(Payload):
-    """A matrix with cells that hold no number, whose fate depends on the model."""
+    """A matrix with text in some cells. Training refuses it; a model rejects those samples."""
 
     samples: Dataset
     faults: Sequence[Fault]
@@ -79,18 +73,17 @@ def read_json(body: Body, limits: ReadLimits) -> Payload:
 
 
 def _cut_out_matrices(body: Body, limits: ReadLimits) -> tuple[bytes, dict[bytes, _Matrix]]:
-    view = memoryview(body)
-    at = len(codecs.BOM_UTF8) if body.startswith(codecs.BOM_UTF8) else 0
-    pieces: list[bytes | memoryview] = []
-    matrices: dict[bytes, _Matrix] = {}
-    while key := _MATRIX_KEY.search(body, at):
-        if len(matrices) == 2:
+    """The body without its matrices, and those by the JSON text that stands in their place."""
+    count = itertools.count(1)
+
+    def matrix(start: int) -> tuple[_Matrix, int]:
+        if next(count) > 2:  # The second may be the test set's.
             raise UnusableInput("`X` is given more than once. Send one matrix.", field="X")
-        placeholder = _PLACEHOLDER % len(matrices)
-        pieces += view[at : key.end()], placeholder
-        X, faults, at = read_samples(body, key.end(), "X", limits)
-        matrices[placeholder] = X, faults
-    return b"".join([*pieces, view[at:]]), matrices
+        X, faults, end = read_samples(body, start, "X", limits)
+        return (X, faults), end
+
+    rest, matrices = cut_out(body, _MATRIX_KEY, matrix)
+    return rest, {f'"{placeholder}"'.encode(): found for placeholder, found in matrices.items()}
 
 
 def _payload(
@@ -138,7 +131,7 @@ def _matrix(text: bytes, limits: ReadLimits) -> _Matrix:
 
 
 def _check_sizes(texts: Mapping[str, msgspec.Raw], rows: int, columns: int) -> None:
-    """Refuse, unread, a field far longer than any that could describe `X`."""
+    """Before decoding, refuse a field that is far too long to describe an `X` of this size."""
     for name, text in texts.items():
         if len(text) > json_values.MAX_OPTION_BYTES + _MAX_BYTES_PER_NAME * max(rows, columns):
             raise TooLarge(

@@ -1,6 +1,5 @@
-"""Read a form with a file: a text table, a workbook or an NPZ file, told apart by content."""
+"""Read a form with a file: its fields, its samples, and any `samples` or `test` file."""
 
-import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -11,8 +10,7 @@ import orjson
 from plserve.errors import UnsupportedFormat
 from plserve.readers.bodies.form import decode_field, split_form
 from plserve.readers.formats import json_values
-from plserve.readers.formats.archive import gunzip, open_zip
-from plserve.readers.formats.numpy_files import read_npy, read_npz
+from plserve.readers.formats.files import File
 from plserve.readers.limits import ReadLimits
 from plserve.readers.payload import Body, Expected, Payload
 from plserve.readers.tables.selection import as_list, find_features
@@ -109,18 +107,13 @@ class Upload(Payload):
         return self._wanted_of_test
 
     def _open(self, expected: Expected | None) -> "Dataset | Reading":
-        archive = _archive(self.file, self.limits)
-        if bytes(self.file[:6]) == b"\x93NUMPY":
-            return self._arrays(read_npy(self.file, self.limits))
-        if archive and any(name.endswith(".npy") for name in archive.namelist()):
-            return self._arrays(read_npz(self.file, archive, self.limits))
+        sheet = File(self.file, self.limits, self.table.encoding, self.table.sheet).read()
+        if isinstance(sheet, Dataset):
+            return self._with_table_fields(sheet)
 
         from plserve.readers.tables.reading import Reading
 
-        sheet, samples = self._sheet(self.file, archive, self.table.sheet), None
-        if self.samples:
-            with _blaming("samples"):
-                samples = self._sheet(self.samples, _archive(self.samples, self.limits), None)
+        samples = self._samples_sheet()
         try:
             return Reading(sheet, samples, self.table, (self.training or self).fields, expected)
         except UnusableInput as error:
@@ -131,7 +124,17 @@ class Upload(Payload):
                 f"{error.detail} {other}", code=error.code, field=error.field
             ) from None
 
-    def _arrays(self, data: Dataset) -> Dataset:
+    def _samples_sheet(self) -> "Sheet | None":
+        if not self.samples:
+            return None
+        with _blaming("samples"):
+            sheet = File(self.samples, self.limits, self.table.encoding).read()
+            if isinstance(sheet, Dataset):
+                raise UnsupportedFormat("This is not a table. Save it as XLSX or CSV.")
+        return sheet
+
+    def _with_table_fields(self, data: Dataset) -> Dataset:
+        """Of the table fields, samples that come as arrays take only `features`."""
         unused = set(self.table.model_fields_set)
         if self.table.features is not None and data.feature_names is not None:
             unused.remove("features")
@@ -147,31 +150,10 @@ class Upload(Payload):
             )
         return data
 
-    def _sheet(
-        self, file: memoryview, archive: zipfile.ZipFile | None, name: str | None
-    ) -> "Sheet":
-        from plserve.readers.formats.text.delimited import read_delimited
-        from plserve.readers.formats.workbook import read_workbook
-
-        if archive and "xl/workbook.xml" in archive.namelist():
-            return read_workbook(file, archive, name, self.limits)
-        if archive or bytes(file[:4]) == b"\xd0\xcf\x11\xe0":
-            raise UnsupportedFormat(
-                "The file is a ZIP archive, or a workbook in another format or with a password. "
-                "Save the table as XLSX or CSV.",
-                field="file",
-            )
-        text = memoryview(gunzip(file, self.limits)) if bytes(file[:2]) == b"\x1f\x8b" else file
-        return read_delimited(text, self.table.encoding, self.limits)
-
-
-def _archive(file: memoryview, limits: ReadLimits) -> zipfile.ZipFile | None:
-    return open_zip(file, limits) if bytes(file[:4]) == b"PK\x03\x04" else None
-
 
 @contextmanager
 def _blaming(name: str) -> Iterator[None]:
-    """Say so when a fault lies in another file than the main one."""
+    """Name the file in any error, unless it is the main one."""
     try:
         yield
     except PlserveError as error:

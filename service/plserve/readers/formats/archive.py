@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, cast
 
 from plserve.errors import Malformed
 from plserve.readers.limits import ReadLimits
@@ -29,20 +29,19 @@ class _ViewFile(io.RawIOBase):
         self._at = max(offset + (0, self._at, len(self._view))[whence], 0)
         return self._at
 
-    def readinto(self, buffer: Any) -> int:
-        piece = self._view[self._at : self._at + len(buffer)]
-        buffer[: len(piece)] = piece
-        self._at += len(piece)
-        return len(piece)
-
     def read(self, size: int = -1) -> bytes:
-        left = max(len(self._view) - self._at, 0)
-        return super().read(left if size < 0 else min(size, left))
+        piece = self._view[self._at : None if size < 0 else self._at + size]
+        self._at += len(piece)
+        return bytes(piece)
+
+
+def as_file(content: memoryview) -> IO[bytes]:
+    return cast(IO[bytes], _ViewFile(content))
 
 
 @contextmanager
 def unpacking() -> Iterator[None]:
-    """Report whatever the standard library says of a damaged or encrypted archive as one fault."""
+    """Turn the many errors of a damaged or encrypted archive into one message."""
     try:
         yield
     except (*_DAMAGE, RuntimeError, OverflowError, struct.error):

@@ -1,4 +1,4 @@
-"""Honour the charset that a Content-Type declares."""
+"""Decode text in the encoding that the caller declares. No encoding is ever guessed."""
 
 import codecs
 from typing import TypeVar
@@ -10,12 +10,18 @@ from plserve.readers.limits import ReadLimits
 from plserve_models.errors import quoted
 
 _Bytes = TypeVar("_Bytes", bound=bytes | bytearray | memoryview)
-PYTHON_CODECS = ("idna", "punycode", "unicode-escape")
-"""No file or request is written in these."""
+# Python knows these, but no file is written in them, and some take quadratic time.
+_NOT_FOR_FILES = ("idna", "punycode", "unicode-escape")
+
+
+def decode(content: bytes | bytearray | memoryview, encoding: str) -> str:
+    if codecs.lookup(encoding).name in _NOT_FOR_FILES:
+        raise LookupError(encoding)
+    return str(content, encoding)
 
 
 def declared_charset(content_type: str) -> str | None:
-    """None for UTF-8, which is the default, and for ASCII, which is part of it."""
+    """The charset that a Content-Type names, or None if the text needs no conversion."""
     if ";" not in content_type:
         return None
     charset = parse_options_header(content_type.lower())[1].get(b"charset", b"").decode("latin-1")
@@ -27,9 +33,7 @@ def in_utf8(content_type: str, content: _Bytes, limits: ReadLimits) -> _Bytes | 
         return content
     limits.reserve(7 * len(content))
     try:
-        if codecs.lookup(charset).name in PYTHON_CODECS:
-            raise LookupError
-        return str(content, charset).encode()
+        return decode(content, charset).encode()
     except UnicodeError:
         raise Malformed(f"The text is not in {quoted(charset)}, as Content-Type says.") from None
     except (LookupError, ValueError):

@@ -44,7 +44,7 @@ def read_matrix(text: Body, start: int, name: str, limits: ReadLimits) -> tuple[
     """Read the list of rows that opens at `start`; also give the position after it."""
     last = text.rfind(b"]", start, _end_of_numbers(text, start))
     if last - start < _BLOCK:
-        with suppress(*_FAULTS):  # The way below says what is wrong.
+        with suppress(*_FAULTS):  # The slower reading below names the fault.
             matrix = _numbers(text[start + 1 : max(last, 0)])
             limits.claim_cells(matrix.size, f"`{name}`")
             return matrix, last + 1
@@ -87,7 +87,7 @@ def read_flat(text: Body, name: str, limits: ReadLimits) -> Floats:
 
 
 def _end_of_numbers(text: Body, start: int) -> int:
-    """The next quote or closing brace: a matrix holds neither, and one of them follows it."""
+    """The position of the next quote or closing brace, before which the matrix must end."""
     for at in range(start, len(text), _WINDOW):
         end = at + _WINDOW
         for mark in (b'"', b"}"):
@@ -99,7 +99,7 @@ def _end_of_numbers(text: Body, start: int) -> int:
 
 
 def _blocks(text: Body, begin: int, end: int, closing: bytes) -> Iterator[tuple[int, int]]:
-    """Cut a list's inside at commas between its entries, each of which ends in `closing`."""
+    """The starts and ends of blocks of a list's entries. Each entry ends in `closing`."""
     while end - begin > _BLOCK:
         entry_end = text.find(closing, begin + _BLOCK, end)
         comma = text.find(b",", entry_end, end) if entry_end >= 0 else -1
@@ -107,13 +107,13 @@ def _blocks(text: Body, begin: int, end: int, closing: bytes) -> Iterator[tuple[
             break
         yield begin, comma
         begin = comma + 1
-        time.sleep(0)  # Hands the interpreter to the event loop, if that is waiting.
+        time.sleep(0)  # Lets the event loop run.
     yield begin, end
 
 
 def _numbers(block: Body) -> Floats:
     """Read rows of one length, given without the brackets around them all."""
-    # Below, `true`, `false` and "1.5" would pass for numbers. Nothing allowed holds these bytes.
+    # The conversion would accept true, false and "1.5". No number or null has these bytes.
     if b"t" in block or b"f" in block or b'"' in block:
         raise TypeError
     rows = orjson.loads(b"".join((b"[", block, b"]")))
@@ -133,7 +133,7 @@ def _skip_space(text: Body, at: int) -> int:
 
 
 def explain(text: Body, at: int, row: int, width: int | None, name: str) -> NoReturn:
-    """Raise the first fault in the rows from `at`, which follow `row` sound ones."""
+    """Raise the first fault in the rows from position `at`. `row` good rows came before it."""
     while True:
         at, row = _skip_space(text, at), row + 1
         if text[at : at + 1] != b"[":

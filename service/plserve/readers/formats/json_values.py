@@ -41,7 +41,7 @@ def claim_values(text: Body, limits: ReadLimits) -> None:
 
 
 def read_object(body: Body, limits: ReadLimits) -> dict[str, Any]:
-    """A body that holds no samples."""
+    """Decode a body that holds no samples."""
     claim_values(body, limits)
     try:
         fields = orjson.loads(body.removeprefix(codecs.BOM_UTF8))
@@ -79,7 +79,7 @@ def _what(name: str) -> str:
 
 
 def _reason(message: str, text: Body) -> str:
-    """msgspec's reason, with the field in place of a byte count that would omit the matrix."""
+    """msgspec's reason, naming the field: its byte position is wrong once `X` is cut out."""
     reason, _, byte = message.removeprefix("JSON is malformed: ").partition(" (byte ")
     if not byte:
         return "it ends too soon" if "truncated" in reason else reason
@@ -94,7 +94,7 @@ def _reason(message: str, text: Body) -> str:
 
 
 def plain_value(name: str, text: Body | msgspec.Raw) -> Any:
-    """Decode an option, which later steps can then store and walk without harm."""
+    """Decode an option. Refuse one that is too long, too deep or beyond 64-bit integers."""
     if len(text) > MAX_OPTION_BYTES:
         raise TooLarge(
             f"The field {quoted(name)} is over the limit of {MAX_OPTION_BYTES // 2**20} MB for an "

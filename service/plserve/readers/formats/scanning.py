@@ -8,9 +8,7 @@ from plserve_models.numerics.arrays import Integers
 _WINDOW = 2**20
 
 
-def count_bytes(
-    text: Body | memoryview, wanted: bytes, start: int = 0, end: int | None = None
-) -> int:
+def count_bytes(text: Body, wanted: bytes, start: int = 0, end: int | None = None) -> int:
     """How often any of the `wanted` bytes occurs."""
     codes = np.frombuffer(text, np.uint8)[start:end]
     return sum(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -91,6 +92,7 @@ def column_letters(number: int) -> str:
     return (column_letters(rest) if rest else "") + chr(ord("A") + letter)
 
 
+@lru_cache(maxsize=2**14)
 def column_number(letters: str) -> int:
     return sum((ord(letter) - 64) * 26**at for at, letter in enumerate(reversed(letters)))
 

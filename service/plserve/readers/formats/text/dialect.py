@@ -9,51 +9,33 @@ from itertools import chain
 import numpy as np
 
 from plserve.errors import UnsupportedFormat
-from plserve.readers.formats.charsets import PYTHON_CODECS
+from plserve.readers.formats.charsets import decode
 from plserve.readers.formats.scanning import count_bytes, find_bytes
 from plserve.readers.limits import ReadLimits
 from plserve.readers.tables.sheet import DIGIT_SPACERS
 from plserve_models.errors import UnusableInput, quoted
 
 _MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF8, "utf-8"),
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _NUMBER = re.compile(rf" *[-+<>\u2212]?[.,]?\d[\d.,{DIGIT_SPACERS}]*(?:[eE][-+]?\d+ *)?")
-_SAMPLE_BYTES = 2**20
-_LOOK = 2**14
 _SAMPLE_LINES = 40
 _SAMPLE_WIDTH = 300
 
 
-def as_utf8(content: memoryview, encoding: str | None, limits: ReadLimits) -> memoryview:
-    """The file in UTF-8 without a byte-order mark. Its pieces must still be `checked`."""
-    start = bytes(content[:_SAMPLE_BYTES])
-    encoding = next((name for mark, name in _MARKS if start.startswith(mark)), encoding)
-    if start.startswith(codecs.BOM_UTF8) and not start.startswith(2 * codecs.BOM_UTF8):
-        content = content[len(codecs.BOM_UTF8) :]
-    elif encoding:
+def as_utf8(content: memoryview, encoding: str | None, limits: ReadLimits) -> bytes:
+    """The file in UTF-8 with no byte-order mark, and with lines that end in LF or CRLF."""
+    limits.reserve(2 * len(content))
+    encoding = next((name for mark, name in _MARKS if content[: len(mark)] == mark), encoding)
+    if encoding and encoding != "utf-8":
         limits.reserve(5 * len(content))
-        content = memoryview(_decoded(bytes(content), encoding).lstrip("\ufeff").encode())
-    if b"\r" in start and b"\n" not in start:
-        limits.reserve(5 * len(content))
-        return memoryview(checked(bytes(content), line=1))  # Only LF shows where to cut.
-    return content
-
-
-def checked(text: bytes, line: int) -> bytes:
-    """Refuse what is no UTF-8 text, and make lines end in LF or CRLF. `line` numbers the first."""
-    if not (text.isascii() or b"\x00" in text):
-        _decoded(text, "utf-8", line)
-    if any(byte in text for byte in b"\x00\x1e\x1f"):
-        raise UnsupportedFormat(
-            "The file holds NUL or other control bytes, and is no XLSX or NPZ file. Save it as "
-            "CSV; if it is UTF-16 without a byte-order mark, set `encoding` to utf-16-le.",
-            field="file",
-        )
+        content = memoryview(_decoded(bytes(content), encoding).encode())
+    # Some programs write the mark twice.
+    text = bytes(content).removeprefix(codecs.BOM_UTF8).removeprefix(codecs.BOM_UTF8)
     if b"\r" in text:
         codes = np.frombuffer(text, np.uint8)
         if text.endswith(b"\r") or ((codes[:-1] == ord("\r")) & (codes[1:] != ord("\n"))).any():
@@ -61,13 +43,23 @@ def checked(text: bytes, line: int) -> bytes:
     return text
 
 
-def _decoded(content: bytes, encoding: str, line: int = 1) -> str:
+def check_text(text: bytes) -> None:
+    """Refuse a file that is not UTF-8 text."""
+    if not (text.isascii() or b"\x00" in text):
+        _decoded(text, "utf-8")
+    if any(byte in text for byte in b"\x00\x1e\x1f"):
+        raise UnsupportedFormat(
+            "The file holds NUL or other control bytes, and is no XLSX or NPZ file. Save it as "
+            "CSV; if it is UTF-16 without a byte-order mark, set `encoding` to utf-16-le.",
+            field="file",
+        )
+
+
+def _decoded(content: bytes, encoding: str) -> str:
     try:
-        if codecs.lookup(encoding).name in PYTHON_CODECS:
-            raise LookupError
-        return content.decode(encoding)
+        return decode(content, encoding)
     except UnicodeError as error:
-        line += content.count(b"\n", 0, getattr(error, "start", 0))
+        line = 1 + content.count(b"\n", 0, getattr(error, "start", 0))
         detail = (
             f"Line {line} of the file is not valid {quoted(encoding)} text. Save it as UTF-8, or "
             "set `encoding`; Excel on Windows mostly writes cp1252."
@@ -77,8 +69,8 @@ def _decoded(content: bytes, encoding: str, line: int = 1) -> str:
     raise UnusableInput(detail, code="invalid_encoding", field="encoding")
 
 
-def find_separator(text: memoryview) -> str:
-    """The separator that sets the most numbers apart, or else occurs in the most lines."""
+def find_separator(text: bytes) -> str:
+    """The separator that gives the most numbers or, failing that, is in the most lines."""
     lines = _lines(text, 0) + _lines(text, len(text) // 2)[1:]
 
     def score(separator: str) -> tuple[int, int]:
@@ -95,22 +87,14 @@ def find_separator(text: memoryview) -> str:
     return best if scores[best][1] else ","
 
 
-def _lines(text: memoryview, start: int) -> list[str]:
-    """The beginnings of some lines, however long those are."""
+def _lines(text: bytes, start: int) -> list[str]:
+    """The first characters of each of some lines from `start` on."""
     parts: list[bytes] = []
     while start < len(text) and len(parts) < _SAMPLE_LINES:
-        end = line_end(text, start)
-        parts += bytes(text[start : min(end, start + _SAMPLE_WIDTH)]).splitlines()
+        end = text.find(b"\n", start) + 1 or len(text)
+        parts += text[start : min(end, start + _SAMPLE_WIDTH)].splitlines()
         start = end
     return [line.decode(errors="ignore") for part in parts if (line := part.strip(b" "))]
-
-
-def line_end(text: memoryview, start: int) -> int:
-    """The place after the next LF, or the text's end. A view cannot be searched without a copy."""
-    for at in range(start, len(text), _LOOK):
-        if length := bytes(text[at : at + _LOOK]).find(b"\n") + 1:
-            return at + length
-    return len(text)
 
 
 def needs_rewriting(text: bytes, separator: str, limits: ReadLimits) -> bool:
@@ -118,21 +102,19 @@ def needs_rewriting(text: bytes, separator: str, limits: ReadLimits) -> bool:
     return separator == " " or (b'"' in text and not _quotes_are_regular(text, separator, limits))
 
 
-def with_regular_quotes(text: bytes, separator: str, first_line: int, limits: ReadLimits) -> bytes:
-    """The text, rewritten if need be."""
-    if not needs_rewriting(text, separator, limits):
-        return text
+def rewritten(text: bytes, separator: str, limits: ReadLimits) -> bytes:
+    """The same cells as regular CSV, by way of Python's more lenient `csv` module."""
     limits.reserve(16 * len(text))
     lines = (line.strip(" \r\n") + "\n" for line in io.StringIO(text.decode()))
     # The last, empty line shows whether a quote was still open.
     reader = csv.reader([*lines, "\n"], delimiter=separator, skipinitialspace=True)
     rewritten = io.StringIO()
     writer = csv.writer(rewritten, delimiter=separator, lineterminator="\n")
-    opened, row = first_line, [""]
+    opened, row = 1, [""]
     try:
         for row in reader:
             writer.writerow(row)
-            opened = opened if row and row[-1].endswith("\n\n") else reader.line_num + first_line
+            opened = opened if row and row[-1].endswith("\n\n") else reader.line_num + 1
     except csv.Error:
         row = [""]
     if row:

@@ -6,7 +6,6 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import Any
 from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
 
@@ -16,15 +15,9 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from plserve.errors import Malformed
 from plserve.readers.formats.archive import listing_only, unpacking
-from plserve.readers.formats.workbook.looks import (
-    code_formats,
-    fill_merged,
-    show_codes,
-    telling_tags,
-)
-from plserve.readers.formats.workbook.marks import Formula, SheetMarks
+from plserve.readers.formats.workbook import looks
 from plserve.readers.formats.workbook.parts import Tab, awaits_calculation, list_tabs, members_for
-from plserve.readers.formats.workbook.size import check_size
+from plserve.readers.formats.workbook.scan import Scan, scan_within_limits
 from plserve.readers.limits import ReadLimits
 from plserve.readers.tables.sheet import EXACT, Sheet, classify, grid_of
 from plserve_models.data.names import positions
@@ -41,14 +34,14 @@ def read_workbook(
     try:
         tabs = list_tabs(archive, limits)
         names = [tab.name for tab in tabs]
-        for tab, rows, marks in _loaded(content, archive, _candidates(tabs, sheet), tabs, limits):
+        for tab, rows, scan in _loaded(content, archive, _candidates(tabs, sheet), tabs, limits):
             if rows:
                 return replace(
-                    sheet_of(rows, bool(marks.formulas)),
+                    sheet_of(rows, bool(scan.formulas)),
                     name=tab.name,
                     sheets=names,
-                    hidden_rows=marks.hidden_rows,
-                    hidden_columns=sorted(marks.hidden_columns),
+                    hidden_rows=scan.hidden_rows,
+                    hidden_columns=sorted(scan.hidden_columns),
                 )
     except BaseException as error:
         # A panic in Rust arrives as a BaseException of a class that cannot be imported.
@@ -82,28 +75,30 @@ def _loaded(
     candidates: Sequence[Tab],
     tabs: Sequence[Tab],
     limits: ReadLimits,
-) -> Iterator[tuple[Tab, list[list[Any]], SheetMarks]]:
-    """The first candidate mostly serves, so it is measured alone. Calamine sees nothing else."""
-    formats, stale = code_formats(archive, limits), awaits_calculation(archive, limits)
+) -> Iterator[tuple[Tab, looks.Rows, Scan]]:
+    """Load the candidates in turn. Calamine gets only the files whose size has been checked.
+
+    The first candidate is checked alone, so that a huge later sheet does not refuse the workbook.
+    """
+    formats, stale = looks.code_formats(archive, limits), awaits_calculation(archive, limits)
     for wanted in filter(None, (candidates[:1], candidates[1:])):
         members = members_for(archive, wanted, tabs)
-        marks = {tab.path: SheetMarks(stale) for tab in wanted}
-        parsers = {path: found.feed for path, found in marks.items()}
+        scans = {tab.path: Scan(formats, stale) for tab in wanted}
         with unpacking():
-            tags = check_size(archive, members, limits, telling_tags(formats), parsers)
+            scan_within_limits(archive, members, scans, limits)
             file = listing_only(content, members)
         workbook = CalamineWorkbook.from_filelike(file)
         for tab in wanted:
             sheet = workbook.get_sheet_by_index(tab.place, load_merged_cells=False)
-            rows = sheet.to_python(False, preserve_errors=True)
-            marks[tab.path].show_formulas(rows)
-            show_codes(rows, tags[tab.path], formats)
-            fill_merged(rows, tags[tab.path])  # afterwards, since only the top cell has its format
-            yield tab, rows, marks[tab.path]
+            rows, scan = sheet.to_python(False, preserve_errors=True), scans[tab.path]
+            looks.show_formulas(rows, scan.formulas)
+            looks.show_codes(rows, scan.styles, formats)
+            looks.fill_merged(rows, scan.merged)  # last, since only the top cell has the format
+            yield tab, rows, scan
 
 
 def sheet_of(rows: Sequence[Sequence[object]], has_formulas: bool = False) -> Sheet:
-    """A sheet of Python values. Whatever is no float is read as its text would be."""
+    """A sheet of Python values. A cell that is not a float is read from its text."""
     shape = len(rows), len(rows[0])
     cells = list(chain.from_iterable(rows))
     values = np.array([cell if type(cell) is float else math.nan for cell in cells], np.float64)
@@ -118,7 +113,7 @@ def sheet_of(rows: Sequence[Sequence[object]], has_formulas: bool = False) -> Sh
     values[others], kinds[others] = classify(text(others))
     uncomputed = None
     if has_formulas:
-        uncomputed = np.array([type(cell) is Formula for cell in cells])
+        uncomputed = np.array([type(cell) is looks.Formula for cell in cells])
         values[uncomputed], kinds[uncomputed] = np.nan, EXACT
     return Sheet(
         uncomputed=None if uncomputed is None else uncomputed.reshape(shape),

@@ -11,6 +11,7 @@ from plserve.readers.limits import ReadLimits
 
 _BYTES_PER_XML_BYTE = 30
 _NEVER_READ = ("docProps/", "xl/theme/", "xl/calcChain", "xl/pivotCache/", "xl/charts/")
+_NEVER_READ += ("customXml/", "xl/drawings/", "xl/comments", "xl/externalLinks/")
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def _plain(path: str) -> str:
 def members_for(
     archive: zipfile.ZipFile, wanted: Sequence[Tab], tabs: Sequence[Tab]
 ) -> list[zipfile.ZipInfo]:
-    """What it takes to read the wanted sheets: no other sheet, picture or pivot table."""
+    """The members needed to read the wanted sheets: no other sheet, picture or pivot table."""
     own = {tab.path for tab in wanted}
     others = {tab.path for tab in tabs} - own
     return [
