@@ -299,7 +299,8 @@ def parse(kind: type[_Parsed], fields: Mapping[str, Any], owner: str = "this cal
     try:
         return kind.model_validate(dict(fields))
     except ValidationError as error:
-        raise explained(error, fields, owner) from None
+        faults = error.errors(include_url=False, include_input=False)
+        raise explained(faults, fields, owner) from None
 
 
 def train_options(fields: Mapping[str, Any]) -> TrainOptions:

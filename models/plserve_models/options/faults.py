@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from plserve_models.errors import UnusableInput, quoted
@@ -15,8 +14,7 @@ _EXAMPLES = {
 }
 
 
-def explained(error: ValidationError, fields: Mapping[str, Any], owner: str) -> UnusableInput:
-    faults = error.errors(include_url=False, include_input=False)
+def explained(faults: list[ErrorDetails], fields: Mapping[str, Any], owner: str) -> UnusableInput:
     place = _place(faults[0]["loc"], fields)
     field = str(faults[0]["loc"][0])[:60] if faults[0]["loc"] else None
     if faults[0]["type"] == "extra_forbidden":

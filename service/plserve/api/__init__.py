@@ -1,8 +1,4 @@
-"""The HTTP API.
-
-A request passes the observer, the guard and its endpoint, whose handler in `routes` calls an
-operation and writes the result.
-"""
+"""The HTTP API: a FastAPI app whose routes call an operation and write its result."""
 
 from plserve.api.app import create_app
 

@@ -1,74 +1,83 @@
-"""Put the routes, the middleware and the job runner together."""
+"""Put the routers, the middleware and the job runner together."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import cache, partial
+from importlib.metadata import metadata
+from typing import Any
 
-from fastapi import FastAPI, Request, Response
-from starlette.exceptions import HTTPException
-from starlette.middleware.exceptions import ExceptionMiddleware
-from starlette.routing import Route, compile_path
+from anyio.to_thread import current_default_thread_limiter
+from fastapi import Depends, FastAPI
+from fastapi.middleware import Middleware
 from starlette.types import ASGIApp
 
 from plserve import web
-from plserve.api import openapi
-from plserve.api.endpoint import Shortcut
+from plserve.api import openapi, problems
+from plserve.api.dependencies import check_request
 from plserve.api.guard import Guard, SubPath
 from plserve.api.observer import Observer
-from plserve.api.problems import problem, problem_response
-from plserve.api.routes import ENDPOINTS
-from plserve.errors import NotFound, WrongMethod
+from plserve.api.routes import ROUTERS
+from plserve.api.small_predictions import SmallPredictions
 from plserve.operations.context import Service
 from plserve.operations.job_runner import JobRunner
 from plserve.settings import Settings
 
-_PAGES = ("/", "/docs")
+_THREADS_BESIDE_TRAINING = 32
 
 
 def create_app(settings: Settings) -> FastAPI:
-    """Open the store and make the app. Jobs run, and the store is closed, by its lifespan."""
-    service = Service(settings)
-    routes = [Route(each.path, each, methods=[each.method]) for each in ENDPOINTS]
-    app = FastAPI(
-        routes=[*routes, *web.ROUTES],
+    """Open the store and make the app. Its lifespan runs the jobs and closes the store."""
+    about = metadata("plserve")
+    app = _App(
+        title="plserve",
+        version=about["Version"],
+        description=about["Summary"],
+        servers=[{"url": settings.public_url or "/"}],
+        routes=list(web.ROUTES),
+        dependencies=[Depends(check_request)],
+        exception_handlers=dict.fromkeys(problems.EXPECTED, problems.handle),
         lifespan=_lifespan,
-        openapi_url=None,
+        openapi_url=None,  # FastAPI's own /docs would load its scripts from the internet.
+        generate_unique_id_function=openapi.operation_id,
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    app.state.service = service
-    app.openapi = cache(partial(openapi.document, ENDPOINTS, settings.public_url))  # type: ignore[method-assign]
-    app.middleware_stack = _layers(app.router, service)
+    app.state.service = Service(settings)
+    for router in ROUTERS:
+        app.include_router(router)
     return app
 
 
-def _layers(router: ASGIApp, service: Service) -> ASGIApp:
-    """From the inside out. FastAPI's own would only repeat what the observer does."""
-    app: ASGIApp = ExceptionMiddleware(router, {HTTPException: _no_such_route})
-    public_paths = [*_PAGES, *(each.path for each in ENDPOINTS if each.role is None)]
-    app = Guard(Shortcut(app, ENDPOINTS), service, public_paths)
-    if sub_path := service.settings.sub_path:
-        app = SubPath(app, sub_path, [*_PAGES, *(each.path for each in ENDPOINTS)])
-    return Observer(app, service.metrics)
+class _App(FastAPI):
+    def build_middleware_stack(self) -> ASGIApp:
+        """Put added middleware behind the guard, and in front of every prediction."""
+        service: Service = self.state.service
+        sub_path = service.settings.sub_path
+        self.user_middleware = [
+            Middleware(Observer, service.metrics),
+            *([Middleware(SubPath, sub_path, self.routes)] if sub_path else []),
+            Middleware(Guard, service),
+            *self.user_middleware,
+            Middleware(SmallPredictions, service),
+        ]
+        return super().build_middleware_stack()
+
+    def openapi(self) -> dict[str, Any]:
+        cached, document = self.openapi_schema, super().openapi()
+        if document is not cached:
+            openapi.complete(document, self.routes)
+        return document
 
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    runner = JobRunner(app.state.service, problem)
+    service: Service = app.state.service
+    # A call that waits for its turn to train holds a thread.
+    threads = service.training.capacity + _THREADS_BESIDE_TRAINING
+    current_default_thread_limiter().total_tokens = threads
+    runner = JobRunner(service, problems.problem)
     runner.start()
     try:
         yield
     finally:
         runner.stop()
-        app.state.service.close()
-
-
-async def _no_such_route(request: Request, error: Exception) -> Response:
-    path = request.scope["path"]
-    if not (isinstance(error, HTTPException) and error.status_code == 405):
-        raise NotFound("There is no such route. /docs lists them.", code="no_such_route")
-    methods = {each.method for each in ENDPOINTS if compile_path(each.path)[0].match(path)}
-    allowed = ", ".join(sorted(methods or {"GET"}))
-    response = problem_response(problem(WrongMethod(f"This route takes {allowed}.")), path)
-    response.headers["Allow"] = allowed
-    return response
+        service.close()

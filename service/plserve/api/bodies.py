@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, WithJsonSchema, create_model
 
-from plserve.api.endpoint import FORM, JSON
+from plserve.api.openapi import FORM, JSON
 from plserve.schemas.data_fields import DataFields, LabelledFields, SampleFields
 from plserve.schemas.requests import ModelChoice, Naming, TableFields
 from plserve_models.options import ENGINE_OPTIONS, CompareOptions, Options

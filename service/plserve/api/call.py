@@ -1,44 +1,37 @@
-"""A request as routes see it."""
+"""A request as routes see it, and the usual replies."""
 
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, TypeVar
-from urllib.parse import parse_qsl
 
+from fastapi import Request, Response
 from pydantic import BaseModel
 from python_multipart.multipart import parse_options_header
-from starlette.responses import Response
-from starlette.types import Scope
 
 from plserve import writers
-from plserve.operations.context import Context
+from plserve.api.state import state_of
+from plserve.operations import access
+from plserve.operations.context import Context, Service
 from plserve.readers.bodies.request import read_fields, read_request
 from plserve.readers.payload import Payload
-from plserve.store import Loaded, Record, Store
-from plserve_models.errors import UnusableInput, quoted
+from plserve.runtime.admission import Reservation
+from plserve.store import Actor, Loaded, Record, Store
+from plserve_models.errors import UnusableInput
 from plserve_models.options import parse
 
 _Fields = TypeVar("_Fields", bound=BaseModel)
 
 
-@dataclass(slots=True)
 class Call:
-    """One request, with its body received."""
+    """A request with its caller, its raw body and the `Context` that operations take."""
 
-    context: Context
-    scope: Scope
-    query: Mapping[str, str]
-    body: bytes | bytearray
-    read_ahead: Payload | None = None
-
-    def path(self, name: str) -> str:
-        value: str = self.scope["path_params"][name]
-        return value
+    def __init__(self, request: Request, service: Service, memory: Reservation) -> None:
+        self.request, self.state = request, state_of(request.scope)
+        self.caller = access.require(self.state.caller, "predict")
+        self.context = Context(service, Actor(self.caller.name, self.state.request_id), memory)
+        self.body: bytes | bytearray = b""
 
     def header(self, name: str) -> str | None:
-        """A header by its lower-case name."""
-        value: bytes | None = self.scope["header_values"].get(name.encode())
+        value = self.state.headers.get(name.lower().encode())
         return None if value is None else value.decode("latin-1")
 
     @property
@@ -57,8 +50,6 @@ class Call:
 
     def payload(self) -> Payload:
         """The body's data and fields, with the query's fields among the latter."""
-        if self.read_ahead:
-            return self.read_ahead
         payload = read_request(self.content_type, self.body, self.context.read_limits())
         payload.fields = self._with_query(payload.fields)
         return payload
@@ -69,19 +60,23 @@ class Call:
         given = read_fields(self.content_type, self.body, limits) if self.body else {}
         return parse(kind, self._with_query(given))
 
+    def with_body(self, query: _Fields) -> _Fields:
+        """The query's fields, with any that were sent as a JSON body instead."""
+        return self.fields(type(query)) if self.body else query
+
     def json(self, loaded: Loaded, result: object) -> Response:
-        self.note(model_id=loaded.model_id)
+        self.log(model_id=loaded.model_id)
         return json_response(result, model_id=loaded.model_id)
 
     def table_or_json(self, loaded: Loaded, result: Any) -> Response:
         if not self.wants_csv:
             return self.json(loaded, result)
-        self.note(model_id=loaded.model_id)
+        self.log(model_id=loaded.model_id)
         names = loaded.model.summary.target_names
         return csv_response(writers.to_csv(result, loaded.model_id, names))
 
     def created(self, record: Record) -> Response:
-        self.note(model_id=record["model_id"])
+        self.log(model_id=record["model_id"])
         response = json_response(record, 201)
         response.headers["Location"] = self.link(f"/models/{record['model_id']}")
         return response
@@ -89,14 +84,15 @@ class Call:
     def link(self, path: str) -> str:
         return (self.context.service.settings.public_url or "") + path
 
-    def note(self, **fields: str) -> None:
+    def log(self, **fields: str) -> None:
         """Add names that the service made, never the caller's data, to the request's log line."""
-        self.scope["noted"].update(fields)
+        self.state.log_fields.update(fields)
 
     def _with_query(self, fields: dict[str, Any]) -> dict[str, Any]:
-        for name, value in self.query.items():
-            if fields.setdefault(name, value) != value:
-                raise _given_twice(name)
+        if self.request.scope["query_string"]:
+            for name, value in self.request.query_params.items():
+                if fields.setdefault(name, value) != value:
+                    raise given_twice(name)
         return fields
 
 
@@ -108,23 +104,7 @@ def csv_response(content: bytes) -> Response:
     return Response(content, media_type="text/csv")
 
 
-def read_query(text: bytes, known: Mapping[str, object]) -> dict[str, str]:
-    """The query's fields. One that the route does not know is refused, never ignored."""
-    fields: dict[str, str] = {}
-    for name, value in parse_qsl(text.decode("latin-1"), keep_blank_values=True):
-        if name not in known:
-            raise UnusableInput(
-                f"{quoted(name)} is not a query parameter of this route. Remove it, correct its "
-                "spelling, or send it in the body.",
-                code="unknown_option",
-                field=name[:60],
-            )
-        if fields.setdefault(name, value) != value:
-            raise _given_twice(name)
-    return fields
-
-
-def _given_twice(name: str) -> UnusableInput:
+def given_twice(name: str) -> UnusableInput:
     return UnusableInput(f"`{name}` has two different values.", code="invalid_option", field=name)
 
 

@@ -57,9 +57,5 @@ INVOCATION = {
     "inputs": {"inputs": _NEW["X"]},
 }
 
-PATH_PARAMETERS: dict[str, dict[str, Any]] = {
-    "ref": {"description": "A model's ID or alias.", "example": _MODEL},
-    "version": {"description": "The ID of the model that `ref` must stand for."},
-    "name": {"description": "An alias.", "example": "production"},
-    "id": {"description": "A job's ID."},
-}
+MODEL_NAME: dict[str, Any] = {_MODEL: {"value": _MODEL}}
+ALIAS_NAME: dict[str, Any] = {"production": {"value": "production"}}

@@ -1,49 +1,76 @@
-"""Middleware that decides who is calling. Each endpoint then checks the caller's role."""
+"""Middleware that decides who is calling. `check_request` then checks the caller's role."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from starlette.responses import RedirectResponse
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import RedirectResponse
+from fastapi.routing import iter_route_contexts
+from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from plserve.addresses import is_loopback
-from plserve.errors import Forbidden
-from plserve.operations import access
+from plserve.api.state import state_of
+from plserve.errors import Forbidden, Unauthorized
 from plserve.operations.context import Service
+from plserve.store import ENVIRONMENT_KEY, LOCAL_KEY, Key, same_secret
 
 _FORWARDING = frozenset(
     [b"forwarded", b"via", b"x-real-ip"]
     + [b"x-forwarded-" + end for end in (b"for", b"host", b"port", b"prefix", b"proto", b"server")]
 )
-_STATIC = "/static/"
+_PUBLIC = frozenset(
+    ["/", "/docs", "/openapi.json", "/health", "/ready", "/v2/health/live", "/v2/health/ready"]
+)
+
+
+def is_public(path: str) -> bool:
+    return path in _PUBLIC or path.startswith("/static/")
 
 
 class Guard:
-    """Puts the caller in `scope["caller"]`, for every path but the public ones."""
+    """Lets local programs in until a key exists, and from then on only the holders of keys.
 
-    def __init__(self, app: ASGIApp, service: Service, public_paths: Collection[str]) -> None:
-        self._app, self._service, self._public_paths = app, service, frozenset(public_paths)
-        self._may_be_open = access.may_be_open(service.settings)
+    The store's `cached_` methods never block. If they cannot answer, a thread asks the database.
+    """
+
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app, self._keys, self._api_key = app, service.store.keys, service.settings.api_key
+        self._may_be_open = service.settings.local_only and not self._api_key
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            service, headers = self._service, scope["header_values"]
-            refusal = _not_local(headers) if self._may_be_open else None
-            if refusal is not None and await service.ask_store(access.is_open):
+            state = state_of(scope)
+            refusal = _not_local(state.headers) if self._may_be_open else None
+            if refusal is not None and await self._is_open():
                 raise refusal
-            if scope["path"] not in self._public_paths and not scope["path"].startswith(_STATIC):
-                scope["caller"] = await service.ask_store(access.identify, _bearer(headers))
-                scope["noted"]["caller"] = scope["caller"].name
+            if not is_public(scope["path"]):
+                state.caller = await self._identify(_bearer(state.headers))
+                state.log_fields["caller"] = state.caller.name
         await self._app(scope, receive, send)
+
+    async def _is_open(self) -> bool:
+        made = self._keys.cached_ever_made()
+        return not (await run_in_threadpool(self._keys.ever_made) if made is None else made)
+
+    async def _identify(self, secret: str | None) -> Key:
+        if self._may_be_open and await self._is_open():
+            return LOCAL_KEY
+        if not secret:
+            raise Unauthorized("This service needs a key. Send it as `Authorization: Bearer KEY`.")
+        if self._api_key and same_secret(secret, self._api_key):
+            return ENVIRONMENT_KEY
+        cached = self._keys.cached_authenticate(secret)
+        return cached or await run_in_threadpool(self._keys.authenticate, secret)
 
 
 class SubPath:
     """Removes the public URL's sub-path from a request, unless the proxy has already."""
 
-    def __init__(self, app: ASGIApp, sub_path: str, paths: Collection[str]) -> None:
+    def __init__(self, app: ASGIApp, sub_path: str, routes: Sequence[BaseRoute]) -> None:
         self._app, self._sub_path = app, sub_path
-        self._roots = {_root(path) for path in [*paths, _STATIC]}
+        self._roots = {_root(route.path or "") for route in iter_route_contexts(routes)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope.get("path", "")

@@ -6,10 +6,12 @@ import re
 from random import getrandbits
 from time import perf_counter
 
+from fastapi import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from plserve.api.problems import problem, problem_response
-from plserve.runtime.logs import fault, log
+from plserve.api import problems
+from plserve.api.state import RequestState
+from plserve.runtime.logs import log
 from plserve.runtime.meters import Meters
 
 _USABLE_ID = re.compile(rb"[A-Za-z0-9._:-]{1,64}")
@@ -17,7 +19,7 @@ _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE"})
 
 
 class Observer:
-    """Later layers read `scope["header_values"]`, and add to the log line in `scope["noted"]`."""
+    """Makes the `RequestState`, and answers the exceptions that no inner layer has handled."""
 
     def __init__(self, app: ASGIApp, metrics: Meters) -> None:
         self._app, self._metrics = app, metrics
@@ -27,11 +29,12 @@ class Observer:
             await self._app(scope, receive, send)
             return
         started, status = perf_counter(), 0
-        headers = scope["header_values"] = dict(scope["headers"])
+        headers = dict(scope["headers"])
         request_id = headers.get(b"x-request-id", b"")
         if not _USABLE_ID.fullmatch(request_id):
             request_id = b"%016x" % getrandbits(64)
-        scope["noted"] = {"request_id": request_id.decode()}
+        state = RequestState(request_id.decode(), headers, {"request_id": request_id.decode()})
+        scope.setdefault("state", {})["plserve"] = state
 
         async def send_marked(message: Message) -> None:
             nonlocal status
@@ -49,11 +52,12 @@ class Observer:
         except (Exception, asyncio.CancelledError) as error:
             if status:
                 raise
-            await _answer(error, scope, receive, send_marked)
+            response = await problems.handle(Request(scope), error)
+            await response(scope, receive, send_marked)
         finally:
-            self._record(scope, status, perf_counter() - started)
+            self._record(scope, state, status, perf_counter() - started)
 
-    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+    def _record(self, scope: Scope, state: RequestState, status: int, seconds: float) -> None:
         method = scope["method"] if scope["method"] in _METHODS else "other"
         # The route's pattern, since the path itself holds whatever the caller typed.
         route = getattr(scope.get("route"), "path", "other")
@@ -62,10 +66,4 @@ class Observer:
             logging.INFO if status < 500 else logging.WARNING if status == 503 else logging.ERROR
         )
         ms = round(seconds * 1000, 2)
-        log(level, "request", method=method, route=route, status=status, ms=ms, **scope["noted"])
-
-
-async def _answer(error: BaseException, scope: Scope, receive: Receive, send: Send) -> None:
-    found = problem(error)
-    scope["noted"] |= {"code": found.code} | (fault(error) if found.status == 500 else {})
-    await problem_response(found, scope["path"])(scope, receive, send)
+        log(level, "request", method=method, route=route, status=status, ms=ms, **state.log_fields)

@@ -1,45 +1,112 @@
-"""The OpenAPI document, derived from the endpoints and the declarations that they name."""
+"""Describe raw bodies and replies, and complete the document that FastAPI generates.
 
-import inspect
+Matrices bypass pydantic, so FastAPI cannot see their types. Routes name them with `takes` and
+`gives`. Their schemas are built only when the document is asked for, which keeps start-up short.
+"""
+
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import is_dataclass
 from functools import cache
 from http.client import responses
-from importlib.metadata import metadata
 from types import GenericAlias
-from typing import Any
+from typing import Any, get_args
 
-from pydantic import ConfigDict, TypeAdapter
+from fastapi.routing import APIRoute, RouteContext, iter_route_contexts
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, create_model
 from pydantic.json_schema import GenerateJsonSchema
+from starlette.routing import BaseRoute
 
 from plserve.api import problems
-from plserve.api.endpoint import JSON, Endpoint
-from plserve.api.examples import PATH_PARAMETERS
+from plserve.api.dependencies import role_of
 from plserve.schemas.replies import InferenceError, Problem
 
 Schema = dict[str, Any]
-_TEXT: Schema = {"type": "string"}
-_BYTES: Schema = {"type": "string", "format": "binary"}
+JSON, CSV = "application/json", "text/csv"
+FORM, NPY, BINARY = "multipart/form-data", "application/x-npy", "application/octet-stream"
+
+_REFERENCE = "#/components/schemas/{model}"
+_named: list[Any] = []
+"""The classes that routes refer to."""
 
 
-def document(endpoints: Sequence[Endpoint], public_url: str | None) -> Schema:
-    kinds = [Problem, InferenceError, *(kind for each in endpoints for kind in _kinds(each))]
-    schemas, components = _schemas(list(dict.fromkeys(kinds)))
-    paths: dict[str, Schema] = {}
-    for endpoint in endpoints:
-        paths.setdefault(endpoint.path, {})[endpoint.method.lower()] = _operation(endpoint, schemas)
-    about = metadata("plserve")
-    return {
-        "openapi": "3.1.0",
-        "info": {"title": "plserve", "version": about["Version"], "description": about["Summary"]},
-        "servers": [{"url": public_url or "/"}],
-        "paths": paths,
-        "components": {
-            "schemas": components,
-            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
-        },
-    }
+def takes(bodies: Mapping[str, Any], examples: Mapping[str, Any] | None = None) -> Schema:
+    """For `openapi_extra=`: the class of the body by media type, None for text or bytes."""
+    content = _content(bodies)
+    if examples:
+        content[JSON]["examples"] = {name: {"value": body} for name, body in examples.items()}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def gives(
+    kind: Any, *others: str, status: int = 200, errors: Sequence[int] = ()
+) -> dict[int | str, Schema]:
+    """For `responses=`: the JSON reply's class, other media types, and the less usual errors."""
+    content = _content(({JSON: kind} if kind else {}) | dict.fromkeys(others))
+    return {status: {"content": content} if content else {}} | {error: {} for error in errors}
+
+
+def page_of(item: Any) -> type[BaseModel]:
+    return create_model(
+        f"{item.__name__}Page",
+        __doc__="Part of a listing.",
+        __config__=ConfigDict(defer_build=True),
+        items=(list[item], Field(description="Newest first; aliases by name.")),
+        next=(str | None, Field(description="The `cursor` of the next page; null on the last.")),
+    )
+
+
+def operation_id(route: APIRoute) -> str:
+    method = min(route.methods or [""]).lower()
+    return re.sub(r"\W+", "_", method + route.path_format).strip("_")
+
+
+def complete(document: Schema, routes: Sequence[BaseRoute]) -> None:
+    """Add each operation's role and errors, and the schemas of the named classes."""
+    for route in iter_route_contexts(routes):
+        for method, operation in document["paths"].get(route.path_format, {}).items():
+            if method.upper() in (route.methods or ()):
+                _complete_operation(operation, method, route)
+    together: Any = GenericAlias(tuple, tuple(dict.fromkeys(_named)))
+    whole = TypeAdapter(together).json_schema(ref_template=_REFERENCE, schema_generator=_Generator)
+    schemas = document["components"].setdefault("schemas", {})
+    schemas |= whole["$defs"]
+    for replaced_by_problem in ("HTTPValidationError", "ValidationError"):
+        schemas.pop(replaced_by_problem, None)
+
+
+def _complete_operation(operation: Schema, method: str, route: RouteContext) -> None:
+    role, path = role_of(route), route.path or ""
+    first_line, _, description = operation.get("description", "").partition("\n\n")
+    needs = f"Needs the role `{role}`." if role else "Needs no key."
+    operation["summary"] = route.summary or first_line or operation["summary"]
+    operation["description"] = f"{route.description if route.summary else description}\n\n{needs}"
+    operation["security"] = [{"key": []}, {}] if role else []
+    for parameter in operation.get("parameters", ()):
+        # A query has no null: the parameter is left out instead.
+        if parameter["schema"].get("anyOf", [])[1:] == [{"type": "null"}]:
+            parameter["schema"] = parameter["schema"]["anyOf"][0]
+
+    errors = {403, 422, *(int(each) for each in operation["responses"] if each.isdigit())}
+    errors.update([401, 500, 503] if role else [], [400, 413, 415] if method != "get" else [])
+    errors.update([404] if "{" in path else [])
+    inference = problems.is_inference_path(path)
+    content = _content({JSON: InferenceError} if inference else {problems.MEDIA_TYPE: Problem})
+    for status in sorted(each for each in errors if each >= 400):
+        operation["responses"][str(status)] = {"description": responses[status], "content": content}
+
+
+def _content(kinds: Mapping[str, Any]) -> Schema:
+    return {media: {"schema": _schema(kind, media)} for media, kind in kinds.items()}
+
+
+def _schema(kind: Any, media_type: str) -> Schema:
+    if kind is None:
+        return {"type": "string"} | ({} if media_type.startswith("text/") else {"format": "binary"})
+    if members := get_args(kind):
+        return {"anyOf": [_schema(member, media_type) for member in members]}
+    _named.append(kind)
+    return {"$ref": _REFERENCE.format(model=kind.__name__)}
 
 
 class _Generator(GenerateJsonSchema):
@@ -61,93 +128,3 @@ def _own_descriptions(kind: Any) -> dict[str, str]:
     adapter = TypeAdapter(tuple[kind], config=ConfigDict(use_attribute_docstrings=True))
     fields = adapter.json_schema()["$defs"][kind.__name__]["properties"]
     return {name: field["description"] for name, field in fields.items() if "description" in field}
-
-
-def _kinds(endpoint: Endpoint) -> Iterator[Any]:
-    for by_media_type in (endpoint.bodies, *endpoint.replies.values()):
-        yield from filter(None, by_media_type.values())
-
-
-def _schemas(kinds: list[Any]) -> tuple[dict[Any, Schema], Schema]:
-    """Each kind's schema, and the named schemas that they refer to."""
-    together: Any = GenericAlias(tuple, tuple(kinds))
-    whole = TypeAdapter(together).json_schema(
-        ref_template="#/components/schemas/{model}", schema_generator=_Generator
-    )
-    return dict(zip(kinds, whole["prefixItems"], strict=True)), whole["$defs"]
-
-
-def _operation(endpoint: Endpoint, schemas: Mapping[Any, Schema]) -> Schema:
-    summary, _, description = (inspect.getdoc(endpoint.handler) or "").partition("\n\n")
-    role = f"Needs the role `{endpoint.role}`." if endpoint.role else "Needs no key."
-    error_form = (
-        {JSON: InferenceError}
-        if problems.is_inference_path(endpoint.path)
-        else {problems.MEDIA_TYPE: Problem}
-    )
-    replies = {**endpoint.replies, **dict.fromkeys(_error_statuses(endpoint), error_form)}
-    operation = {
-        "operationId": re.sub(r"\W+", "_", f"{endpoint.method.lower()}{endpoint.path}").strip("_"),
-        "tags": [endpoint.tag],
-        "summary": summary,
-        "description": f"{description}\n\n{role}".strip(),
-        "security": [{"key": []}, {}] if endpoint.role else [],
-        "parameters": list(_parameters(endpoint)),
-        "responses": {
-            str(status): {"description": responses[status]}
-            | ({"content": _content(forms, schemas)} if forms else {})
-            for status, forms in replies.items()
-        },
-    }
-    if endpoint.bodies:
-        content = _content(endpoint.bodies, schemas)
-        if endpoint.examples:
-            content[JSON]["examples"] = {
-                name: {"value": value} for name, value in endpoint.examples.items()
-            }
-        operation["requestBody"] = {"required": True, "content": content}
-    return operation
-
-
-def _content(forms: Mapping[str, Any], schemas: Mapping[Any, Schema]) -> Schema:
-    return {
-        media_type: {
-            "schema": schemas[kind] if kind else _TEXT if media_type.startswith("text/") else _BYTES
-        }
-        for media_type, kind in forms.items()
-    }
-
-
-def _error_statuses(endpoint: Endpoint) -> list[int]:
-    statuses = {403, 422, *endpoint.errors}
-    if endpoint.role:
-        statuses |= {401, 500, 503}
-    if endpoint.method != "GET":
-        statuses |= {400, 413, 415}
-    if "{" in endpoint.path:
-        statuses.add(404)
-    return sorted(statuses)
-
-
-def _parameters(endpoint: Endpoint) -> Iterator[Schema]:
-    for name in re.findall(r"{(\w+)}", endpoint.path):
-        yield {"name": name, "in": "path", "required": True, "schema": _TEXT} | PATH_PARAMETERS[
-            name
-        ]
-    if endpoint.query:
-        query = endpoint.query.model_json_schema(schema_generator=_Generator)
-        for name, schema in query["properties"].items():
-            yield {
-                "name": name,
-                "in": "query",
-                "required": name in query.get("required", ()),
-                "description": schema.pop("description"),
-                "schema": _without_null(schema),
-            }
-    for name, description in endpoint.headers.items():
-        yield {"name": name, "in": "header", "description": description, "schema": _TEXT}
-
-
-def _without_null(schema: Schema) -> Schema:
-    """A query has no null: the parameter is left out instead."""
-    return schema["anyOf"][0] if schema.get("default", ...) is None else schema

@@ -2,14 +2,23 @@
 
 import asyncio
 from http.client import responses
+from typing import Any
 
 import orjson
-from starlette.responses import Response
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import iter_route_contexts
+from starlette.exceptions import HTTPException
+from starlette.routing import compile_path
 
 from plserve import errors
+from plserve.api.state import state_of
+from plserve.runtime.logs import fault
 from plserve.schemas.replies import InferenceError, Problem
 from plserve_models.errors import Cancelled, PlserveError, UnusableInput
+from plserve_models.options.faults import explained
 
+EXPECTED = (PlserveError, HTTPException, RequestValidationError)
 MEDIA_TYPE = "application/problem+json"
 RETRY_SECONDS = 2
 _MOST_DETAIL_BYTES = 3000
@@ -34,8 +43,34 @@ STATUSES: dict[type[Exception], int] = {
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": str(RETRY_SECONDS)}}
 
 
+async def handle(request: Request, error: BaseException) -> Response:
+    """Answer any exception with a problem, and add its code to the log line."""
+    path = request.scope["path"]
+    headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
+    if isinstance(error, RequestValidationError):
+        faults: list[Any] = [each | {"loc": each["loc"][1:]} for each in error.errors()]
+        body = error.body if isinstance(error.body, dict) else {}
+        given = {**request.path_params, **request.query_params, **body}
+        error = explained(faults, given, "this call")
+    elif isinstance(error, HTTPException) and error.status_code == 405:
+        headers["Allow"] = ", ".join(_methods(request))
+        error = errors.WrongMethod(f"This route takes {headers['Allow']}.")
+    elif isinstance(error, HTTPException) and error.status_code == 404 and not _methods(request):
+        error = errors.NotFound("There is no such route. /docs lists them.", code="no_such_route")
+    found = problem(error)
+    logged = {"code": found.code} | (fault(error) if found.status == 500 else {})
+    state_of(request.scope).log_fields.update(logged)
+    response = problem_response(found, path)
+    response.headers.update(headers)
+    return response
+
+
 def problem(error: BaseException) -> Problem:
-    """Describe any exception. Only our own speak for themselves: others may quote the input."""
+    """Describe any exception. The text of an unexpected one is withheld: it may quote data."""
+    if isinstance(error, HTTPException):
+        title = responses.get(error.status_code, "Error")
+        code, detail = title.lower().replace(" ", "_"), str(error.detail)
+        return Problem(title=title, status=error.status_code, code=code, detail=detail, field=None)
     if isinstance(error, MemoryError):
         error = errors.Busy("The machine ran out of memory. Try again shortly, or send less.")
     if isinstance(error, asyncio.CancelledError):
@@ -65,6 +100,13 @@ def problem_response(found: Problem, path: str) -> Response:
 
 def is_inference_path(path: str) -> bool:
     return f"{path}/".startswith("/v2/")
+
+
+def _methods(request: Request) -> list[str]:
+    """The methods of all routes that match the path. Starlette names only the first route's."""
+    routes, path = iter_route_contexts(request.app.routes), request.scope["path"]
+    matching = [each for each in routes if compile_path(each.path or "")[0].match(path)]
+    return sorted({method for each in matching for method in each.methods or ()} - {"HEAD"})
 
 
 def _clipped(text: str, most_bytes: int) -> str:

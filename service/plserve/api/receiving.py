@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from starlette.types import Receive
 
-from plserve.errors import TooLarge
+from plserve.errors import TooLarge, UnsupportedFormat
 from plserve.runtime.admission import Reservation
 from plserve.settings import MEGABYTE
 from plserve_models.errors import Cancelled
@@ -17,6 +17,10 @@ async def receive_body(
 
     Memory is reserved as the bytes arrive, so a slow client holds only what it has sent.
     """
+    if headers.get(b"content-encoding", b"").lower() not in (b"", b"identity"):
+        raise UnsupportedFormat(
+            "Content-Encoding is not supported. Upload a gzipped table as the field `file`."
+        )
     declared = int(headers.get(b"content-length", 0))
     _check_size(declared, most_bytes)
     memory.check(declared)

@@ -1,12 +1,12 @@
-"""Who may call: local programs until a key exists, and from then on the holders of keys."""
+"""The first key of a store, and the check of a key's role."""
 
 from collections.abc import Iterator
 
 from plserve.errors import Forbidden, Unauthorized
-from plserve.operations.context import NotQuick, Service, open_store
+from plserve.operations.context import open_store
 from plserve.schemas.requests import Role
 from plserve.settings import Settings
-from plserve.store import ENVIRONMENT_KEY, LOCAL_KEY, Actor, Key, new_store_notice, same_secret
+from plserve.store import LOCAL_KEY, Actor, Key, new_store_notice
 
 
 def prepare_store(settings: Settings) -> Iterator[str]:
@@ -22,38 +22,12 @@ def prepare_store(settings: Settings) -> Iterator[str]:
             yield f"Made an admin key, which will not be shown again: {key}"
 
 
-def may_be_open(settings: Settings) -> bool:
-    """Whether the settings let local programs in for as long as no key has been made."""
-    return settings.local_only and not settings.api_key
-
-
-def is_open(service: Service, quick: bool) -> bool:
-    if not may_be_open(service.settings):
-        return False
-    keys = service.store.keys
-    made = keys.cached_ever_made() if quick else keys.ever_made()
-    if made is None:
-        raise NotQuick
-    return not made
-
-
-def identify(service: Service, quick: bool, secret: str | None) -> Key:
-    if is_open(service, quick):
-        return LOCAL_KEY
-    if not secret:
-        raise Unauthorized("This service needs a key. Send it as `Authorization: Bearer KEY`.")
-    if service.settings.api_key and same_secret(secret, service.settings.api_key):
-        return ENVIRONMENT_KEY
-    keys = service.store.keys
-    key = keys.cached_authenticate(secret) if quick else keys.authenticate(secret)
+def require(key: Key | None, role: Role) -> Key:
     if key is None:
-        raise NotQuick
-    return key
-
-
-def require(key: Key, role: Role) -> None:
+        raise Unauthorized("This call needs a key.")
     if not key.allows(role):
         raise Forbidden(
             f"This call needs the role `{role}`, and the key has `{key.role}`. Use another key.",
             code="role_too_low",
         )
+    return key

@@ -12,7 +12,7 @@ _OVERRIDE = "Choose another model, or use `force` if this is meant."
 
 def move(context: Context, name: str, asked: AliasMove) -> Alias:
     """The model is loaded first: not even `force` moves an alias onto a damaged file."""
-    target = context.load(asked.model_id)
+    target = context.store.models.load(asked.model_id)
 
     def vet(present: Record | None) -> None:
         if present:

@@ -1,7 +1,7 @@
 """Put new samples through a stored model."""
 
 from plserve.operations import disclosure
-from plserve.operations.context import Context, NotQuick
+from plserve.operations.context import Context
 from plserve.operations.models import claim_view, reply_widths
 from plserve.operations.payloads import refuse_unused, required_data
 from plserve.readers.payload import Expected, Payload
@@ -19,7 +19,7 @@ from plserve_models.results import Components, Evaluation, Prediction
 _NOT_FOR_PREDICTION = ("exclude_samples",)
 _NOT_FOR_EVALUATION = ("sample_weight", *_NOT_FOR_PREDICTION)
 # Work that touches no more memory than this takes about a millisecond.
-_QUICK_BYTES = 2 * MEGABYTE
+_SMALL_BYTES = 2 * MEGABYTE
 _BYTES_PER_SAMPLE = 400
 
 
@@ -29,7 +29,7 @@ def predict(context: Context, payload: Payload) -> tuple[Loaded, Prediction]:
 
 
 def predict_data(context: Context, loaded: Loaded, data: Dataset) -> Prediction:
-    _claim(context, loaded, data)
+    context.memory.claim(_memory_needed(loaded, data))
     result = prediction.predict(loaded.model, data)
     context.service.metrics.count_samples(result.status)
     return result
@@ -40,7 +40,7 @@ def components(context: Context, payload: Payload, caller: Key) -> tuple[Loaded,
     data, _ = payload.read(expected)
     claim_view(context, loaded)
     if data is not None:
-        _claim(context, loaded, data)
+        context.memory.claim(_memory_needed(loaded, data))
     result = inspection.components(loaded.model, data, scored=disclosure.sees_samples(caller))
     return loaded, disclosure.of_components(result, caller)
 
@@ -49,7 +49,7 @@ def evaluate(context: Context, payload: Payload, caller: Key) -> tuple[Loaded, E
     """Test a model, and record the figures, though no sample's name, in the audit trail."""
     loaded, expected = _chosen_model(context, payload, labelled=True)
     data, _ = required_data(payload, expected)
-    _claim(context, loaded, data)
+    context.memory.claim(_memory_needed(loaded, data))
     result = prediction.evaluate(loaded.model, data)
     metrics = to_builtin(result.metrics)
     noted = {
@@ -63,12 +63,26 @@ def evaluate(context: Context, payload: Payload, caller: Key) -> tuple[Loaded, E
     return loaded, disclosure.of_evaluation(result, caller, has_ids=data.sample_ids is not None)
 
 
+def model_named(payload: Payload, *, labelled: bool = False) -> str:
+    """The ID or alias that a request names, once its other fields are checked."""
+    refuse_unused(payload, _NOT_FOR_EVALUATION if labelled else _NOT_FOR_PREDICTION)
+    return parse(ModelChoice, payload.fields).model_id
+
+
+def is_small(loaded: Loaded, data: Dataset) -> bool:
+    """Whether a prediction is so short that it may run on the event loop."""
+    summary = loaded.model.summary
+    holds_samples = loaded.model.predictor.fit.holds_samples
+    vectors = summary.n_samples if holds_samples else _numbers_per_sample(loaded)
+    model_bytes = 8 * vectors * (summary.n_features + len(data.X))
+    return _memory_needed(loaded, data) + model_bytes <= _SMALL_BYTES
+
+
 def _chosen_model(
     context: Context, payload: Payload, *, labelled: bool = False
 ) -> tuple[Loaded, Expected | None]:
-    """The model that a request names and, if a table is still to be read, what it wants of it."""
-    refuse_unused(payload, _NOT_FOR_EVALUATION if labelled else _NOT_FOR_PREDICTION)
-    loaded = context.load(parse(ModelChoice, payload.fields).model_id)
+    """The request's model and, if a table is still to be read, the columns that it needs."""
+    loaded = context.store.models.load(model_named(payload, labelled=labelled))
     if payload.data is not None:
         return loaded, None
     return loaded, expected_table(context, loaded, labelled=labelled)
@@ -76,21 +90,16 @@ def _chosen_model(
 
 def expected_table(context: Context, loaded: Loaded, *, labelled: bool = False) -> Expected:
     """How the model's training table was read, which guides the reading of later ones."""
-    if context.quick:
-        raise NotQuick
     columns = context.store.models.record(loaded.model_id)["columns"]
     return Expected.of(loaded.model, columns, labelled=labelled)
 
 
-def _claim(context: Context, loaded: Loaded, data: Dataset) -> None:
-    """Reserve memory for working copies of the samples, and for the reply."""
-    summary = loaded.model.summary
-    scores, outputs = reply_widths(summary)
-    numbers = scores + 3 * outputs
-    need = COPIES_TO_PREDICT * data.X.nbytes
-    need += len(data.X) * (_BYTES_PER_SAMPLE + BYTES_PER_WRITTEN_NUMBER * numbers)
-    if context.quick:
-        vectors = summary.n_samples if loaded.model.predictor.fit.holds_samples else numbers
-        if need + 8 * vectors * (summary.n_features + len(data.X)) > _QUICK_BYTES:
-            raise NotQuick
-    context.memory.claim(need)
+def _memory_needed(loaded: Loaded, data: Dataset) -> int:
+    """Bytes for working copies of the samples, and for the reply."""
+    per_sample = _BYTES_PER_SAMPLE + BYTES_PER_WRITTEN_NUMBER * _numbers_per_sample(loaded)
+    return COPIES_TO_PREDICT * data.X.nbytes + len(data.X) * per_sample
+
+
+def _numbers_per_sample(loaded: Loaded) -> int:
+    scores, outputs = reply_widths(loaded.model.summary)
+    return scores + 3 * outputs

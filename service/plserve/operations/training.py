@@ -1,6 +1,7 @@
 """Training and comparison: at once or as a job, and only once for an idempotency key."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -131,15 +132,15 @@ def _train(
 ) -> Record:
     data = study.data
     context.memory.claim(resources.memory_needed(data, options))
-    digest = context.service.threads.submit(data.sha256)
     work = context.work()
-    model = context.service.cluster.run(partial(training.train, data, options), work)
-    data_sha256 = digest.result()
+    with ThreadPoolExecutor(1) as beside:
+        digest = beside.submit(data.sha256)
+        model = context.service.cluster.run(partial(training.train, data, options), work)
     work.check()
     return context.store.models.save(
         model,
         context.actor,
-        data_sha256=data_sha256,
+        data_sha256=digest.result(),
         alias=naming.alias,
         description=naming.description,
         columns=study.columns,

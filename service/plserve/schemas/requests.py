@@ -93,7 +93,12 @@ class ModelChoice(Options):
 class Query(Options):
     """Query parameters, whose values arrive as text."""
 
-    model_config = ConfigDict(strict=False)
+    # FastAPI cannot take a deferred class as a parameter without a warning.
+    model_config = ConfigDict(strict=False, defer_build=False)
+
+
+class NamingQuery(Naming):
+    model_config = Query.model_config
 
 
 class ModelQuery(Query):

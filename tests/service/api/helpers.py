@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from fastapi.routing import APIRoute, iter_route_contexts
 
 from plserve.store import Actor
 from tests.servers import wait_for
@@ -77,6 +78,16 @@ def job_in(client, job, *states):
         return now["state"] in states and now
 
     return wait_for(arrived)
+
+
+def routes(client):
+    """The method and path of each route of the API."""
+    found = iter_route_contexts(client.app.routes)
+    return [
+        (min(each.methods), each.path)
+        for each in found
+        if isinstance(each.original_route, APIRoute)
+    ]
 
 
 def bearer(store, role, name=None):

@@ -2,10 +2,9 @@
 
 import pytest
 
-from plserve.api.routes import ENDPOINTS
 from plserve.client.decoding import decode, to_csv
 from plserve.schemas.replies import ModelComponents
-from tests.service.api.helpers import ASYNC, CSV, bearer, classes, job_in, ok
+from tests.service.api.helpers import ASYNC, CSV, bearer, classes, job_in, ok, routes
 
 N = 40
 ENGINES = [
@@ -31,9 +30,9 @@ def study(client, options):
 def test_no_reply_names_a_training_sample(client, options):
     lims, reader = study(client, options)
     paths = {
-        each.path.format(ref="m", version="1", id="j", name="m")
-        for each in ENDPOINTS
-        if each.method == "GET" and each.role and each.path != "/openapi.json"
+        path.format(ref="m", version="1", id="j", name="m")
+        for method, path in routes(client)
+        if method == "GET" and path != "/openapi.json"
     }
 
     def naming(key):

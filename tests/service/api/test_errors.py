@@ -6,9 +6,8 @@ import pytest
 
 from plserve import errors
 from plserve.api.problems import problem, problem_response
-from plserve.api.routes import ENDPOINTS
 from plserve_models import training
-from tests.service.api.helpers import classes, model_ids, ok, refused, train
+from tests.service.api.helpers import classes, model_ids, ok, refused, routes, train
 
 
 def test_unknown_routes_and_methods(client):
@@ -20,10 +19,10 @@ def test_unknown_routes_and_methods(client):
 
 
 def test_every_route_refuses_an_unknown_query_parameter(client):
-    for endpoint in ENDPOINTS:
-        path = re.sub(r"{\w+}", "x", endpoint.path)
-        reply = client.request(endpoint.method, f"{path}?colour=red")
-        assert reply.status_code == 422 and "colour" in reply.text, endpoint.path
+    for method, pattern in routes(client):
+        path = re.sub(r"{\w+}", "x", pattern)
+        reply = client.request(method, f"{path}?colour=red")
+        assert reply.status_code == 422 and "colour" in reply.text, pattern
 
 
 def test_every_route_refuses_an_unknown_field(client):

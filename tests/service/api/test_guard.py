@@ -4,9 +4,8 @@ import re
 
 import pytest
 
-from plserve.api.routes import ENDPOINTS
 from plserve.store import Actor
-from tests.service.api.helpers import ASYNC, bearer, classes, ok, refused
+from tests.service.api.helpers import ASYNC, bearer, classes, ok, refused, routes
 
 PUBLIC_URL = "https://lab.example.org/tools/pls"
 ADMIN = {"Authorization": "Bearer secret"}
@@ -32,13 +31,13 @@ BEYOND_PREDICT = {
 
 def test_each_route_against_each_role(client, service):
     keys = {role: bearer(service.store, role) for role in ROLES}
-    for endpoint in ENDPOINTS:
-        name, path = f"{endpoint.method} {endpoint.path}", re.sub(r"{\w+}", "x", endpoint.path)
+    for method, pattern in routes(client):
+        name, path = f"{method} {pattern}", re.sub(r"{\w+}", "x", pattern)
         for headers in ({}, {"Authorization": "Bearer wrong"}):
-            status = client.request(endpoint.method, path, headers=headers).status_code
+            status = client.request(method, path, headers=headers).status_code
             assert status == (200 if path in PUBLIC else 401), name
         for role in ROLES:
-            status = client.request(endpoint.method, path, headers=keys[role]).status_code
+            status = client.request(method, path, headers=keys[role]).status_code
             allowed = ROLES.index(role) >= ROLES.index(BEYOND_PREDICT.get(name, "predict"))
             assert status not in (401, 403, 500) if allowed else status == 403, (name, role)
 

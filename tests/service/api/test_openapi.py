@@ -29,7 +29,7 @@ def test_every_field_is_described_and_every_reference_resolves(client):
             assert about.get("description"), f"{name}.{field}"
     for operation in (each for path in document["paths"].values() for each in path.values()):
         assert operation["summary"]
-        assert all(parameter["description"] for parameter in operation["parameters"])
+        assert all(parameter["description"] for parameter in operation.get("parameters", ()))
 
 
 def test_examples_run_and_replies_match_their_schemas(client):

@@ -1,14 +1,14 @@
-"""Every endpoint, in the order in which the router tries them: predictions first."""
+"""The table of routers, in the order in which /docs lists them."""
 
 from plserve.api.routes import adapters, aliases, audit, jobs, models, predicting, status, training
 
-ENDPOINTS = [
-    *predicting.routes,
-    *adapters.routes,
-    *training.routes,
-    *jobs.routes,
-    *models.routes,
-    *aliases.routes,
-    *audit.routes,
-    *status.routes,
+ROUTERS = [
+    training.router,
+    predicting.router,
+    models.router,
+    aliases.router,
+    jobs.router,
+    audit.router,
+    adapters.router,
+    status.router,
 ]

@@ -1,31 +1,44 @@
 """The Open Inference Protocol and MLflow's scoring route, over the operation behind /predict."""
 
 from collections.abc import Callable
-from importlib.metadata import version
-from typing import Any
+from importlib import metadata
+from typing import Annotated, Any
 
-from starlette.responses import Response
+from fastapi import APIRouter, Depends, Header, Path, Request, Response
 
 from plserve import writers
 from plserve.api import examples, protocols
 from plserve.api.call import Call, json_response
-from plserve.api.endpoint import BINARY, CSV, JSON, Handler, Routes
+from plserve.api.dependencies import DataCall, PlainCall, Ref, needs
+from plserve.api.openapi import BINARY, CSV, JSON, gives, takes
 from plserve.errors import NotFound
 from plserve.operations.prediction import expected_table, predict_data
 from plserve.readers.bodies.mlflow import read_invocation
-from plserve.readers.bodies.oip import read_infer
+from plserve.readers.bodies.oip import InferRequest, read_infer
 from plserve.store import Loaded
+from plserve_models.results import Prediction
 
-routes = Routes("Other protocols", role="predict")
-_HEADER_LENGTH = "Inference-Header-Content-Length"
+router = APIRouter(tags=["Other protocols"])
+_JSON_LENGTH = "Inference-Header-Content-Length"
+_JsonLength = Annotated[
+    str | None,
+    Header(alias=_JSON_LENGTH, description="The length of the JSON, if binary entries follow it."),
+]
 
 
-def _on_model(method: str, end: str, **declared: Any) -> Callable[[Handler], Handler]:
+async def _version(version: Annotated[str, Path(description="The model's real ID.")]) -> None:
+    """Declares the parameter that `check_version` reads."""
+
+
+def _on_model(method: str, end: str, **declared: Any) -> Callable[[Any], Any]:
     """The protocol has each route on a model twice: with its version and without."""
 
-    def register(handler: Handler) -> Handler:
-        for start in ("/v2/models/{ref}", "/v2/models/{ref}/versions/{version}"):
-            routes.add(method, start + end, errors=(410,), **declared)(handler)
+    def register(handler: Any) -> Any:
+        for start, more in [("", []), ("/versions/{version}", [Depends(_version)])]:
+            path, dependencies = "/v2/models/{ref}" + start + end, [needs("predict"), *more]
+            router.add_api_route(
+                path, handler, methods=[method], dependencies=dependencies, **declared
+            )
         return handler
 
     return register
@@ -34,86 +47,86 @@ def _on_model(method: str, end: str, **declared: Any) -> Callable[[Handler], Han
 @_on_model(
     "POST",
     "/infer",
-    headers={_HEADER_LENGTH: "The length of the JSON, where binary entries follow it."},
-    bodies={JSON: protocols.InferenceRequest, BINARY: None},
-    examples=examples.INFER,
-    replies={200: {JSON: protocols.InferenceReply, BINARY: None}},
-    large_body=True,
-    runs="quick",
+    openapi_extra=takes({JSON: protocols.InferenceRequest, BINARY: None}, examples.INFER),
+    responses=gives(protocols.InferenceReply, BINARY, errors=[410]),
 )
-def infer(call: Call) -> Response:
+def infer(call: DataCall, ref: Ref, _: _JsonLength = None) -> Response:
     """Predict the rows of one tensor."""
-    loaded, limits = _model(call), call.context.read_limits()
-    request = read_infer(call.body, call.header(_HEADER_LENGTH.lower()), limits)
-    result = predict_data(call.context, loaded, request.data)
-    body, json_length = writers.infer_reply(result, request, call.path("ref"), loaded.model_id)
-    if json_length is None:
-        return Response(body, media_type=JSON)
-    return Response(body, headers={_HEADER_LENGTH: str(json_length)}, media_type=BINARY)
+    loaded, request = _model(call, ref), read_infer_request(call)
+    return infer_response(call, loaded, request, predict_data(call.context, loaded, request.data))
 
 
-@_on_model("GET", "", replies={200: {JSON: protocols.ModelMetadata}})
-def model_metadata(call: Call) -> Response:
+@_on_model("GET", "", responses=gives(protocols.ModelMetadata, errors=[410]))
+def model_metadata(call: PlainCall, ref: Ref) -> Response:
     """Get a model's input and output tensors."""
-    loaded = _model(call)
+    loaded = _model(call, ref)
     tensors = writers.model_tensors(loaded.model.summary, has_q=loaded.model.fitted.q is not None)
-    return json_response(
-        tensors, name=call.path("ref"), versions=[loaded.model_id], platform="plserve"
-    )
+    return json_response(tensors, name=ref, versions=[loaded.model_id], platform="plserve")
 
 
-@_on_model("GET", "/ready", replies={200: {JSON: protocols.ModelReady}})
-def model_ready(call: Call) -> Response:
+@_on_model("GET", "/ready", responses=gives(protocols.ModelReady, errors=[410]))
+def model_ready(call: PlainCall, ref: Ref) -> Response:
     """Check that a model can predict."""
-    _model(call)
-    return json_response(protocols.ModelReady(True, call.path("ref")))
+    _model(call, ref)
+    return json_response(protocols.ModelReady(True, ref))
 
 
-@routes.add("GET", "/v2", replies={200: {JSON: protocols.ServerMetadata}})
-def server_metadata(_: Call) -> Response:
+@router.get("/v2", dependencies=[needs("predict")], responses=gives(protocols.ServerMetadata))
+def server_metadata() -> Response:
     """Get the service's name, version and extensions."""
-    about = protocols.ServerMetadata("plserve", version("plserve"), ["binary_tensor_data"])
+    about = protocols.ServerMetadata("plserve", metadata.version("plserve"), ["binary_tensor_data"])
     return json_response(about)
 
 
-@routes.add("GET", "/v2/health/live", role=None, replies={200: {JSON: protocols.Live}}, runs="loop")
-def live(_: Call) -> Response:
+@router.get("/v2/health/live", responses=gives(protocols.Live))
+async def live() -> Response:
     """Check that the process is alive."""
     return json_response(protocols.Live(True))
 
 
-@routes.add(
-    "GET", "/v2/health/ready", role=None, replies={200: {JSON: protocols.Ready}}, errors=(503,)
-)
-def ready(call: Call) -> Response:
+@router.get("/v2/health/ready", responses=gives(protocols.Ready, errors=[503]))
+def ready(request: Request) -> Response:
     """Check that the database and the data folder answer."""
-    call.store.check()
+    request.app.state.service.store.check()
     return json_response(protocols.Ready(True))
 
 
-@routes.add(
-    "POST",
+@router.post(
     "/models/{ref}/invocations",
-    bodies={JSON: protocols.Invocation, CSV: None},
-    examples=examples.INVOCATION,
-    replies={200: {JSON: protocols.InvocationReply}},
-    errors=(410,),
-    large_body=True,
+    dependencies=[needs("predict")],
+    openapi_extra=takes({JSON: protocols.Invocation, CSV: None}, examples.INVOCATION),
+    responses=gives(protocols.InvocationReply, errors=[410]),
 )
-def invocations(call: Call) -> Response:
+def invocations(call: DataCall, ref: Ref) -> Response:
     """Predict samples in MLflow's scoring formats."""
-    loaded, limits = _model(call), call.context.read_limits()
+    loaded, limits = _model(call, ref), call.context.read_limits()
     expected = expected_table(call.context, loaded)
     data = read_invocation(call.content_type, call.body, limits, expected)
     result = predict_data(call.context, loaded, data)
     return Response(writers.invocation_reply(result), media_type=JSON)
 
 
-def _model(call: Call) -> Loaded:
-    loaded = call.context.load(call.path("ref"))
-    call.note(model_id=loaded.model_id)
-    if call.scope["path_params"].get("version", loaded.model_id) != loaded.model_id:
+def read_infer_request(call: Call) -> InferRequest:
+    return read_infer(call.body, call.header(_JSON_LENGTH), call.context.read_limits())
+
+
+def infer_response(call: Call, loaded: Loaded, asked: InferRequest, result: Prediction) -> Response:
+    ref = call.request.path_params["ref"]
+    body, json_length = writers.infer_reply(result, asked, ref, loaded.model_id)
+    if json_length is None:
+        return Response(body, media_type=JSON)
+    return Response(body, headers={_JSON_LENGTH: str(json_length)}, media_type=BINARY)
+
+
+def check_version(call: Call, loaded: Loaded) -> None:
+    call.log(model_id=loaded.model_id)
+    if call.request.path_params.get("version", loaded.model_id) != loaded.model_id:
         raise NotFound(
             f"This model's only version is its ID, {loaded.model_id}. Give that or none."
         )
+
+
+def _model(call: Call, ref: str) -> Loaded:
+    loaded = call.store.models.load(ref)
+    check_version(call, loaded)
     return loaded

@@ -1,40 +1,41 @@
 """Routes on aliases."""
 
-from starlette.responses import Response
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query, Response
 
 from plserve.api import examples
-from plserve.api.call import Call, json_response
-from plserve.api.endpoint import JSON, Routes
-from plserve.api.listings import page_of
+from plserve.api.call import json_response
+from plserve.api.dependencies import PlainCall, needs
+from plserve.api.openapi import JSON, gives, page_of, takes
 from plserve.operations import aliases
 from plserve.schemas.requests import AliasMove, Reason
 from plserve.store import Alias, Page
 
-routes = Routes("Aliases", role="admin")
+router = APIRouter(tags=["Aliases"], dependencies=[needs("predict")])
+_Name = Annotated[str, Path(description="An alias.", openapi_examples=examples.ALIAS_NAME)]
 
 
-@routes.add("GET", "/aliases", role="predict", replies={200: {JSON: page_of(Alias)}})
-def list_aliases(call: Call) -> Response:
+@router.get("/aliases", responses=gives(page_of(Alias)))
+def list_aliases(call: PlainCall) -> Response:
     """List all aliases."""
     return json_response(Page(call.store.aliases.all(), None))
 
 
-@routes.add(
-    "PUT",
+@router.put(
     "/aliases/{name}",
-    bodies={JSON: AliasMove},
-    examples=examples.ALIAS,
-    replies={200: {JSON: Alias}},
-    errors=(409, 410, 507),
+    dependencies=[needs("admin")],
+    openapi_extra=takes({JSON: AliasMove}, examples.ALIAS),
+    responses=gives(Alias, errors=[409, 410, 507]),
 )
-def set_alias(call: Call) -> Response:
+def set_alias(call: PlainCall, name: _Name) -> Response:
     """Create or move an alias. It holds from the next request on."""
-    return json_response(aliases.move(call.context, call.path("name"), call.fields(AliasMove)))
+    return json_response(aliases.move(call.context, name, call.fields(AliasMove)))
 
 
-@routes.add("DELETE", "/aliases/{name}", query=Reason, replies={204: {}}, errors=(507,))
-def delete_alias(call: Call) -> Response:
+@router.delete(
+    "/aliases/{name}", dependencies=[needs("admin")], status_code=204, responses={507: {}}
+)
+def delete_alias(call: PlainCall, name: _Name, query: Annotated[Reason, Query()]) -> None:
     """Remove an alias. Its model stays."""
-    reason = call.fields(Reason).reason
-    call.store.aliases.delete(call.path("name"), call.context.actor, reason=reason)
-    return Response(status_code=204)
+    call.store.aliases.delete(name, call.context.actor, reason=call.with_body(query).reason)

@@ -1,37 +1,40 @@
 """Routes that follow and cancel jobs. A key sees its own jobs, and an admin key all."""
 
-from starlette.responses import Response
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query, Response
 
 from plserve.api.call import Call, json_response
-from plserve.api.endpoint import JSON, Routes
-from plserve.api.listings import page_of
+from plserve.api.dependencies import PlainCall, needs
+from plserve.api.openapi import gives, page_of
 from plserve.schemas.requests import JobFilter
 from plserve.store import Job
 from plserve_models.options import Options
 
-routes = Routes("Jobs", role="predict")
+router = APIRouter(tags=["Jobs"], dependencies=[needs("predict")])
+_JobId = Annotated[str, Path(description="A job's ID.")]
 
 
-@routes.add("GET", "/jobs", query=JobFilter, replies={200: {JSON: page_of(Job)}})
-def list_jobs(call: Call) -> Response:
+@router.get("/jobs", responses=gives(page_of(Job)))
+def list_jobs(call: PlainCall, query: Annotated[JobFilter, Query()]) -> Response:
     """List this key's jobs, or for an admin all jobs."""
-    return json_response(call.store.jobs.page(owner=_owner(call), **vars(call.fields(JobFilter))))
+    return json_response(call.store.jobs.page(owner=_owner(call), **vars(query)))
 
 
-@routes.add("GET", "/jobs/{id}", replies={200: {JSON: Job}})
-def get_job(call: Call) -> Response:
+@router.get("/jobs/{id}", responses=gives(Job))
+def get_job(call: PlainCall, id: _JobId) -> Response:
     """Get a job's state, progress and result."""
-    return json_response(call.store.jobs.get(call.path("id"), owner=_owner(call)))
+    return json_response(call.store.jobs.get(id, owner=_owner(call)))
 
 
-@routes.add("DELETE", "/jobs/{id}", role="train", replies={200: {JSON: Job}}, errors=(507,))
-def cancel_job(call: Call) -> Response:
+@router.delete("/jobs/{id}", dependencies=[needs("train")], responses=gives(Job, errors=[507]))
+def cancel_job(call: PlainCall, id: _JobId) -> Response:
     """Cancel a job. One that has ended stays as it is."""
-    call.fields(Options)
-    job = call.store.jobs.cancel(call.path("id"), owner=_owner(call))
+    call.fields(Options)  # refuses any field
+    job = call.store.jobs.cancel(id, owner=_owner(call))
     call.context.service.jobs_changed.set()
     return json_response(job)
 
 
 def _owner(call: Call) -> str | None:
-    return None if call.scope["caller"].allows("admin") else call.context.actor.name
+    return None if call.caller.allows("admin") else call.caller.name

@@ -1,122 +1,94 @@
 """Routes on stored models: finding and reading them, retirement, export and import."""
 
 from dataclasses import replace
+from typing import Annotated
 
-from starlette.responses import HTMLResponse, Response
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import HTMLResponse
 
-from plserve.api.call import Call, json_response
-from plserve.api.endpoint import CSV, JSON, Routes
-from plserve.api.listings import page_of
+from plserve.api.call import json_response
+from plserve.api.dependencies import DataCall, PlainCall, Ref, needs
+from plserve.api.openapi import CSV, JSON, gives, page_of, takes
 from plserve.operations import disclosure, exports, models
 from plserve.readers.bodies.export import read_export
-from plserve.schemas import replies
-from plserve.schemas.requests import ModelFilter, Naming, Reason, Retirement, Thinning
+from plserve.schemas.replies import ModelExport, ModelFeatures, ModelRecord, ModelSamples
+from plserve.schemas.requests import ModelFilter, NamingQuery, Reason, Retirement, Thinning
 
-routes = Routes("Models", role="predict")
-_RECORD = {JSON: replies.ModelRecord}
+router = APIRouter(tags=["Models"], dependencies=[needs("predict")])
+_READ, _ADMIN = [needs("read")], [needs("admin")]
 
 
-@routes.add(
-    "GET", "/models", query=ModelFilter, replies={200: {JSON: page_of(replies.ModelRecord)}}
-)
-def list_models(call: Call) -> Response:
+@router.get("/models", responses=gives(page_of(ModelRecord)))
+def list_models(call: PlainCall, query: Annotated[ModelFilter, Query()]) -> Response:
     """List the models, newest first."""
-    page = call.store.models.page(**vars(call.fields(ModelFilter)))
-    shown = [disclosure.of_record(record, call.scope["caller"]) for record in page.items]
+    page = call.store.models.page(**vars(query))
+    shown = [disclosure.of_record(record, call.caller) for record in page.items]
     return json_response(replace(page, items=shown))
 
 
-@routes.add("GET", "/models/{ref}", replies={200: _RECORD})
-def get_model(call: Call) -> Response:
+@router.get("/models/{ref}", responses=gives(ModelRecord))
+def get_model(call: PlainCall, ref: Ref) -> Response:
     """Get a model's summary. The parts that name training samples need the role `read`."""
-    record = call.store.models.record(call.path("ref"))
-    return json_response(disclosure.of_record(record, call.scope["caller"]))
+    return json_response(disclosure.of_record(call.store.models.record(ref), call.caller))
 
 
-@routes.add(
-    "GET",
-    "/models/{ref}/samples",
-    role="read",
-    query=Thinning,
-    replies={200: {JSON: replies.ModelSamples, CSV: None}},
-    errors=(413,),
+@router.get(
+    "/models/{ref}/samples", dependencies=_READ, responses=gives(ModelSamples, CSV, errors=[413])
 )
-def samples(call: Call) -> Response:
+def samples(call: PlainCall, ref: Ref, query: Annotated[Thinning, Query()]) -> Response:
     """Get each training sample's fitted and held-out prediction, scores and distances."""
-    thin_to = call.fields(Thinning).thin_to
-    return call.table_or_json(*models.samples(call.context, call.path("ref"), thin_to))
+    return call.table_or_json(*models.samples(call.context, ref, query.thin_to))
 
 
-@routes.add(
-    "GET",
-    "/models/{ref}/features",
-    replies={200: {JSON: replies.ModelFeatures, CSV: None}},
-    errors=(413,),
-)
-def features(call: Call) -> Response:
+@router.get("/models/{ref}/features", responses=gives(ModelFeatures, CSV, errors=[413]))
+def features(call: PlainCall, ref: Ref) -> Response:
     """Get the features, most important first."""
-    return call.table_or_json(*models.features(call.context, call.path("ref")))
+    return call.table_or_json(*models.features(call.context, ref))
 
 
-@routes.add(
-    "GET", "/models/{ref}/report", role="read", replies={200: {"text/html": None}}, errors=(413,)
+@router.get(
+    "/models/{ref}/report", dependencies=_READ, response_class=HTMLResponse, responses={413: {}}
 )
-def report(call: Call) -> Response:
+def report(call: PlainCall, ref: Ref) -> Response:
     """Get the model's report, as one HTML file that opens offline."""
     from plserve.report import CONTENT_SECURITY_POLICY  # slow, and of no use at start-up
 
-    page = models.report(call.context, call.path("ref"))
+    page = models.report(call.context, ref)
     return HTMLResponse(page, headers={"Content-Security-Policy": CONTENT_SECURITY_POLICY})
 
 
-@routes.add(
-    "GET",
-    "/models/{ref}/export",
-    role="read",
-    replies={200: {JSON: replies.ModelExport}},
-    errors=(413,),
-)
-def export(call: Call) -> Response:
+@router.get("/models/{ref}/export", dependencies=_READ, responses=gives(ModelExport, errors=[413]))
+def export(call: PlainCall, ref: Ref) -> Response:
     """Get the whole model as JSON. A kernel SVM holds training samples, and needs `train`."""
-    return json_response(exports.export(call.context, call.path("ref"), call.scope["caller"]))
+    return json_response(exports.export(call.context, ref, call.caller))
 
 
-@routes.add(
-    "POST",
+@router.post(
     "/models/import",
-    role="admin",
-    query=Naming,
-    bodies={JSON: exports.ModelImport},
-    replies={201: _RECORD},
-    errors=(409, 507),
-    large_body=True,
+    dependencies=_ADMIN,
+    status_code=201,
+    openapi_extra=takes({JSON: exports.ModelImport}),
+    responses=gives(ModelRecord, status=201, errors=[409, 507]),
 )
-def import_model(call: Call) -> Response:
+def import_model(call: DataCall, query: Annotated[NamingQuery, Query()]) -> Response:
     """Check an export and store it under a new ID. The query's fields replace the export's."""
     exported = read_export(call.body, call.context.read_limits())
-    return call.created(exports.import_model(call.context, {**exported, **call.query}))
+    naming = query.model_dump(exclude_none=True)
+    return call.created(exports.import_model(call.context, {**exported, **naming}))
 
 
-@routes.add(
-    "DELETE", "/models/{ref}", role="admin", query=Retirement, replies={204: {}}, errors=(409, 507)
-)
-def retire(call: Call) -> Response:
+@router.delete("/models/{ref}", dependencies=_ADMIN, status_code=204, responses={409: {}, 507: {}})
+def retire(call: PlainCall, ref: Ref, query: Annotated[Retirement, Query()]) -> None:
     """Retire a model to which no alias points, or purge a retired one."""
-    asked, stored = call.fields(Retirement), call.store.models
+    asked, stored = call.with_body(query), call.store.models
     remove = stored.purge if asked.purge else stored.retire
-    remove(call.path("ref"), call.context.actor, reason=asked.reason)
-    return Response(status_code=204)
+    remove(ref, call.context.actor, reason=asked.reason)
 
 
-@routes.add(
-    "POST",
-    "/models/{ref}/restore",
-    role="admin",
-    query=Reason,
-    replies={200: _RECORD},
-    errors=(507,),
+@router.post(
+    "/models/{ref}/restore", dependencies=_ADMIN, responses=gives(ModelRecord, errors=[507])
 )
-def restore(call: Call) -> Response:
+def restore(call: PlainCall, ref: Ref, query: Annotated[Reason, Query()]) -> Response:
     """Put a retired model back into service."""
-    ref, reason = call.path("ref"), call.fields(Reason).reason
+    reason = call.with_body(query).reason
     return json_response(call.store.models.restore(ref, call.context.actor, reason=reason))

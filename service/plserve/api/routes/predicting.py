@@ -1,29 +1,31 @@
 """Routes that put samples through a model."""
 
-from starlette.responses import Response
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
 
 from plserve.api import bodies, examples
-from plserve.api.call import Call
-from plserve.api.endpoint import CSV, JSON, NPY, Routes
+from plserve.api.dependencies import DataCall, PlainCall, needs
+from plserve.api.openapi import CSV, NPY, gives, takes
 from plserve.operations import prediction
 from plserve.readers.payload import Payload
-from plserve.schemas import replies
-from plserve.schemas.requests import ModelChoice, ModelQuery
+from plserve.schemas.replies import ModelComponents, ModelEvaluation, ModelPrediction
+from plserve.schemas.requests import ModelQuery
 
-routes = Routes("Predict", role="predict", errors=(404, 410), large_body=True)
+router = APIRouter(tags=["Predict"], dependencies=[needs("predict")], responses={404: {}, 410: {}})
+_ModelInQuery = Annotated[ModelQuery, Query()]
+"""`Call.payload` merges it with the body's fields."""
+_ModelId = Annotated[
+    str, Query(description="The model, by ID or alias.", openapi_examples=examples.MODEL_NAME)
+]
 
 
-@routes.add(
-    "POST",
+@router.post(
     "/predict",
-    query=ModelQuery,
-    bodies=bodies.PREDICT | {NPY: None},
-    examples=examples.PREDICT,
-    replies={200: {JSON: replies.ModelPrediction, CSV: None}},
-    runs="quick",
-    reads_ahead=True,
+    openapi_extra=takes(bodies.PREDICT | {NPY: None}, examples.PREDICT),
+    responses=gives(ModelPrediction, CSV),
 )
-def predict(call: Call) -> Response:
+def predict(call: DataCall, _: _ModelInQuery) -> Response:
     """Predict samples, with a verdict on each.
 
     Columns are matched by name where both the model and the request have names. A sample that
@@ -32,42 +34,28 @@ def predict(call: Call) -> Response:
     return call.table_or_json(*prediction.predict(call.context, call.payload()))
 
 
-@routes.add(
-    "POST",
+@router.post(
     "/components",
-    query=ModelQuery,
-    bodies=bodies.COMPONENTS | {NPY: None},
-    examples=examples.COMPONENTS,
-    replies={200: {JSON: replies.ModelComponents, CSV: None}},
+    openapi_extra=takes(bodies.COMPONENTS | {NPY: None}, examples.COMPONENTS),
+    responses=gives(ModelComponents, CSV),
 )
-def components(call: Call) -> Response:
+def components(call: DataCall, _: _ModelInQuery) -> Response:
     """Get a model's loadings and coefficients, with the scores of new or training samples."""
-    return call.table_or_json(
-        *prediction.components(call.context, call.payload(), call.scope["caller"])
-    )
+    return call.table_or_json(*prediction.components(call.context, call.payload(), call.caller))
 
 
-@routes.add(
-    "GET",
-    "/components",
-    query=ModelChoice,
-    replies={200: {JSON: replies.ModelComponents, CSV: None}},
-)
-def own_components(call: Call) -> Response:
+@router.get("/components", responses=gives(ModelComponents, CSV))
+def own_components(call: PlainCall, model_id: _ModelId) -> Response:
     """Get a model's loadings and coefficients, and for the role `read` its training scores."""
-    payload = Payload(fields=dict(call.query))
-    return call.table_or_json(*prediction.components(call.context, payload, call.scope["caller"]))
+    payload = Payload(fields={"model_id": model_id})
+    return call.table_or_json(*prediction.components(call.context, payload, call.caller))
 
 
-@routes.add(
-    "POST",
+@router.post(
     "/evaluate",
-    query=ModelQuery,
-    bodies=bodies.EVALUATE,
-    examples=examples.EVALUATE,
-    replies={200: {JSON: replies.ModelEvaluation}},
-    errors=(404, 410, 507),
+    openapi_extra=takes(bodies.EVALUATE, examples.EVALUATE),
+    responses=gives(ModelEvaluation, errors=[507]),
 )
-def evaluate(call: Call) -> Response:
+def evaluate(call: DataCall, _: _ModelInQuery) -> Response:
     """Test a model on samples whose classes or values are known. The audit trail records it."""
-    return call.json(*prediction.evaluate(call.context, call.payload(), call.scope["caller"]))
+    return call.json(*prediction.evaluate(call.context, call.payload(), call.caller))

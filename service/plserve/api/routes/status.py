@@ -1,37 +1,37 @@
 """Routes on the service itself."""
 
-from typing import Any
-
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
-from starlette.responses import Response
 
-from plserve.api.call import Call, json_response
-from plserve.api.endpoint import JSON, Routes
+from plserve.api.call import json_response
+from plserve.api.dependencies import PlainCall, needs
+from plserve.api.openapi import gives
 from plserve.schemas.replies import Health
 
-routes = Routes("Service", role=None)
+router = APIRouter(tags=["Service"])
 
 
-@routes.add("GET", "/health", replies={200: {JSON: Health}}, runs="loop")
-def health(_: Call) -> Response:
+@router.get("/health", responses=gives(Health))
+async def health() -> Response:
     """Check that the process is alive."""
     return json_response(Health("ok"))
 
 
-@routes.add("GET", "/ready", replies={200: {JSON: Health}}, errors=(503,))
-def ready(call: Call) -> Response:
+@router.get("/ready", responses=gives(Health, errors=[503]))
+def ready(request: Request) -> Response:
     """Check that the database and the data folder answer."""
-    call.store.check()
+    request.app.state.service.store.check()
     return json_response(Health("ready"))
 
 
-@routes.add("GET", "/metrics", role="predict", replies={200: {"text/plain": None}})
-def metrics(call: Call) -> Response:
+@router.get("/metrics", dependencies=[needs("predict")], response_class=PlainTextResponse)
+def metrics(call: PlainCall) -> Response:
     """Get the counts of all workers, for Prometheus."""
     return Response(call.context.service.metrics.text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-@routes.add("GET", "/openapi.json", replies={200: {JSON: dict[str, Any]}})
-def openapi(call: Call) -> Response:
+@router.get("/openapi.json")
+def openapi(request: Request) -> Response:
     """Get this description of the API."""
-    return json_response(call.scope["app"].openapi())
+    return json_response(request.app.openapi())

@@ -1,12 +1,14 @@
 """Routes that learn from data."""
 
 import re
+from typing import Annotated
 
-from starlette.responses import Response
+from fastapi import APIRouter, Depends, Header, Response
 
 from plserve.api import bodies, examples
 from plserve.api.call import Call, json_response
-from plserve.api.endpoint import FORM, JSON, Routes
+from plserve.api.dependencies import DataCall, needs
+from plserve.api.openapi import FORM, gives, takes
 from plserve.operations import training
 from plserve.operations.payloads import refuse_unused
 from plserve.schemas.data_fields import Preview
@@ -15,47 +17,64 @@ from plserve.store import Job
 from plserve_models.options import Options, parse
 from plserve_models.results import Comparison
 
-_HEADERS = {
-    "Prefer": "`respond-async` runs the call as a job.",
-    "Idempotency-Key": "Any text of up to 255 characters. A retry with it gets the first answer.",
-}
-routes = Routes("Train", role="train", errors=(409, 410, 507), headers=_HEADERS, large_body=True)
+router = APIRouter(tags=["Train"])
+_OR_JOB = gives(Job, status=202, errors=[409, 410, 507])
 
 
-@routes.add(
-    "POST",
+async def _submission(
+    call: DataCall,
+    prefer: Annotated[
+        str | None, Header(alias="Prefer", description="`respond-async` runs the call as a job.")
+    ] = None,
+    key: Annotated[
+        str | None,
+        Header(
+            alias="Idempotency-Key",
+            description="Any text of up to 255 characters. A retry with it gets the first answer.",
+        ),
+    ] = None,
+) -> training.Submission:
+    as_job = "respond-async" in re.split(r"[\s,;]+", (prefer or "").lower())
+    return training.Submission(call.content_type, call.body, as_job, key)
+
+
+Submitted = Annotated[training.Submission, Depends(_submission)]
+
+
+@router.post(
     "/train",
-    bodies=bodies.TRAIN,
-    examples=examples.TRAIN,
-    replies={201: {JSON: ModelRecord}, 202: {JSON: Job}},
+    dependencies=[needs("train")],
+    status_code=201,
+    openapi_extra=takes(bodies.TRAIN, examples.TRAIN),
+    responses=gives(ModelRecord, status=201) | _OR_JOB,
 )
-def train(call: Call) -> Response:
-    """Train, validate and store a model."""
-    return _reply(call, training.train(call.context, _submission(call)))
+def train(call: DataCall, submission: Submitted) -> Response:
+    """Train, validate and store a model.
+
+    Run the first example first: it makes the model `example`, which the other routes' examples
+    use. To upload a table, choose `multipart/form-data` beside "Request body".
+    """
+    return reply(call, training.train(call.context, submission))
 
 
-@routes.add(
-    "POST",
+@router.post(
     "/compare",
-    bodies=bodies.COMPARE,
-    examples=examples.COMPARE,
-    replies={200: {JSON: Comparison}, 202: {JSON: Job}},
+    dependencies=[needs("train")],
+    openapi_extra=takes(bodies.COMPARE, examples.COMPARE),
+    responses=gives(Comparison) | _OR_JOB,
 )
-def compare(call: Call) -> Response:
+def compare(call: DataCall, submission: Submitted) -> Response:
     """Compare candidate models on the same folds or test set. No model is stored."""
-    return _reply(call, training.compare(call.context, _submission(call)))
+    return reply(call, training.compare(call.context, submission))
 
 
-@routes.add(
-    "POST",
+@router.post(
     "/preview",
-    role="predict",
-    bodies={FORM: bodies.UploadForm},
-    replies={200: {JSON: Preview}},
-    errors=(),
-    headers={},
+    dependencies=[needs("predict")],
+    openapi_extra=takes({FORM: bodies.UploadForm}),
+    responses=gives(Preview),
 )
-def preview(call: Call) -> Response:
+def preview(call: DataCall) -> Response:
     """See how a table is understood, before training on it."""
     payload = call.payload()
     refuse_unused(payload)
@@ -63,18 +82,14 @@ def preview(call: Call) -> Response:
     return json_response(payload.preview())
 
 
-def _submission(call: Call) -> training.Submission:
-    as_job = "respond-async" in re.split(r"[\s,;]+", (call.header("prefer") or "").lower())
-    return training.Submission(call.content_type, call.body, as_job, call.header("idempotency-key"))
-
-
-def _reply(call: Call, outcome: object) -> Response:
+def reply(call: Call, outcome: object) -> Response:
+    """201 for a new model's record, 202 for a job, and 200 for any other result."""
     if isinstance(outcome, training.Replayed):
-        response = _reply(call, outcome.answer)
+        response = reply(call, outcome.answer)
         response.headers["Idempotency-Replayed"] = "true"
         return response
     if isinstance(outcome, Job):
-        call.note(job_id=outcome.job_id)
+        call.log(job_id=outcome.job_id)
         headers = {"Location": call.link(f"/jobs/{outcome.job_id}")}
         response = json_response(outcome, 202)
         response.headers.update(headers | {"Preference-Applied": "respond-async"})
