@@ -37,9 +37,7 @@ def declare_train(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--like", metavar="MODEL", help="Start from this model's options, features and roles."
     )
-    parser.add_argument(
-        "--dry-run", action="store_true", help="Only show how the table is understood."
-    )
+    parser.add_argument("--dry-run", action="store_true", help="Only show how the table is read.")
     parser.add_argument(
         "--idempotency-key", metavar="TEXT", help="A rerun with this key makes no second model."
     )
@@ -54,7 +52,7 @@ def declare_train(parser: ArgumentParser) -> None:
 def declare_compare(parser: ArgumentParser) -> None:
     _learning(parser, "modelling.compare")
     parser.add_argument(
-        "--test", type=Path, metavar="FILE", help="Judge on this table in place of folds."
+        "--test", type=Path, metavar="FILE", help="Test on this table in place of folds."
     )
     add_flags(parser, "modelling", CompareOptions.model_fields)
     parser.epilog = (
@@ -149,7 +147,7 @@ def declare_jobs(parser: ArgumentParser) -> None:
     listing = _listing(action("list", "List the jobs, newest first."), "registry.list_jobs")
     add_flags(listing, "filters", requests.JobFilter.model_fields, without=_PAGING)
     for name, summary in (
-        ("show", "Show where a job stands."),
+        ("show", "Show a job's state."),
         ("wait", "Follow a job and show its result. Ctrl-C leaves it running."),
         ("cancel", "Cancel a job."),
     ):
@@ -161,14 +159,14 @@ def declare_audit(parser: ArgumentParser) -> None:
     listing = _listing(action("list", "Show who did what, newest first."), "registry.list_audit")
     _output(listing)
     add_flags(listing, "filters", requests.AuditFilter.model_fields, without=_PAGING)
-    verify = _remote(action("verify", "Recompute the chain of hashes."), "registry.verify_audit")
+    verify = _remote(action("verify", "Check that the trail is intact."), "registry.verify_audit")
     add_flags(verify, "check", requests.AuditCheck.model_fields)
 
 
 def declare_keys(parser: ArgumentParser) -> None:
     action = _actions(parser)
     create = _on_store(action("create", "Make a key and show it once."), "local.create_key")
-    create.add_argument("name", metavar="NAME", help="Stands for its holder in the audit trail.")
+    create.add_argument("name", metavar="NAME", help="The name that the audit trail shows.")
     create.add_argument(
         "--role",
         choices=get_args(requests.Role),

@@ -62,7 +62,7 @@ def _separation(subject: Subject) -> Figure | None:
         view = cloud(subject, points, layout, most=subject.points_per_response)
         line = _line([0, 0], box_around(points)[:, 1])
         views.append(replace(view, name=name, data=[*view.data, line]))
-    caption = "The boundary seen edge-on. With many features, even noise separates in training."
+    caption = "The boundary from the side. With many features, even noise separates in training."
     caption += first_of(len(names), len(subject.response_names), "classes")
     return Figure("Training samples and the separating line", caption, views)
 

@@ -59,7 +59,7 @@ def _per_class(subject: Subject, metrics: Metrics) -> ReportTable:
     rates = (metrics.sensitivity, metrics.specificity)
     return ReportTable(
         f"{subject.basis} results by class",
-        "Sensitivity is the share of a class that is found; specificity, of the rest kept out."
+        "Sensitivity: the share of a class that is found. Specificity: the same for all others."
         + first_of(len(names), len(subject.class_names), "classes"),
         ["Class", "Samples", "Sensitivity", "Specificity"],
         [

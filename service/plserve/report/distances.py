@@ -24,7 +24,7 @@ def parts(subject: Subject) -> list[Part]:
     t2_title, t2_axis = f"{subject.basis} T²", _reaching(t2, limits.t2)
     if q is None:
         title, points = "T² for each sample", by_sample(t2)
-        caption = "High samples are extreme. At full rank nothing is left over, so there is no Q."
+        caption = "A high T² is extreme. The components describe all of the data, so there is no Q."
         layout = axes("Sample, in the order sent", t2_title, y=t2_axis)
         layout["shapes"] = [rule("y", limits.t2, "T² limit")] if limits.t2 else []
     else:

@@ -86,7 +86,7 @@ def _press_table(
         if values is not None
     }
     rules = [", ".join(name for name, pick in picks.items() if pick == count) for count in counts]
-    cut = " Higher counts are listed only where picked." if len(counts) < len(errors) else ""
+    cut = " More components are listed only if chosen." if len(counts) < len(errors) else ""
     return ReportTable(
         "PRESS table",
         f"The marked row is in use; p over 0.10 means not clearly worse than the best.{cut}",
