@@ -39,7 +39,7 @@ class TableFields(Options):
     )
     ignore: str | list[str] | None = Field(default=None, description="Columns to leave out.")
     orientation: Literal["rows", "columns"] | None = Field(
-        default=None, description="Whether samples are rows or columns; by default told by names."
+        default=None, description="Whether samples are rows or columns; by default detected."
     )
     sheet: str | None = Field(default=None, description="The worksheet; by default the first.")
     encoding: str | None = Field(
@@ -50,11 +50,11 @@ class TableFields(Options):
         default=None, description="The decimal mark; needed only where 1,234 could be either."
     )
     header: bool | None = Field(
-        default=None, description="Whether the table has column names; by default told by looks."
+        default=None, description="Whether the table has column names; by default detected."
     )
     missing_values: str | list[str] | None = Field(
         default=None,
-        description="Cell texts that mean missing, beside empty, NA, N/A, #N/A and NaN.",
+        description="Cell texts that mean missing, besides empty, NA, N/A, #N/A and NaN.",
     )
 
 
@@ -128,7 +128,7 @@ class ModelFilter(Paging):
     )
     task: Task | None = Field(default=None, description="Only models for this task.")
     text: FreeText | None = Field(
-        default=None, description="Sought in the ID, aliases, description and target names."
+        default=None, description="Text to find in the ID, aliases, description and target names."
     )
     retired: bool = Field(default=False, description="List the retired models instead.")
 
