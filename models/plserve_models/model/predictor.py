@@ -23,14 +23,14 @@ _CELLS_AT_ONCE = 2**18
 
 @dataclass(frozen=True)
 class Applied:
-    """Results per row, NaN where it is rejected."""
+    """A predictor's results for n rows, with NaN in those that are rejected."""
 
     values: Floats | None
     distances: Distances
     imputed: Booleans
     rejected: Booleans
     departed: Booleans
-    """The row is far off in a feature that was constant in training."""
+    """Whether the row has a far value in a feature that was constant in training."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +54,7 @@ class Predictor(Generic[EngineFit]):
         return Processed(self.scaling.apply(processed.X), processed.imputed, processed.rejected)
 
     def apply(self, X: Floats) -> Applied:
-        """Take some rows at a time, so that they stay in cache from the first step to the last."""
+        """Predict n rows as sent. Blocks of rows stay in cache from the first step to the last."""
         if X.size <= _CELLS_AT_ONCE:
             return self._apply(X)
         parts = [
@@ -77,11 +77,8 @@ class Predictor(Generic[EngineFit]):
     @np.errstate(all="ignore")
     def _apply(self, X: Floats) -> Applied:
         processed = self.processed(X)
-        Z, imputed, rejected = (
-            self.scaling.apply(processed.X),
-            processed.imputed,
-            processed.rejected,
-        )
+        Z = self.scaling.apply(processed.X)
+        imputed, rejected = processed.imputed, processed.rejected
         values, found = self.fit.values(Z), self.subspace.distances(Z)
         values = np.empty((len(Z), 0)) if values is None else np.ascontiguousarray(values)
         _blank_rejected(values, found.scores, found.t2, found.q, imputed, rejected)

@@ -1,4 +1,4 @@
-"""Share the cores among BLAS's threads, ours for passes over an array, and calls at once."""
+"""Share the cores among BLAS, our own threads for passes over an array, and concurrent calls."""
 
 import os
 from collections import deque
@@ -17,7 +17,7 @@ from threadpoolctl import OpenBLASController, ThreadpoolController
 from plserve_models.numerics.arrays import Floats, blocks
 
 CACHED_CELLS = 2**16
-"""Numbers that stay in a core's own cache between one step and the next."""
+"""How many numbers stay in one core's cache from one operation to the next."""
 
 CELLS_WORTH_A_THREAD = 2**20
 
@@ -65,10 +65,10 @@ def computing(threads: int = 1) -> Iterator[None]:
 
 
 def side_by_side(function: Callable[[_Block], _Result], blocks: Sequence[_Block]) -> list[_Result]:
-    """Run the blocks of one pass over an array on this thread and on the idle cores.
+    """Call `function` on each block of one pass over an array, on this thread and idle cores.
 
-    BLAS cannot share out copies, and shares narrow products badly. Unlike those of `Work.map`,
-    these blocks may write to shared arrays, and may last under a millisecond.
+    BLAS does not parallelise copies, and does so badly for narrow products. Unlike those of
+    `Work.map`, these blocks may write to shared arrays, and may last under a millisecond.
     """
     if len(blocks) < 2 or (threads := min(len(blocks), idle_cores())) < 2:
         return [function(block) for block in blocks]
@@ -81,19 +81,19 @@ def side_by_side(function: Callable[[_Block], _Result], blocks: Sequence[_Block]
         finally:
             deque(waiting, maxlen=0)  # After a fault, no thread begins another block.
 
-    assistants = []
+    futures = []
     with computing(threads):
         with suppress(RuntimeError):  # Pools take no work once the main thread has ended.
             for _ in range(threads - 1):
                 # The context carries NumPy's way of handling floating-point faults.
-                assistants.append(_pool().submit(copy_context().run, take_blocks))
+                futures.append(_pool().submit(copy_context().run, take_blocks))
         try:
             take_blocks()
         finally:
-            begun = [assistant for assistant in assistants if not assistant.cancel()]
+            begun = [future for future in futures if not future.cancel()]
             wait(begun)
-    for assistant in begun:
-        assistant.result()
+    for future in begun:
+        future.result()
     return [results[place] for place in range(len(blocks))]
 
 
@@ -106,7 +106,7 @@ def over_rows(function: Callable[[slice], _Result], X: Floats) -> list[_Result]:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    """Kept, since starting a thread takes longer than many a pass."""
+    """One lasting pool, since starting a thread takes longer than many passes do."""
     return ThreadPoolExecutor(cores(), "pass")
 
 
@@ -137,7 +137,7 @@ def _keep_freed_memory() -> None:
 
 
 def _forget_other_threads() -> None:
-    """A forked child has none of them, and would queue work for them without end."""
+    """Reset the pool after a fork: the child has none of its threads, so tasks would never run."""
     global _lock, _busy_threads
     _lock, _busy_threads = Lock(), 0
     _pool.cache_clear()

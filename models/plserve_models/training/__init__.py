@@ -32,7 +32,7 @@ from plserve_models.results import (
 )
 from plserve_models.results.verdict import NO_VALIDATION, NOT_VALIDATED, judged
 from plserve_models.training import advice, sample_selection
-from plserve_models.training.diagnosis import Diagnosis, calibrate, diagnose
+from plserve_models.training.diagnosis import Diagnosis, diagnose, fit_uncertainty
 from plserve_models.training.fitting import FittedPipeline, fit_pipeline, nested_predictions
 from plserve_models.training.recording import feature_record_of, observations_of
 from plserve_models.training.sample_selection import SampleSelection
@@ -270,7 +270,7 @@ def _with_nested(
     if options.searches and model.estimates:
         assert model.held_out is not None and model.uncertainty is not None
         t2 = model.held_out.t2[selection.fitted]
-        uncertainty, _ = calibrate(training_set, values, t2, model.uncertainty, options)
+        uncertainty, _ = fit_uncertainty(training_set, values, t2, model.uncertainty, options)
         model = replace(model, uncertainty=uncertainty)
     summary = replace(model.summary, nested=Assessment(metrics), warnings=warnings)
     return replace(model, summary=summary)

@@ -59,7 +59,7 @@ def diagnose(
 
     if findings.values is not None:
         assert isinstance(options, SupervisedOptions)
-        estimated, doubts = calibrate(
+        estimated, doubts = fit_uncertainty(
             training_set, findings.values, distances.t2, estimated, options
         )
         doubted = np.flatnonzero(doubts > 0)
@@ -80,7 +80,7 @@ def diagnose(
     )
 
 
-def calibrate(
+def fit_uncertainty(
     training_set: TrainingSet,
     values: Floats,
     t2: Floats,

@@ -26,9 +26,11 @@ _WIDEST = 1e200
 @final
 @dataclass(frozen=True, kw_only=True)
 class Uncertainty:
+    """What a model needs to give a new sample limits, intervals and probabilities."""
+
     limits: Limits
     half_widths: Annotated[Floats | None, Axes("m", optional=True)] = None
-    """Of the prediction interval of a sample with no leverage."""
+    """The half width of each response's prediction interval, for a sample with no leverage."""
     dof: float
     """The n - 1 that turns T2 into leverage. It counts rows, since weights have no unit."""
     sharpness: float | None = None
@@ -53,7 +55,7 @@ class Uncertainty:
         return lower, upper
 
     def probabilities(self, scores: Floats) -> Floats | None:
-        """n x K from class scores: never 0 or 1, and in the order of the scores."""
+        """n x K probabilities from n x K class scores: never 0 or 1, and in the scores' order."""
         if self.sharpness is None:
             return None
         return _probabilities(np.ascontiguousarray(scores), self.sharpness)
@@ -104,8 +106,8 @@ def limit(distances: Floats, alpha: float, n_independent: int) -> float:
     powered = np.exp(_POWERS[:, None] * logs)
     spreads = powered.std(axis=1, ddof=1)
     best = np.argmax(_POWERS * logs.mean() - np.log(spreads / _POWERS + 1e-300))
-    reach = _reach(1 - alpha, n_independent)
-    log_limit = np.log(powered[best].mean() + reach * spreads[best]) / _POWERS[best]
+    factor = _student_factor(1 - alpha, n_independent)
+    log_limit = np.log(powered[best].mean() + factor * spreads[best]) / _POWERS[best]
     # The margin keeps rounding from flagging samples that all lie at one distance.
     return float(size * np.exp(min(log_limit, 100)) * (1 + 1e-9))
 
@@ -114,24 +116,26 @@ def half_widths(errors: Floats, confidence: float, n_independent: int) -> Floats
     """m half widths from rows x m held-out errors, each already divided by its `widening`."""
     if min(confidence, 1 - confidence) * n_independent >= _ENOUGH_IN_THE_TAIL:
         return np.asarray(np.quantile(np.abs(errors.T), confidence, axis=1, method="weibull"))
-    reach = _reach((1 + confidence) / 2, n_independent)
-    return np.asarray(reach * np.sqrt((errors**2).mean(axis=0)))
+    factor = _student_factor((1 + confidence) / 2, n_independent)
+    return np.asarray(factor * np.sqrt((errors**2).mean(axis=0)))
 
 
-def _reach(level: float, n_independent: int) -> float:
-    """Student's prediction limit, in standard deviations, from held-out values.
+def _student_factor(level: float, n_independent: int) -> float:
+    """The one-sided Student's t prediction limit at `level`, in standard deviations.
 
-    They count as half as many, since they share training rows and helped to choose the model.
+    Held-out values count as half as many, since they share training rows and helped to choose the
+    model.
     """
     count = max(n_independent / 2, 1)
     return float(stdtrit(count, level) * np.sqrt(1 + 1 / count))
 
 
 def sharpness(scores: Floats, codes: Integers, weights: Floats, n_independent: int) -> float:
-    """Fit the softmax to rows x K held-out class scores, against smoothed targets.
+    """Temperature scaling: fit 1 / temperature to rows x K held-out class scores.
 
-    By Laplace's rule, n right answers leave a doubt of 1 in n + 2, however often they are repeated.
-    The result stays positive, so it cannot learn leave-one-out's bias against the absent class.
+    The targets are smoothed by Laplace's rule: n right answers leave a doubt of 1 in n + 2, however
+    often they are repeated. The result stays positive, so it cannot learn leave-one-out's bias
+    against the held-out class.
     """
     step = -(-scores.size // 200_000)  # one number needs no more rows than these
     scores, codes, weights = scores[::step], codes[::step], weights[::step]
