@@ -60,6 +60,7 @@ def test_a_predict_key_gets_results_without_the_training_plot(make_page, make_se
     ok(server.http.post("/train", json={"X": data.X.tolist(), "y": data.y, "alias": "m"}), 201)
     with Store.open(server.data_dir) as store:
         key = store.keys.create("bench", "predict", Actor("test"))
+        reader = store.keys.create("chemist", "read", Actor("test"))
     page = make_page(refusals=[401, 403])
     page.goto(f"{server.url}/#predict/m")
     give_key(page, key)
@@ -68,6 +69,11 @@ def test_a_predict_key_gets_results_without_the_training_plot(make_page, make_se
     expect(page.get_by_role("region", name="Predictions").locator("tbody tr")).to_have_count(3)
     expect(page.get_by_text("Among the training samples")).to_have_count(0)
     expect(page.get_by_text("needs the role")).to_have_count(0)
+
+    page.goto(f"{server.url}/#report/m")
+    expect(page.locator("#key-problem")).to_contain_text("needs the role")
+    give_key(page, reader)
+    drawn_report(page)
 
 
 def test_docs_can_try_a_call_with_a_key(page, base):

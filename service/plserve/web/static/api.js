@@ -12,15 +12,15 @@ export class Problem extends Error {
 
 export const modelPath = (ref) => `models/${encodeURIComponent(ref)}`;
 
-/** Returns the successful Response. Asks for a key, and tries again, whenever one is wanted. */
-export async function call(path, { headers = {}, ...request } = {}) {
+/** Returns the successful Response. On a status in `askOn`, asks for a key and tries again. */
+export async function call(path, { headers = {}, askOn = [401], ...request } = {}) {
   for (;;) {
     const key = currentKey();
     const authorised = key ? { ...headers, Authorization: `Bearer ${key}` } : headers;
     const response = await send(path, { ...request, headers: authorised });
     if (response.ok) return response;
     const problem = await problemIn(response);
-    if (response.status !== 401) throw problem;
+    if (!askOn.includes(response.status)) throw problem;
     const changedSince = currentKey() && currentKey() !== key;
     if (!changedSince && !(await askForKey(key ? problem.message : ""))) throw problem;
   }

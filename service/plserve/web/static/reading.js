@@ -10,9 +10,9 @@ export const openReport = latestOnly((signal, ref) =>
   showingProblems([byId("report")], async () => {
     const waiting = h("p", { class: "aside", role: "status" }, "Building the report…");
     fill(place, waiting);
-    const reply = await call(`${modelPath(ref)}/report`, { signal }).finally(() =>
-      waiting.remove(),
-    );
+    // A `predict` key lists models but may not see their reports, so ask for another.
+    const request = { signal, askOn: [401, 403] };
+    const reply = await call(`${modelPath(ref)}/report`, request).finally(() => waiting.remove());
     const srcdoc = await reply.text();
     // The sandbox keeps the report away from the page and its key.
     const sandbox = "allow-scripts allow-downloads allow-modals";
