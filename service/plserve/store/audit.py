@@ -115,9 +115,7 @@ class Audit:
         elif last != end.audit_hash or (end.highest or 0) > count:
             problem = f"The end of the trail, at entry {count}, is not the one that was written."
         elif not known:
-            problem = (
-                "No entry has the known hash: the trail was rewritten, or it is from another store."
-            )
+            problem = "No entry has the known hash. The trail was rewritten, or is another store's."
         return Verification(problem is None, count, last, problem)
 
     def _oldest_first(self, last_seq: int) -> Iterator[Row]:

@@ -136,9 +136,7 @@ class Models:
         query = query.order_by(aliased.desc(), models.c.seq.desc()).limit(_PRELOADED)
         with suppress(StoreUnavailable):
             for row in reversed(self._database.rows(query)):
-                with suppress(
-                    NotFound, Retired, ModelCorrupt
-                ):  # a call that needs it gets the error
+                with suppress(NotFound, Retired, ModelCorrupt):  # reported when a call needs it
                     self.load(row.model_id)
 
     def record(self, ref: str) -> Record:
