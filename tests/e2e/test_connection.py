@@ -103,3 +103,14 @@ def test_what_is_not_http_is_told_so_before_the_close(server, line):
     line.sendall(b"good morning\r\n\r\n")
     assert until_closed(line).startswith(b"HTTP/1.1 400 ")
     ok(server.http.get("/health"))
+
+
+@pytest.mark.parametrize(("kilobytes", "status"), [(60, b"200"), (65, b"400")])
+def test_a_head_has_a_limit(line, kilobytes, status):
+    line.sendall(head("GET /health", "Connection: close", f"Cookie: {'x' * kilobytes * 1024}"))
+    assert line.recv(100).split()[1] == status
+
+
+def test_a_head_that_never_ends_is_cut_off(line):
+    with pytest.raises(ConnectionError):
+        line.sendall(b"GET /health HTTP/1.1\r\nCookie: " + b"x" * 2**25)

@@ -80,7 +80,8 @@ def _complete_operation(operation: Schema, method: str, route: RouteContext) -> 
     first_line, _, description = operation.get("description", "").partition("\n\n")
     needs = f"Needs the role `{role}`." if role else "Needs no key."
     operation["summary"] = route.summary or first_line or operation["summary"]
-    operation["description"] = f"{route.description if route.summary else description}\n\n{needs}"
+    description = route.description if route.summary else description
+    operation["description"] = f"{description}\n\n{needs}".strip()
     operation["security"] = [{"key": []}, {}] if role else []
     for parameter in operation.get("parameters", ()):
         # A query has no null: the parameter is left out instead.

@@ -17,7 +17,7 @@ def move(context: Context, name: str, asked: AliasMove) -> Alias:
     def vet(present: Record | None) -> None:
         if present:
             _require_same_outputs(present, target)
-        _require_some_use(target)
+        _refuse_useless(target)
 
     return context.store.aliases.set(
         name,
@@ -25,12 +25,13 @@ def move(context: Context, name: str, asked: AliasMove) -> Alias:
         context.actor,
         reason=asked.reason,
         expected=asked.expected_model_id,
-        vet=None if asked.force else vet,
+        vet=vet,
+        force=asked.force,
     )
 
 
 def _require_same_outputs(present: Record, target: Loaded) -> None:
-    """Order counts, since callers read values and probabilities by position."""
+    """Require the same targets and classes in the same order, as callers read them by position."""
     summary = target.model.summary
     old, new = (
         (present["target_names"], present["classes"]),
@@ -45,7 +46,7 @@ def _require_same_outputs(present: Record, target: Loaded) -> None:
         )
 
 
-def _require_some_use(target: Loaded) -> None:
+def _refuse_useless(target: Loaded) -> None:
     verdict = target.model.summary.verdict
     if verdict.level == "useless":
         raise Conflict(

@@ -47,12 +47,12 @@ def of_record(record: Record, caller: Key) -> Record:
 
 
 def of_components(components: Components, caller: Key) -> Components:
-    """For components that hold the scores of the caller's own samples, or of none."""
+    """Withhold the dual coefficients, of which there is one for each training sample."""
     return components if sees_samples(caller) else replace(components, dual_coefficients=None)
 
 
 def of_evaluation(evaluation: Evaluation, caller: Key, *, has_ids: bool) -> Evaluation:
-    """Even without its text, `seen_in_training` would tell who took part in a study."""
+    """Withhold `seen_in_training`: even its code would tell who took part in a study."""
     if sees_samples(caller) or not has_ids:
         return evaluation
     others = [notice for notice in evaluation.warnings if notice.code != "seen_in_training"]

@@ -1,4 +1,4 @@
-"""Carry a model to another service, and notice if it was changed on the way."""
+"""Export and import models, with a checksum that shows any change on the way."""
 
 import hashlib
 import re
@@ -116,7 +116,7 @@ def _canonical(value: Any) -> Iterator[bytes]:
 
 
 def _as_numbers(value: Any) -> Floats | None:
-    """A number, a null, or an array or even nest of lists of them; None for anything else."""
+    """A number, a null or rectangular lists of them, as an array; None for anything else."""
     first = value
     while isinstance(first, list | tuple) and first:
         first = first[0]

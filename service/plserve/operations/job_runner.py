@@ -1,4 +1,4 @@
-"""Works off the store's queue of jobs, a few at a time, in every process that serves."""
+"""Runs the store's queued jobs, a few at a time, in every worker process."""
 
 import logging
 import random
@@ -28,7 +28,7 @@ class _Attempt:
 
 
 class JobRunner:
-    """One thread takes jobs and renews their leases; each job computes on its own."""
+    """One thread takes jobs and renews their leases; each job has a thread of its own."""
 
     def __init__(self, service: Service, describe: Callable[[BaseException], Problem]) -> None:
         self._service, self._jobs, self._describe = service, service.store.jobs, describe
@@ -47,7 +47,7 @@ class JobRunner:
         running = dict(self._running)
         for attempt in running.values():
             attempt.context.abandon()
-            with suppress(StoreUnavailable, DiskFull):  # then the lease lapses
+            with suppress(StoreUnavailable, DiskFull):  # The lease then expires by itself.
                 self._jobs.hand_back(attempt.lease)
         deadline = time.monotonic() + _STOP_SECONDS
         for thread in running:
@@ -91,10 +91,10 @@ class JobRunner:
             outcome = "succeeded"
         except Cancelled:
             outcome = "stopped"
-        except BaseException as error:  # a panic in a Rust library is no Exception
+        except BaseException as error:  # A panic in a Rust library is not an `Exception`.
             outcome, problem = "failed", self._describe(error)
             details = {"code": problem.code} | (fault(error) if problem.status == 500 else {})
-            with suppress(StoreUnavailable, DiskFull):  # then the lease lapses
+            with suppress(StoreUnavailable, DiskFull):  # The lease then expires by itself.
                 self._jobs.fail(lease, vars(problem))
         del self._running[current_thread()]
         self._service.jobs_changed.set()
@@ -111,7 +111,7 @@ class JobRunner:
         )
 
     def _compute(self, attempt: _Attempt) -> None:
-        """Where a plain call would be told to come back later, a job waits."""
+        """Run a job. Where a plain call would get 503, it waits and tries again."""
         context = attempt.context
         while True:
             context.work().check()

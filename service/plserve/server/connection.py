@@ -1,12 +1,14 @@
 """uvicorn's HTTP connection, adapted to the ways in which real clients behave.
 
 It declines offers of another protocol, answers a client that has closed its sending side, and
-drops clients that stall. It overrides private methods, so pyproject.toml bounds uvicorn's version.
+drops clients that stall or send too long a head. It overrides private methods, so pyproject.toml
+bounds uvicorn's version.
 """
 
 import asyncio
 import sys
 from functools import cache
+from itertools import chain
 from typing import Any, cast
 
 import httptools
@@ -18,6 +20,7 @@ _STALL_SECONDS = 60.0
 _LEAST_BYTES = 2**16
 """A body that brings less than this in `_STALL_SECONDS` has stalled."""
 _CHECKS_PER_STALL = 30
+_MOST_HEAD_BYTES = 2**16
 _MOST_OPEN_FILES = 2**13
 
 
@@ -39,9 +42,11 @@ class ServerConnection(HttpToolsProtocol):
     _sending_ended = False
     _stalled = False
     _body_bytes = 0
-    """Received since `_progress_at`."""
+    """Bytes of the body received since `_progress_at`."""
     _unsent_bytes = 0
-    """Of the reply, at the last check."""
+    """Bytes of the reply that were still unsent at the last check."""
+    _head_bytes: int | None = None
+    """Bytes of an unfinished head received after its first packet."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -56,9 +61,13 @@ class ServerConnection(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         self._unset_keepalive_if_required()
+        if self._head_bytes is not None:
+            self._head_bytes += len(data)
         while True:
             try:
                 self.parser.feed_data(data)
+                if (self._head_bytes or 0) > _MOST_HEAD_BYTES:
+                    break
                 return
             except httptools.HttpParserError:
                 break
@@ -84,7 +93,14 @@ class ServerConnection(HttpToolsProtocol):
 
     def on_message_begin(self) -> None:
         super().on_message_begin()
+        self._head_bytes = 0
         self._note_progress()
+
+    def on_headers_complete(self) -> None:
+        if len(self.url) + sum(map(len, chain(*self.headers))) > _MOST_HEAD_BYTES:
+            raise ValueError  # The parser reports it as an invalid request.
+        self._head_bytes = None
+        super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
         super().on_body(body)
@@ -136,7 +152,7 @@ class ServerConnection(HttpToolsProtocol):
 
     @property
     def _waits_for_app(self) -> bool:
-        """Whether the next move is the service's, so that the client's silence is no fault."""
+        """Whether the client is waiting for the service, and so has reason to be silent."""
         if not self._reply_is_due or self.transport.get_write_buffer_size():
             return False
         cycle = self.cycle
@@ -165,7 +181,7 @@ class ServerConnection(HttpToolsProtocol):
             self.transport.abort()
 
     def _drop_the_longest_silent(self) -> None:
-        """Make room for a new client. It is dropped itself if all others wait for replies."""
+        """Make room for a new client. If all others wait for replies, the new one is dropped."""
         everyone = cast(set[ServerConnection], self.connections)
         silent = (each for each in everyone if not each._waits_for_app)
         longest = min(silent, key=lambda each: each._progress_at)

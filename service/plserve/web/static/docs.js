@@ -1,11 +1,49 @@
 // Swagger UI on this service's own schema.
 
 const spec = await (await fetch("openapi.json")).json();
+
+const alternatives = (schema) =>
+  schema.$ref
+    ? alternatives(spec.components.schemas[schema.$ref.split("/").pop()])
+    : (schema.anyOf?.flatMap(alternatives) ?? [schema]);
+
+// Swagger UI draws no inputs for a choice of forms, and fills every input with a made-up value.
+// So it gets one form with the fields of all engines, each an empty text box or a file chooser.
+function plainForm(schema) {
+  const forms = alternatives(schema);
+  const properties = {};
+  for (const [name, field] of forms.flatMap((form) => Object.entries(form.properties))) {
+    const isFile = alternatives(field).some((each) => each.format === "binary");
+    const input = isFile ? { format: "binary" } : { default: "" };
+    properties[name] ??= { type: "string", description: field.description, ...input };
+  }
+  return { type: "object", properties, required: forms[0].required };
+}
+
+for (const operation of Object.values(spec.paths).flatMap(Object.values)) {
+  const form = operation.requestBody?.content["multipart/form-data"];
+  if (form) form.schema = plainForm(form.schema);
+}
+
+// An alias can be given only once. With an idempotency key, running the unchanged example that
+// gives one returns its first model again, and not 409.
+const naming = Object.values(
+  spec.paths["/train"].post.requestBody.content["application/json"].examples,
+).find((example) => example.value.alias);
+
+function makeRepeatable(request) {
+  if (request.url.endsWith("/train") && request.body === JSON.stringify(naming.value, null, 2)) {
+    request.headers["Idempotency-Key"] ??= "docs-example";
+  }
+  return request;
+}
+
 SwaggerUIBundle({
   // Calls go to wherever this page came from, under whatever sub-path.
   spec: { ...spec, servers: [{ url: new URL(".", location.href).href.replace(/\/$/, "") }] },
   dom_id: "#swagger-ui",
   deepLinking: true,
+  requestInterceptor: makeRepeatable,
   tryItOutEnabled: true,
   validatorUrl: null,
 });
