@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from typing import Annotated, Any, cast, get_args, get_origin
 
 from fastapi import Depends, Path, Request, params
+from fastapi.datastructures import QueryParams
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import RouteContext, iter_route_contexts
 from fastapi.security import HTTPBearer
@@ -40,17 +41,26 @@ def role_of(route: RouteContext) -> Role | None:
 
 async def check_request(request: Request) -> None:
     """Before every route: refuse too low a role, and a query that would be partly ignored."""
-    routes = iter_route_contexts(request.app.routes)
-    route = next(each for each in routes if each.original_route is request.scope["route"])
+    query, path = request.query_params, request.scope["path"]
+    if is_public(path) and not query:
+        return
+    # Only the route's context has the dependencies that `include_router` added.
+    route = next(
+        each
+        for each in iter_route_contexts(request.app.routes)
+        if each.original_route is request.scope["route"] and each.path_regex.match(path)
+    )
     if role := role_of(route):
         access.require(state_of(request.scope).caller, role)
-    if not (query := request.query_params):
-        return
+    if query:
+        _check_query(query, route)
+
+
+def _check_query(query: QueryParams, route: RouteContext) -> None:
     known: dict[str, Any] = {
         field.alias: field.field_info.annotation
         for field in get_flat_params(route.dependant)
-        if field.alias not in request.path_params
-        and not isinstance(field.field_info, params.Header)
+        if not isinstance(field.field_info, params.Path | params.Header)
     }
     for name, value in query.multi_items():
         if name not in known:

@@ -47,6 +47,7 @@ def client(tmp_path):
         return response
 
     app.include_router(router, prefix="/lab", dependencies=[needs("read"), Depends(site)])
+    app.include_router(router, prefix="/office")
     app.add_middleware(GZipMiddleware, minimum_size=1)
     with TestClient(app, base_url="http://127.0.0.1:8000") as client:
         yield client
@@ -72,6 +73,9 @@ def test_added_routes_need_a_key_and_admin_unless_they_name_a_role(client, servi
     note = {"url": "/lab/notes?site=north", "json": {"text": "Hi"}}
     refused(client.post(**note, headers=keys["predict"]), 403, "role_too_low")
     assert ok(client.post(**note, headers=keys["read"])) == {"text": "Hi, read"}
+    refused(
+        client.post("/office/notes", json={"text": ""}, headers=keys["read"]), 403, "role_too_low"
+    )
 
 
 def test_added_routes_are_in_openapi_with_their_role_and_errors(client):
