@@ -70,7 +70,8 @@ def _check_query(query: QueryParams, route: RouteContext) -> None:
                 code="unknown_option",
                 field=name[:60],
             )
-        if value != query[name] and list not in map(get_origin, alternatives(known[name])):
+        is_list = any(get_origin(kind) is list for kind in alternatives(known[name]))
+        if value != query[name] and not is_list:
             raise given_twice(name)
 
 

@@ -42,8 +42,8 @@ def gives(
     kind: Any, *others: str, status: int = 200, errors: Sequence[int] = ()
 ) -> dict[int | str, Schema]:
     """For `responses=`: the JSON reply's class, other media types, and the less usual errors."""
-    content = _content(({JSON: kind} if kind else {}) | dict.fromkeys(others))
-    return {status: {"content": content} if content else {}} | {error: {} for error in errors}
+    content = _content({JSON: kind} | dict.fromkeys(others))
+    return {status: {"content": content}, **{error: {} for error in errors}}
 
 
 def page_of(item: Any) -> type[BaseModel]:
