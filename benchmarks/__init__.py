@@ -1,4 +1,6 @@
 """Time plserve beside its peers, in one run and on the same work. Run with `make bench`."""
 
-# Before NumPy, as in the service, so that its setting for idle BLAS threads holds for both sides.
-import plserve_models  # noqa: F401
+from plserve.runtime import tuning
+
+# Before NumPy is imported, as in the server. It holds for both sides of a race.
+tuning.shorten_blas_spin()

@@ -79,7 +79,7 @@ def _run(row: Row, stage: Stage, multiply_rate: float) -> tuple[str, str]:
         traceback.print_exc()
         return "failed", table.row_without_outcome(row.name, "**failed**", type(error).__name__)
     ending = "met" if all(outcome.targets_met) else "missed"
-    ending = ending if outcome.targets_met else "had no peer"
+    ending = ending if outcome.targets_met else "had no target"
     return ending if outcome.agrees else "disagreed", table.row(row.name, outcome, multiply_rate)
 
 

@@ -44,8 +44,8 @@ class Race:
     tolerance: float | None = 1e-8
     """How far the numbers may differ, as a share of the largest; None where there are none."""
 
-    target: float = 1.0
-    """The least ratio of the peer's time to ours."""
+    target: float | None = 1.0
+    """The least ratio of the peer's time to ours; None where the ratio is only reported."""
     most_seconds: float | None = None
     most_memory: int | None = None
     most_output: int | None = None

@@ -50,7 +50,7 @@ def _line(cells: Iterable[str]) -> str:
 
 
 def _targets(race: Race) -> Iterable[str]:
-    if race.peers:
+    if race.peers and race.target:
         yield f"{round(race.target, 2):g}x"
     if race.most_seconds:
         yield f"{race.most_seconds:g} s"

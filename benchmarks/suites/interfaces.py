@@ -62,6 +62,8 @@ def _train(stage: Stage, form: str, n: int, p: int) -> Race:
         ours=server.upload("/train", file, **options).send,
         peers={"pandas and scikit-learn": rmse},
         our_values=lambda reply: json.loads(reply)["validation"]["metrics"]["rmse"],
+        # On so small a table the time is that of storing the model, which the peer does not do.
+        target=None if n * p <= 1000 else 1,
         memory=server.memory,
     )
 

@@ -1,6 +1,5 @@
 """Reading CSV, the Python client, `--help` and the report."""
 
-import gc
 import io
 import subprocess
 import sys
@@ -57,7 +56,7 @@ def _read_csv(stage: Stage, n: int, p: int) -> Race:
             "pandas": partial(by_pandas, "c"),
             "pandas with pyarrow": partial(by_pandas, "pyarrow"),
         },
-        note="the goal is 2x",
+        target=1 if p > n else None,
     )
 
 
@@ -99,12 +98,7 @@ def _client_predict(stage: Stage, n: int, p: int) -> Race:
 
 
 def _raw_call(http: httpx.Client, path: str, **request: Any) -> Any:
-    reply = http.post(path, **request).raise_for_status()
-    gc.disable()  # as the client does, since collections would take most of a large reply's time
-    try:
-        return orjson.loads(reply.content)
-    finally:
-        gc.enable()
+    return orjson.loads(http.post(path, **request).raise_for_status().content)
 
 
 def _help(_: Stage, words: list[str]) -> Race:

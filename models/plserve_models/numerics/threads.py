@@ -11,7 +11,6 @@ from threading import Lock
 from typing import Any, TypeVar
 
 import joblib
-import numpy as np
 from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from plserve_models.numerics.arrays import Floats, blocks
@@ -56,7 +55,6 @@ def computing(threads: int = 1) -> Iterator[None]:
 
     BLAS threads collapse under contention and their limit is process-wide, so only this sets it.
     """
-    _keep_freed_memory()
     _add_busy_threads(threads)
     try:
         yield
@@ -125,15 +123,6 @@ def _add_busy_threads(count: int) -> None:
             library.set_num_threads(min(idle_cores(), max(1, cores() // _processes)))
         # threadpoolctl would ignore every other thread for as long as this one lives.
         OpenBLASController.clear_controlling_thread()
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """Spare small fits a page fault for every temporary array, which can double their time.
-
-    glibc hands freed memory straight back to the system until it has seen a block this large go.
-    """
-    np.empty(30 * 2**20, dtype=np.uint8)
 
 
 def _forget_other_threads() -> None:

@@ -50,9 +50,8 @@ class Uncertainty:
         """The lower and upper ends of the prediction intervals about n x m values."""
         if self.half_widths is None:
             return None, None
-        lower, upper = np.empty(values.shape), np.empty(values.shape)
-        _bound(values, self.half_widths, t2, float(self.dof), lower, upper)
-        return lower, upper
+        margins = self.half_widths * widening(t2, self.dof)
+        return values - margins, values + margins
 
     def probabilities(self, scores: Floats) -> Floats | None:
         """n x K probabilities from n x K class scores: never 0 or 1, and in the scores' order."""
@@ -63,25 +62,7 @@ class Uncertainty:
 
 def widening(t2: Floats, dof: float) -> Floats:
     """How much a sample's leverage widens its interval, with a last axis to broadcast over m."""
-    return _widening(t2, dof)[..., None]
-
-
-def _widening(t2: Floats, dof: float) -> Floats:
-    return np.sqrt(1 + np.minimum(t2, _MOST_LEVERAGE * dof) / dof)
-
-
-_widening_in_loops = compiled(_widening)
-
-
-@compiled
-def _bound(
-    values: Floats, half_widths: Floats, t2: Floats, dof: float, lower: Floats, upper: Floats
-) -> None:
-    for i in range(len(values)):
-        factor = _widening_in_loops(t2[i], dof)
-        for j in range(len(half_widths)):
-            margin = half_widths[j] * factor
-            lower[i, j], upper[i, j] = values[i, j] - margin, values[i, j] + margin
+    return np.sqrt(1 + np.minimum(t2, _MOST_LEVERAGE * dof) / dof)[..., None]
 
 
 def gross_outliers(distances: Floats) -> Booleans:

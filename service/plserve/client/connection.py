@@ -1,6 +1,5 @@
 """HTTP calls to one service, sent again only where that can do no harm."""
 
-import gc
 import os
 import random
 import re
@@ -168,16 +167,10 @@ def _authorization(api_key: str) -> dict[str, str]:
 
 def parsed(response: httpx.Response) -> Any:
     """The JSON of a successful reply."""
-    # Collections would take most of the time on a reply of many rows, and find nothing.
-    if collecting := gc.isenabled():
-        gc.disable()
     try:
         return orjson.loads(response.content)
     except orjson.JSONDecodeError:
         raise _refusal(response) from None
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _refusal(response: httpx.Response) -> ServiceError:

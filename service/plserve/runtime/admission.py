@@ -1,4 +1,4 @@
-"""What keeps a busy service alive: one memory budget, and a bounded line for long work."""
+"""Admission control: the memory budget of a worker, and its queue for training."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -14,7 +14,7 @@ from plserve.settings import MEGABYTE, Settings
 from plserve_models.numerics.work import Work
 
 BYTES_PER_WRITTEN_NUMBER = 48
-"""What a number in a reply takes: its float, and its text in a buffer that grows."""
+"""The memory for one number in a reply: its float and its text."""
 COPIES_TO_PREDICT = 3
 """Working copies of the samples that are put through a model."""
 
@@ -22,7 +22,7 @@ _SHARE_OF_MACHINE = 0.6
 _TIMES_SHORTER_TO_PASS = 10
 _LEAST_SECONDS = 1.0
 _CHECK_SECONDS = 0.25
-# So small a request is always let in: large ones must not starve a production line.
+# A request this small is always let in, so that large ones cannot block routine predictions.
 _PETTY_BYTES = MEGABYTE
 
 
@@ -99,10 +99,11 @@ class Reservation:
 
 
 def longest_to_start(running: Collection[float], most_running: int) -> float:
-    """The most estimated seconds of work that may start beside the `running` ones; 0 for none.
+    """The longest work that may start now, in estimated seconds; 0 if none may.
 
-    With all places taken, work may still start if it is far shorter than each that runs. So
-    only a few can pass at a time, and they end soon enough for long work to get its turn.
+    `running` holds the estimates of the work in progress. When all places are taken, new work
+    may still start if it is ten times shorter than each of those. Few calls can overtake in this
+    way, and they end soon, so long work still gets its turn.
     """
     if len(running) < most_running:
         return math.inf

@@ -69,7 +69,7 @@ class _Writer:
             self._lines.popleft()
 
     def _write(self, text: bytes) -> bool:
-        # Past Python's buffer, whose lock a blocked thread would hold against the exit.
+        # Not through Python's buffer: a thread stuck on its lock would block the exit.
         with suppress(OSError):
             while text and self._stream:
                 text = text[os.write(self._stream.fileno(), text) :]
@@ -92,7 +92,7 @@ def log(level: int, event: str, **fields: object) -> None:
 
 
 def tell(line: str) -> None:
-    """Print a line for people on standard output, apart from the log, if that can take it."""
+    """Print a line for people on standard output. It is dropped if that is blocked."""
     writer = _Writer(sys.stdout)
     writer.add(f"{line}\n".encode(errors="replace"))
     writer.flush()

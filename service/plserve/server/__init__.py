@@ -18,7 +18,7 @@ from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from plserve.errors import Conflict
-from plserve.runtime import logs
+from plserve.runtime import logs, tuning
 from plserve.runtime.meters import FOLDER_VARIABLE
 from plserve.server.connection import ServerConnection
 from plserve.settings import Settings
@@ -26,9 +26,6 @@ from plserve.settings import Settings
 if TYPE_CHECKING:
     from plserve.store import Store
 
-# A small prediction gives up the interpreter lock some dozens of times. Beside a busy thread,
-# Python's default would make it wait 5 ms for each.
-_SWITCH_SECONDS = 0.0002
 _MEMORY_FOLDER = "/dev/shm"
 # Enough to load the compiled loops. A new installation compiles them behind its first requests.
 _WARM_UP_SECONDS = 1.0
@@ -41,7 +38,7 @@ def serve(settings: Settings) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with _listen(settings) as listener:
         port = listener.getsockname()[1]
-        with _loading():
+        with tuning.loading():
             from plserve.operations.access import prepare_store
         for line in prepare_store(settings):
             logs.tell(line)
@@ -105,7 +102,7 @@ def _worker_app(settings: Settings) -> ASGIApp:
     logs.configure(settings.log_level)
     if parent := multiprocessing.parent_process():
         Thread(target=_stop_with, args=[parent], daemon=True).start()
-    with _loading():
+    with tuning.loading():
         from plserve.api import create_app
         from plserve_models.numerics.threads import share_among
 
@@ -115,19 +112,8 @@ def _worker_app(settings: Settings) -> ASGIApp:
         warming = Thread(target=_warm_up, args=[store], name="warm-up", daemon=True)
         warming.start()
         warming.join(_WARM_UP_SECONDS)
-    sys.setswitchinterval(_SWITCH_SECONDS)
+    tuning.switch_threads_often()
     return app
-
-
-@contextmanager
-def _loading() -> Iterator[None]:
-    """What the block loads stays for good, so the garbage collector need never look at it."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _warm_up(store: "Store") -> None:
@@ -136,7 +122,7 @@ def _warm_up(store: "Store") -> None:
 
     resources.warm_up()
     store.models.preload()
-    gc.freeze()  # for a compilation that outlasts `_loading`
+    gc.freeze()  # for a compilation that outlasts `tuning.loading`
 
 
 def _stop_with(parent: multiprocessing.process.BaseProcess) -> None:

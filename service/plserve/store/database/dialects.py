@@ -7,9 +7,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from plserve.store.database import LOCK_WAIT_SECONDS
 from plserve_models.errors import UnusableInput
 
-LOCK_WAIT_SECONDS = 10
 _CONNECT_SECONDS = 3
 _POOL: dict[str, Any] = {"pool_size": 8, "max_overflow": 8, "pool_timeout": 5}
 

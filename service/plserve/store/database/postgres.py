@@ -4,7 +4,7 @@ from typing import Any
 
 import psycopg
 
-from plserve.store.database.dialects import LOCK_WAIT_SECONDS
+from plserve.store.database import LOCK_WAIT_SECONDS
 
 ANSWER_SECONDS = LOCK_WAIT_SECONDS + 2.0
 

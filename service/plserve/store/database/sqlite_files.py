@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from plserve.errors import StoreCorrupt, StoreUnavailable
-from plserve.store.database.dialects import LOCK_WAIT_SECONDS
+from plserve.store.database import LOCK_WAIT_SECONDS
 from plserve.store.faults import corrupt, log, translated
 
 _QUICK_CHECK_SECONDS = 0.05

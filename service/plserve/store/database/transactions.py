@@ -11,7 +11,8 @@ from typing import Any, TypeAlias, TypeVar
 import sqlalchemy as sa
 
 from plserve.errors import DiskFull, StoreUnavailable
-from plserve.store.database.dialects import CLOCK, LOCK_WAIT_SECONDS
+from plserve.store.database import LOCK_WAIT_SECONDS
+from plserve.store.database.dialects import CLOCK
 from plserve.store.database.schema import head
 from plserve.store.database.sqlite_files import SqliteFiles
 from plserve.store.faults import translated
