@@ -116,6 +116,7 @@ def test_mlflow_csv():
             {"dataframe_records": [{"a": 1, "b": 2}, {"a": 3, "bb": 4}]},
             "Record 2 lacks the feature 'b' and has the unknown key 'bb'",
         ),
+        ({"instances": [{"a": "1", "b": "2"}, {"a": "3", "bb": "4.5"}]}, "unknown key 'bb'"),
         ({"instances": [{"u": [1], "v": [2]}]}, "one list with all the features"),
         ({"inputs": {"a": [1], "b": [2, 4]}}, "differ in length"),
         ({"dataframe_split": {"columns": ["a", "b"], "data": [["s", 1, 2]]}}, "Row 1"),

@@ -85,19 +85,30 @@ def test_a_database_too_damaged_to_open_says_so(data_dir, spoil):
 
 @pytest.mark.parametrize("condition", ["data_corrupted", "index_corrupted"])
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
-def test_damage_that_postgresql_reports_is_not_taken_for_an_outage(store, sql, save, condition):
-    sql(
-        f"CREATE FUNCTION fail() RETURNS trigger AS 'BEGIN RAISE {condition}; END' LANGUAGE plpgsql"
-    )
-    sql("CREATE TRIGGER damage BEFORE INSERT ON aliases EXECUTE FUNCTION fail()")
+def test_damage_that_postgresql_reports_is_found_and_named(store, sql, condition):
+    def spoil(table):
+        sql(f"DROP TABLE {table}; CREATE VIEW {table} AS SELECT fail() AS ctid")
+
+    sql(f"CREATE FUNCTION fail() RETURNS int AS 'BEGIN RAISE {condition}; END' LANGUAGE plpgsql")
+    assert store.audit.verify().ok
+    spoil("records")
+    assert "damaged" in store.audit.verify().problem
+    spoil("aliases")
     with pytest.raises(StoreCorrupt):
-        save(alias="oil")
-    assert store.models.page().items == []
+        store.check()
 
 
 def test_empty_folders_that_were_cleaned_away_come_back(store, data_dir, save):
-    for name in ("models", "jobs", "tmp"):
+    for name in ("jobs", "tmp"):
         (data_dir / name).rmdir()
     assert store.models.load(save())
     (data_dir / "tmp").rmdir()
     store.sweep()
+
+
+def test_a_store_without_its_models_is_not_ready(store, data_dir, save):
+    save()
+    (data_dir / "models").rename(data_dir / "moved")
+    for call in (store.check, save):
+        with pytest.raises(StoreUnavailable, match="Put that folder back"):
+            call()

@@ -1,5 +1,6 @@
 """Read a data frame in JSON as the same table in a file would be read."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,6 +25,7 @@ Record: TypeAlias = dict[str, Cell]
 
 _RECORDS = msgspec.json.Decoder(list[Record])
 _BYTES_PER_CELL = 100
+_NUMBER = re.compile(r"[-+]?[\d.,]++([eE][-+]?\d++)?")  # Some clients quote their numbers.
 _R_ROW_NAMES = "_row"
 
 
@@ -106,7 +108,7 @@ def _refuse_misspelt_keys(
     suspects = {key for key, seen in beside.items() if len(seen) < len(known)}
     for number, record in enumerate(records if suspects else (), 1):
         for key in record:
-            if key in suspects and type(record[key]) in (int, float):
+            if key in suspects and _NUMBER.fullmatch(str(record[key])):
                 raise UnusableInput(
                     f"Record {number} lacks the feature {quoted(min(known - beside[key]))} and has "
                     f"the unknown key {quoted(key)}. Correct the spelling, or send null for a "

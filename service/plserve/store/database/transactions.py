@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from plserve.errors import DiskFull, StoreUnavailable
 from plserve.store.database import LOCK_WAIT_SECONDS
 from plserve.store.database.dialects import CLOCK
-from plserve.store.database.schema import head
+from plserve.store.database.schema import aliases, head, keys, metadata
 from plserve.store.database.sqlite_files import SqliteFiles
 from plserve.store.faults import translated
 from plserve.store.files.volume import Volume, discard
@@ -91,9 +91,16 @@ class Database:
             sa.event.listen(self.engine, "do_connect", lambda *_: self._files.require_in_place())
 
     def check(self, *, now: bool = False) -> None:
-        """Raise unless the database answers and, for SQLite, passes `SqliteFiles.check`."""
+        """Raise unless the database answers and shows no damage.
+
+        PostgreSQL checks the pages that it reads: of all tables if `now`, else of those that
+        every call needs. Counting `ctid` keeps it from reading an index in a table's place.
+        """
         if self.embedded:
             self._files.check(now=now)
+        else:
+            for table in metadata.sorted_tables if now else (aliases, keys):
+                self.rows(sa.select(sa.func.count(sa.column("ctid"))).select_from(table))
         self.version()
 
     def require_sound(self) -> None:

@@ -86,10 +86,12 @@ class Volume:
                 raise StoreUnavailable("The data folder is not there. Check that it is mounted.")
 
     def require_folders(self) -> None:
-        """Make the subfolders again if need be, since clean-up scripts delete empty ones."""
+        """Clean-up scripts delete empty folders, so make those again that usually are."""
         self.require_mounted()
         with translated():
-            for folder in self.folders:
+            if not self.models.is_dir():
+                raise StoreUnavailable("The data folder has lost `models`. Put that folder back.")
+            for folder in (self.jobs, self.scratch):
                 folder.mkdir(mode=0o700, exist_ok=True)
 
     def write(self, path: Path, content: Bytes) -> None:
