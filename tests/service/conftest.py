@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from plserve import Client
+from plserve.cli import main
 
 
 @pytest.fixture(scope="session")
@@ -88,3 +89,27 @@ def scripted(monkeypatch):
             yield script
         server.shutdown()
         thread.join()
+
+
+@pytest.fixture
+def command(capsys, monkeypatch, tmp_path):
+    """Run the command in `tmp_path`, and check its exit code."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, code=0):
+        try:
+            status = main([str(word) for word in words])
+        except SystemExit as stop:
+            status = stop.code
+        out, err = capsys.readouterr()
+        assert status == code, err
+        return SimpleNamespace(out=out, err=err, json=lambda: json.loads(out))
+
+    return run
+
+
+@pytest.fixture
+def plserve(command, server, monkeypatch):
+    """The command, with a service to call."""
+    monkeypatch.setenv("PLSERVE_URL", server.url)
+    return command

@@ -10,8 +10,17 @@ from plserve.readers.formats.archive import unpacking
 from plserve.readers.limits import ReadLimits
 
 _BYTES_PER_XML_BYTE = 30
-_NEVER_READ = ("docProps/", "xl/theme/", "xl/calcChain", "xl/pivotCache/", "xl/charts/")
-_NEVER_READ += ("customXml/", "xl/drawings/", "xl/comments", "xl/externalLinks/")
+_NEVER_READ = (
+    "docProps/",
+    "xl/theme/",
+    "xl/calcChain",
+    "xl/pivotCache/",
+    "xl/charts/",
+    "customXml/",
+    "xl/drawings/",
+    "xl/comments",
+    "xl/externalLinks/",
+)
 
 
 @dataclass(frozen=True)
