@@ -1,4 +1,4 @@
-"""Fixtures that the tests of the client and of the command line share."""
+"""Fixtures that the tests of the service, the client and the command line share."""
 
 import json
 import threading

@@ -90,24 +90,24 @@ class ModelChoice(Options):
     model_id: str = Field(description="The model, by ID or alias.")
 
 
-class Query(Options):
-    """Query parameters, whose values arrive as text."""
+class QueryFields(Options):
+    """QueryFields parameters, whose values arrive as text."""
 
     # FastAPI cannot take a deferred class as a parameter without a warning.
     model_config = ConfigDict(strict=False, defer_build=False)
 
 
 class NamingQuery(Naming):
-    model_config = Query.model_config
+    model_config = QueryFields.model_config
 
 
-class ModelQuery(Query):
+class ModelQuery(QueryFields):
     model_id: str | None = Field(
         default=None, description="The model, by ID or alias, unless the body names it."
     )
 
 
-class Reason(Query):
+class Reason(QueryFields):
     reason: FreeText | None = Field(default=None, description="Why, for the audit trail.")
 
 
@@ -115,7 +115,7 @@ class Retirement(Reason):
     purge: bool = Field(default=False, description="Erase a retired model for good.")
 
 
-class Paging(Query):
+class Paging(QueryFields):
     limit: int = Field(
         default=PAGE_SIZE, ge=1, le=MAX_PAGE_SIZE, description="The most items on a page."
     )
@@ -137,7 +137,7 @@ class JobFilter(Paging):
     state: JobState | None = Field(default=None, description="Only jobs in this state.")
 
 
-class Thinning(Query):
+class Thinning(QueryFields):
     thin_to: int | None = Field(
         default=None,
         ge=100,
@@ -155,7 +155,7 @@ class AuditFilter(Paging):
     )
 
 
-class AuditCheck(Query):
+class AuditCheck(QueryFields):
     known_hash: str | None = Field(
         default=None, description="An earlier `head_hash`, which the trail must still hold."
     )

@@ -1,7 +1,6 @@
 """Serves a fixed set of files. Every link in them is relative, so a proxy's sub-path works."""
 
 import hashlib
-from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -25,11 +24,12 @@ _MEDIA_TYPES = {
 
 
 @cache
-def _static_files() -> dict[str, Path]:
+def _files() -> dict[str, Path]:
     from plserve.report.scripts import ASSETS, PLOTLY  # slow, and of no use at start-up
 
     swagger_ui = Path(str(files("fastapi_offline"))) / "static"
     paths = [
+        *(_HERE / "pages").iterdir(),
         *(_HERE / "static").iterdir(),
         ASSETS / "base.css",
         ASSETS / "plots.js",
@@ -52,47 +52,29 @@ def _policy() -> str:
     )
 
 
-@dataclass(frozen=True)
-class _File:
-    content: bytes
-    media_type: str
-    tag: str
-
-    @classmethod
-    def of(cls, content: bytes, suffix: str) -> "_File":
-        return cls(content, _MEDIA_TYPES[suffix], f'"{hashlib.sha256(content).hexdigest()[:32]}"')
-
-    def reply(self, request: Request) -> Response:
-        # Browsers ask again each time, so an upgrade never mixes old modules with new.
-        headers = {
-            "Cache-Control": "no-cache",
-            "ETag": self.tag,
-            "Content-Security-Policy": _policy(),
-        }
-        if self.tag in request.headers.get("if-none-match", ""):
-            return Response(status_code=304, headers=headers)
-        return Response(self.content, headers=headers, media_type=self.media_type)
-
-
 @cache
-def _read(path: Path) -> _File:
-    return _File.of(path.read_bytes(), path.suffix)
-
-
-@cache
-def _schemas() -> _File:
-    return _File.of(b"export default %b;" % orjson.dumps(form_schemas()), ".js")
-
-
-def _static(request: Request) -> Response:
-    if not (path := _static_files().get(request.path_params["name"])):
+def _content(name: str) -> tuple[bytes, str]:
+    """A file's bytes and their ETag."""
+    if name == "schemas.js":
+        content = b"export default %b;" % orjson.dumps(form_schemas())
+    elif name in _files():
+        content = _files()[name].read_bytes()
+    else:
         raise NotFound("No such file is served.")
-    return _read(path).reply(request)
+    return content, f'"{hashlib.sha256(content).hexdigest()[:32]}"'
+
+
+def _serve(request: Request, name: str) -> Response:
+    content, tag = _content(name)
+    # Browsers ask again each time, so an upgrade never mixes old modules with new.
+    headers = {"Cache-Control": "no-cache", "ETag": tag, "Content-Security-Policy": _policy()}
+    if tag in request.headers.get("if-none-match", ""):
+        return Response(status_code=304, headers=headers)
+    return Response(content, headers=headers, media_type=_MEDIA_TYPES[Path(name).suffix])
 
 
 ROUTES = [
-    Route("/", lambda request: _read(_HERE / "pages" / "index.html").reply(request)),
-    Route("/docs", lambda request: _read(_HERE / "pages" / "docs.html").reply(request)),
-    Route("/static/schemas.js", lambda request: _schemas().reply(request)),
-    Route("/static/{name}", _static),
+    Route("/", lambda request: _serve(request, "index.html")),
+    Route("/docs", lambda request: _serve(request, "docs.html")),
+    Route("/static/{name}", lambda request: _serve(request, request.path_params["name"])),
 ]
