@@ -1,8 +1,11 @@
 """Read NPY and NPZ files. Sizes are checked first, and nothing is ever unpickled."""
 
+import io
 import math
 import tokenize
 import zipfile
+from collections.abc import Callable
+from functools import partial
 from typing import IO, Any
 
 import numpy as np
@@ -12,19 +15,19 @@ from numpy.typing import NDArray
 
 from plserve.errors import Malformed
 from plserve.readers.formats import json_values
-from plserve.readers.formats.archive import as_file, unpacking
+from plserve.readers.formats.archive import CHUNK, as_file, unpacking
 from plserve.readers.limits import ReadLimits
 from plserve_models.data.dataset import Dataset
 from plserve_models.errors import UnusableInput, listed
 from plserve_models.numerics.arrays import Floats
 
+_MAX_HEADER = 2**14
 _BAD_HEADER = (ValueError, TypeError, SyntaxError, RecursionError, tokenize.TokenError, Warning)
 
 
 def read_npy(content: memoryview, limits: ReadLimits) -> Dataset:
     """Read one array as `X`."""
-    with unpacking():
-        return Dataset(X=_matrix(_load(as_file(content), len(content), "X", limits)))
+    return Dataset(X=_matrix(_load(partial(as_file, content), len(content), "X", limits)))
 
 
 def read_npz(archive: zipfile.ZipFile, limits: ReadLimits) -> Dataset:
@@ -38,16 +41,27 @@ def read_npz(archive: zipfile.ZipFile, limits: ReadLimits) -> Dataset:
             "numpy.savez(file, X=X, y=y).",
             field="file",
         )
-    arrays = {}
-    for name, member in members.items():
-        with unpacking(), archive.open(member) as file:
-            arrays[name] = _load(file, member.file_size, name, limits)
-            file.seek(0, 2)  # The checksum is compared at the member's end.
+    arrays = {
+        name: _load(partial(archive.open, member), member.file_size, name, limits)
+        for name, member in members.items()
+    }
     return Dataset(X=_matrix(arrays.pop("X")), **_annotations(arrays, limits))
 
 
-def _load(file: IO[bytes], size: int, name: str, limits: ReadLimits) -> NDArray[Any]:
+def _load(
+    opened: Callable[[], IO[bytes]], size: int, name: str, limits: ReadLimits
+) -> NDArray[Any]:
     """Load an NPY file of `size` bytes, once its header shows that the array is allowed."""
+    with unpacking(), opened() as file:
+        _check_header(io.BytesIO(file.read(_MAX_HEADER)), size, name, limits)
+    with unpacking(), opened() as file:
+        array = npy.read_array(file, allow_pickle=False)
+        while file.read(CHUNK):  # A ZIP member's checksum is compared at its end.
+            pass
+    return array
+
+
+def _check_header(file: IO[bytes], size: int, name: str, limits: ReadLimits) -> None:
     try:
         old = npy.read_magic(file) == (1, 0)
         read_header = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
@@ -69,8 +83,6 @@ def _load(file: IO[bytes], size: int, name: str, limits: ReadLimits) -> NDArray[
         raise Malformed(f"`{name}` is cut short.", field=name)
     if kind != np.float64 or by_columns:
         limits.reserve(size)  # It is converted after loading, so two copies exist.
-    file.seek(0)
-    return np.asarray(np.load(file, allow_pickle=False))
 
 
 def _matrix(array: NDArray[Any]) -> Floats:
