@@ -1,5 +1,6 @@
 """Put the routers, the middleware and the job runner together."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import metadata
@@ -22,6 +23,7 @@ from plserve.operations.job_runner import JobRunner
 from plserve.settings import Settings
 
 _THREADS_BESIDE_TRAINING = 32
+_STOP_SECONDS = 2.0
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -42,6 +44,7 @@ def create_app(settings: Settings) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.service = Service(settings)
+    app.state.open_calls = {}  # Each `Call` in progress, by its asyncio task.
     for router in ROUTERS:
         app.include_router(router)
     return app
@@ -79,5 +82,10 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     try:
         yield
     finally:
+        # The server has cancelled the calls that are left, but each still waits for its thread.
+        for call in app.state.open_calls.values():
+            call.context.abandon()
         runner.stop()
+        if app.state.open_calls:
+            await asyncio.wait(list(app.state.open_calls), timeout=_STOP_SECONDS)
         service.close()

@@ -90,11 +90,13 @@ class _OpenCall:
             if request.method != "GET" and not request.scope["route"].body_field:
                 call.body = await receive_body(call.state.headers, request.receive, most, memory)
             watcher = asyncio.create_task(_abandon_on_disconnect(call))
+            task, open_calls = asyncio.current_task(), request.app.state.open_calls
+            open_calls[task] = call
             try:
                 yield call
             finally:
                 watcher.cancel()
-                call.context.abandon()  # The thread still runs if the server is shutting down.
+                open_calls.pop(task, None)
 
 
 async def _abandon_on_disconnect(call: Call) -> None:
