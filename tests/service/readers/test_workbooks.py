@@ -127,25 +127,26 @@ def test_a_far_number_counts_even_out_of_order(far):
 
 @pytest.mark.parametrize("stale", [False, True])
 @pytest.mark.parametrize("chunk", [311, 10_000])
-def test_measuring_numbers_in_bulk_finds_what_the_parser_alone_finds(stale, chunk):
+def test_measuring_cells_in_bulk_finds_what_the_parser_alone_finds(stale, chunk):
     rng = np.random.default_rng(chunk)
     insides = ["<v>1.5</v>", "<v>0</v>", "<f>A1</f><v>0</v>", "<f>A1</f><v>0.5</v>", "<f>é</f>"]
-    insides += ["<f>A1</f><v></v>", '<f t="shared"/><v>2</v>', ""]
+    insides += ["<f>A1</f><v></v>", '<f t="shared"/><v>2</v>', "", "<is><t>a</t></is>"]
     attributes = ["", ' s="1"', ' s="11" t="n"', ' t="s"']
+    row_attributes = ["", ' spans="1:5" ht="9"', ' hidden="1"', ' ht="9" hidden="true"']
     rows = (
-        f'<row r="{row}">'
+        f'<row r="{row}"{rng.choice(row_attributes)}>'
         + "".join(
             f'<c r="{column}{row}"{rng.choice(attributes)}>{rng.choice(insides)}</c>'
             for column in ["A", "B", "Z", "AB", "ABC"][: rng.integers(6)]
         )
-        + "<c><f>B1</f></c></row>"
+        + rng.choice(["<c><f>B1</f></c></row>", "</row>", "</row>"])
         for row in range(1, 200)
     )
     xml = f"<sheetData>{''.join(rows)}</sheetData>".encode()
     alone, bulk = scan.Scan({"1"}, stale), scan.Scan({"1"}, stale)
     alone.parser.Parse(xml)
     for at in range(0, len(xml), chunk):
-        bulk.parser.Parse(bulk.without_numbers(xml[at : at + chunk]))
+        bulk.parser.Parse(bulk.without_plain_cells(xml[at : at + chunk]))
     assert alone.formulas and alone.styles and alone.text_uses
-    for name in ("height", "width", "formulas", "styles", "text_uses"):
+    for name in ("height", "width", "formulas", "styles", "text_uses", "hidden_rows"):
         assert getattr(bulk, name) == getattr(alone, name)

@@ -23,11 +23,17 @@ _CHUNK = 2**21
 _BYTES_PER_CELL = 200
 _LAST_COLUMN = 2**14
 _TRUE = ("1", "true")
-# What follows `<c r="` in a cell that holds a number, and perhaps the formula that gave it.
-_NUMBER_CELL = (
-    r'^[A-Z]{1,3}[0-9]{1,7}"(?: s="[0-9]+"| t="n")*>'
-    r"(?:<f[^<>]*(?:/>|>[^<]*</f>)<v>(?:[^<0]|0[^<])|<(?:x:)?v>)[^<]*</(?:x:)?v></(?:x:)?c>$"
-)
+_VALUE = "<(?:x:)?v>([^<]*)"
+# A plain cell, from after `<c r="` up to the next cell. It needs no more than its size counted.
+_PLAIN_CELL = r"""(?x)
+    ^[A-Z]{1,3}[0-9]{1,7}" (?:\ s="[0-9]+" | \ t="(?:n|s|inlineStr)")* >
+    (?: <(?:x:)?v> [^<]* </(?:x:)?v>                                # a value
+      | <f[^<>]* (?:/> | >[^<]*</f>) <v> (?:[^<0]|0[^<]) [^<]* </v>  # a formula and a result, not 0
+      | <is><t> [^<]* </t></is>                                     # a text
+    ) </(?:x:)?c>
+    (?: </row><row\ r="[0-9]{1,7}"                                  # the next row, if not hidden
+        (?:\ (?:ht|[a-gs-z][a-zA-Z0-9:]*|outlineLevel)="[^"<>]*" | \ hidden="false")* > )?$
+"""
 
 
 class Scan:
@@ -60,17 +66,26 @@ class Scan:
         self.parser.CharacterDataHandler = self._text
         self.parser.buffer_text = True
 
-    def without_numbers(self, xml: bytes) -> bytes:
-        """Measure the plain numbers in bulk, and give the rest for the parser.
+    def without_plain_cells(self, xml: bytes) -> bytes:
+        """Measure the plain cells in bulk, and give the rest of a worksheet for the parser.
 
         Parsing each of them in Python would make reading a sheet three times as slow.
         """
         self._measures_in_bulk = True
         opening = '<x:c r="' if b"<x:c " in xml[:4096] else '<c r="'
         cells = pl.Series([xml.decode("latin-1")]).str.split(opening).explode()
-        plain = cells.str.contains(_NUMBER_CELL).scatter([0, len(cells) - 1], False)
+        plain = cells.str.contains(_PLAIN_CELL).scatter([0, len(cells) - 1], False)
         if self._code_styles:
             plain &= ~cells.str.contains_any([f' s="{style}"' for style in self._code_styles])
+        # A row counts only if it holds a value, so a plain cell must follow its tag.
+        starts_row = ~cells.str.ends_with("c>")
+        plain &= ~starts_row | plain.shift(-1).fill_null(False)
+        new_rows = cells.filter(plain & starts_row).str.extract('<row r="([0-9]+)').cast(pl.Int32)
+        self.height = int(new_rows.to_numpy().max(initial=self.height))
+        if b't="s"' in xml:
+            shared = cells.filter(plain & cells.str.contains('t="s"', literal=True))
+            indices = shared.str.extract(_VALUE).str.strip_chars().cast(pl.UInt64, strict=False)
+            self.text_uses.update(indices.fill_null(0).to_list())
         addresses = cells.filter(plain).str.split_exact('"', 0).struct[0]
         rows = addresses.str.strip_chars_start(ascii_uppercase).cast(pl.Int32).to_numpy()
         columns = addresses.str.head(3).unique().str.strip_chars_end(digits).unique()
@@ -90,6 +105,7 @@ class Scan:
                 letters = address.rstrip(digits).upper()
                 self._column = column_number(letters[:10]) - 1 if letters else self._column + 1
                 self._place = int(address[len(letters) :] or self._row + 1) - 1, self._column
+                self._row = max(self._row, self._place[0])
                 self._cell, self._children = attributes, {}
             case "v" | "f" | "is":  # A cell without these has only a format, and calamine skips it.
                 self._characters = self._children[tag] = []
@@ -144,7 +160,7 @@ def scan_within_limits(
         scans.append(scan := sheets.get(member.filename) or Scan())
         for number, chunk in enumerate(_chunks(archive, member)):
             entries = scan.entries()
-            xml = scan.without_numbers(chunk) if member.filename in sheets else chunk
+            xml = scan.without_plain_cells(chunk) if member.filename in sheets else chunk
             scan.parser.Parse(xml if number else xml.lstrip())
             limits.reserve(_BYTES_PER_CELL * (scan.entries() - entries))
             limits.claim_cells(
