@@ -121,7 +121,7 @@ def decode_field(name: str, parts: Sequence[memoryview], limits: ReadLimits) -> 
 
 
 def _json_or_text(name: str, text: str) -> Any:
-    """Names such as pls and [Fe] are no JSON, and stay text."""
+    """Decode JSON. A name such as pls or [Fe] is not JSON, and stays text."""
     spelled = {"True": "true", "False": "false", "TRUE": "true", "FALSE": "false"}.get(text, text)
     try:
         return json_values.plain_value(name, spelled.encode())

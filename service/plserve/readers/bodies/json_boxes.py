@@ -18,7 +18,7 @@ _REQUESTS: _Types = (*ENGINE_OPTIONS.values(), CompareOptions, TableFields)
 
 
 def reshaped(fields: dict[str, Any], owners: _Types = _REQUESTS) -> dict[str, Any]:
-    """`fields` of one of the `owners`. A name that none declares is taken for a scalar's."""
+    """Wrap or unwrap each value as the `owners` declare it. An unknown field is a scalar."""
     declared = _declared(owners)
     return {name: _fitted(value, declared.get(name, (str,))) for name, value in fields.items()}
 

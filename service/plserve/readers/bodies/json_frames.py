@@ -81,7 +81,7 @@ def frame_of(names: Sequence[str], rows: Sequence[Sequence[Cell]], name: str) ->
 
 
 def _column_order(records: Sequence[Record]) -> list[str]:
-    """The fullest record's keys, with each other key after the one that it was sent after."""
+    """The keys of the fullest record. Any other key follows the key before it in its own record."""
     following: dict[str | None, str | None] = {None: None}
     for keys in sorted(dict.fromkeys(map(tuple, records)), key=len, reverse=True):
         for before, key in zip((None, *keys), keys, strict=False):
@@ -96,7 +96,7 @@ def _column_order(records: Sequence[Record]) -> list[str]:
 def _refuse_misspelt_keys(
     records: Sequence[Record], names: Sequence[str], expected: Expected
 ) -> None:
-    """A number under an unknown key that never stands beside some feature is that feature."""
+    """Refuse a likely misspelling: an unknown key with a number, only where a feature is absent."""
     features = expected.feature_names or ()
     known = {names[place] for place in positions(features, names) if place is not None}
     beside: dict[str, set[str]] = defaultdict(set)

@@ -89,7 +89,7 @@ def _read_row_by_row(
 def with_faults(
     data: Dataset, faults: Sequence[Fault], name: str, expected: Expected | None
 ) -> Dataset:
-    """Mark the new samples that have a fault in one of the model's features; training refuses."""
+    """Mark new samples with a faulty cell among the model's features. In training, raise."""
     if not faults:
         return data
     names, used = data.feature_names, set[int | None](range(data.X.shape[1]))

@@ -136,5 +136,5 @@ def _json_values(text: bytes, limits: ReadLimits) -> Floats:
             return read_flat(text, "data", limits)
     values, faults, _ = read_samples(text if nested else b"[%b]" % text, 0, "data", limits)
     for fault in faults:
-        values[fault.row, fault.column] = np.inf  # Which rejects its sample, as in binary.
+        values[fault.row, fault.column] = np.inf  # Infinity rejects the sample.
     return values if nested else values[0]
