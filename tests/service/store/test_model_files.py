@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from plserve.store.files.cache import Cache
 from plserve.store.files.model_files import decode, encode, footprint
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
@@ -88,15 +87,3 @@ def test_anything_but_numeric_arrays_and_built_in_values_is_refused(value):
 
 def test_footprint_covers_arrays_and_names():
     assert footprint({"x": np.zeros(1000), "names": ["gene"] * 100}) > 8000 + 100 * 60
-
-
-def test_the_cache_drops_the_least_recently_used_and_stays_within_its_bytes():
-    cache = Cache(100)
-    cache.put("a", 1, 40)
-    cache.put("b", 2, 40)
-    cache.get("a")
-    cache.put("c", 3, 40)
-    cache.put("c", 4, 50)
-    cache.put("too large", 5, 101)
-    assert [cache.get(key) for key in ("a", "b", "c", "too large")] == [1, None, 4, None]
-    assert cache.size == 90

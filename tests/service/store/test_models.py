@@ -10,8 +10,10 @@ import pytest
 from plserve.errors import Conflict, ModelCorrupt, NotFound, Retired
 from plserve.store import Actor
 from plserve.store.files import model_files
+from plserve.store.files.model_files import footprint
 from plserve_models.errors import UnusableInput
 from plserve_models.model.prediction import predict
+from plserve_models.model.stored import to_plain
 from plserve_models.options import train_options
 from plserve_models.training import train
 from tests import datasets
@@ -137,6 +139,15 @@ def test_preloading_takes_aliased_then_new_models_and_passes_over_damage(
     assert [worker.models.load(ref).model_id for ref in ("oil", new)] == [aliased, new]
     with pytest.raises(ModelCorrupt):
         worker.models.load(old)
+
+
+def test_the_cache_drops_the_model_that_went_unused_for_longest(store, open_store, save):
+    first, second, third = ids = save(), save(), save()
+    size = footprint(to_plain(store.models.load(first).model))
+    models = open_store(cache_bytes=int(2.5 * size)).models
+    for model_id in (first, second, first, third):
+        models.load(model_id)
+    assert [models.cached(model_id) is not None for model_id in ids] == [True, False, True]
 
 
 def test_a_model_larger_than_the_cache_is_served_but_not_kept(open_store, save):

@@ -6,10 +6,11 @@ import threading
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from cachetools import LRUCache
+
 from plserve.errors import ModelCorrupt
 from plserve.store.faults import translated
 from plserve.store.files import model_files
-from plserve.store.files.cache import Cache
 from plserve.store.files.volume import Volume
 
 if TYPE_CHECKING:
@@ -31,12 +32,14 @@ class _CachedModel:
     loaded: Loaded
     path: str
     stamp: tuple[int, ...]
+    size: int
 
 
 class Loader:
     def __init__(self, volume: Volume, cache_bytes: int) -> None:
         self._volume = volume
-        self._cache: Cache[_CachedModel] = Cache(cache_bytes)
+        self._cache = LRUCache[str, _CachedModel](cache_bytes, lambda entry: entry.size)
+        self._lock = threading.Lock()
         self._loading = [threading.Lock() for _ in range(_LOAD_LOCKS)]
 
     def cached(self, model_id: str) -> Loaded | None:
@@ -44,7 +47,8 @@ class Loader:
 
         Damage thus shows at once and in every worker alike, and not at some later restart.
         """
-        entry = self._cache.get(model_id)
+        with self._lock:
+            entry = self._cache.get(model_id)
         try:
             return entry.loaded if entry and entry.stamp == _stamp(entry.path) else None
         except OSError:
@@ -58,7 +62,8 @@ class Loader:
             return self.cached(model_id) or self._read(model_id, sha256)
 
     def forget(self, model_id: str) -> None:
-        self._cache.drop(model_id)
+        with self._lock:
+            self._cache.pop(model_id, None)
 
     def _read(self, model_id: str, sha256: str) -> Loaded:
         from plserve_models.model.stored import from_plain
@@ -80,8 +85,9 @@ class Loader:
             raise
         except Exception as error:  # a pickle can fail with nearly any exception
             raise _corrupt(model_id, "is not a model that this version can read") from error
-        cached = _CachedModel(loaded, str(path), stamp)
-        self._cache.put(model_id, cached, model_files.footprint(plain))
+        if (size := model_files.footprint(plain)) <= self._cache.maxsize:
+            with self._lock:
+                self._cache[model_id] = _CachedModel(loaded, str(path), stamp, size)
         return loaded
 
 
