@@ -14,7 +14,7 @@ from plserve.readers.bodies.request import read_request
 from plserve.readers.limits import ReadLimits
 from plserve.readers.payload import Expected
 from plserve_models.errors import PlserveError
-from tests.service.readers.test_table_forms import CLEAN, FORMS
+from tests.service.readers.tables.test_table_forms import CLEAN, FORMS
 from tests.service.readers.uploads import form, npy, npz, rewritten
 
 ROUNDS = int(os.environ.get("PLSERVE_FUZZ_ROUNDS", "120"))
