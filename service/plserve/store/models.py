@@ -209,7 +209,7 @@ class Models:
                     f"Model {model_id} is in service. Retire it before purging it.",
                     code="model_not_retired",
                 )
-            for table in (schema.records, models):
+            for table in (schema.records, schema.evaluations, schema.waiting_references, models):
                 transaction.delete(table, table.c.model_id == model_id)
             rewrite_record(transaction, model_id, None)
             _note(transaction, actor, "purge", model_id, reason)

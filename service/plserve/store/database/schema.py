@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from plserve.store.database.text import storable
 
-REVISION = "0002"
+REVISION = "0003"
 
 
 class Text(sa.TypeDecorator[str]):
@@ -26,6 +26,11 @@ def _required(name: str, kind: Any = Text, *constraints: Any, **options: Any) ->
 def _sequence() -> sa.Column[int]:
     """The order of insertion. SQLite numbers rows by itself only in an INTEGER column."""
     return sa.Column("seq", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True)
+
+
+def _only(condition: str) -> dict[str, Any]:
+    """The options of a partial index."""
+    return {"sqlite_where": sa.text(condition), "postgresql_where": sa.text(condition)}
 
 
 metadata = sa.MetaData()
@@ -129,4 +134,57 @@ jobs = sa.Table(
     sa.Column("request", Text),
     sa.Column("result", Text),
     sa.Column("error", Text),
+)
+
+# The record of predictions. It outlives a purge, so `model_id` is no foreign key.
+predictions = sa.Table(
+    "predictions",
+    metadata,
+    _sequence(),
+    _required("at", sa.BigInteger),  # milliseconds since 1970, by the database's clock
+    _required("sample_id"),
+    _required("model_id"),
+    sa.Column("alias", Text),
+    _required("instrument"),  # empty if the caller named none
+    _required("caller"),
+    sa.Column("request_id", Text),
+    _required("input_sha256", sa.LargeBinary),
+    _required("status"),
+    _required("result"),
+    sa.Column("reference", Text),
+    sa.Column("fingerprint", sa.LargeBinary),  # of a call, on its first sample
+    sa.Index("ix_predictions_at", "at"),
+    sa.Index("ix_predictions_sample", "sample_id", "at"),
+    sa.Index("ix_predictions_model", "model_id", "at"),
+    sa.Index("ix_predictions_instrument", "model_id", "instrument", "at"),
+    sa.Index(
+        "ix_predictions_referenced",
+        *("model_id", "instrument", "at"),
+        **_only("reference IS NOT NULL"),
+    ),
+    sa.Index("ix_predictions_fingerprint", "fingerprint", **_only("fingerprint IS NOT NULL")),
+)
+
+# Reference values that came before their prediction.
+waiting_references = sa.Table(
+    "waiting_references",
+    metadata,
+    _sequence(),
+    _required("at", sa.BigInteger, index=True),
+    _required("sample_id"),
+    _required("model_id"),
+    _required("instrument"),  # empty for any instrument
+    _required("reference"),
+    sa.Index("ix_waiting_references_sample", "model_id", "sample_id"),
+)
+
+evaluations = sa.Table(
+    "evaluations",
+    metadata,
+    _sequence(),
+    _required("model_id", Text, sa.ForeignKey("models.model_id"), index=True),
+    _required("at"),
+    _required("caller"),
+    sa.Column("request_id", Text),
+    _required("result"),
 )
