@@ -1,6 +1,5 @@
 """Read a JSON matrix of samples, some of whose cells may hold text such as "NA" or "<LOD"."""
 
-import json
 import math
 import re
 from array import array
@@ -9,8 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from plserve.errors import Malformed
-from plserve.readers.formats.json_matrix import NotANumber, explain, ragged, read_matrix
+from plserve.readers.formats.json_matrix import STRING, NotANumber, read_matrix, row_by_row
 from plserve.readers.limits import ReadLimits
 from plserve.readers.payload import Body, Expected
 from plserve_models.data.dataset import Dataset
@@ -18,13 +16,9 @@ from plserve_models.data.names import positions
 from plserve_models.errors import UnusableInput, quoted
 from plserve_models.numerics.arrays import Floats
 
-_STRING = rb'"(?:[^"\\]++|\\.)*+"'
-_ROW = re.compile(rb'\s*+(\[(?:[^\[\]{}"]++|%b)*+\])\s*+([,\]])' % _STRING)
-_NOT_FINITE = re.compile(rb"(%b)|NaN|-?Infinity" % _STRING)
+_NOT_FINITE = re.compile(rb"(%b)|NaN|-?Infinity" % STRING)
 _MISSING = re.compile(r"\s*(?:NA|na|(?i:#?n/a|[-+]?nan))?\s*")  # As in a table. Na is sodium.
-_ROW_DECODER = json.JSONDecoder(parse_int=float)
 _BYTES_PER_FAULT = 500
-_BYTES_PER_ROW_BYTE = 20
 
 
 @dataclass(frozen=True)
@@ -59,31 +53,18 @@ def _read_row_by_row(
     text: Body, start: int, name: str, limits: ReadLimits
 ) -> tuple[Floats, list[Fault], int]:
     values, faults = array("d"), list[Fault]()
-    at, row, width = start + 1, 0, 0
-    while True:
-        if not (found := _ROW.match(text, at)):
-            explain(text, at, row, width or None, name)
-        limits.reserve(0 if row else _BYTES_PER_ROW_BYTE * len(found[1]))
-        try:
-            cells = _ROW_DECODER.decode(found[1].decode())
-        except ValueError:
-            raise Malformed(
-                f"The JSON is not valid in row {row + 1} of `{name}`.", field=name
-            ) from None
-        if len(cells) != (width := width or len(cells)):
-            raise ragged(row + 1, len(cells), width, name)
-        limits.claim_cells(len(values) + width, f"`{name}`", bytes_each=0)
+    for row, (cells, end) in enumerate(row_by_row(text, start + 1, 0, None, name)):
+        limits.claim_cells(len(values) + len(cells), f"`{name}`", bytes_each=0)
         before = len(faults)
         for column, cell in enumerate(cells):
             if type(cell) is not float or math.isinf(cell):
                 cells[column] = math.nan
                 if not (cell is None or (type(cell) is str and _MISSING.fullmatch(cell))):
                     faults.append(Fault(row, column, str(cell)))
-        limits.reserve(8 * width + _BYTES_PER_FAULT * (len(faults) - before))
+        limits.reserve(8 * len(cells) + _BYTES_PER_FAULT * (len(faults) - before))
         values.extend(cells)
-        at, row = found.end(), row + 1
-        if found[2] == b"]":
-            return np.frombuffer(values).reshape(row, width), faults, at
+        after = end
+    return np.frombuffer(values).reshape(-1, len(cells)), faults, after
 
 
 def with_faults(

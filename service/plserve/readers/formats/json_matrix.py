@@ -4,6 +4,7 @@ orjson converts each block, so that few Python numbers exist at once and other t
 between. Only a block that fails is walked cell by cell, to say where and why.
 """
 
+import json
 import math
 import re
 import struct
@@ -11,7 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import starmap
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import orjson
@@ -24,16 +25,17 @@ from plserve_models.errors import UnusableInput, counted
 from plserve_models.numerics.arrays import Floats
 
 _BLOCK = 2**18
-_WINDOW = 16 * _BLOCK
 # What orjson's tree and Python's objects take for each byte of the densest text, `[0],[0],`.
 _PARSED_BYTES = 40
 _FAULTS = (ValueError, TypeError, IndexError, struct.error)
-_SPACE = rb"[ \t\r\n]*+"
-_GAP = re.compile(_SPACE)
-_CELL = re.compile(rb"(null|-?(?:0|[1-9]\d*+)(?:\.\d++)?(?:[eE][-+]?\d++)?)" + _SPACE)
-_NOT_A_NUMBER = re.compile(rb'["\[{]|true|false')
-_NOT_FINITE = re.compile(rb"NaN|-?Infinity")
-_KINDS = {b'"': "text", b"[": "a list", b"{": "an object"}
+STRING = rb'"(?:[^"\\]++|\\.)*+"'
+# A row, up to its closing bracket or to a list or object inside it.
+_ROW = re.compile(rb'\s*+(\[(?:[^\[\]{}"]++|%b)*+.?)' % STRING)
+_AFTER_ROW = re.compile(rb"\s*+([,\]])")
+_OTHER_VALUE = re.compile(rb'\s*+(?:["{]|-?\d|true|false|null)')
+_KINDS = {str: "text", bool: "true or false", list: "a list", dict: "an object"}
+# NaN and Infinity become bytes, which no other JSON value does.
+_DECODER = json.JSONDecoder(parse_int=float, parse_constant=str.encode)
 
 
 class NotANumber(UnusableInput):
@@ -52,11 +54,11 @@ def read_matrix(text: Body, start: int, name: str, limits: ReadLimits) -> tuple[
     height = count_bytes(text, b"]", start, max(last, 0))
     # A cell takes two bytes at least, so a long first row cannot claim more than the text holds.
     height = min(height, (last - start) // (2 * width) + 1)
-    if height <= 0:
-        explain(text, start + 1, 0, None, name)
     limits.claim_cells(height * width, f"`{name}`")
     if width > _BLOCK:
         limits.reserve(2 * width * _PARSED_BYTES)
+    if height <= 0:
+        _explain(text, start + 1, 0, None, name)
 
     matrix = np.empty((height, width))
     done = 0
@@ -65,10 +67,10 @@ def read_matrix(text: Body, start: int, name: str, limits: ReadLimits) -> tuple[
             rows = _numbers(text[begin:end])
             matrix[done : done + len(rows)] = rows.reshape(len(rows), width)
         except _FAULTS:
-            explain(text, begin, done, width if done else None, name)
+            _explain(text, begin, done, width if done else None, name)
         done += len(rows)
     if done != height:
-        explain(text, start + 1, 0, None, name)
+        _explain(text, start + 1, 0, None, name)
     return matrix, last + 1
 
 
@@ -81,21 +83,18 @@ def read_flat(text: Body, name: str, limits: ReadLimits) -> Floats:
             for begin, end in _blocks(text, 1, len(text) - 1, b"")
         ]
     except _FAULTS:
-        _explain_row(text, 0, 1, name)
+        _check_numbers(_decode_row(text, 0, 1, name)[0], 1, name)
         raise UnusableInput(f"`{name}` holds no numbers.", field=name) from None
     return np.concatenate(pieces)
 
 
 def _end_of_numbers(text: Body, start: int) -> int:
     """The position of the next quote or closing brace, before which the matrix must end."""
-    for at in range(start, len(text), _WINDOW):
-        end = at + _WINDOW
-        for mark in (b'"', b"}"):
-            if (found := text.find(mark, at, end)) >= 0:
-                end = found
-        if end < at + _WINDOW:
-            return end
-    return len(text)
+    end = len(text)
+    for mark in (b'"', b"}"):
+        if (found := text.find(mark, start, end)) >= 0:
+            end = found
+    return end
 
 
 def _blocks(text: Body, begin: int, end: int, closing: bytes) -> Iterator[tuple[int, int]]:
@@ -127,79 +126,80 @@ def _numbers(block: Body) -> Floats:
     return numbers
 
 
-def _skip_space(text: Body, at: int) -> int:
-    gap = _GAP.match(text, at)
-    return gap.end() if gap else at
+def row_by_row(
+    text: Body, at: int, row: int, width: int | None, name: str
+) -> Iterator[tuple[list[Any], int]]:
+    """Decode the rows from position `at` slowly, whatever their cells hold, and name any fault.
 
-
-def explain(text: Body, at: int, row: int, width: int | None, name: str) -> NoReturn:
-    """Raise the first fault in the rows from position `at`. `row` good rows came before it."""
+    `row` good rows came before. Yields each row's cells, and the position after its comma or after
+    the closing bracket of the matrix.
+    """
     while True:
-        at, row = _skip_space(text, at), row + 1
-        if text[at : at + 1] != b"[":
-            _explain_non_row(text, at, row, name)
-        at, cells = _explain_row(text, at, row, name)
-        if not cells or cells != (width := width or cells):
-            raise ragged(row, cells, width, name)
-        at = _skip_space(text, at)
-        if text[at : at + 1] != b",":
+        row += 1
+        cells, at = _decode_row(text, at, row, name)
+        if not cells or len(cells) != (width := width or len(cells)):
+            beside = f", but row 1 has {width:,}" if width else ""
+            raise UnusableInput(
+                f"Row {row} of `{name}` has {counted(len(cells), 'value')}{beside}. Give every row "
+                "a value for each column, with null where one is missing.",
+                code="ragged_rows",
+                field=name,
+            )
+        if not (after := _AFTER_ROW.match(text, at)):
             raise Malformed(f"The JSON is not valid after row {row} of `{name}`.", field=name)
-        at += 1
+        yield cells, (at := after.end())
+        if after[1] == b"]":
+            return
 
 
-def ragged(row: int, cells: int, width: int | None, name: str) -> UnusableInput:
-    beside = f", but row 1 has {width:,}" if width else ""
-    return UnusableInput(
-        f"Row {row} of `{name}` has {counted(cells, 'value')}{beside}. Give every row a value for "
-        "each column, with null where one is missing.",
-        code="ragged_rows",
-        field=name,
-    )
+def _explain(text: Body, at: int, row: int, width: int | None, name: str) -> NoReturn:
+    """Raise the first fault in the rows from position `at`. `row` good rows came before it."""
+    for number, (cells, _) in enumerate(row_by_row(text, at, row, width, name), row + 1):
+        _check_numbers(cells, number, name)
+        row = number
+    raise Malformed(f"The JSON is not valid after row {row} of `{name}`.", field=name)
 
 
-def _explain_non_row(text: Body, at: int, row: int, name: str) -> NoReturn:
-    if row == 1 and text[at : at + 1] == b"]":
-        raise UnusableInput(f"`{name}` has no rows. Send at least one sample.", field=name)
-    if not (_CELL.match(text, at) or _NOT_A_NUMBER.match(text, at)):
-        raise Malformed(f"The JSON is not valid at row {row} of `{name}`.", field=name)
-    raise UnusableInput(
-        f"`{name}` must be a list of rows, but row {row} is not a list. Send one sample as "
-        "[[1, 2, 3]], and one feature as [[1], [2], [3]].",
-        field=name,
-    )
+def _decode_row(text: Body, at: int, row: int, name: str) -> tuple[list[Any], int]:
+    if not (found := _ROW.match(text, at)):
+        if row == 1 and (after := _AFTER_ROW.match(text, at)) and after[1] == b"]":
+            raise UnusableInput(f"`{name}` has no rows. Send at least one sample.", field=name)
+        if not _OTHER_VALUE.match(text, at):
+            raise Malformed(f"The JSON is not valid at row {row} of `{name}`.", field=name)
+        raise UnusableInput(
+            f"`{name}` must be a list of rows, but row {row} is not a list. Send one sample as "
+            "[[1, 2, 3]], and one feature as [[1], [2], [3]].",
+            field=name,
+        )
+    # A list or object inside is closed at once, so that it is decoded as a cell and named.
+    closing = {b"[": "]]", b"{": "}]"}.get(bytes(found[1][1:][-1:]), "")
+    try:
+        cells = _DECODER.decode(found[1].decode() + closing)
+    except ValueError as error:
+        column = found[1].count(b",", 0, getattr(error, "pos", 0)) + 1
+        place = f"row {row}, column {column} of `{name}`"
+        raise Malformed(f"The JSON is not valid at {place}.", field=name) from None
+    if {bytes, list, dict} & set(map(type, cells)):
+        _check_numbers(cells, row, name, allowed=(str, bool, float))
+    return cells, found.end()
 
 
-def _explain_row(text: Body, at: int, row: int, name: str) -> tuple[int, int]:
-    """Raise the first fault in the row that opens at `at`; else give its end and its length."""
-    at, column = _skip_space(text, at + 1), 0
-    if text[at : at + 1] == b"]":
-        return at + 1, 0
-    while True:
-        column += 1
-        cell = _CELL.match(text, at)
-        if not cell or (cell[1] != b"null" and math.isinf(float(cell[1]))):
-            break
-        after = text[cell.end() : cell.end() + 1]
-        if after == b"]":
-            return cell.end() + 1, column
-        if after != b",":
-            cell, at = None, len(text)
-            break
-        at = _skip_space(text, cell.end() + 1)
-
-    place = f"row {row}, column {column} of `{name}`"
-    if cell:
-        raise NotANumber(f"The number at {place} is too large for 64 bits.", field=name)
-    if other := _NOT_A_NUMBER.match(text, at):
-        raise (UnusableInput if other[0] in (b"[", b"{") else NotANumber)(
-            f"The cell at {place} is {_KINDS.get(bytes(other[0]), 'true or false')}. "
+def _check_numbers(cells: list[Any], row: int, name: str, allowed: tuple[type, ...] = ()) -> None:
+    for column, cell in enumerate(cells, 1):
+        kind = type(cell)
+        if cell is None or kind in allowed or (kind is float and math.isfinite(cell)):
+            continue
+        place = f"row {row}, column {column} of `{name}`"
+        if kind is float:
+            raise NotANumber(f"The number at {place} is too large for 64 bits.", field=name)
+        if kind is bytes:
+            raise Malformed(
+                f"The cell at {place} is NaN or Infinity, which JSON lacks. Send null for a "
+                "missing value.",
+                field=name,
+            )
+        raise (NotANumber if kind in (str, bool) else UnusableInput)(
+            f"The cell at {place} is {_KINDS[kind]}. "
             "Send a number without quotes, or null for a missing value.",
             field=name,
         )
-    if _NOT_FINITE.match(text, at):
-        raise Malformed(
-            f"The cell at {place} is NaN or Infinity, which JSON lacks. Send null for a missing "
-            "value.",
-            field=name,
-        )
-    raise Malformed(f"The JSON is not valid at {place}.", field=name)

@@ -1,9 +1,8 @@
-"""Count and find bytes with NumPy, which is fast and lets other threads run meanwhile."""
+"""Count bytes with NumPy, which is fast and lets other threads run meanwhile."""
 
 import numpy as np
 
 from plserve.readers.payload import Body
-from plserve_models.numerics.arrays import Integers
 
 _WINDOW = 2**20
 
@@ -16,10 +15,3 @@ def count_bytes(text: Body, wanted: bytes, start: int = 0, end: int | None = Non
         for at in range(0, len(codes), _WINDOW)
         for byte in wanted
     )
-
-
-def find_bytes(text: Body, byte: bytes) -> Integers:
-    """Every position of one byte."""
-    codes = np.frombuffer(text, np.uint8)
-    windows = range(0, len(codes), _WINDOW)
-    return np.concatenate([np.flatnonzero(codes[i : i + _WINDOW] == byte[0]) + i for i in windows])

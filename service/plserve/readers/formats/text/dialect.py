@@ -10,7 +10,7 @@ import numpy as np
 
 from plserve.errors import UnsupportedFormat
 from plserve.readers.formats.charsets import decode
-from plserve.readers.formats.scanning import count_bytes, find_bytes
+from plserve.readers.formats.scanning import count_bytes
 from plserve.readers.limits import ReadLimits
 from plserve.readers.tables.sheet import DIGIT_SPACERS
 from plserve_models.errors import UnusableInput, quoted
@@ -36,10 +36,8 @@ def as_utf8(content: memoryview, encoding: str | None, limits: ReadLimits) -> by
         content = memoryview(_decoded(bytes(content), encoding).encode())
     # Some programs write the mark twice.
     text = bytes(content).removeprefix(codecs.BOM_UTF8).removeprefix(codecs.BOM_UTF8)
-    if b"\r" in text:
-        codes = np.frombuffer(text, np.uint8)
-        if text.endswith(b"\r") or ((codes[:-1] == ord("\r")) & (codes[1:] != ord("\n"))).any():
-            return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"\r" in text and re.search(b"\r(?!\n)", text):
+        return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return text
 
 
@@ -129,7 +127,8 @@ def rewritten(text: bytes, separator: str, limits: ReadLimits) -> bytes:
 def _quotes_are_regular(text: bytes, separator: str, limits: ReadLimits) -> bool:
     """Whether quotes come in pairs, each of which opens at a cell's start and closes at its end."""
     limits.reserve(32 * count_bytes(text, b'"'))
-    codes, quotes = np.frombuffer(text, np.uint8), find_bytes(text, b'"')
+    codes = np.frombuffer(text, np.uint8)
+    quotes = np.flatnonzero(codes == ord('"'))
     edges = list(f'{separator}\r\n"'.encode())
     beside = quotes + (np.arange(len(quotes)) % 2 * 2 - 1)
     return len(quotes) % 2 == 0 and bool(np.isin(codes.take(beside, mode="clip"), edges).all())
