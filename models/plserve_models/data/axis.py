@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from plserve_models.data.names import numeric_value
 from plserve_models.numerics.arrays import Floats, Integers, picked
 
 # 1100, 1102,5, 4000 1/cm, X1100 or Abs (1100 nm): one number, with words before it or a unit after.
@@ -71,6 +72,13 @@ class Axis:
     def positions(self) -> Floats:
         """p: each feature's place on the axis, or NaN for a covariate such as a temperature."""
         return self._scale.positions
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """p: the positions or, in a list of masses and names, the number in each name, or NaN."""
+        if self.numeric:
+            return self.positions
+        return np.array([numeric_value(name) for name in self.names], dtype=np.float64)
 
     @cached_property
     def spectrum(self) -> Integers:

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from itertools import compress, count
 
-_NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
-_NUMBER_AND_UNIT = re.compile(rf"\s*({_NUMBER})\s*((?:[^\W\d]|1/).{{0,11}}?)?\s*")
+NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
+_NUMBER_AND_UNIT = re.compile(rf"\s*({NUMBER})\s*((?:[^\W\d]|1/).{{0,11}}?)?\s*")
 
 
 def numeric_value(name: str) -> float | None:

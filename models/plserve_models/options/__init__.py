@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeA
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     GetCoreSchemaHandler,
@@ -74,17 +75,32 @@ else:
     AnyStep = Annotated[Options, GetPydanticSchema(_any_step)]
 
 
+FoldScheme: TypeAlias = Literal["auto", "loo", "venetian"] | Annotated[int, Field(ge=2)]
+
+
 class CrossValidation(Lenient):
     """How samples are split into folds."""
 
-    folds: Literal["auto", "loo"] | Annotated[int, Field(ge=2)] | list[int | float | str] = Field(
+    folds: FoldScheme | list[int | float | str] = Field(
         default="auto",
-        description='"loo" (leave one sample or group out), a count, or one fold ID per sample. '
+        description='"loo" (leave one sample or group out), "venetian" (every tenth in a fold), '
+        "a count, or one fold ID per sample. "
         '"auto" is leave-one-out up to 200 samples or groups, else 10 folds.',
     )
     repeats: int = Field(
         default=1, ge=1, le=100, description="Times that a count of folds is redrawn."
     )
+
+
+def _as_object(cv: Any) -> Any:
+    """A lone scheme, such as "venetian" or 5, stands for the `folds`."""
+    return {"folds": cv} if type(cv) in (str, int, float) else cv
+
+
+CvOption: TypeAlias = Annotated[
+    CrossValidation | None,
+    BeforeValidator(_as_object, json_schema_input_type=CrossValidation | FoldScheme | None),
+]
 
 
 class DataOptions(Lenient):
@@ -122,7 +138,7 @@ class CommonOptions(DataOptions):
     predicts: ClassVar[Literal["estimates", "decisions", "nothing"]]
     """What its values are: estimates of quantities or 0/1 indicators, or decision values."""
 
-    cv: CrossValidation | None = Field(
+    cv: CvOption = Field(
         default_factory=CrossValidation, description="Cross-validation; null skips it."
     )
     alpha: float = Field(
@@ -284,7 +300,7 @@ class CompareOptions(DataOptions, TargetOptions):
         "`scale`. By default PLS, with the perceptron and six SVMs for classes "
         "or sparse PLS for quantities.",
     )
-    cv: CrossValidation | None = Field(
+    cv: CvOption = Field(
         default_factory=lambda: CrossValidation(folds=5, repeats=3),
         description="The outer folds that all candidates share: 5 folds, 3 repeats by default. "
         "With `test`, the folds that tune them, or null for none.",

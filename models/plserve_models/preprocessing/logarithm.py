@@ -1,4 +1,4 @@
-"""The logarithm, which evens out the spread of intensities and counts."""
+"""Logarithms, which even out the spread of intensities and counts."""
 
 import math
 from typing import ClassVar, Literal
@@ -8,6 +8,7 @@ from pydantic import Field
 
 from plserve_models.errors import UnusableInput
 from plserve_models.numerics.arrays import Floats
+from plserve_models.preprocessing.averages import row_means
 from plserve_models.preprocessing.step import Level, Scope, Stage, Step
 
 
@@ -45,4 +46,36 @@ class Log(Step):
         return (
             f"The `log` step needs values above 0, but {sample}, {feature} is not. Give the step "
             'an `offset`, or put {"step": "impute", "zeros": true} before it.'
+        )
+
+
+class Cpm(Step):
+    """Log counts per million: log2(1 + count per million of the row's total)."""
+
+    # Adding 1 after the division gives every 0 the same value, whatever the sequencing depth.
+    scope: ClassVar[Scope] = "one_row"
+    spectral = True
+
+    step: Literal["cpm"] = Field(description="The step's name.")
+
+    def transform(self, X: Floats, stage: Stage) -> Floats:
+        totals = row_means(X) * X.shape[1]
+        logs = np.log2(1 + X * (1e6 / totals)[:, None])
+        logs[X < 0] = np.inf
+        logs[~(totals > 0)] = np.inf
+        return logs
+
+    def level_after(self, level: Level, X: Floats) -> Level:
+        if not level.proportional:
+            raise UnusableInput(
+                "The `cpm` step needs counts, which the steps before it do not leave. It takes "
+                "the logarithm itself, so remove any `log`, and put `cpm` first.",
+                field="preprocess",
+            )
+        return Level("logs", 2.0, 1.0)
+
+    def refusal(self, sample: str, feature: str) -> str:
+        return (
+            f"The `cpm` step needs counts, but {sample} has a negative value or only zeros. "
+            "Correct it or name it in `exclude_samples`."
         )

@@ -5,8 +5,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 import numpy as np
 from pydantic import Field, model_validator
 
-from plserve_models.data.axis import Axis
-from plserve_models.data.names import numeric_value, positions
+from plserve_models.data.names import positions
+from plserve_models.data.regions import MOST_REGIONS, Region, regions_meant, typed_regions
 from plserve_models.errors import UnusableInput, listed
 from plserve_models.numerics.arrays import Floats
 from plserve_models.preprocessing.step import Level, Scope, Stage, Step, TrainingRows
@@ -21,19 +21,23 @@ class Select(Step):
 
     step: Literal["select"] = Field(description="The step's name.")
     keep: FeatureChoice | None = Field(
-        default=None, description="Names, or ranges such as [1150, 1200] of numeric names, to keep."
+        default=None, description='Names, or regions such as "1100-1350" or [1100, 1350], to keep.'
     )
-    drop: FeatureChoice | None = Field(default=None, description="Names or ranges to drop.")
+    drop: FeatureChoice | None = Field(default=None, description="Names or regions to drop.")
 
     @model_validator(mode="before")
     @classmethod
-    def _allow_a_lone_range(cls, fields: Any) -> Any:
+    def _allow_a_lone_entry(cls, fields: Any) -> Any:
         def is_range(value: object) -> bool:
             return isinstance(value, list) and [type(v) in (int, float) for v in value] == [1, 1]
 
         if not isinstance(fields, dict):
             return fields
-        return {name: [value] if is_range(value) else value for name, value in fields.items()}
+        return fields | {
+            name: [value]
+            for name in ("keep", "drop")
+            if is_range(value := fields.get(name)) or isinstance(value, str)
+        }
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -42,24 +46,32 @@ class Select(Step):
         return self
 
     def fit(self, training: TrainingRows) -> Stage:
-        names = training.axis.names
+        axis, names = training.axis, training.axis.names
         entries = self.keep if self.keep is not None else self.drop or []
-        wanted = [entry for entry in entries if isinstance(entry, str)]
-        found = positions(wanted, names)
-        unmatched = [name for name, place in zip(wanted, found, strict=True) if place is None]
+        texts = list(dict.fromkeys(entry for entry in entries if isinstance(entry, str)))
+        found = positions(texts, names)
         named = {names[place] for place in found if place is not None}
         chosen = np.array([name in named for name in names])
-        if ranges := [entry for entry in entries if not isinstance(entry, str)]:
-            numbers = _numbers(training.axis)
-            for ends in ranges:
-                inside = (numbers >= min(ends)) & (numbers <= max(ends))
+        others = [text for text, place in zip(texts, found, strict=True) if place is None]
+        if sum(bool(typed_regions(text)) for text in others) > MOST_REGIONS:
+            raise UnusableInput(
+                f"A `select` step may hold {MOST_REGIONS} regions.", field="preprocess"
+            )
+        unmatched = []
+        for entry in [*others, *(ends for ends in entries if not isinstance(ends, str))]:
+            if isinstance(entry, str):
+                label, inside = entry, regions_meant(entry, axis)
+            else:
+                label = f"{entry[0]:g} to {entry[1]:g}"
+                inside = Region(entry[0], entry[1]).covers(axis)
+            if inside is not None and inside.any():
                 chosen |= inside
-                if not inside.any():
-                    unmatched.append(f"{ends[0]:g} to {ends[1]:g}")
+            else:
+                unmatched.append(label)
         if unmatched:
             raise UnusableInput(
                 f"The `select` step matches no feature with {listed(unmatched)}. The features run "
-                f"from {listed(names[:1])} to {listed(names[-1:])}, and ranges need numeric names.",
+                f"from {listed(names[:1])} to {listed(names[-1:])}. Regions need numeric names.",
                 field="preprocess",
             )
         columns = np.flatnonzero(chosen if self.keep is not None else ~chosen)
@@ -72,10 +84,3 @@ class Select(Step):
 
     def level_after(self, level: Level, X: Floats) -> Level:
         return level
-
-
-def _numbers(axis: Axis) -> Floats:
-    """Each feature's position or, in a list of masses and names, the number that it is named by."""
-    if axis.numeric:
-        return axis.positions
-    return np.array([numeric_value(name) for name in axis.names], dtype=np.float64)

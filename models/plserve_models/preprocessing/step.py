@@ -64,13 +64,14 @@ class Stage:
     @classmethod
     def along(cls, step: "Step", axis: Axis) -> Self:
         """The stage of a step that needs the spacing and the stretches of the axis."""
-        parts = [np.abs(x - x[0]) for _, x in axis.stretches]
+        parts = [x for _, x in axis.stretches]
         steps = np.concatenate([np.diff(x) for x in parts])
         if len(parts) == 1 and np.allclose(steps, steps[0], rtol=1e-9, atol=0):
             return cls(step)
         return cls(
             step,
-            positions=np.concatenate(parts) / (np.median(steps) if steps.size else 1),
+            positions=(np.concatenate(parts) - parts[0][0])
+            / (np.median(steps) if steps.size else 1),
             breaks=np.cumsum([len(x) for x in parts])[:-1],
         )
 
@@ -116,6 +117,8 @@ class Step(Lenient):
 
     spectral: ClassVar[bool] = False
     """Whether it treats a row as one signal. It then gets only the spectrum, in axis order."""
+    passes: ClassVar[int] = 1
+    """Roughly how long it takes, in plain passes over X."""
 
     step: str
 

@@ -74,8 +74,9 @@ def _cost(shape: Shape, options: TrainOptions) -> Cost:
     own = ENGINES[options.engine].cost(shape, options)
     one_pass = _SECONDS_PER_CELL * shape.n * shape.p
     steps = options.preprocess
-    relearnt = one_pass * len(steps) * any(step.scope != "one_row" for step in steps)
-    fit = own.fit + _SECONDS_PER_FIT + one_pass * (1 + len(steps))
+    passes = sum(step.passes for step in steps)
+    relearnt = one_pass * passes * any(step.scope != "one_row" for step in steps)
+    fit = own.fit + _SECONDS_PER_FIT + one_pass * (1 + passes)
     return replace(own, fit=fit, fold=own.fold + relearnt)
 
 
@@ -87,6 +88,8 @@ def _count_folds(shape: Shape, cv: CrossValidation | None) -> int:
         return len(set(cv.folds))
     if cv.folds == "loo" or (cv.folds == "auto" and shape.groups <= MOST_FOR_LEAVE_ONE_OUT):
         return shape.groups
+    if cv.folds == "venetian":
+        return min(USUAL_FOLDS, shape.groups)
     asked = USUAL_FOLDS if cv.folds == "auto" else cv.folds
     return cv.repeats * min(asked, shape.groups // max(1, shape.classes))
 

@@ -103,6 +103,9 @@ def _draw(training_set: TrainingSet, cv: CrossValidation, seed: int) -> Folds:
     if cv.folds == "loo" or (cv.folds == "auto" and n_groups <= MOST_FOR_LEAVE_ONE_OUT):
         return Folds(training_set.groups[None], n_groups, CrossValidation(folds="loo"))
 
+    if cv.folds == "venetian":
+        return _venetian(training_set, max(min(USUAL_FOLDS, n_groups), 2))
+
     count = min(cv.folds if isinstance(cv.folds, int) else USUAL_FOLDS, n_groups)
     if training_set.targets.codes is not None:
         spread = _groups_per_class(training_set)
@@ -110,16 +113,32 @@ def _draw(training_set: TrainingSet, cv: CrossValidation, seed: int) -> Folds:
     return _stratified(training_set, max(count, 2), cv.repeats, seed)
 
 
-def _stratified(training_set: TrainingSet, count: int, repeats: int, seed: int) -> Folds:
-    """Stratified random folds: shuffle the groups, sort them by class, and deal them in turn."""
-    n_groups = training_set.n_groups
-    strata = np.zeros(n_groups, dtype=np.intp)
+def _venetian(training_set: TrainingSet, count: int) -> Folds:
+    """Venetian blinds: deal the groups to the folds in turn, in the order of their first rows."""
+    groups, codes = training_set.groups, training_set.targets.codes
+    dealt = np.argsort(np.unique(groups, return_index=True)[1])
+    assignment = dealt.argsort()[groups] % count
+    # Classes that recur in step with the blinds would each fall into one fold.
+    if codes is not None and (distinct_counts(codes, assignment) == 1).any():
+        dealt = dealt[np.argsort(_strata(training_set)[dealt], kind="stable")]
+        assignment = dealt.argsort()[groups] % count
+    return Folds(assignment[None], count, CrossValidation(folds="venetian"))
+
+
+def _strata(training_set: TrainingSet) -> Integers:
+    """A number for each group's class, the rarest first; all 0 for quantities."""
+    strata = np.zeros(training_set.n_groups, dtype=np.intp)
     if (codes := training_set.targets.codes) is not None:
         spread = _groups_per_class(training_set)
         # A group of mixed classes counts as its rarest one, which most needs spreading.
         strata += len(spread)
         np.minimum.at(strata, training_set.groups, spread.argsort().argsort()[codes])
+    return strata
 
+
+def _stratified(training_set: TrainingSet, count: int, repeats: int, seed: int) -> Folds:
+    """Stratified random folds: shuffle the groups, sort them by class, and deal them in turn."""
+    n_groups, strata = training_set.n_groups, _strata(training_set)
     random = np.random.default_rng(seed)
     assignment = np.empty((repeats, n_groups), dtype=np.intp)
     for folds_of_groups in assignment:

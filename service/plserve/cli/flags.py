@@ -5,6 +5,7 @@ Nothing is checked here: the class that declares an option validates its value.
 
 import argparse
 import json
+import re
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
@@ -148,7 +149,9 @@ def _object(leading: str, text: str) -> Any:
     first, *pairs = text.split(":")
     if not all("=" in pair for pair in pairs):
         raise argparse.ArgumentTypeError("write KEY=VALUE after each colon")
-    settings = (pair.split("=", 1) for pair in pairs)
+    settings = [pair.split("=", 1) for pair in pairs]
+    if len(dict(settings)) < len(settings):
+        raise argparse.ArgumentTypeError("give each KEY once, as in keep=1100-1350,1600-1800")
     return {leading: _value(first.strip())} | {key: _value(value) for key, value in settings}
 
 
@@ -157,7 +160,8 @@ def _objects(leading: str, text: str) -> list[Any]:
         return _listed(_strict_json(text))
     if "[" in text:
         raise argparse.ArgumentTypeError("a value that is a list needs the JSON form")
-    return [_object(leading, part) for part in text.split(",")]
+    # No name begins like a number, so such a comma belongs to a value: keep=1100-1350,1600-1800.
+    return [_object(leading, part) for part in re.split(r",(?!\s*[-.\d])", text)]
 
 
 def _strict_json(text: str) -> Any:

@@ -75,7 +75,8 @@ def is_small(loaded: Loaded, data: Dataset) -> bool:
     holds_samples = loaded.model.predictor.fit.holds_samples
     vectors = summary.n_samples if holds_samples else _numbers_per_sample(loaded)
     model_bytes = 8 * vectors * (summary.n_features + len(data.X))
-    return _memory_needed(loaded, data) + model_bytes <= _SMALL_BYTES
+    passes = max(stage.step.passes for stage in loaded.model.predictor.stages)
+    return passes * _memory_needed(loaded, data) + model_bytes <= _SMALL_BYTES
 
 
 def _chosen_model(

@@ -35,9 +35,12 @@ class TableFields(Options):
     weight_column: str | None = Field(default=None, description="The sample weights.")
     features: str | list[str] | None = Field(
         default=None,
-        description="Names and spans written `first:last`; by default the measurements.",
+        description="Names, regions such as `1100-1350`, and spans written `first:last`; by "
+        "default the measurements.",
     )
-    ignore: str | list[str] | None = Field(default=None, description="Columns to leave out.")
+    ignore: str | list[str] | None = Field(
+        default=None, description="Columns or regions to leave out."
+    )
     orientation: Literal["rows", "columns"] | None = Field(
         default=None, description="Whether samples are rows or columns; by default detected."
     )

@@ -25,7 +25,7 @@ STEPS = [
     *({"step": "normalize", "by": by} for by in ("sum", "mean", "median")),
     {"step": "savgol", "window": 5, "derivative": 1},
     {"step": "msc"},
-    {"step": "pqn"},
+    *({"step": name} for name in ("pqn", "cpm", "detrend", "emsc", "remove_baseline")),
     {"step": "select", "drop": [1104, 1110]},
     *({"step": "impute", "by": by} for by in ("mean", "median", "half_min")),
 ]
@@ -52,6 +52,14 @@ def test_new_rows_get_what_training_taught(name):
 def test_log_takes_a_base_and_an_offset():
     X = spectra()[0]
     assert_close(processed(STEPS[:1], X), np.log2(X + 1))
+
+
+def test_cpm_does_not_depend_on_the_depth():
+    counts = np.random.default_rng(0).poisson(2.0, (20, 16)).astype(float)
+    counts[0] = [1, 3, 999_996, *[0] * 13]
+    found = processed([{"step": "cpm"}], counts)
+    assert_close(found[0, [0, 1, 3]], [1, 2, 0])
+    assert_close(processed([{"step": "cpm"}], counts * np.arange(1, 21)[:, None]), found)
 
 
 @pytest.mark.parametrize("by", ["sum", "mean", "median"])
@@ -150,6 +158,9 @@ def test_max_missing_drops_features_in_each_fold():
         ({"step": "snv"}, 0.1, "`snv` step cannot take sample '4'"),
         ({"step": "normalize"}, 0, "`normalize` step cannot take sample '4'"),
         ({"step": "msc"}, 0.1, "`msc` step cannot take sample '4'"),
+        ({"step": "emsc"}, 0.1, "`emsc` step cannot take sample '4'"),
+        ({"step": "cpm"}, 0, "sample '4' has a negative value or only zeros"),
+        ({"step": "cpm"}, -1, "sample '4' has a negative value or only zeros"),
         ({"step": "pqn"}, 0, "`pqn` step cannot take sample '4'"),
         ({"step": "savgol"}, np.inf, "infinite.*sample '4'"),
     ],
@@ -207,6 +218,7 @@ def test_half_min_after_log_halves_the_amount(log):
 @pytest.mark.parametrize(
     ("steps", "message"),
     [
+        ([{"step": "log"}, {"step": "cpm"}], "needs counts"),
         ([{"step": "snv"}, {"step": "impute", "by": "half_min"}], "first step"),
         ([{"step": "log"}, {"step": "pqn"}, {"step": "impute", "by": "half_min"}], "first step"),
         ([{"step": "log", "offset": 0.5}, {"step": "impute", "zeros": True}], "no longer 0"),

@@ -24,6 +24,7 @@ from plserve.readers.tables.selection import (
     check_repeated_names,
     find_columns,
     find_features,
+    find_ignored,
 )
 from plserve.schemas.requests import TableFields
 from plserve_models.data.names import positions
@@ -64,7 +65,8 @@ def assign_roles(
     """
     free = np.ones(len(table.names), dtype=bool)
     free[list(annotations)] = False
-    ignored = _ignored(table, as_list(fields.ignore), lenient=expected is not None)
+    # New samples need not have the columns that training ignored.
+    ignored = find_ignored(as_list(fields.ignore), table.names, lenient=expected is not None)
     wanted = expected.feature_names if expected and table.named else None
     chosen: Integers | None = None
     by_name: list[int] = []
@@ -158,15 +160,6 @@ def _is_category(table: Tabular, distinct: int, expected: Expected | None) -> bo
 
 def _present(names: Sequence[str], table: Tabular) -> list[int]:
     return [place for place in positions(names, table.names) if place is not None]
-
-
-def _ignored(table: Tabular, wanted: Sequence[str], lenient: bool) -> list[int]:
-    """The columns named in `ignore`. New samples need not have those that training ignored."""
-    if not wanted:
-        return []
-    found = _present(wanted, table) if lenient else find_columns(wanted, table.names, "ignore")
-    names = {table.names[place] for place in found}
-    return [at for at, name in enumerate(table.names) if name in names]
 
 
 def _matched(table: Tabular, wanted: Sequence[str], ignored: Sequence[str]) -> Integers:
