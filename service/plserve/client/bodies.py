@@ -100,8 +100,10 @@ def _encode(
         return _as_json(
             {name: data | {"X": data["X"].tolist()} for name, data in parts.items()}, fields
         )
-    if not files and list(parts) == ["file"] and _is_bare_matrix(parts["file"], fields):
-        return Body(_npy(parts["file"]["X"]), "application/x-npy", query=fields)
+    sent = [name for data in parts.values() for name in data]
+    if not files and sent == ["X"] and list(fields) == ["model_id"]:
+        np.save(file := io.BytesIO(), parts["file"]["X"], allow_pickle=False)
+        return Body(file.getvalue(), "application/x-npy", query=fields)
     # JSON would turn an infinity into a missing value.
     infinite = any(_has_infinity(values) for data in parts.values() for values in data.values())
     large = sum(data["X"].size for data in parts.values()) > MOST_JSON_CELLS
@@ -125,22 +127,12 @@ def _as_json(parts: Mapping[str, dict[str, Any]], fields: Mapping[str, Any]) -> 
     return json_body(fields, parts["file"] | test)
 
 
-def _is_bare_matrix(data: Mapping[str, Any], fields: Mapping[str, Any]) -> bool:
-    return list(data) == ["X"] and list(fields) == ["model_id"]
-
-
 def _has_infinity(values: Any) -> bool:
     if isinstance(values, np.ndarray):
         return values.dtype.kind == "f" and bool(np.isinf(values).any())
     if values and isinstance(values[0], list):
         return any(isinstance(row, list) and _has_infinity(row) for row in values)
     return not set(map(type, values)) <= {str, int} and (np.inf in values or -np.inf in values)
-
-
-def _npy(array: NDArray[Any]) -> bytes:
-    header = io.BytesIO()
-    np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(array))
-    return b"".join([header.getvalue(), array.reshape(-1).data])
 
 
 def _npz(data: Mapping[str, Any]) -> bytes | None:

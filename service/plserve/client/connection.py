@@ -51,16 +51,18 @@ class Connection:
     ) -> None:
         self.url = _address(url or os.environ.get("PLSERVE_URL") or DEFAULT_URL)
         self._retries = retries
-        self._timeout = httpx.Timeout(timeout, connect=10).as_dict()
-        self._headers = _authorization(api_key or os.environ.get("PLSERVE_API_KEY") or "")
-
+        transport = None
         if is_loopback(self.url.host):
             # With its own transport, httpx ignores the proxy variables. Without TLS there are no
             # certificates to load, which would take longer than a call.
             verify = verify if self.url.scheme == "https" else False
-            self._http = httpx.Client(transport=httpx.HTTPTransport(verify=verify))
-        else:
-            self._http = httpx.Client(verify=verify)
+            transport = httpx.HTTPTransport(verify=verify)
+        self._http = httpx.Client(
+            headers=_authorization(api_key or os.environ.get("PLSERVE_API_KEY") or ""),
+            timeout=httpx.Timeout(timeout, connect=10),
+            verify=verify,
+            transport=transport,
+        )
 
     def close(self) -> None:
         self._http.close()
@@ -81,7 +83,15 @@ class Connection:
         repeatable = repeatable or method == "GET"
         # All tries share one ID, by which the service tells a retry from a new alias move.
         headers = {"X-Request-ID": uuid.uuid4().hex, **(headers or {})}
-        request = self._request(method, path, body, headers)
+        request = self._http.build_request(
+            method,
+            f"{self.url}{path}",
+            params={name: value for name, value in body.query.items() if value is not None} or None,
+            headers=headers | ({"Content-Type": body.content_type} if body.content_type else {}),
+            content=body.content,
+            data=body.form,
+            files=body.files,
+        )
         attempt = 0
         while True:
             pause = min(FIRST_PAUSE * 2 ** min(attempt, 10), LONGEST_PAUSE) * random.uniform(1, 1.3)
@@ -105,22 +115,6 @@ class Connection:
             return self._retries > 0  # An earlier try still runs, and its answer will be replayed.
         passing = refusal.code in NOT_STARTED or (repeatable and is_passing(refusal))
         return passing and attempt < self._retries
-
-    def _request(
-        self, method: str, path: str, body: Body, headers: Mapping[str, str]
-    ) -> httpx.Request:
-        content_type = {"Content-Type": body.content_type} if body.content_type else {}
-        query = {name: value for name, value in body.query.items() if value is not None}
-        return httpx.Request(
-            method,
-            f"{self.url}{path}",
-            params=query or None,
-            headers={**self._headers, **content_type, **headers},
-            content=body.content,
-            data=body.form,
-            files=body.files,
-            extensions={"timeout": self._timeout},
-        )
 
     def _unreachable(self, error: httpx.TransportError, repeatable: bool) -> Unreachable:
         cause = f"{self.url} ({str(error).rstrip('.') or type(error).__name__})"

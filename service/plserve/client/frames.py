@@ -89,8 +89,6 @@ class Frame:
         return list(cells.tolist() if isinstance(cells, np.ndarray) else cells)
 
     def columns(self, places: Sequence[int]) -> Any:
-        if list(places) == list(range(len(self.names))):
-            return self._frame
         return self._frame.iloc[:, places] if self._pandas else self._frame[:, places]
 
     def text(self, column: int) -> list[str]:
@@ -146,9 +144,7 @@ class Frame:
 
     def _words(self, places: Sequence[int]) -> Iterator[tuple[int, int, str]]:
         """The row, the index in `places` and the text of each cell that holds no number."""
-        for place in (
-            np.flatnonzero(np.isin(places, self._untyped)).tolist() if self._untyped else ()
-        ):
+        for place in np.flatnonzero(np.isin(places, self._untyped)).tolist():
             for row, cell in enumerate(self.cells(places[place])):
                 if cell != "" and not _is_value(cell):
                     yield row, place, str(cell)
@@ -171,7 +167,7 @@ class Frame:
         return _is_value(str(cell).replace(",", ".") if isinstance(cell, str) else cell)
 
     def _typed_numbers(self, count: int, columns: Integers) -> Floats:
-        part = self._frame if count >= self.n_samples else self._frame.head(count)
+        part = self._frame.head(count)
         if not np.array_equal(columns, np.arange(len(self.names))):
             part = part.iloc[:, columns] if self._pandas else part[:, columns.tolist()]
         if self._pandas:

@@ -1,8 +1,7 @@
 """The client's calls on what the service keeps: models, aliases, jobs and the audit trail."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union, cast
 
@@ -169,15 +168,13 @@ class Registry:
     def _get(self, path: str, **query: Any) -> Any:
         return parsed(self._connection.call("GET", path, Body(query=query)))
 
-    def _list(self, path: str, limit: int | None, filters: Mapping[str, Any]) -> Iterator[Any]:
-        def items() -> Iterator[Any]:
-            page = {"next": ""}
-            while (cursor := page["next"]) is not None:
-                size = min(limit or PAGE_SIZE, PAGE_SIZE)
-                page = self._get(path, **filters, limit=size, cursor=cursor or None)
-                yield from page["items"]
-
-        return islice(items(), limit)
+    def _list(self, path: str, limit: int | None, filters: Mapping[str, Any]) -> list[Any]:
+        items, cursor, size = list[Any](), "", min(limit or PAGE_SIZE, PAGE_SIZE)
+        while cursor is not None and (limit is None or len(items) < limit):
+            page = self._get(path, **filters, limit=size, cursor=cursor or None)
+            items += page["items"]
+            cursor = page["next"]
+        return items[:limit]
 
 
 def result_of(job: "Job") -> dict[str, Any]:
