@@ -31,6 +31,20 @@ class Notice:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Intervals:
+    """95% confidence intervals, each as [lower, upper]. They allow for groups of rows."""
+
+    auc: list[float] | None
+    """Null where only one class is present."""
+    accuracy: list[float]
+    """Of the share of samples given their own class."""
+    sensitivity: list[float] | None
+    """Of the positive class; null for more than two classes, or where it is absent."""
+    specificity: list[float] | None
+    """Of the positive class, which is the sensitivity of the other."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Metrics:
     """How well predictions match the observed classes or values."""
 
@@ -60,6 +74,8 @@ class Metrics:
     """Slope of predicted on observed."""
     rpd: PerResponse = None
     """Standard deviation of the observed values over `sep`."""
+    intervals: Intervals | None = None
+    """For classes, on held-out samples and test sets."""
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,8 @@ class Validation:
     """Per component count from 0: the p-value of its difference from the least PRESS."""
     chosen: ChosenCounts | None = None
     """The count that each rule picks."""
+    least_p_value: float | None = None
+    """The least p-value that shuffling so few samples or groups can give; null if under 0.001."""
     suspect_samples: list[str]
     """Up to 20 samples whose held-out prediction strongly contradicts them, worst first."""
 
@@ -90,6 +92,48 @@ class Convergence:
 
 
 @dataclass(frozen=True)
+class Threshold:
+    """The cut-off from which a sample gets the positive class."""
+
+    probability: float
+    """The cut-off as a probability of the positive class."""
+    value: float
+    """The same cut-off on `values`, which always rise toward the second class."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PanelSize:
+    """How PLS does on held-out samples with a panel of one size, chosen anew in each fold."""
+
+    size: int
+    """Features in the panel."""
+    q2: float
+    """At the best number of components."""
+    q2_se: float
+    """The standard error of the difference from the best size's `q2`."""
+    auc: float | None
+    """For classes."""
+    balanced_accuracy: float | None
+    """For classes, without any `threshold`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Panel:
+    """The few features that a model takes, and how stable their choice was."""
+
+    features: list[str]
+    """Their names, or column numbers from "1", in the order in which the model takes them."""
+    frequency: list[float] | None
+    """Per feature, the share of folds that chose it too; null without validation."""
+    curve: list[PanelSize] | None
+    """Performance against the panel's size; null without validation."""
+    n_candidates: int
+    """Features that the panel was chosen from."""
+    alternatives: dict[str, float]
+    """Up to 20 other features that folds chose, each with its share of the folds."""
+
+
+@dataclass(frozen=True)
 class Verdict:
     """Whether a model can be relied on, as its report opens."""
 
@@ -114,7 +158,7 @@ class Summary:
     n_components: int | None
     """Components in use, for `pls` and `pca`."""
     classes: list[Label] | None
-    """The labels in order; of two, the second is positive."""
+    """The labels in order. Of two, `values` rise toward the second."""
     target_names: list[str] | None
     """The names of the target columns."""
     options: dict[str, Any]
@@ -135,3 +179,9 @@ class Summary:
     """The permutation test, if one was asked for."""
     perceptron: Convergence | None
     """For the perceptron."""
+    positive_class: Label | None = None
+    """Of two classes, the one that `threshold`, sensitivity and specificity refer to."""
+    threshold: Threshold | None = None
+    """The cut-off that labels use; null where the more probable class is given."""
+    panel: Panel | None = None
+    """The features that `panel` chose."""
