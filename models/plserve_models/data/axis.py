@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from plserve_models.data.declared_axis import unit_named
 from plserve_models.data.names import numeric_value
 from plserve_models.numerics.arrays import Floats, Integers, picked
 
@@ -22,6 +23,13 @@ _FEWEST_POINTS = 10
 _MOST_COVARIATES = 10
 _GAP = 2.5
 """A step this many times as long as the steps around it ends a stretch."""
+# What may stand before the number, in a spectrum whose names give no unit.
+_SPECTRAL_PREFIX = re.compile(
+    r"(?i)(?:[xaw]|wl|wn|wave\W?length|lambda|abs|[nm]?ir|spec\w*)?[\W_]*"
+)
+_SHORTEST_WAVELENGTH = 150
+_OFF_GRID = 0.3
+"""The share of a step by which rounding may move a name off an even grid."""
 
 
 class Stretch(NamedTuple):
@@ -37,6 +45,7 @@ class _Scale(NamedTuple):
     positions: Floats
     unit: str = ""
     kind: Literal["measured", "numbered", "plain"] = "plain"
+    prefix: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +78,34 @@ class Axis:
         return self._scale.unit
 
     @property
+    def spectral_unit(self) -> str | None:
+        """The unit in the names if it is "nm", "cm-1" or "um", in that spelling."""
+        return unit_named(f"{self._scale.prefix} {self.unit}") if self.numeric else None
+
+    @property
+    def may_be_light(self) -> bool:
+        """Whether the names can be wavelengths or wavenumbers, unlike `mz50` or 1, 2, 3."""
+        if not self.measured or self.spectral_unit:
+            return self.measured
+        return (
+            not self.unit
+            and bool(_SPECTRAL_PREFIX.fullmatch(self._scale.prefix))
+            and np.nanmax(self.positions) > _SHORTEST_WAVELENGTH
+            and self.positions[self.spectrum[:3]].tolist() not in ([0, 1, 2], [1, 2, 3])
+        )
+
+    @property
+    def continuous(self) -> bool:
+        """Whether the names alone show a spectrum, between whose points one may interpolate.
+
+        They must give a spectral unit, or be evenly spaced in wavelength or in wavenumber.
+        """
+        if not self.may_be_light or self.spectral_unit:
+            return self.may_be_light
+        long_enough = 2 * len(self.spectrum) >= _FEWEST_POINTS * len(self.stretches)
+        return long_enough and all(_on_a_grid(part.positions) for part in self.stretches)
+
+    @property
     def positions(self) -> Floats:
         """p: each feature's place on the axis, or NaN for a covariate such as a temperature."""
         return self._scale.positions
@@ -93,7 +130,7 @@ class Axis:
     @cached_property
     def stretches(self) -> list[Stretch]:
         """The spectrum, cut wherever the axis jumps or turns back."""
-        parts = np.split(self.spectrum, _breaks(self.positions[self.spectrum]))
+        parts = np.split(self.spectrum, breaks(self.positions[self.spectrum]))
         return [Stretch(part, _unrounded(self.positions[part])) for part in parts]
 
     @cached_property
@@ -123,7 +160,7 @@ def _read(names: Sequence[str]) -> _Scale | None:
     few_others = others <= min(count / 4, _MOST_COVARIATES) if prefix else others < count
     if regular and few_others and count >= _FEWEST_POINTS:
         counts_up = bool(prefix) and points.min() <= 1
-        return _Scale(positions, unit, "numbered" if counts_up else "measured")
+        return _Scale(positions, unit, "numbered" if counts_up else "measured", prefix or "")
     return None if prefix or others else _Scale(positions, unit, "numbered")
 
 
@@ -135,7 +172,16 @@ def _uneven_steps(positions: Floats) -> int:
     return int(np.count_nonzero(~((ratios > 0.49) & (ratios < 2.01))))
 
 
-def _breaks(positions: Floats) -> Integers:
+def _on_a_grid(positions: Floats) -> bool:
+    """Whether the positions, or their reciprocals, are evenly spaced."""
+    for scale in (positions, 1 / positions) if positions.all() else (positions,):
+        line, step = np.linspace(scale[0], scale[-1], len(scale), retstep=True)
+        if len(scale) < 3 or np.abs(scale - line).max() <= _OFF_GRID * abs(step):
+            return True
+    return False
+
+
+def breaks(positions: Floats) -> Integers:
     """The places at which a new stretch begins."""
     if len(positions) < 3:
         return np.empty(0, dtype=np.intp)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from plserve_models.data.declared_axis import DeclaredAxis
 from plserve_models.errors import UnusableInput
 from plserve_models.numerics.arrays import Floats
 from plserve_models.options import Label
@@ -23,6 +24,8 @@ class Dataset:
     y: Sequence[Label | None] | Sequence[Sequence[float | None]] | NDArray[Any] | None = None
     """n labels or numbers, or n x m numbers; None or NaN where unknown."""
     feature_names: list[str] | None = None
+    declared_axis: DeclaredAxis | None = None
+    """Given where an instrument file says that `feature_names` are positions in a spectrum."""
     sample_ids: list[str] | None = None
     target_names: list[str] | None = None
     groups: Sequence[Label] | None = None
@@ -32,6 +35,8 @@ class Dataset:
     """For a row (from 0) with a cell that was no number, a sentence on it. X has NaN there."""
     warnings: Sequence[Notice] = ()
     """What the reader noticed; results pass these on."""
+    mismatch_advice: str = ""
+    """What the reader suggests if the features are not a model's, such as another sheet."""
 
     def __post_init__(self) -> None:
         X = np.asarray(self.X, dtype=np.float64, order="C")

@@ -1,23 +1,29 @@
 """Line new samples up with the features and targets that a model was trained on."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from plserve_models.data.axis import Axis
 from plserve_models.data.dataset import Dataset
+from plserve_models.data.declared_axis import DeclaredAxis
 from plserve_models.data.names import ambiguous, positions
+from plserve_models.data.renaming import FEATURE_RULES, SINGLE_PRECISION, find_renamed
+from plserve_models.data.resampling import resample, span, uncovered
 from plserve_models.data.targets import Observed, Targets, class_codes, quantities
-from plserve_models.errors import UnusableInput, counted, listed
-from plserve_models.numerics.arrays import Booleans, Floats, picked
+from plserve_models.errors import UnusableInput, counted, listed, quoted
+from plserve_models.numerics.arrays import Booleans, Floats, Integers, picked
 from plserve_models.options import Label
 from plserve_models.results import Notice
 
 
 def match_columns(
-    data: Dataset, names: list[str] | None, count: int
+    data: Dataset, names: list[str] | None, count: int, declared: DeclaredAxis | None = None
 ) -> tuple[Floats, list[Notice]]:
     """X in the model's column order: by name where both sides have names, else by position.
 
+    Spectra on another axis are resampled. `declared` is what the model's training files said.
     A row with an unreadable cell is left without values, so that it is rejected.
     """
     X = data.X
@@ -25,6 +31,8 @@ def match_columns(
         X = X.copy()
         X[list(data.unreadable)] = np.nan
     notices, sent = list(data.warnings), data.feature_names
+    if declared and data.declared_axis:
+        _refuse_conflict(declared, data.declared_axis)
     if names is None or sent is None or sent == names:
         if data.X.shape[1] != count:
             raise UnusableInput(
@@ -36,13 +44,15 @@ def match_columns(
         return X, notices
 
     places = positions(names, sent)
-    if absent := [name for name, place in zip(names, places, strict=True) if place is None]:
-        raise UnusableInput(
-            f"The data lack {len(absent):,} of the model's {counted(count, 'feature')}: "
-            f"{listed(absent, 20)}. Add them, and leave an unknown value empty (null in JSON).",
-            code="feature_mismatch",
-            field="feature_names",
-        )
+    if None in places:
+        ours, theirs = _Side(Axis(names), declared), _Side(Axis(sent), data.declared_axis)
+        _refuse_conflict(DeclaredAxis(ours.unit), DeclaredAxis(theirs.unit))
+        places = find_renamed(names, sent, FEATURE_RULES)
+        if ours.continuous_with(theirs) and not _same_points(ours.axis, theirs.axis, places):
+            X, resampled = _resampled(X, data, ours, theirs, places)
+            return X, notices + resampled
+    if None in places:
+        raise _lacking(data, names, [at for at, place in enumerate(places) if place is None])
     columns = np.array(places, dtype=np.intp)
     if repeated := ambiguous(columns.tolist(), sent):
         raise UnusableInput(
@@ -51,10 +61,106 @@ def match_columns(
             code="feature_mismatch",
             field="feature_names",
         )
-    if extra := [sent[place] for place in np.setdiff1d(np.arange(len(sent)), columns, True)]:
-        message = f"Ignored {counted(len(extra), 'column')} that the model lacks: {listed(extra)}."
-        notices.append(Notice("extra_features", message))
-    return X.take(columns, axis=1), notices
+    return X.take(columns, axis=1), notices + _unused(sent, columns)
+
+
+class _Side(NamedTuple):
+    """The model's features, or those that were sent."""
+
+    axis: Axis
+    declared: DeclaredAxis | None
+
+    @property
+    def unit(self) -> str | None:
+        return (self.declared and self.declared.unit) or self.axis.spectral_unit
+
+    @property
+    def points(self) -> Floats:
+        return self.axis.positions[self.axis.spectrum]
+
+    def continuous_with(self, other: "_Side") -> bool:
+        """Whether both are spectra. Beside an instrument's own axis, a table's may be uneven."""
+        if not (self.declared or other.declared):
+            return self.axis.continuous and other.axis.continuous
+        return all(s.axis.numeric if s.declared else s.axis.may_be_light for s in (self, other))
+
+
+def _refuse_conflict(ours: DeclaredAxis, theirs: DeclaredAxis) -> None:
+    if conflict := ours.conflict(theirs):
+        code, trained, sent = conflict
+        raise UnusableInput(
+            f"The model was trained on spectra in {quoted(trained)}, but these are in "
+            f"{quoted(sent)}. Export them as in training, or check that this is the right model.",
+            code=code,
+            field="feature_names" if code == "axis_mismatch" else "signal",
+        )
+
+
+def _same_points(ours: Axis, theirs: Axis, places: Sequence[int | None]) -> bool:
+    """Whether two spectra differ in print precision alone.
+
+    Rounding errors jump between up and down. A steady offset, as from 1100, 1102... to 1100.4,
+    1102.4..., is a real one.
+    """
+    if None in places:
+        return False
+    both = np.array([ours.positions, theirs.positions[np.array(places)]])[:, ours.spectrum]
+    if np.allclose(*both, rtol=SINGLE_PRECISION, atol=0):
+        return True
+    offsets = both[0] - both[1]
+    return bool(np.abs(np.diff(offsets)).max(initial=0) > np.abs(offsets).max())
+
+
+def _resampled(
+    X: Floats, data: Dataset, ours: _Side, theirs: _Side, places: Sequence[int | None]
+) -> tuple[Floats, list[Notice]]:
+    """The spectra on the model's axis. Covariates beside them are still found by name."""
+    spectrum = ours.axis.spectrum
+    wanted, given = span(ours.points, ours.unit), span(theirs.points, theirs.unit)
+    if (outside := spectrum[uncovered(theirs.points, ours.points)]).size:
+        raise _mismatch(
+            data,
+            "axis_mismatch",
+            f"The spectra have {given}, which do not cover the model's {wanted}. They lack "
+            f"{listed(picked(ours.axis.names, outside), 5)}. Export the whole range, or check "
+            "that this is the right model.",
+        )
+    covariates = np.flatnonzero(np.isnan(ours.axis.positions)).tolist()
+    if absent := [at for at in covariates if places[at] is None]:
+        raise _lacking(data, ours.axis.names, absent)
+    columns = np.array([places[at] for at in covariates], dtype=np.intp)
+    matched = np.empty((len(X), len(ours.axis)))
+    matched[:, spectrum] = resample(X[:, theirs.axis.spectrum], theirs.points, ours.points)
+    matched[:, covariates] = X[:, columns]
+    notice = Notice("resampled", f"Spectra with {given} were resampled to the model's {wanted}.")
+    return matched, [notice, *_unused(theirs.axis.names, np.r_[theirs.axis.spectrum, columns])]
+
+
+def _lacking(data: Dataset, names: Sequence[str], absent: Sequence[int]) -> UnusableInput:
+    known = set(names)
+    others = [name for name in data.feature_names or () if name not in known]
+    instead = f"They have {listed(others)}, which the model lacks. " if others else ""
+    advice = "Check that this is the right model for these data."
+    if 2 * len(absent) <= len(names):
+        advice = "Add them, and leave an unknown value empty (null in JSON), or check the model."
+    return _mismatch(
+        data,
+        "feature_mismatch",
+        f"The data lack {len(absent):,} of the model's {counted(len(names), 'feature')}: "
+        f"{listed([names[at] for at in absent])}. {instead}{advice}",
+    )
+
+
+def _mismatch(data: Dataset, code: str, detail: str) -> UnusableInput:
+    detail = f"{detail} {data.mismatch_advice}".rstrip()
+    return UnusableInput(detail, code=code, field="feature_names")
+
+
+def _unused(sent: Sequence[str], columns: Integers) -> list[Notice]:
+    if not (extra := picked(sent, np.setdiff1d(np.arange(len(sent)), columns))):
+        return []
+    message = f"Ignored {counted(len(extra), 'column')} that the model lacks: {listed(extra)}."
+    return [Notice("extra_features", message)]
 
 
 def match_targets(

@@ -75,7 +75,8 @@ def with_faults(
         return data
     names, used = data.feature_names, set[int | None](range(data.X.shape[1]))
     if expected and expected.feature_names and names:
-        used = set(positions(expected.feature_names, names))
+        found = set(positions(expected.feature_names, names))
+        used = used if None in found else found  # Renamed or resampled, any column may count.
     missing = {text.strip().lower() for text in expected.missing_values} if expected else set()
     unreadable: dict[int, str] = {}
     for fault in faults:
