@@ -28,6 +28,7 @@ REQUESTS = {
         "preprocess": [{"step": "select", "drop": ["h"]}]
         + [{"step": name} | _SHIFTED.get(name, {}) for name in _STEPS],
     },
+    "auto": quantities(p=8) | {"engine": "auto"},
     "perceptron": classes(p=8) | {"engine": "perceptron", "algorithm": "dual"},
     "svm-linear": classes(p=8) | {"engine": "svm"},
     "svm-rbf": classes(p=8) | {"engine": "svm", "kernel": "rbf"},

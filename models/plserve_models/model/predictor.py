@@ -6,6 +6,7 @@ from typing import Generic
 import numpy as np
 from typing_extensions import TypeVar
 
+from plserve_models.engines.auto.blend import Blend
 from plserve_models.engines.base import Fit
 from plserve_models.model.constant_features import ConstantFeatures
 from plserve_models.numerics.arrays import Booleans, Floats, blocks
@@ -41,6 +42,13 @@ class Predictor(Generic[EngineFit]):
     subspace: Subspace
     """The components that T2 and Q refer to."""
     constants: ConstantFeatures | None
+    blend: Blend | None
+    """For `auto`, what gives the values. The other parts are then those of its lead member."""
+
+    @property
+    def holds_samples(self) -> bool:
+        """Whether training rows, which may be patient data, can be read from it."""
+        return (self.blend or self.fit).holds_samples
 
     def processed(self, X: Floats) -> Processed:
         return pipeline.run(self.stages, X)
@@ -76,10 +84,14 @@ class Predictor(Generic[EngineFit]):
 
     @np.errstate(all="ignore")
     def _apply(self, X: Floats) -> Applied:
-        processed = self.processed(X)
+        if self.blend is None:
+            processed, values = self.processed(X), None
+        else:
+            processed, values = self.blend.run(self.stages, X)
         Z = self.scaling.apply(processed.X)
         imputed, rejected = processed.imputed, processed.rejected
-        values, found = self.fit.values(Z), self.subspace.distances(Z)
+        values = self.fit.values(Z) if values is None else values
+        found = self.subspace.distances(Z)
         values = np.empty((len(Z), 0)) if values is None else np.ascontiguousarray(values)
         _blank_rejected(values, found.scores, found.t2, found.q, imputed, rejected)
         if self.constants is None:

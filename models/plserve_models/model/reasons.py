@@ -90,6 +90,7 @@ def for_rejection(model: Model, row: Floats) -> str:
     if 2 * missing > len(used):
         return f"It lacks {missing:,} of the model's {counted(len(used), 'value')}."
     steps = model.summary.options["preprocess"]
+    steps = steps + [step for member in model.summary.members or () for step in member.preprocess]
     if 2 * (missing + np.sum(used == 0)) > len(used) and any(step.get("zeros") for step in steps):
         return "Over half of its values are missing or 0, which this model takes for missing."
     if any(step["step"] == "log" for step in steps) and used[at := np.nanargmin(used)] <= 0:

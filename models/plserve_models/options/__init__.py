@@ -145,6 +145,11 @@ class CommonOptions(DataOptions):
         default=0.01, ge=1e-9, le=0.5, description="False-alarm rate of each outlier limit."
     )
 
+    @property
+    def outer_cv(self) -> CrossValidation | None:
+        """`cv`, with any default of the engine's own filled in."""
+        return self.cv
+
 
 class SupervisedOptions(CommonOptions, TargetOptions):
     """Options of every engine that predicts `y`."""
@@ -206,6 +211,34 @@ class PlsOptions(SupervisedOptions):
     @property
     def searches(self) -> bool:
         return self.keep == "auto"
+
+
+class AutoOptions(SupervisedOptions):
+    """A blend of the best PLS models over preprocessings, regions and scalings."""
+
+    predicts = "estimates"
+    scale: ClassVar[CentredScale] = "standard"
+    """For what is done before the search has chosen."""
+
+    engine: Literal["auto"] = Field(default="auto", description=_ENGINE)
+    linear: bool = Field(
+        default=False, description="Admit no kernel members, so that the model is an equation."
+    )
+
+    @property
+    def nests(self) -> bool:
+        return False  # Its own folds lie around the whole search already.
+
+    @property
+    def outer_cv(self) -> CrossValidation | None:
+        if self.cv is None or self.cv.folds != "auto":
+            return self.cv
+        return self.cv.model_copy(update={"folds": 5})  # Each fold repeats the whole search.
+
+    def as_pls(self) -> PlsOptions:
+        """The default `pls` on the same samples, targets and steps."""
+        own = {"engine", "linear", "cv", "nested", "permutations"}
+        return PlsOptions(**{name: value for name, value in self if name not in own})
 
 
 class InitialHyperplane(Options):
@@ -273,11 +306,12 @@ class PcaOptions(CommonOptions):
     n_components: ComponentCount = Field(default=3, description="Number of components.")
 
 
-PredictorOptions: TypeAlias = PlsOptions | PerceptronOptions | SvmOptions
+PredictorOptions: TypeAlias = PlsOptions | AutoOptions | PerceptronOptions | SvmOptions
 TrainOptions: TypeAlias = PredictorOptions | PcaOptions
 
 ENGINE_OPTIONS: Mapping[str, type[TrainOptions]] = {
     "pls": PlsOptions,
+    "auto": AutoOptions,
     "perceptron": PerceptronOptions,
     "svm": SvmOptions,
     "pca": PcaOptions,

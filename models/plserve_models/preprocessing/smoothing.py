@@ -1,15 +1,20 @@
 """Smoothing and derivatives (Savitzky and Golay 1964, Analytical Chemistry 36:1627)."""
 
 import math
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from plserve_models.errors import UnusableInput, counted, quoted
-from plserve_models.numerics.arrays import Floats, blocks
+from plserve_models.numerics.arrays import Floats
 from plserve_models.preprocessing.averages import has_nan
 from plserve_models.preprocessing.step import Level, Scope, Stage, Step, TrainingRows
+
+_BLOCK = 48
+"""Points filtered by one matrix product."""
 
 
 class Savgol(Step):
@@ -51,23 +56,63 @@ class Savgol(Step):
         return Stage.along(self, training.axis)
 
     def transform(self, X: Floats, stage: Stage) -> Floats:
-        parts = [self._filter(X[:, part], x) for part, x in stage.stretches(X.shape[1])]
-        return parts[0] if len(parts) == 1 else np.hstack(parts)
+        if has_nan(X):
+            parts = [_bridged(X[:, part], x) for part, x in stage.stretches(X.shape[1])]
+            return np.where(np.isnan(X), np.nan, self.transform(np.hstack(parts), stage))
+        result = np.empty(X.shape)
+        for inputs, outputs, weights in self._blocks(stage, X.shape[1]):
+            np.matmul(X[:, inputs], weights, out=result[:, outputs])
+        return result
+
+    def transposed(self, B: Floats, stage: Stage) -> Floats:
+        """The p x k matrix that gives from unfiltered rows what B gives from filtered ones."""
+        result = np.zeros(B.shape)
+        for inputs, outputs, weights in self._blocks(stage, len(B)):
+            result[inputs] += weights @ B[outputs]
+        return result
 
     def level_after(self, level: Level, X: Floats) -> Level:
         return Level("contrasts") if self.derivative else level
 
-    def _filter(self, X: Floats, positions: Floats) -> Floats:
-        """Filter one stretch. One that is shorter than the window is fitted as a whole."""
-        from scipy.signal import savgol_filter
+    def _blocks(self, stage: Stage, p: int) -> Iterator[tuple[slice, slice, Floats]]:
+        """The filter's banded matrix, as dense blocks: their inputs, outputs and weights."""
+        for part, positions in stage.stretches(p):
+            length, half, at = len(positions), self.window // 2, part.start
+            for start in range(0, length, _BLOCK):
+                stop = min(start + _BLOCK, length)
+                first = max(0, min(start - half, length - self.window))
+                last = min(length, max(stop + half, self.window))
+                near = (positions[first:last] - positions[first]).tobytes()
+                weights = _weights(
+                    near, start - first, stop - first, self.window, self.order, self.derivative
+                )
+                yield slice(at + first, at + last), slice(at + start, at + stop), weights
 
-        if has_nan(X):
-            return np.where(np.isnan(X), np.nan, self._filter(_bridged(X, positions), positions))
-        steps = np.diff(positions)
-        if len(positions) >= self.window and np.ptp(steps) < 1e-9:
-            return np.asarray(savgol_filter(X, self.window, self.order, self.derivative, steps[0]))
-        window = min(self.window, len(positions))
-        return _local_fits(X, positions, window, min(self.order, window - 1), self.derivative)
+
+@lru_cache(maxsize=512)
+def _weights(
+    near: bytes, start: int, stop: int, window: int, order: int, derivative: int
+) -> Floats:
+    """What each of the positions `near` adds to the filtered points from `start` to `stop`.
+
+    Each point has a least-squares fit of its own. A stretch that is shorter than the window is
+    fitted as a whole.
+    """
+    positions, points = np.frombuffer(near), np.arange(start, stop)
+    window = min(window, len(positions))
+    powers = np.arange(min(order, window - 1) + 1)
+    columns = np.clip(points - window // 2, 0, len(positions) - window)[:, None] + np.arange(window)
+    # Each window is centred and given a span of 2, to keep the fit well conditioned.
+    x = positions[columns]
+    middle, half = x.mean(axis=1, keepdims=True), np.ptp(x, axis=1, keepdims=True) / 2 + 1e-300
+    design = ((x - middle) / half)[..., None] ** powers
+    # The coefficient and the power that each term of the polynomial has after differentiation.
+    factors = np.array([math.perm(power, derivative) for power in powers.tolist()])
+    lowered = np.maximum(powers - derivative, 0)
+    wanted = factors * ((positions[points, None] - middle) / half) ** lowered / half**derivative
+    weights = np.zeros((len(positions), len(points)))
+    weights[columns, points[:, None] - start] = (wanted[:, None] @ np.linalg.pinv(design))[:, 0]
+    return weights
 
 
 def _bridged(X: Floats, positions: Floats) -> Floats:
@@ -77,24 +122,3 @@ def _bridged(X: Floats, positions: Floats) -> Floats:
     for row in np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1)):
         bridged[row] = np.interp(positions, positions[~missing[row]], X[row, ~missing[row]])
     return bridged
-
-
-def _local_fits(X: Floats, positions: Floats, window: int, order: int, derivative: int) -> Floats:
-    """The filter for uneven positions: each point has a least-squares fit of its own."""
-    p, powers = len(positions), np.arange(order + 1)
-    # The coefficient and the power that each term of the polynomial has after differentiation.
-    factors = np.array([math.perm(power, derivative) for power in powers.tolist()])
-    lowered = np.maximum(powers - derivative, 0)
-    result = np.zeros(X.shape)
-    for part in blocks(p, 2**20 // (window * len(powers))):
-        points = np.arange(p)[part]
-        columns = np.clip(points - window // 2, 0, p - window)[:, None] + np.arange(window)
-        # Each window is centred and given a span of 1, to keep the fit well conditioned.
-        x = positions[columns]
-        middle, span = x.mean(axis=1, keepdims=True), np.ptp(x, axis=1, keepdims=True) + 1e-300
-        design = ((x - middle) / span)[..., None] ** powers
-        wanted = factors * ((positions[points, None] - middle) / span) ** lowered / span**derivative
-        weights = (design @ np.linalg.solve(design.mT @ design, wanted[..., None]))[..., 0]
-        for k in range(window):
-            result[:, part] += X.take(columns[:, k], axis=1) * weights[:, k]
-    return result

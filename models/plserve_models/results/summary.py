@@ -1,6 +1,6 @@
 """The summary of a trained model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from plserve_models.numerics.arrays import Axes, Floats
@@ -133,6 +133,28 @@ class Panel:
     """Up to 20 other features that folds chose, each with its share of the folds."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Member:
+    """One of the models that `auto` blends."""
+
+    weight: float
+    """Its share of the blend. The weights of all members sum to 1."""
+    kind: Literal["pls", "kernel", "mean"]
+    """PLS, PLS on a Gaussian kernel, or the mean of `y`."""
+    preprocess: list[dict[str, Any]] = field(default_factory=list)
+    """The steps that the search added after yours."""
+    scale: str | None = None
+    """The scaling of its features."""
+    region: list[float] | None = None
+    """The ends of the part of the axis that it uses; null for all features."""
+    n_components: int = 0
+    """Its number of components."""
+    root: bool = False
+    """Whether it is fitted to the square root of `y`."""
+    response: str | None = None
+    """The target that it predicts, where there are several quantities."""
+
+
 @dataclass(frozen=True)
 class Verdict:
     """Whether a model can be relied on, as its report opens."""
@@ -156,7 +178,7 @@ class Summary:
     n_features: int
     """Features that callers send."""
     n_components: int | None
-    """Components in use, for `pls` and `pca`."""
+    """Components in use, for `pls` and `pca`; for `auto`, those of T2 and Q."""
     classes: list[Label] | None
     """The labels in order. Of two, `values` rise toward the second."""
     target_names: list[str] | None
@@ -179,6 +201,12 @@ class Summary:
     """The permutation test, if one was asked for."""
     perceptron: Convergence | None
     """For the perceptron."""
+    members: list[Member] | None = None
+    """For `auto`: the models in the blend, heaviest first."""
+    baseline: Assessment | None = None
+    """For `auto`: the default `pls`, on the same outer folds."""
+    recipe: dict[str, Any] | None = None
+    """For `auto`: options for /train that give the best single PLS model."""
     positive_class: Label | None = None
     """Of two classes, the one that `threshold`, sensitivity and specificity refer to."""
     threshold: Threshold | None = None

@@ -7,6 +7,7 @@ import numpy as np
 
 from plserve_models.data.dataset import Dataset
 from plserve_models.engines import ENGINES
+from plserve_models.engines.base import Engine
 from plserve_models.errors import CannotSplit
 from plserve_models.model.constant_features import ConstantFeatures
 from plserve_models.model.model import Model
@@ -16,6 +17,7 @@ from plserve_models.numerics.arrays import Booleans, Floats
 from plserve_models.numerics.threads import computing
 from plserve_models.numerics.work import Work
 from plserve_models.options import (
+    AutoOptions,
     CrossValidation,
     PredictorOptions,
     SupervisedOptions,
@@ -31,7 +33,7 @@ from plserve_models.results import (
     Summary,
 )
 from plserve_models.results.verdict import NO_VALIDATION, NOT_VALIDATED, judged
-from plserve_models.training import advice, sample_selection
+from plserve_models.training import advice, automatic, sample_selection
 from plserve_models.training.diagnosis import Diagnosis, diagnose, fit_uncertainty
 from plserve_models.training.fitting import FittedPipeline, fit_pipeline, nested_predictions
 from plserve_models.training.recording import feature_record_of, observations_of
@@ -56,6 +58,8 @@ def train(data: Dataset, options: TrainOptions, work: Work = Work()) -> Model:  
             data, replace(selection, notices=selection.notices + notices), folds, options, main
         )
         if folds is not None and isinstance(options, PredictorOptions):
+            if isinstance(options, AutoOptions):
+                model = automatic.with_baseline(model, selection, folds, options, nesting)
             if options.nests:
                 model = _with_nested(model, selection, folds, options, nesting)
             if options.permutations:
@@ -69,12 +73,12 @@ def plan_folds(
 ) -> tuple[Folds | None, list[Notice]]:
     """The folds that the options ask for; None where validation is skipped."""
     needed = isinstance(options, SupervisedOptions) and (options.nested or options.permutations > 0)
-    if options.cv is None:
+    if (cv := options.outer_cv) is None:
         return None, [NO_VALIDATION]
     try:
-        return split(selection.training_set, options.cv, options.seed, selection.fitted)
+        return split(selection.training_set, cv, options.seed, selection.fitted)
     except CannotSplit:
-        if needed or options.cv.folds != "auto" or len(selection.training_set) >= _TOY_ROWS:
+        if needed or cv.folds != "auto" or len(selection.training_set) >= _TOY_ROWS:
             raise
         message = f"There are too few samples to hold any out. {NO_VALIDATION.message}"
         return None, [replace(NO_VALIDATION, message=message)]
@@ -98,6 +102,9 @@ def _divide_progress(
     """Share the progress bar between the model, its nested folds and its permutations."""
     if folds is None or not isinstance(options, SupervisedOptions):
         return work, work, work
+    if isinstance(options, AutoOptions):
+        fitted = 0.95 / (1 + options.permutations)
+        return work.part(0, fitted), work.part(fitted, fitted / 0.95), work.part(fitted / 0.95, 1)
     n_folds = folds.count * folds.repeats
     nesting = n_folds / 2 if options.nested else options.nests * NESTED_FOLDS**2 / n_folds
     costs = [1, nesting, options.permutations / 10]
@@ -113,7 +120,10 @@ def _fit(
     work: Work,
 ) -> Model:
     training_set = selection.training_set
-    pipeline = fit_pipeline(training_set, folds, options, work.part(0, 0.8))
+    if isinstance(options, AutoOptions) and folds is not None:
+        pipeline = automatic.fit_in_outer_folds(training_set, folds, options, work.part(0, 0.8))
+    else:
+        pipeline = fit_pipeline(training_set, folds, options, work.part(0, 0.8))
     result = pipeline.result
     principal = principal_components(
         pipeline.data, SHOWN_COMPONENTS, centred=options.scale != "none"
@@ -127,10 +137,13 @@ def _fit(
         constants=ConstantFeatures.learn(
             pipeline.chain.X, pipeline.scaling.multiplier == 0, training_set.n_groups
         ),
+        blend=pipeline.search and pipeline.search.blend,
     )
     work.check(0.85)
     Z = _all_rows_scaled(data.X, selection.fitted, pipeline, predictor)
     fitted = _fitted_results(Z, predictor, shown)
+    if predictor.blend is not None:
+        fitted = replace(fitted, values=predictor.apply(data.X).values)
     diagnosis = None
     if folds is not None:
         scores = fitted.scores[selection.fitted]
@@ -212,7 +225,8 @@ def _summary(
     if fitted.values is not None:
         metrics = measure(training_set.targets, fitted.values[selection.fitted], estimates)
     if result.subspace is not None:
-        options = options.model_copy(update={"n_components": result.n_components})
+        if pipeline.search is None:
+            options = options.model_copy(update={"n_components": result.n_components})
         explained = ExplainedVariance(
             result.subspace.explained[: result.n_components],
             result.explained_y,
@@ -221,7 +235,8 @@ def _summary(
     notices = [*selection.notices, *advice.on_features(training_set, pipeline), *result.notices]
     notices += advice.on_copied_targets(data, selection)
     if diagnosis is not None:
-        notices += advice.on_validation(training_set, diagnosis.validation)
+        blended = diagnosis.findings.values if pipeline.search else None
+        notices += advice.on_validation(training_set, diagnosis.validation, blended)
         if data.groups is None:
             notices += advice.on_replicates(training_set, pipeline.data)
         notices += diagnosis.notices
@@ -245,6 +260,7 @@ def _summary(
         nested=None,
         permutation=None,
         perceptron=result.convergence,
+        **automatic.summary_fields(pipeline, selection),
     )
 
 
@@ -284,7 +300,10 @@ def _with_permutations(
     shuffles, folds = Shuffles.plan(
         training_set, folds, options.permutations, options.seed, given=given
     )
-    statistics = engine.null_statistics(training_set, folds, shuffles, options, work)
+    if isinstance(engine, Engine):
+        statistics = engine.null_statistics(training_set, folds, shuffles, options, work)
+    else:
+        statistics = automatic.null_q2(training_set, folds, shuffles, options, work)
     observed, draws = float(statistics[0]), statistics[1:]
     # The observed draw counts as one, so p is never 0 (Phipson and Smyth 2010).
     as_good = int(np.count_nonzero(draws >= observed - 1e-9))

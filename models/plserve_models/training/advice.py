@@ -61,8 +61,15 @@ def on_copied_targets(data: Dataset, selection: SampleSelection) -> list[Notice]
     return [Notice("target_among_features", message)]
 
 
-def on_validation(training_set: TrainingSet, validation: Validation) -> list[Notice]:
-    """Warn unless the held-out predictions clearly beat guessing."""
+def on_validation(
+    training_set: TrainingSet, validation: Validation, estimates: Floats | None = None
+) -> list[Notice]:
+    """Warn unless the held-out predictions clearly beat guessing.
+
+    A model that has no PRESS curve may give its repeats x n x m held-out `estimates`.
+    """
+    if estimates is not None:
+        return after_nesting([], training_set, validation.metrics, estimates)
     if validation.q2 is not None and validation.q2[1:].max() <= 0:
         return _no_signal(
             "On held-out samples no number of components predicts better than the mean"
@@ -72,7 +79,10 @@ def on_validation(training_set: TrainingSet, validation: Validation) -> list[Not
 
 
 def after_nesting(
-    notices: list[Notice], training_set: TrainingSet, metrics: Metrics, estimates: Floats | None
+    notices: list[Notice],
+    training_set: TrainingSet,
+    metrics: Metrics | None,
+    estimates: Floats | None,
 ) -> list[Notice]:
     """Add `no_signal` if the nested predictions fail. PLS gives repeats x n x m `estimates`."""
     if any(notice.code == "no_signal" for notice in notices):

@@ -29,10 +29,10 @@ def seconds_needed(data: Dataset, options: TrainOptions | CompareOptions, tested
     shape = _shape(data, options)
     if isinstance(options, CompareOptions):
         return _comparing(shape, options, tested)
-    cost, cv = _cost(shape, options), options.cv
+    cost, cv = _cost(shape, options), options.outer_cv
     seconds = cost.fit + _count_folds(shape, cv) * cost.fold
     if cv is not None and isinstance(options, SupervisedOptions):
-        if options.nested:
+        if options.engine == "auto" or options.nested:
             seconds += _outer_folds(shape, options, cv, cv)
         elif options.nests:
             few = CrossValidation(folds=min(NESTED_FOLDS, max(2, _count_folds(shape, cv))))

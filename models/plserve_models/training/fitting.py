@@ -1,21 +1,23 @@
 """Tune and fit on some rows: once for the final model, and again inside each outer fold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from plserve_models.engines import ENGINES
-from plserve_models.engines.base import EngineResult, Tuning
+from plserve_models.engines.auto.description import single_options
+from plserve_models.engines.auto.search import Search, search
+from plserve_models.engines.base import Engine, EngineResult, Tuning
 from plserve_models.errors import NothingToLearn
 from plserve_models.numerics.arrays import Floats
 from plserve_models.numerics.work import Work
-from plserve_models.options import PredictorOptions, TrainOptions
+from plserve_models.options import AutoOptions, PredictorOptions, TrainOptions
 from plserve_models.preprocessing import pipeline
 from plserve_models.preprocessing.pipeline import Chain
 from plserve_models.preprocessing.scaling import Scaled, Scaling
-from plserve_models.validation.folds import Folds, inner_folds
+from plserve_models.validation.folds import Folds, inner_folds, search_folds
 from plserve_models.validation.training_set import TrainingSet
 
 _CELLS_WORTH_FANNING_OUT = 1_500_000
@@ -33,11 +35,17 @@ class FittedPipeline:
     scaling: Scaling
     data: Scaled
     result: EngineResult
+    search: Search | None = None
+    """For `auto`. The chain, the scaling and the result are then those of its lead member."""
 
     def values(self, X: Floats, done: int = 0, *, judge_gaps: bool = False) -> Floats:
         """Predict rows that have been through the first `done` stages; NaN where that fails."""
-        processed = pipeline.run(self.chain.stages[done:], X, judge_gaps=judge_gaps)
-        values = self.result.fit.values(self.scaling.apply(processed.X))
+        end = self.search and self.search.blend.shared_stages
+        processed = pipeline.run(self.chain.stages[done:end], X, judge_gaps=judge_gaps)
+        if self.search is None:
+            values = self.result.fit.values(self.scaling.apply(processed.X))
+        else:
+            values = self.search.blend.values(processed.X)
         assert values is not None
         values[processed.rejected] = np.nan
         return values
@@ -47,7 +55,10 @@ def fit_pipeline(
     training_set: TrainingSet, folds: Folds | None, options: TrainOptions, work: Work
 ) -> FittedPipeline:
     """Settle the options on `folds`, if any, and fit all rows with them."""
+    if isinstance(options, AutoOptions):
+        return _fit_blend(training_set, folds, options, work)
     engine = ENGINES[options.engine]
+    assert isinstance(engine, Engine)
     chain, weights = training_set.prepared(), training_set.weights()
     scaling = Scaling.learn(chain.X, weights, training_set.scale)
     if not scaling.multiplier.any():
@@ -68,6 +79,21 @@ def fit_pipeline(
     )
 
 
+def _fit_blend(
+    training_set: TrainingSet, folds: Folds | None, options: AutoOptions, work: Work
+) -> FittedPipeline:
+    """Search on folds of the search's own, then fit its lead member as plain PLS on `folds`."""
+    given = folds if options.cv and isinstance(options.cv.folds, list) else None
+    ranking = search_folds(training_set, given, options.seed)
+    found = search(training_set, ranking, linear=options.linear, work=work.part(0, 0.95))
+    lead = found.lead.candidate
+    rows = replace(training_set.followed_by(lead.steps), scale=lead.scale)
+    fitted = fit_pipeline(
+        rows, folds, single_options(found.lead, found, options), work.part(0.95, 1)
+    )
+    return replace(fitted, options=options, search=found)
+
+
 def has_choices(options: TrainOptions) -> bool:
     return any(value == "auto" for _name, value in options)
 
@@ -80,7 +106,7 @@ def nested_predictions(
     pairs, run = outer.pairs(), partial(_outer_fold, training_set, outer, options)
     n, p = training_set.chain.X.shape
     fits = outer.count if has_choices(options) else 1  # about as many folds inside as outside
-    if fits * n * max(n, p) < _CELLS_WORTH_FANNING_OUT:
+    if fits * n * max(n, p) < _CELLS_WORTH_FANNING_OUT and options.engine != "auto":
         work = work.in_turn()
     for (repeat, fold), held_out in zip(pairs, work.map(run, pairs), strict=True):
         values[repeat, ~outer.training(repeat, fold)] = held_out
@@ -99,7 +125,8 @@ def _outer_fold(
     folds = None
     if options.cv is not None and has_choices(options):
         given = outer.assignment[pair[0], training] if isinstance(options.cv.folds, list) else None
-        folds = inner_folds(part, options.cv, options.seed, given)
+        if given is not None or options.engine != "auto":
+            folds = inner_folds(part, options.cv, options.seed, given)
     # The training mean stands in where a fold has nothing to learn or a step rejects a row.
     prior = np.average(part.targets.Y, axis=0, weights=part.weights())
     if options.predicts == "decisions":

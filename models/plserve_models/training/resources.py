@@ -13,6 +13,7 @@ from plserve_models.numerics.threads import cores
 from plserve_models.options import CompareOptions, PlsOptions, TrainOptions
 from plserve_models.options.candidates import candidate_options
 from plserve_models.training import train
+from plserve_models.training.automatic import runs_in_turn
 
 _BASE_BYTES = 2**23
 
@@ -29,6 +30,9 @@ def memory_needed(data: Dataset, options: TrainOptions | CompareOptions) -> int:
         predictions = sum(part.predictions for part in parts)
         return copy + predictions + cores() * max(part.model + part.block for part in parts)
     part = _memory(data, options)
+    if options.engine == "auto":
+        at_once = 1 if runs_in_turn(*data.X.shape) else cores()
+        return part.model + at_once * (part.model + part.block)
     if getattr(options, "nested", False):
         return copy + cores() * (part.model + part.block)
     # The default outer folds run one after another, each on its own copy of the rows.

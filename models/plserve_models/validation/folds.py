@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from plserve_models.errors import CannotSplit, UnusableInput, listed, quoted
+from plserve_models.errors import CannotSplit, NothingToLearn, UnusableInput, listed, quoted
 from plserve_models.numerics.arrays import Booleans, Integers, codes_of, distinct_counts, picked
 from plserve_models.options import CrossValidation
 from plserve_models.results import Notice
@@ -96,6 +96,19 @@ def outer_folds(training_set: TrainingSet, folds: Folds, seed: int, *, given: bo
     units = replace(training_set, groups=folds.assignment[0]) if given else training_set
     outer = _stratified(units, min(NESTED_FOLDS, units.n_groups), 1, seed)
     return outer if _leaves_enough(outer) else folds.first_repeat()
+
+
+def search_folds(training_set: TrainingSet, given: Folds | None, seed: int) -> Folds:
+    """The folds on which `auto` ranks its candidates. Groups and `given` folds stay whole."""
+    units = replace(training_set, groups=given.assignment[0]) if given else training_set
+    folds = _stratified(units, min(USUAL_FOLDS, units.n_groups), 1, seed)
+    if not _leaves_enough(folds):
+        raise NothingToLearn(
+            "The `auto` engine chooses by cross-validation, and these samples are too few to "
+            "hold any out. Send more samples or groups, or use the `pls` engine.",
+            code="too_few_samples",
+        )
+    return folds
 
 
 def _draw(training_set: TrainingSet, cv: CrossValidation, seed: int) -> Folds:

@@ -1,5 +1,6 @@
 """What an engine is given: the rows of the fit, and how each fold must prepare them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,6 +11,7 @@ from plserve_models.numerics.arrays import Booleans, Floats, Integers, divide
 from plserve_models.options import Scale
 from plserve_models.preprocessing.pipeline import Chain
 from plserve_models.preprocessing.scaling import Scaling
+from plserve_models.preprocessing.step import Step
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +60,11 @@ class TrainingSet:
         """All n rows, preprocessed and scaled as learnt from the `training` rows."""
         X = self.prepared(training).X
         return Scaling.learn(X, self.weights(training), self.scale).apply(X)
+
+    def followed_by(self, steps: Sequence[Step]) -> Self:
+        """The same rows, with more steps after their own."""
+        chain = replace(self.chain, pending=[*self.chain.pending, *steps])
+        return replace(self, chain=chain.advance(self.sample_weight, shared_only=True))
 
     def rows(self, rows: Integers) -> Self:
         return replace(

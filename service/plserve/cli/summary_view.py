@@ -156,7 +156,7 @@ def _identity(record: ModelRecord) -> str:
             "Engine": [record.engine, record.task] if record.task else record.engine,
             "Data": f"{record.n_samples:,} samples, {record.n_features:,} features",
             "Classes": record.classes,
-            "Preprocessing": [*steps, f"{record.options['scale']} scaling"],
+            "Preprocessing": [*steps, f"{record.options.get('scale', 'automatic')} scaling"],
             "Components": record.n_components,
             "Perceptron": ending and f"{outcome}; {ending.epochs} epochs, {ending.updates} updates",
         }

@@ -46,7 +46,7 @@ class ModelImport(Naming):
 def export(context: Context, ref: str, caller: Key) -> dict[str, Any]:
     record = context.store.models.record(ref)
     model = context.store.models.load(record["model_id"], retired_too=True).model
-    if model.predictor.fit.holds_samples:
+    if model.predictor.holds_samples:
         access.require(caller, "train")
     plain = to_plain(model)
     context.memory.claim(footprint(plain) * BYTES_PER_WRITTEN_NUMBER // 8)

@@ -72,7 +72,7 @@ def model_named(payload: Payload, *, labelled: bool = False) -> str:
 def is_small(loaded: Loaded, data: Dataset) -> bool:
     """Whether a prediction is so short that it may run on the event loop."""
     summary = loaded.model.summary
-    holds_samples = loaded.model.predictor.fit.holds_samples
+    holds_samples = loaded.model.predictor.holds_samples
     vectors = summary.n_samples if holds_samples else _numbers_per_sample(loaded)
     model_bytes = 8 * vectors * (summary.n_features + len(data.X))
     passes = max(stage.step.passes for stage in loaded.model.predictor.stages)

@@ -36,6 +36,7 @@ _SECTIONS = {
     "Features": features,
 }
 _ENGINES = {
+    "auto": "Automatic blend of PLS models",
     "perceptron": "Perceptron",
     "svm": "Support vector machine",
     "pca": "Principal component analysis",

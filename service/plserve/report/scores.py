@@ -61,7 +61,7 @@ def parts(subject: Subject) -> list[Part]:
 def _spaces(subject: Subject) -> list[_Space]:
     plot, pca, engine = subject.plot_data, subject.components.pca, subject.summary.engine
     own = (plot.scores, plot.held_out_scores, plot.explained_variance)
-    if engine != "pls":
+    if engine not in ("pls", "auto"):
         return [_Space("PCA", _UNSUPERVISED, *own, plot.n_used if engine == "pca" else None)]
     return [
         _Space(

@@ -26,7 +26,8 @@ def check_predictions(client, folder):
             assert_same(now[name], then[name])
         for view in ("samples", "features", "report"):
             assert client.get(f"/models/{alias}/{view}").status_code == 200
-    assert {item["engine"] for item in ok(client.get("/models"))["items"]} == set(ENGINE_OPTIONS)
+    engines = {item["engine"] for item in ok(client.get("/models"))["items"]}
+    assert engines == ENGINE_OPTIONS.keys() - ({"auto"} if folder.name == "format1" else set())
 
 
 def test_a_store_opens(number, tmp_path, make_client):

@@ -11,6 +11,10 @@ def check_parts_agree(model: Model, lengths: dict[str, int]) -> None:
     """Raise ValueError if the parts contradict each other. `Axes` has checked their shapes."""
     summary, predictor, uncertainty = model.summary, model.predictor, model.uncertainty
     pipeline.check(predictor.stages, summary.n_features, lengths["p"])
+    if blend := predictor.blend:
+        if not 0 < blend.shared_stages <= len(predictor.stages):
+            raise ValueError("`shared_stages` must count some of the stages")
+        pipeline.check(predictor.stages[: blend.shared_stages], summary.n_features, lengths["p"])
     predicts, classes = ENGINE_OPTIONS[summary.engine].predicts, summary.classes
     regression, m = summary.task == "regression", lengths.get("m", 0)
     n_classes = len(classes or ())
@@ -52,6 +56,10 @@ def check_parts_agree(model: Model, lengths: dict[str, int]) -> None:
         "`residuals` must have a centre for each class": uncertainty is None
         or uncertainty.residuals is None
         or len(uncertainty.residuals.sizes) == max(n_classes, 1),
+        "`blend`, `members` and `recipe` must suit the engine": (summary.engine != "auto")
+        == (predictor.blend is None)
+        == (summary.members is None)
+        == (summary.recipe is None),
         "`constants` must point into the features": predictor.constants is None
         or np.isin(predictor.constants.columns, np.arange(lengths["p"])).all(),
     }

@@ -1,0 +1,47 @@
+"""The automatic calibration: a search above PLS that blends the best of hundreds of models.
+
+`search` gives a `Blend`, which predicts, and names a lead member. The lead is then fitted as a
+plain PLS model, and gives the scores, loadings, T2 and Q.
+"""
+
+from typing import Literal
+
+from plserve_models.engines.auto.search import MOST_SCREENED
+from plserve_models.engines.base import Cost, Shape
+from plserve_models.engines.pls import Pls
+from plserve_models.options import AutoOptions
+
+_CANDIDATES, _SHORTLIST = 450, 20
+"""About how many are screened for a spectrum, and how many of those become members."""
+
+
+class Auto:
+    """What the search takes. Unlike an `Engine` it chooses steps too, so `training` runs it."""
+
+    fit_type = Pls.fit_type
+    refits = False
+    statistic: Literal["q2"] = "q2"
+
+    def memory_needed(self, n: int, p: int, m: int, options: AutoOptions) -> int:
+        """Bytes that one search needs, beside the copies of X that any fit makes."""
+        screened = min(n, MOST_SCREENED)
+        screening = 16 * screened**2 + 4 * _CANDIDATES * screened * m + 2**21
+        curves = 4 * n * m * (2 * m + 80)
+        features = 5 * n * p + 3 * n * screened * (not options.linear)
+        stored = (p + screened) * 150 * min(3 * m, 40)
+        lead = Pls().memory_needed(n, p, m, options.as_pls())
+        return 8 * (screening + curves + features + stored) + lead
+
+    def cost(self, shape: Shape, options: AutoOptions) -> Cost:
+        """A search draws its own folds, so it counts as one fit."""
+        n, p, screened = shape.n, shape.p, min(shape.n, MOST_SCREENED)
+        goals, k = (1, shape.m) if shape.classes else (shape.m, 1)
+        per_candidate = screened * (2e-6 * k + 1.5e-8 * min(screened, 2 * p)) * (1 + k / 25)
+        preparing = screened * p * (5e-7 + 5e-10 * screened * goals)
+        width = max(p, screened * (not options.linear))
+        per_member = n * width * (5e-9 + 5e-11 * min(n, width) * (n > screened))
+        seconds = 0.02 + preparing + goals * (_CANDIDATES * per_candidate + _SHORTLIST * per_member)
+        return Cost(fit=seconds, fold=0, draw=seconds)
+
+    def warm_up(self) -> None:
+        """The search compiles nothing beyond what PLS does."""

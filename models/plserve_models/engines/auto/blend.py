@@ -1,0 +1,93 @@
+"""A blend as it is stored: its members, folded into as few terms as their steps allow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from plserve_models.engines.auto.kernels import gaussian
+from plserve_models.numerics.arrays import Axes, Floats
+from plserve_models.preprocessing import pipeline
+from plserve_models.preprocessing.pipeline import Processed
+from plserve_models.preprocessing.step import Stage
+
+
+@dataclass(frozen=True, kw_only=True)
+class KernelTerm:
+    """The kernel members that share one Gaussian kernel, times their weights."""
+
+    projection: Annotated[Floats, Axes("p _")]
+    origin: Annotated[Floats, Axes("_")]
+    """A row's point is x times `projection`, less this."""
+    centres: Annotated[Floats, Axes("_ _")]
+    """The points of training samples."""
+    coefficients: Annotated[Floats, Axes("_ _")]
+    intercept: Annotated[Floats, Axes("_")]
+    """With a column of `coefficients` for each output of each member."""
+    squared: Annotated[Floats, Axes("_")]
+    """1 for an output that estimates the root of y, else 0."""
+    shares: Annotated[Floats, Axes("_ m")]
+    """Each output's weight in each response."""
+
+    def __post_init__(self) -> None:
+        outputs, (centres, length) = len(self.shares), self.centres.shape
+        if not (
+            self.projection.shape[1] == len(self.origin) == length
+            and self.coefficients.shape == (centres, outputs)
+            and len(self.intercept) == len(self.squared) == outputs
+        ):
+            raise ValueError("the arrays of a kernel must fit each other")
+
+    def values(self, X: Floats) -> Floats:
+        similarities = gaussian(X @ self.projection - self.origin, self.centres)
+        outputs = similarities @ self.coefficients + self.intercept
+        return np.where(self.squared, np.maximum(outputs, 0) ** 2, outputs) @ self.shares
+
+
+@dataclass(frozen=True, kw_only=True)
+class Branch:
+    """The members that share their non-linear steps."""
+
+    stages: list[Stage]
+    coefficients: Annotated[Floats, Axes("p m")]
+    """The weighted sum of its linear members, with their filters, scalings and regions in it."""
+    kernels: list[KernelTerm]
+
+    def __post_init__(self) -> None:
+        width = len(self.coefficients)
+        if any(stage.checked_width(width) != width for stage in self.stages):
+            raise ValueError("the stages of a branch must keep every feature")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blend:
+    """Values are `intercept` plus the terms of every branch."""
+
+    shared_stages: int
+    """How many of the predictor's stages every branch runs first."""
+    intercept: Annotated[Floats, Axes("m")]
+    branches: list[Branch]
+
+    @property
+    def holds_samples(self) -> bool:
+        """Whether it keeps points from which training rows can be largely rebuilt."""
+        return any(branch.kernels for branch in self.branches)
+
+    def run(self, stages: Sequence[Stage], X: Floats) -> tuple[Processed, Floats]:
+        """Rows as sent, after all of the predictor's `stages`, and their values."""
+        shared = pipeline.run(stages[: self.shared_stages], X)
+        lead = pipeline.run(stages[self.shared_stages :], shared.X)
+        processed = Processed(lead.X, shared.imputed, shared.rejected | lead.rejected)
+        return processed, self.values(shared.X)
+
+    def values(self, X: Floats) -> Floats:
+        """n x m for rows that have been through the shared stages; NaN where a step fails."""
+        values = np.tile(self.intercept, (len(X), 1))
+        for branch in self.branches:
+            processed = pipeline.run(branch.stages, X)
+            values += processed.X @ branch.coefficients
+            for term in branch.kernels:
+                values += term.values(processed.X)
+            values[processed.rejected] = np.nan
+        return values

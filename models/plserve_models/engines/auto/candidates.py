@@ -1,0 +1,168 @@
+"""The models that the automatic search tries, chosen by what kind of table it is given."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from plserve_models.data.axis import Axis
+from plserve_models.numerics.arrays import Floats, Integers, divide, evenly
+from plserve_models.options import CentredScale
+from plserve_models.preprocessing.baselines import Emsc
+from plserve_models.preprocessing.logarithm import Cpm, Log
+from plserve_models.preprocessing.pipeline import Chain
+from plserve_models.preprocessing.scatter import Pqn, Snv
+from plserve_models.preprocessing.smoothing import Savgol
+from plserve_models.preprocessing.step import Step
+
+PARTS = 6
+"""A spectrum is cut into this many parts. Finer regions won on folds, but not on test sets."""
+
+_FEWEST_FOR_A_PROFILE = 24
+"""With fewer features, a row has no shape to filter and no overall size to take out."""
+_WIDEST_WINDOW = 61
+_ROWS_INSPECTED = 200
+
+
+class Region(NamedTuple):
+    """A run of a spectrum's parts. Covariates belong to every region."""
+
+    start: int
+    stop: int
+
+    def points(self, axis: Axis) -> Integers:
+        """Its features on the axis, in the axis's order."""
+        length = len(axis.spectrum)
+        return axis.spectrum[length * self.start // PARTS : length * self.stop // PARTS]
+
+    def columns(self, axis: Axis) -> Integers:
+        return np.union1d(self.points(axis), covariates(axis))
+
+
+WHOLE = Region(0, PARTS)
+_RUNS = tuple(Region(a, a + length) for length in (2, 3, 4) for a in range(PARTS + 1 - length))
+
+
+class KernelShape(NamedTuple):
+    """A Gaussian kernel on the leading principal components of the scaled rows."""
+
+    components: int
+    whitening: float
+    """Each score is divided by this power of its standard deviation."""
+    gamma: float
+    """The kernel is exp(-gamma) at the mean squared distance between two rows."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One PLS or kernel PLS model, less its number of components."""
+
+    steps: tuple[Step, ...]
+    scale: CentredScale
+    region: Region = WHOLE
+    kernel: KernelShape | None = None
+    root: bool = False
+    """It is fitted to the square root of y, and its predictions are squared."""
+
+    def responses(self, Y: Floats) -> Floats:
+        """What it is fitted to."""
+        return np.sqrt(Y) if self.root else Y
+
+    def predictions(self, values: Floats) -> Floats:
+        """Its estimates of those responses, in the units of y."""
+        return np.maximum(values, 0) ** 2 if self.root else values
+
+
+@dataclass(frozen=True)
+class Treatment:
+    """A preprocessing, with all that is tried on its result."""
+
+    steps: tuple[Step, ...]
+    scales: tuple[CentredScale, ...]
+    regions: tuple[Region, ...]
+    kernels: tuple[KernelShape, ...]
+
+
+def covariates(axis: Axis) -> Integers:
+    return np.flatnonzero(np.isnan(axis.positions))
+
+
+def treatments(chain: Chain) -> list[Treatment]:
+    """What suits rows that have been through the user's steps. No target has a say."""
+    axis = chain.axis
+    if len(axis.spectrum) < _FEWEST_FOR_A_PROFILE:
+        return _for_tables(chain)
+    roughness = _roughness(chain.X[evenly(len(chain.X), _ROWS_INSPECTED)][:, axis.spectrum])
+    if roughness < 0.25:
+        return _for_spectra(len(axis.spectrum))
+    # Noisy spectra and narrow peaks, as in binned NMR spectra, may be served by either kind.
+    counts_columns = axis.positions[0] in (0, 1)
+    if roughness < 0.9 and axis.measured and not counts_columns:
+        return _for_tables(chain) + _for_spectra(len(axis.spectrum))
+    return _for_tables(chain)
+
+
+def _roughness(X: Floats) -> float:
+    """How much neighbouring features differ, as a share of how much distant ones do."""
+    Z = divide(X - X.mean(axis=0), X.std(axis=0))
+    near, far = (((Z[:, lag:] - Z[:, :-lag]) ** 2).mean() for lag in (1, X.shape[1] // 3))
+    return float(divide(near, far))
+
+
+def _for_spectra(points: int) -> list[Treatment]:
+    narrow, middle, wide = (
+        int(np.clip(factor * points**0.5, 5, _WIDEST_WINDOW)) | 1 for factor in (0.35, 0.7, 1.4)
+    )
+
+    def derivatives(*windows: int) -> list[tuple[Step, ...]]:
+        return [
+            (Savgol(step="savgol", window=window, derivative=derivative),)
+            for window, derivative in product(sorted(set(windows)), (1, 2))
+        ]
+
+    snv, emsc = Snv(step="snv"), Emsc(step="emsc", order=2)
+    # Filters come last, so that they fold into the coefficients and cost a prediction nothing.
+    linear = [
+        *((), (emsc,), (snv,)),
+        *derivatives(narrow, middle, wide),
+        *((emsc, *steps) for steps in derivatives(middle, wide)),
+        (snv, *derivatives(middle)[0]),
+    ]
+    curved = [(emsc,), *derivatives(middle), *((snv, *steps) for steps in derivatives(middle))]
+    kernels = tuple(KernelShape(40, *shape) for shape in product((0, 0.5), (0.04, 0.3)))
+    return [
+        Treatment(
+            steps,
+            scales=("center", "standard"),
+            regions=(WHOLE, *_RUNS) if steps in linear else (),
+            kernels=kernels if steps in curved else (),
+        )
+        for steps in dict.fromkeys(linear + curved)
+    ]
+
+
+def _for_tables(chain: Chain) -> list[Treatment]:
+    X = chain.X
+    is_profile = X.shape[1] >= _FEWEST_FOR_A_PROFILE
+    found: list[tuple[Step, ...]] = [()]
+    if chain.level.proportional and X.min() >= 0:
+        log = Log(step="log", offset=_log_offset(X))
+        found.append((log,))
+        if is_profile:
+            found += [(Pqn(step="pqn"), log), (log, Snv(step="snv"))]
+        if is_profile and (X % 1 == 0).all():
+            found.append((Cpm(step="cpm"),))
+    elif is_profile:
+        found.append((Snv(step="snv"),))
+    # Among few features, samples lie close enough together for a narrow kernel.
+    gammas = (0.25, 1.0) if is_profile else (0.25, 1.0, 4.0)
+    kernels = tuple(KernelShape(100, 0, gamma) for gamma in gammas)
+    return [Treatment(steps, ("standard", "pareto"), (WHOLE,), kernels) for steps in found]
+
+
+def _log_offset(X: Floats) -> float:
+    """A round, small amount. It is never 0, so that a new sample may hold zeros."""
+    amounts = X[X > 0]
+    small = amounts.min() / 2 if amounts.size == X.size else np.quantile(amounts, 0.05)
+    return float(f"{small:.1g}")

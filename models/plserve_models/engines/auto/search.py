@@ -1,0 +1,133 @@
+"""The automatic search: screen the candidates, weigh them, and fit those that carry weight."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from plserve_models.data.axis import Axis
+from plserve_models.engines.auto.blend import Blend
+from plserve_models.engines.auto.candidates import WHOLE, Candidate, treatments
+from plserve_models.engines.auto.members import MOST_CENTRES, Choice, fitted_blend, revalidated
+from plserve_models.engines.auto.screening import Goal, Trial, screen
+from plserve_models.engines.auto.weighting import blend_weights
+from plserve_models.errors import NothingToLearn, UnusableInput
+from plserve_models.numerics.arrays import Integers, divide, evenly
+from plserve_models.numerics.work import Work
+from plserve_models.preprocessing.smoothing import Savgol
+from plserve_models.preprocessing.step import Step
+from plserve_models.validation.folds import Folds
+from plserve_models.validation.training_set import TrainingSet
+
+MOST_SCREENED = MOST_CENTRES
+"""With more rows, a sample of this many screens the candidates, and all rows judge the best."""
+_LEAST_LEAD_WEIGHT = 0.01
+
+
+@dataclass(frozen=True)
+class Single:
+    """One PLS model for all responses."""
+
+    candidate: Candidate
+    count: int | None
+    """None for several quantities, which were tried one by one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    blend: Blend
+    choices: list[Choice]
+    best: Single
+    lead: Single
+    """The best that uses every feature. It is always a member."""
+    axis: Axis
+    """The features after the user's steps, to which regions refer."""
+
+
+def search(training_set: TrainingSet, folds: Folds, *, linear: bool, work: Work) -> Search:
+    """Find and fit a blend. The `folds` have one repeat, and only rank the candidates."""
+    rows = replace(training_set, chain=training_set.prepared())
+    goals, large = Goal.all_of(rows, folds.assignment[0]), len(rows) > MOST_SCREENED
+    if large:
+        sample = _sample(rows, folds)
+        some = rows.rows(sample)
+        some_goals = Goal.all_of(
+            some, np.unique(folds.assignment[0, sample], return_inverse=True)[1]
+        )
+        trials = _screened(rows, some, some_goals, linear, work.part(0, 0.3))
+        shortlist = _chosen(trials, some_goals, some.n_groups)
+        trials = revalidated(rows, folds, goals, shortlist, work.part(0.3, 0.7))
+    else:
+        trials = _screened(rows, rows, goals, linear, work.part(0, 0.9))
+    choices = _chosen(trials, goals, rows.n_groups)
+    return Search(
+        blend=fitted_blend(rows, goals, choices, work.part(0.7 if large else 0.9, 1)),
+        choices=choices,
+        best=_best_single(trials, goals, whole=False),
+        lead=_best_single(trials, goals, whole=True),
+        axis=rows.chain.axis,
+    )
+
+
+def _sample(training_set: TrainingSet, folds: Folds) -> Integers:
+    """Rows spread evenly over the classes, or the values of y, of every fold."""
+    order = np.lexsort([*training_set.targets.Y.T[::-1], folds.assignment[0]])
+    return np.sort(order[evenly(len(order), MOST_SCREENED)])
+
+
+def _screened(
+    rows: TrainingSet, some: TrainingSet, goals: list[Goal], linear: bool, work: Work
+) -> list[list[Trial]]:
+    """For each goal, the trials on `some` of the rows."""
+    tried = [replace(each, kernels=()) if linear else each for each in treatments(rows.chain)]
+    tried = [each for each in tried if each.regions or each.kernels]
+    if some is not rows:
+        tried = [each for each in tried if _takes_all(rows, each.steps)]
+    found = list(work.map(partial(screen, some, goals), tried))
+    trials = [[trial for each in found for trial in each[goal]] for goal in range(len(goals))]
+    if not trials[0]:
+        raise NothingToLearn("Every feature is constant. Send features that vary.", field="X")
+    return trials
+
+
+def _takes_all(rows: TrainingSet, steps: Sequence[Step]) -> bool:
+    """Whether a scatter correction can take every row, and not only those that are screened."""
+    try:
+        rows.followed_by([step for step in steps if not isinstance(step, Savgol)]).prepared()
+    except UnusableInput:
+        return False
+    return True
+
+
+def _chosen(trials: list[list[Trial]], goals: Sequence[Goal], n_independent: int) -> list[Choice]:
+    lead, choices = _best_single(trials, goals, whole=True).candidate, []
+    for place, (own, goal) in enumerate(zip(trials, goals, strict=True)):
+        weights = blend_weights(own, goal, n_independent)
+        if not weights[at := [trial.candidate for trial in own].index(lead)]:
+            weights *= 1 - _LEAST_LEAD_WEIGHT
+            weights[at] = _LEAST_LEAD_WEIGHT
+        choices += [
+            Choice(trial.candidate, trial.count, place, weight)
+            for trial, weight in zip(own, weights.tolist(), strict=True)
+            if weight
+        ]
+    return choices
+
+
+def _best_single(trials: list[list[Trial]], goals: Sequence[Goal], *, whole: bool) -> Single:
+    """Of the PLS candidates that every goal tried, the one that leaves least unexplained."""
+    unexplained = []
+    for own, goal in zip(trials, goals, strict=True):
+        total = goal.loss(goal.Y - goal.Y.mean(axis=0))
+        unexplained.append(
+            {
+                trial.candidate: float(divide(goal.loss(trial.errors), total))
+                for trial in own
+                if trial.candidate.kernel is None and (trial.candidate.region == WHOLE or not whole)
+            }
+        )
+    shared = [each for each in unexplained[0] if all(each in other for other in unexplained)]
+    best = min(shared, key=lambda candidate: sum(each[candidate] for each in unexplained))
+    count = next(trial.count for trial in trials[0] if trial.candidate == best)
+    return Single(best, count if len(goals) == 1 else None)
