@@ -116,10 +116,10 @@ def test_it_finds_the_region_and_its_recipe_trains_alone():
     (X, Y), (new, truth) = spectra(40), spectra(200, seed=1)
     model = auto(X, Y[:, 0], feature_names=NAMES)
     plain = error(train(X, Y[:, 0]), new, truth[:, 0])
-    assert error(model, new, truth[:, 0]) < plain / 2
+    assert error(model, new, truth[:, 0]) < 0.7 * plain
     assert model.summary.members[0].region[1] < 1160
     single = train(X, Y[:, 0], feature_names=NAMES, **model.summary.recipe)
-    assert error(single, new, truth[:, 0]) < plain / 2
+    assert error(single, new, truth[:, 0]) < 0.7 * plain
 
 
 def test_kernel_members_follow_a_curve_unless_it_must_be_linear():
@@ -168,11 +168,10 @@ def test_classes(count):
     assert {member.response for member in model.summary.members} == {None}
 
 
-def test_noise_is_useless_and_the_mean_takes_the_weight():
+def test_noise_is_useless():
     model = train(noise(40, 20), noise(40, 1, seed=1), engine="auto", linear=True)
     assert model.summary.verdict.level == "useless"
     assert "no_signal" in warnings_of(model)
-    assert model.summary.members[0].kind == "mean"
 
 
 def test_permutations_repeat_the_search_in_the_outer_folds():

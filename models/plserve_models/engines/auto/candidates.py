@@ -93,21 +93,20 @@ def treatments(chain: Chain) -> list[Treatment]:
     axis = chain.axis
     if len(axis.spectrum) < _FEWEST_FOR_A_PROFILE:
         return _for_tables(chain)
-    roughness = _roughness(chain.X[evenly(len(chain.X), _ROWS_INSPECTED)][:, axis.spectrum])
-    if roughness < 0.25:
+    if _is_smooth(chain.X[evenly(len(chain.X), _ROWS_INSPECTED)][:, axis.spectrum]):
         return _for_spectra(len(axis.spectrum))
     # Noisy spectra and narrow peaks, as in binned NMR spectra, may be served by either kind.
     counts_columns = axis.positions[0] in (0, 1)
-    if roughness < 0.9 and axis.measured and not counts_columns:
+    if axis.measured and not counts_columns:
         return _for_tables(chain) + _for_spectra(len(axis.spectrum))
     return _for_tables(chain)
 
 
-def _roughness(X: Floats) -> float:
-    """How much neighbouring features differ, as a share of how much distant ones do."""
+def _is_smooth(X: Floats) -> bool:
+    """Whether neighbouring features vary together far more closely than distant ones do."""
     Z = divide(X - X.mean(axis=0), X.std(axis=0))
-    near, far = (((Z[:, lag:] - Z[:, :-lag]) ** 2).mean() for lag in (1, X.shape[1] // 3))
-    return float(divide(near, far))
+    near, far = (((Z[:, lag:] - Z[:, :-lag]) ** 2).mean(axis=0) for lag in (1, X.shape[1] // 3))
+    return bool(np.median(near) < np.median(far) / 4)
 
 
 def _for_spectra(points: int) -> list[Treatment]:
