@@ -89,6 +89,16 @@ class Settings(BaseSettings):
         ge=0,
         description="Calls that may wait in each worker, and jobs that may wait in the store.",
     )
+    record: bool = Field(
+        default=True,
+        description="Whether to keep a record of the predicted samples that have an ID.",
+    )
+    record_days: int | None = Field(
+        default=None,
+        ge=1,
+        le=100_000,
+        description="How many days that record is kept; by default for good.",
+    )
     shutdown_seconds: int = Field(
         default=8, ge=0, description="Time that running calls get to finish after SIGTERM."
     )

@@ -15,7 +15,9 @@ from plserve_models.numerics.work import Work
 
 def open_store(settings: Settings) -> Store:
     cache_bytes = int(settings.model_cache_mb * MEGABYTE)
-    return Store.open(settings.data_dir, settings.database_url, cache_bytes)
+    return Store.open(
+        settings.data_dir, settings.database_url, cache_bytes, record_days=settings.record_days
+    )
 
 
 class Service:

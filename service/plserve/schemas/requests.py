@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, TypeAlias, Union, get_args, get_orig
 
 from pydantic import ConfigDict, Field
 
+from plserve.schemas.times import Since, Until
 from plserve_models.options import ENGINE_OPTIONS, Options, Task
 
 PAGE_SIZE = 50
@@ -16,6 +17,7 @@ Role: TypeAlias = Literal["predict", "read", "train", "admin"]
 JobState: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 AliasName: TypeAlias = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 FreeText: TypeAlias = Annotated[str, Field(max_length=LONGEST_TEXT, pattern=r"^[^\x00]*$")]
+Why: TypeAlias = Annotated[str, Field(max_length=LONGEST_TEXT, pattern=r"^\s*[^\s\x00][^\x00]*$")]
 
 
 class TableFields(Options):
@@ -72,11 +74,7 @@ class AliasMove(Options):
     """Point an alias at a model."""
 
     model_id: str = Field(description="The model, by ID or alias.")
-    reason: str = Field(
-        max_length=LONGEST_TEXT,
-        pattern=r"^\s*[^\s\x00][^\x00]*$",
-        description="Why, for the audit trail.",
-    )
+    reason: Why = Field(description="Why, for the audit trail.")
     expected_model_id: str | None = Field(
         default=None, description="Refuse the move unless the alias now points at this model."
     )
@@ -125,6 +123,15 @@ class Paging(QueryFields):
     cursor: str | None = Field(default=None, description="The `next` of the page before.")
 
 
+class Period(QueryFields):
+    since: Since | None = Field(
+        default=None, description="Only from this date or time on; in UTC unless it has a zone."
+    )
+    until: Until | None = Field(
+        default=None, description="Only up to and including this date or time."
+    )
+
+
 class ModelFilter(Paging):
     engine: Annotated[str, Field(pattern=f"^({'|'.join(ENGINE_OPTIONS)})$")] | None = Field(
         default=None, description="Only models of this engine."
@@ -149,7 +156,7 @@ class Thinning(QueryFields):
     )
 
 
-class AuditFilter(Paging):
+class AuditFilter(Period, Paging):
     action: FreeText | None = Field(
         default=None, description="Only this action, such as `alias.set`."
     )

@@ -1,7 +1,8 @@
-"""Everything that outlives a request: models, aliases, keys, the audit trail and jobs.
+"""Everything that outlives a request: models, aliases, keys, the audit trail, jobs and predictions.
 
 The store is synchronous and thread-safe. Any call may raise `StoreUnavailable`, and any write
-`DiskFull`. Only the methods whose names start with `cached` may run on an event loop.
+`DiskFull`. Only the methods whose names start with `cached`, and `recorder.submit`, may
+run on an event loop.
 """
 
 from plserve.store.aliases import Alias

@@ -80,11 +80,15 @@ class Audit:
         *,
         action: str | None = None,
         subject: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
         limit: int = PAGE_SIZE,
         cursor: str | None = None,
     ) -> Page[AuditEntry]:
-        """Entries, newest first."""
+        """Entries, newest first. `since` and `until` are timestamps in the form of `at`."""
         query = sa.select(audit).where(*matching(audit, action=action, subject=subject))
+        query = query.where(audit.c.at >= since) if since else query
+        query = query.where(audit.c.at <= until) if until else query
         rows, following = read_page(self._database, audit, query, limit, cursor)
         return Page([_entry(row) for row in rows], following)
 

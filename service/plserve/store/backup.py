@@ -14,7 +14,7 @@ from plserve.errors import Conflict, DiskFull, StoreUnavailable
 from plserve.store.database.schema import jobs, models
 from plserve.store.database.sqlite_files import is_damaged
 from plserve.store.database.transactions import Database, Reader
-from plserve.store.faults import service_error, translated
+from plserve.store.faults import corrupt, service_error, translated
 from plserve.store.files.volume import Volume, discard, sync_folder
 from plserve_models.errors import UnusableInput
 
@@ -64,7 +64,7 @@ def _writing_to(target: Volume) -> Iterator[None]:
 
 
 def _copy_store(database: Database, source: Volume, target: Volume) -> Backup:
-    """Copy the files while writes go on; then pause writes for the database and the newest files.
+    """Copy the files while writes go on; then pause writes for a snapshot and the newest files.
 
     A file is erased only after the commit that drops its row, so during the pause every row has
     its file. The marker comes first and the database last: an interrupted copy will not open.
@@ -72,15 +72,19 @@ def _copy_store(database: Database, source: Volume, target: Volume) -> Backup:
     _copy(source, target, Path(source.marker.name))
     copies = {name: _copy(source, target, name) for name in _files(database, source)}
     draft = target.scratch / target.database.name
-    with database.write() as transaction, _writing_to(target):
-        wanted = _files(transaction, source)
-        copies |= {name: _copy(source, target, name) for name in wanted if name not in copies}
-        _copy_database(source.database, draft)
+    with closing(sqlite3.connect(source.database)) as snapshot:
+        with database.write() as transaction, _writing_to(target):
+            wanted = _files(transaction, source)
+            copies |= {name: _copy(source, target, name) for name in wanted if name not in copies}
+            snapshot.executescript("BEGIN; SELECT version FROM head")
+        _copy_database(snapshot, draft)
     for name in copies.keys() - wanted.keys():
         (target.root / name).unlink(missing_ok=True)
     hashes = {name: sha256 for name, sha256 in wanted.items() if sha256}
     changed = (name for name in wanted if copies[name] not in (None, _sha256(target.root / name)))
     if is_damaged(draft) or any(changed):
+        if is_damaged(source.database):
+            raise corrupt()
         raise StoreUnavailable(
             f"The backup in {target.root} did not read back as it was written. Check that disk."
         )
@@ -115,8 +119,8 @@ def _sha256(path: Path) -> str | None:
     return hashlib.sha256(path.read_bytes()).hexdigest() if path.exists() else None
 
 
-def _copy_database(source: Path, target: Path) -> None:
+def _copy_database(snapshot: sqlite3.Connection, target: Path) -> None:
     target.touch(mode=0o600)
-    with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(target)) as copy:
+    with closing(sqlite3.connect(target)) as copy:
         copy.execute("PRAGMA fullfsync = ON")
-        live.backup(copy)
+        snapshot.backup(copy)

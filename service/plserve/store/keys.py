@@ -93,9 +93,9 @@ class Keys:
         """Every key by name, revoked ones included."""
         return sorted(self._current().by_digest.values(), key=lambda key: key.name)
 
-    def authenticate(self, secret: str) -> Key:
+    def authenticate(self, secret: str, despite_outage: bool = False) -> Key:
         """The key that has this secret. Raises `Unauthorized`."""
-        return self._current().owner(secret)
+        return self._current(despite_outage).owner(secret)
 
     def cached_authenticate(self, secret: str) -> Key | None:
         """As `authenticate` without blocking, or None if that must be called in a thread."""
@@ -106,9 +106,9 @@ class Keys:
         """Whether a stored key has this secret, even a revoked one."""
         return _digest(secret) in self._current().by_digest
 
-    def ever_made(self) -> bool:
+    def ever_made(self, despite_outage: bool = False) -> bool:
         """Whether any key was ever made, even if all are now revoked."""
-        return bool(self._keyring.by_digest or self._current().by_digest)
+        return bool(self._keyring.by_digest or self._current(despite_outage).by_digest)
 
     def cached_ever_made(self) -> bool | None:
         """As `ever_made` without blocking, or None if that must be called in a thread."""
@@ -117,8 +117,8 @@ class Keys:
             return True
         return False if keyring.version == self._database.peek_version() else None
 
-    def _current(self) -> _Keyring:
-        version, keyring = self._database.version(), self._keyring
+    def _current(self, despite_outage: bool = False) -> _Keyring:
+        version, keyring = self._database.version(despite_outage=despite_outage), self._keyring
         if keyring.version != version:
             rows = self._database.rows(sa.select(keys))
             keyring = self._keyring = _Keyring(version, {row.sha256: _key(row) for row in rows})

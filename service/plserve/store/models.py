@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from plserve_models.model.model import Model
 
 _PRELOADED = 3
+_COLUMNS_KEPT = 256
 _UPGRADE_SECONDS = 2.0  # at a time: the same thread must renew claims before they lapse
 
 
@@ -58,6 +60,8 @@ class Models:
         self._loader = Loader(volume, cache_bytes)
         self._resolved = _Resolved(-1)
         self._outdated: Iterator[Row] = iter(())
+        self.columns = lru_cache(_COLUMNS_KEPT)(lambda model_id: self.record(model_id)["columns"])
+        """The roles of the columns in a model's training table, by its ID. They never change."""
 
     def save(
         self,
@@ -109,13 +113,13 @@ class Models:
         saved: Record = from_json(answer)
         return saved
 
-    def load(self, ref: str, *, retired_too: bool = False) -> Loaded:
+    def load(self, ref: str, *, retired_too: bool = False, despite_outage: bool = False) -> Loaded:
         """The model with this ID or alias. Raises `NotFound`, `Retired` or `ModelCorrupt`."""
         if retired_too:
             row = find(self._database, ref)
             model_id, sha256 = row.model_id, row.sha256
         else:
-            model_id, sha256 = self._resolve(ref)
+            model_id, sha256 = self._resolve(ref, despite_outage)
         try:
             return self._loader.load(model_id, sha256)
         except ModelCorrupt:
@@ -271,8 +275,8 @@ class Models:
         self._loader.forget(model_id)
         discard(self._volume.model_file(model_id))
 
-    def _resolve(self, ref: str) -> tuple[str, str]:
-        version, resolved = self._database.version(), self._resolved
+    def _resolve(self, ref: str, despite_outage: bool) -> tuple[str, str]:
+        version, resolved = self._database.version(despite_outage=despite_outage), self._resolved
         if resolved.version != version:
             resolved = self._resolved = _Resolved(version)
         if ref not in resolved.by_ref:

@@ -15,6 +15,7 @@ from plserve.store.database.opening import open_database
 from plserve.store.database.transactions import Database
 from plserve.store.faults import translated
 from plserve.store.files.volume import Volume
+from plserve.store.history import History, Recorder, ReferenceValues
 from plserve.store.idempotency import Idempotency
 from plserve.store.jobs import Jobs
 from plserve.store.keys import Keys
@@ -27,16 +28,22 @@ SWEEP_SECONDS = 60
 class Store:
     """A database and a data folder that belong together. Open one per process, and close it."""
 
-    def __init__(self, database: Database, volume: Volume, cache_bytes: int) -> None:
+    def __init__(
+        self, database: Database, volume: Volume, cache_bytes: int, record_days: int | None
+    ) -> None:
         self.models = Models(database, volume, cache_bytes)
         self.aliases = Aliases(database)
         self.keys = Keys(database)
         self.audit = Audit(database)
         self.idempotency = Idempotency(database)
         self.jobs = Jobs(database, volume)
+        self.history = History(database)
+        self.recorder = Recorder(database)
+        self.references = ReferenceValues(database)
         self.is_new = database.is_new
         self._database = database
         self._volume = volume
+        self._record_days = record_days
         self._closing = threading.Event()
         self._upkeep = threading.Thread(target=self._keep_up, name="store-upkeep", daemon=True)
         self._upkeep.start()
@@ -49,6 +56,7 @@ class Store:
         cache_bytes: int = MODEL_CACHE_MB * MEGABYTE,
         *,
         create: bool = True,
+        record_days: int | None = None,
     ) -> Self:
         """Open the store, creating or migrating it as needed. Many processes may do so at once.
 
@@ -60,7 +68,7 @@ class Store:
             with translated():
                 if not create and volume.store_id() is None:
                     raise NotFound(f"There is no store in {volume.root}. Check the data folder.")
-            return cls(open_database(volume, database_url), volume, cache_bytes)
+            return cls(open_database(volume, database_url), volume, cache_bytes, record_days)
         except StoreUnavailable as error:
             # Whoever starts the service needs the cause, which replies to callers leave out.
             cause = str(error.__cause__ or error).partition("\n")[0]
@@ -85,9 +93,12 @@ class Store:
             self.jobs.sweep()
             self.models.sweep()
             self.models.upgrade_records()
+            if self._record_days:
+                self.history.expire(self._record_days)
 
     def close(self) -> None:
         self._closing.set()
+        self.recorder.close()
         self._upkeep.join(RENEW_SECONDS)
         self._database.close()
 
@@ -101,6 +112,7 @@ class Store:
         next_sweep = time.monotonic()
         while not self._closing.wait(RENEW_SECONDS):
             with suppress(StoreUnavailable, DiskFull):  # logged, and tried again next round
+                self._database.version()
                 self.idempotency.renew()
                 if time.monotonic() >= next_sweep:
                     next_sweep = time.monotonic() + SWEEP_SECONDS

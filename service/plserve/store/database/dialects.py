@@ -21,6 +21,7 @@ MIGRATION_LOCK = {
     "sqlite": "BEGIN IMMEDIATE",
     "postgresql": f"SELECT pg_advisory_xact_lock({int.from_bytes(b'plserve')})",
 }
+POSTGRESQL_HISTORY_LOCK = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'history')})"
 
 
 def sqlite_engine(path: Path) -> sa.Engine:

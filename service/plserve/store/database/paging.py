@@ -32,10 +32,14 @@ def read_page(
         raise UnusableInput(f"`limit` must be from 1 to {MAX_PAGE_SIZE}.", field="limit")
     if cursor:
         if not re.fullmatch("[0-9]{1,18}", cursor):
-            raise UnusableInput("`cursor` must be the `next` of an earlier page.", field="cursor")
+            raise bad_cursor()
         query = query.where(table.c.seq < int(cursor))
     rows = database.rows(query.order_by(table.c.seq.desc()).limit(limit + 1))
     return rows[:limit], str(rows[limit - 1].seq) if len(rows) > limit else None
+
+
+def bad_cursor() -> UnusableInput:
+    return UnusableInput("`cursor` must be the `next` of an earlier page.", field="cursor")
 
 
 def matching(table: sa.Table, **filters: str | None) -> list[sa.ColumnElement[bool]]:

@@ -10,10 +10,12 @@ from pathlib import Path
 
 from plserve.errors import StoreCorrupt, StoreUnavailable
 from plserve.store.database import LOCK_WAIT_SECONDS
+from plserve.store.database.schema import metadata, predictions
 from plserve.store.faults import corrupt, log, translated
 
 _QUICK_CHECK_SECONDS = 0.05
 _REST_PER_SECOND = 100
+_MOST_BYTES_CHECKED_WHOLE = 32 * 2**20
 
 
 class SqliteFiles:
@@ -46,13 +48,13 @@ class SqliteFiles:
             raise corrupt()
 
     def check(self, *, now: bool = False) -> None:
-        """Check the whole database. Unless `now`, slow checks take at most 1% of the time."""
+        """Check the database. Unless `now`, slow checks take at most 1% of the time."""
         with translated():
             self.require_in_place()
         if (now or time.monotonic() >= self._next_check) and self._checking.acquire(blocking=now):
             try:
                 started = time.monotonic()
-                self._damaged = is_damaged(self._path)
+                self._damaged = is_damaged(self._path, whole=False)
                 took = time.monotonic() - started
                 rest = _REST_PER_SECOND * took if took > _QUICK_CHECK_SECONDS else 0
                 self._next_check = started + rest
@@ -61,13 +63,21 @@ class SqliteFiles:
         self.require_sound()
 
 
-def is_damaged(path: Path) -> bool:
-    """Check every page and index, on a new connection, which has none of them in its cache."""
+def is_damaged(path: Path, *, whole: bool = True) -> bool:
+    """Check every page and index, on a new connection, which has none of them in its cache.
+
+    Unless `whole`, a large file's record of predictions is left out: it could take minutes.
+    """
     try:
         with translated(), closing(sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS)) as connection:
-            [(finding,)] = connection.execute("PRAGMA integrity_check(1)").fetchall()
+            if whole or path.stat().st_size <= _MOST_BYTES_CHECKED_WHOLE:
+                checks = ["PRAGMA integrity_check(1)"]
+            else:
+                tables = metadata.tables.keys() - {predictions.name}
+                checks = [f"PRAGMA integrity_check({name})" for name in tables]
+            findings = {found for check in checks for (found,) in connection.execute(check)}
     except StoreCorrupt:
         return True
-    if finding != "ok":
-        log.warning("Store fault: %s", finding.splitlines()[-1])
-    return bool(finding != "ok")
+    if faults := findings - {"ok"}:
+        log.warning("Store fault: %s", min(faults).splitlines()[-1])
+    return bool(faults)

@@ -18,6 +18,11 @@ def storable(text: str, field: str | None = None) -> str:
     return text
 
 
+def made_storable(text: str) -> str:
+    """The text with U+FFFD in place of what `storable` would refuse."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
 def to_json(value: object) -> str:
     """Write dataclasses, arrays and built-in values, with null for NaN."""
     try:

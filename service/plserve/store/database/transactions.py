@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, TypeAlias, TypeVar
@@ -12,8 +12,8 @@ import sqlalchemy as sa
 
 from plserve.errors import DiskFull, StoreUnavailable
 from plserve.store.database import LOCK_WAIT_SECONDS
-from plserve.store.database.dialects import CLOCK
-from plserve.store.database.schema import aliases, head, keys, metadata
+from plserve.store.database.dialects import CLOCK, POSTGRESQL_HISTORY_LOCK
+from plserve.store.database.schema import aliases, head, keys, metadata, predictions
 from plserve.store.database.sqlite_files import SqliteFiles
 from plserve.store.faults import translated
 from plserve.store.files.volume import Volume, discard
@@ -51,8 +51,8 @@ class Transaction:
         """Set values in the matching rows, and count them."""
         return self.connection.execute(table.update().where(*where), values).rowcount
 
-    def delete(self, table: sa.Table, /, *where: sa.ColumnElement[bool]) -> None:
-        self.connection.execute(table.delete().where(*where))
+    def delete(self, table: sa.Table, /, *where: sa.ColumnElement[bool]) -> int:
+        return self.connection.execute(table.delete().where(*where)).rowcount
 
     def invalidate_caches(self) -> None:
         """Make every process look up keys and model references afresh."""
@@ -72,9 +72,13 @@ class Database:
             engine if self.embedded else engine.execution_options(isolation_level="AUTOCOMMIT")
         )
         self._head = sa.select(self.clock, head.c.audit_seq, head.c.audit_hash)
+        self._now = sa.select(self.clock)
         self._files = SqliteFiles(volume.database)
         self.is_new = False
         """Whether this opening made the store."""
+        self.unreachable = False
+        """Whether the last attempt to read the head counter failed."""
+        self._last_version = 0
         self._writing = threading.Lock()
         self._peeking = threading.Lock()
         self._peeker: sqlite3.Connection | None = None
@@ -93,13 +97,14 @@ class Database:
     def check(self, *, now: bool = False) -> None:
         """Raise unless the database answers and shows no damage.
 
-        PostgreSQL checks the pages that it reads: of all tables if `now`, else of those that
-        every call needs. Counting `ctid` keeps it from reading an index in a table's place.
+        PostgreSQL checks the pages that it reads: of all tables but the record of predictions if
+        `now`, else of those that every call needs. Counting `ctid` keeps it from reading an index
+        in a table's place.
         """
         if self.embedded:
             self._files.check(now=now)
         else:
-            for table in metadata.sorted_tables if now else (aliases, keys):
+            for table in set(metadata.sorted_tables) - {predictions} if now else (aliases, keys):
                 self.rows(sa.select(sa.func.count(sa.column("ctid"))).select_from(table))
         self.version()
 
@@ -112,16 +117,39 @@ class Database:
             return connection.execute(query).all()
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
-        """Commit all that the block does, or none of it."""
+    def write(self, *, history: bool = False) -> Iterator[Transaction]:
+        """Commit all that the block does, or none of it. `history` locks the record too."""
+        with self._turn(), translated(), self.engine.begin() as connection:
+            connection.execute(_TAKE_HEAD)
+            if history and not self.embedded:
+                connection.exec_driver_sql(POSTGRESQL_HISTORY_LOCK)
+            self._files.require_in_place()
+            yield Transaction(connection, *connection.execute(self._head).one())
+
+    @contextmanager
+    def write_history(self) -> Iterator[tuple[sa.Connection, float]]:
+        """A transaction that only adds predictions, and the clock. It leaves the head row free.
+
+        SQLite has one writer for the whole file, so there it still takes its turn.
+        """
+        turn = self._turn() if self.embedded else nullcontext()
+        with turn, translated(), self.engine.begin() as connection:
+            if self.embedded:
+                self.require_sound()
+                self._volume.keep_reserve()  # Records must not use up the room for a roll-back.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                self._files.require_in_place()
+            else:
+                connection.exec_driver_sql(POSTGRESQL_HISTORY_LOCK)
+            yield connection, connection.execute(self._now).scalar_one()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
         # Threads wait here. In SQLite they would poll, and use up the pool's connections.
         if not self._writing.acquire(timeout=LOCK_WAIT_SECONDS):
             raise StoreUnavailable("The database is not taking writes just now. Try again shortly.")
         try:
-            with translated(), self.engine.begin() as connection:
-                connection.execute(_TAKE_HEAD)
-                self._files.require_in_place()
-                yield Transaction(connection, *connection.execute(self._head).one())
+            yield
         finally:
             self._writing.release()
 
@@ -134,19 +162,34 @@ class Database:
             self.flush_log()
             return action()
 
-    def write_urgently(self, change: Callable[[Transaction], _Result]) -> _Result:
+    def write_urgently(
+        self, change: Callable[[Transaction], _Result], *, history: bool = False
+    ) -> _Result:
         """As `write`, for a removal or a roll-back, which must work on a full disk."""
 
         def commit() -> _Result:
-            with self.write() as transaction:
+            with self.write(history=history) as transaction:
                 return change(transaction)
 
         return self.despite_full_disk(commit)
 
-    def version(self) -> int:
-        """The head counter. Read it before the rows that are to be cached under it."""
-        version = self.peek_version()
-        return int(self.rows(_VERSION)[0].version) if version is None else version
+    def version(self, *, despite_outage: bool = False) -> int:
+        """The head counter. Read it before the rows that are to be cached under it.
+
+        `despite_outage` settles for the last value read while PostgreSQL is away, so that the
+        caches stay in use. The store's upkeep notices when it is back.
+        """
+        if (version := self.peek_version()) is not None:
+            return version
+        if not (despite_outage and self.unreachable):
+            try:
+                self._last_version = int(self.rows(_VERSION)[0].version)
+                self.unreachable = False
+            except StoreUnavailable:
+                self.unreachable = not self.embedded
+                if not (despite_outage and self.unreachable):
+                    raise
+        return self._last_version
 
     def peek_version(self) -> int | None:
         """The head counter if it can be had without waiting, which only SQLite allows."""

@@ -1,0 +1,138 @@
+"""Search the record, give the monitor its part of it, and erase from it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from plserve.schemas.requests import PAGE_SIZE
+from plserve.store.audit import Actor, append
+from plserve.store.database.paging import Page, bad_cursor, matching
+from plserve.store.database.schema import head, models, predictions, waiting_references
+from plserve.store.database.transactions import Database, Query, Row, Transaction
+from plserve.store.history.entries import RecordedPrediction, entry, stored_id, timestamp
+from plserve.store.history.queries import NEWEST_FIRST, between, let_recorder_in, unindexed
+
+_ERASED_AT_ONCE = 20_000
+_DAY = 86_400_000
+_record = predictions.c
+
+
+class Stream(NamedTuple):
+    """The records of one model on one instrument, which is "" where the caller named none."""
+
+    model_id: str
+    instrument: str
+    latest: int
+    """The time of the newest, in milliseconds since 1970."""
+
+
+class History:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def page(
+        self,
+        *,
+        sample_id: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        limit: int = PAGE_SIZE,
+        cursor: str | None = None,
+        **filters: str | None,
+    ) -> Page[RecordedPrediction]:
+        """Records, newest first. `filters` are `model_id`, `alias`, `instrument` and `status`."""
+        query = sa.select(predictions).where(*between(predictions, since, until))
+        if sample_id is None:
+            query = query.where(*matching(predictions, **filters))
+        else:
+            others = (unindexed(name) == v for name, v in filters.items() if v is not None)
+            query = query.where(_record.sample_id == stored_id(sample_id), *others)
+        if cursor:
+            if not re.fullmatch("[0-9]{1,18}-[0-9]{1,18}", cursor):
+                raise bad_cursor()
+            at, seq = map(int, cursor.split("-"))
+            query = query.where(_record.at <= at, (_record.at < at) | (_record.seq < seq))
+        rows = self._database.rows(query.order_by(*NEWEST_FIRST).limit(limit + 1))
+        following = f"{rows[limit - 1].at}-{rows[limit - 1].seq}" if len(rows) > limit else None
+        return Page([entry(row) for row in rows[:limit]], following)
+
+    def streams(self, model_id: str) -> Iterator[Stream]:
+        """A model's instruments, each found by one step in the index."""
+        query = sa.select(_record.model_id, _record.instrument, _record.at)
+        query = query.where(_record.model_id == model_id)
+        query = step = query.order_by(_record.instrument.desc(), _record.at.desc()).limit(1)
+        while rows := self._database.rows(step):
+            yield Stream(*rows[0])
+            step = query.where(_record.instrument < rows[0].instrument)
+
+    def models_in_use(self, most: int) -> list[str]:
+        """The models in service that have records, the most recently used first."""
+        of_model = _record.model_id == models.c.model_id
+        latest = sa.select(sa.func.max(_record.at)).where(of_model).scalar_subquery()
+        query = sa.select(models.c.model_id).where(models.c.retired_at.is_(None), latest > 0)
+        rows = self._database.rows(query.order_by(latest.desc()).limit(most))
+        return [row.model_id for row in rows]
+
+    def latest(
+        self, stream: Stream, since: str | None, most: int, *, with_reference: bool = False
+    ) -> Sequence[Row]:
+        """The stream's newest `seq`, `at`, `sample_id`, `status`, `result` and `reference`."""
+        query = sa.select(_record["seq", "at", "sample_id", "status", "result", "reference"])
+        query = query.filter_by(model_id=stream.model_id, instrument=stream.instrument)
+        query = query.where(*between(predictions, since, None))
+        if with_reference:
+            query = query.where(_record.reference.is_not(None))
+        return self._database.rows(query.order_by(*NEWEST_FIRST).limit(most))
+
+    def revision(self) -> int:
+        """Rises whenever existing records change, since the audit trail notes every such change."""
+        return int(self._database.rows(sa.select(head.c.audit_seq))[0].audit_seq)
+
+    def erase(self, actor: Actor, *, sample_id: str | None, until: str | None, reason: str) -> int:
+        """Erase the records that match, and the references that wait for such. Count the former."""
+        erase = partial(_erase, actor, "predictions.erase", sample_id, until, reason)
+        counts = [self._database.write_urgently(erase, history=True)]
+        while _ERASED_AT_ONCE in counts[-1]:
+            let_recorder_in()
+            counts.append(self._database.write_urgently(erase, history=True))
+        self._database.flush_log()
+        return sum(records for records, _ in counts)
+
+    def expire(self, days: int) -> None:
+        """Erase some of what was recorded over `days` whole days ago. Call this regularly."""
+        now = 1000 * self._database.rows(sa.select(self._database.clock))[0][0]
+        until = timestamp((int(now // _DAY) - days) * _DAY - 1)
+        tables = predictions, waiting_references
+        if any(self._database.rows(_doomed(table, None, until).limit(1)) for table in tables):
+            reason = f"Records are kept for {days} days."
+            expire = partial(_erase, Actor("local"), "predictions.expire", None, until, reason)
+            self._database.write_urgently(expire, history=True)
+
+
+def _doomed(table: sa.Table, sample_id: str | None, until: str | None) -> Query:
+    sample = matching(table, sample_id=sample_id and stored_id(sample_id))
+    return sa.select(table.c.seq).where(*sample, *between(table, None, until))
+
+
+def _erase(
+    actor: Actor,
+    action: str,
+    sample_id: str | None,
+    until: str | None,
+    reason: str,
+    transaction: Transaction,
+) -> tuple[int, int]:
+    """Erase one portion, with an entry of its own, so that a crash leaves the trail true."""
+    records, references = (
+        transaction.delete(
+            table, table.c.seq.in_(_doomed(table, sample_id, until).limit(_ERASED_AT_ONCE))
+        )
+        for table in (predictions, waiting_references)
+    )
+    # The trail cannot be erased, so it does not get the sample's ID.
+    counts = {"erased": records, "waiting_references": references, "until": until}
+    append(transaction, actor, action, "predictions", new=counts, reason=reason)
+    return records, references

@@ -1,0 +1,134 @@
+"""Join the reference method's values to recorded predictions, whichever of the two comes first."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import Any, TypeAlias
+
+import sqlalchemy as sa
+
+from plserve.store.audit import Actor, append
+from plserve.store.database.schema import predictions, waiting_references
+from plserve.store.database.text import from_json, to_json
+from plserve.store.database.transactions import Database, Row, Transaction
+from plserve.store.history.entries import stored_id
+from plserve.store.history.queries import NEWEST_FIRST, let_recorder_in, unindexed
+from plserve_models.options import Label
+
+Reference: TypeAlias = Label | list[float | None]
+"""A class, or a value for each response, with None for one that the lab has not sent."""
+
+_AT_ONCE = 1000
+_waiting = waiting_references.c
+_OF_SAMPLES = (
+    sa.select(waiting_references)
+    .where(_waiting.model_id.in_(sa.bindparam("models", expanding=True)))
+    .where(_waiting.sample_id.in_(sa.bindparam("samples", expanding=True)))
+    .order_by(_waiting.seq)
+)
+
+
+class ReferenceValues:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(
+        self, model_id: str, instrument: str | None, values: Mapping[str, Reference], actor: Actor
+    ) -> list[str]:
+        """Give each sample's latest record its value. Return the IDs that wait for their next."""
+        unmatched: list[str] = []
+        remaining = iter(values.items())
+        while part := dict(islice(remaining, _AT_ONCE)):
+            with self._database.write(history=True) as transaction:
+                unmatched += _add(transaction, model_id, instrument, part, actor)
+            if len(part) == _AT_ONCE:
+                let_recorder_in()
+        return unmatched
+
+
+def take_waiting(connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
+    """Move each waiting reference to the first of these new records that it fits."""
+    wanted = {
+        "models": list({row["model_id"] for row in rows}),
+        "samples": list({row["sample_id"] for row in rows}),
+    }
+    by_sample = defaultdict(list)
+    for waiting in connection.execute(_OF_SAMPLES, wanted):
+        by_sample[waiting.model_id, waiting.sample_id].append(waiting)
+    taken: set[int] = set()
+    for row in rows if by_sample else ():
+        for waiting in by_sample.get((row["model_id"], row["sample_id"]), ()):
+            if waiting.seq not in taken and waiting.instrument in ("", row["instrument"]):
+                new = _merged(from_json(row["reference"]), from_json(waiting.reference))
+                row["reference"] = to_json(new)
+                taken.add(waiting.seq)
+    if taken:
+        connection.execute(waiting_references.delete().where(_waiting.seq.in_(taken)))
+
+
+def _add(
+    transaction: Transaction,
+    model_id: str,
+    instrument: str | None,
+    values: Mapping[str, Reference],
+    actor: Actor,
+) -> list[str]:
+    latest = _latest_record(model_id, instrument)
+    unmatched, replaced = [], {}
+    for sample_id, value in values.items():
+        sample = stored_id(sample_id)
+        record = transaction.connection.execute(latest, {"sample": sample}).first()
+        if record is None:
+            unmatched.append(sample_id)
+        table = predictions if record else waiting_references
+        row = record or _waiting_row(transaction, model_id, instrument or "", sample)
+        old = from_json(row.reference)
+        new = _merged(old, value)
+        transaction.update(table, table.c.seq == row.seq, reference=to_json(new))
+        if old is not None and _merged(new, old) != new:
+            # By number, since the trail must not keep the ID of a sample that is erased.
+            replaced[f"{'record' if record else 'waiting'} {row.seq}"] = old, new
+    counts = {"matched": len(values) - len(unmatched), "unmatched": len(unmatched)}
+    append(transaction, actor, "references.add", model_id, new=counts)
+    if replaced:
+        old, new = ({name: pair[side] for name, pair in replaced.items()} for side in (0, 1))
+        append(transaction, actor, "references.replace", model_id, old=old, new=new)
+    return unmatched
+
+
+def _latest_record(model_id: str, instrument: str | None) -> sa.Select[Any, Any]:
+    """The query for the ID `sample`. It skips the times before and after the model's use."""
+    wanted = {"model_id": model_id} | ({"instrument": instrument} if instrument else {})
+    used = predictions.alias()
+    first, last = (
+        sa.select(end(used.c.at))
+        .where(*(used.c[name] == value for name, value in wanted.items()))
+        .scalar_subquery()
+        for end in (sa.func.min, sa.func.max)
+    )
+    return (
+        sa.select(predictions.c.seq, predictions.c.reference)
+        .where(predictions.c.sample_id == sa.bindparam("sample"))
+        .where(predictions.c.at.between(first, last))
+        .where(*(unindexed(name) == value for name, value in wanted.items()))
+        .order_by(*NEWEST_FIRST)
+        .limit(1)
+    )
+
+
+def _waiting_row(transaction: Transaction, model_id: str, instrument: str, sample: str) -> Row:
+    """The row in which this sample's reference waits, made empty if there is none."""
+    key = {"model_id": model_id, "sample_id": sample, "instrument": instrument}
+    query = sa.select(_waiting.seq, _waiting.reference).filter_by(**key)
+    if rows := transaction.rows(query):
+        return rows[0]
+    at = round(1000 * transaction.now)
+    transaction.insert(waiting_references, at=at, reference=to_json(None), **key)
+    return transaction.rows(query)[0]
+
+
+def _merged(old: Any, new: Any) -> Any:
+    """The new value. Of several responses, those that it lacks keep their old ones."""
+    if not (isinstance(old, list) and isinstance(new, list)):
+        return new
+    return [before if after is None else after for before, after in zip(old, new, strict=True)]
