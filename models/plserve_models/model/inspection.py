@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from plserve_models.data.dataset import Dataset
-from plserve_models.data.matching import match_columns
 from plserve_models.model.model import Model
 from plserve_models.model.prediction import labels_of
 from plserve_models.model.screening import rejection_notices
@@ -29,7 +28,7 @@ def components(model: Model, data: Dataset | None = None, *, scored: bool = True
         values = _take(model.fitted.values, rows)
         Y = _take(observations.values, rows)
     else:
-        X, notices = match_columns(data, model.feature_names, model.summary.n_features)
+        X, notices = model.inputs(data)
         applied, ids, Y = predictor.apply(X), data.ids(), None
         scores, values = applied.distances.scores, applied.values
         Z = predictor.scaled(X).X - (0 if subspace.center is None else subspace.center)

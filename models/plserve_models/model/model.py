@@ -7,12 +7,14 @@ from typing import Annotated, Generic
 import numpy as np
 
 from plserve_models.data.axis import Axis
-from plserve_models.data.dataset import numbered
+from plserve_models.data.dataset import Dataset, numbered
+from plserve_models.data.declared_axis import DeclaredAxis
+from plserve_models.data.matching import match_columns
 from plserve_models.model.predictor import EngineFit, Predictor
 from plserve_models.model.training_record import FeatureRecord, Observations, SampleResults
 from plserve_models.numerics.arrays import Axes, Floats, Integers, divide, picked
 from plserve_models.options import gives_estimates
-from plserve_models.results import Limits, PrincipalComponents, Summary
+from plserve_models.results import Limits, Notice, PrincipalComponents, Summary
 from plserve_models.validation.uncertainty import Uncertainty
 
 _FEWEST_WAVELENGTHS = 50
@@ -25,6 +27,8 @@ class Model(Generic[EngineFit]):
     summary: Summary
     feature_names: list[str] | None
     """The names of the features that callers send, before preprocessing."""
+    declared_axis: DeclaredAxis | None
+    """The unit and the signal, where the training spectra came from instrument files."""
     predictor: Predictor[EngineFit]
     uncertainty: Uncertainty | None
     trained_range: Annotated[Floats | None, Axes("ends m", optional=True)]
@@ -82,6 +86,10 @@ class Model(Generic[EngineFit]):
     @cached_property
     def estimates(self) -> bool:
         return gives_estimates(self.summary.engine)
+
+    def inputs(self, data: Dataset) -> tuple[Floats, list[Notice]]:
+        """New samples with the features of training, and the warnings on how they were matched."""
+        return match_columns(data, self.feature_names, self.summary.n_features, self.declared_axis)
 
     def in_original_units(self) -> tuple[Floats | None, Floats | None]:
         """The p x m coefficients and m intercepts of a linear model, for X after `preprocess`."""

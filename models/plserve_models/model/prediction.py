@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 
 from plserve_models.data.dataset import Dataset
-from plserve_models.data.matching import match_columns, match_targets, overlap_notices
+from plserve_models.data.matching import match_targets, overlap_notices
 from plserve_models.data.targets import Targets
 from plserve_models.errors import UnusableInput
 from plserve_models.model.model import Model
@@ -20,7 +20,7 @@ from plserve_models.validation.metrics import class_scores, measure
 def predict(model: Model, data: Dataset) -> Prediction:
     """Answer every row on its own; one that cannot be predicted is rejected alone."""
     summary, uncertainty = model.summary, model.uncertainty
-    X, notices = match_columns(data, model.feature_names, summary.n_features)
+    X, notices = model.inputs(data)
     applied, ids = model.predictor.apply(X), data.ids()
     values, distances = applied.values, applied.distances
     labels, probabilities, lower, upper = None, None, None, None
@@ -70,7 +70,7 @@ def evaluate(model: Model, data: Dataset) -> Evaluation:
     known, targets, target_notices = match_targets(
         data, summary.classes, summary.target_names, summary.options["exclude_labels"]
     )
-    X, notices = match_columns(data, model.feature_names, summary.n_features)
+    X, notices = model.inputs(data)
     applied, ids = model.predictor.apply(X), data.ids()
     assert applied.values is not None
     notices += overlap_notices(data, model.observations.sample_ids, model.observations.fitted)

@@ -155,6 +155,7 @@ def _fit(
     return Model(
         summary=_summary(data, selection, folds, pipeline, fitted, diagnosis),
         feature_names=data.feature_names,
+        declared_axis=data.declared_axis,
         predictor=predictor,
         uncertainty=diagnosis and diagnosis.uncertainty,
         trained_range=np.array([Y.min(axis=0), Y.max(axis=0)]) if regression else None,

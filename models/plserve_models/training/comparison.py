@@ -147,7 +147,7 @@ def _on_test_set(
         selection.target_names or [],
         selection.exclude_labels,
     )
-    X, column_notices = match_columns(test, data.feature_names, data.X.shape[1])
+    X, column_notices = match_columns(test, data.feature_names, data.X.shape[1], data.declared_axis)
     notices += overlap_notices(test, data.sample_ids, selection.fitted)
     if "cv" in options.model_fields_set:
         candidates = {

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 from plserve.errors import UnsupportedFormat
 from plserve.schemas.data_fields import Columns, Preview
 from plserve_models.data.dataset import Dataset
+from plserve_models.data.declared_axis import DeclaredAxis
 from plserve_models.options import Label
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ class Expected:
     feature_names: Sequence[str] | None
     n_features: int | None = None
     """None where the model is not known, as in the client."""
+    declared_axis: DeclaredAxis | None = None
     ignored: Sequence[str] = ()
     """Columns that the training table had, and that were left out."""
     target_names: Sequence[str] = ()
@@ -41,6 +43,7 @@ class Expected:
         return cls(
             feature_names=model.feature_names,
             n_features=model.summary.n_features,
+            declared_axis=model.declared_axis,
             ignored=columns["ignored"] if columns else (),
             target_names=model.summary.target_names or (),
             classes=model.summary.classes or (),

@@ -24,6 +24,7 @@ _UPGRADES: Sequence[Sequence[Change]] = [
     [
         _steps_along_columns,
         add_sample_checks,
+        lambda _plain: {"declared_axis": None},
         lambda plain: {"predictor": plain["predictor"] | {"blend": None}},
         lambda plain: {"summary": upgraded_summary(plain["summary"])},
     ],
