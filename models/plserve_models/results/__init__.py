@@ -18,6 +18,17 @@ from plserve_models.results.common import (
     SampleValues,
     Status,
 )
+from plserve_models.results.monitoring import (
+    AgreementChart,
+    Check,
+    Checks,
+    CheckSampleChart,
+    DailyChart,
+    Monitor,
+    ResidualChart,
+    RunRule,
+    State,
+)
 from plserve_models.results.summary import (
     Assessment,
     ChosenCounts,
@@ -48,12 +59,17 @@ from plserve_models.results.views import (
 )
 
 __all__ = [
+    "AgreementChart",
     "Assessment",
     "CandidateResult",
+    "Check",
+    "CheckSampleChart",
+    "Checks",
     "ChosenCounts",
     "Comparison",
     "Components",
     "Convergence",
+    "DailyChart",
     "Difference",
     "Evaluation",
     "ExplainedVariance",
@@ -64,6 +80,7 @@ __all__ = [
     "Limits",
     "Member",
     "Metrics",
+    "Monitor",
     "Notice",
     "OrthogonalView",
     "Panel",
@@ -73,9 +90,12 @@ __all__ = [
     "PermutationTest",
     "Prediction",
     "PrincipalComponents",
+    "ResidualChart",
+    "RunRule",
     "SampleRole",
     "SampleValues",
     "Samples",
+    "State",
     "Status",
     "StatusCounts",
     "Summary",

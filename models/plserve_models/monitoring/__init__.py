@@ -1,0 +1,84 @@
+"""Judge from its recorded predictions whether a model still works on an instrument."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from plserve_models.errors import counted, quoted
+from plserve_models.model.model import Model
+from plserve_models.monitoring import check_samples, rates, residuals
+from plserve_models.monitoring.history import History
+from plserve_models.results import Monitor, Summary
+from plserve_models.validation.checks import iso_checks
+
+__all__ = ["History", "monitor"]
+
+_FEWEST = 10
+
+
+def monitor(model: Model, history: History) -> Monitor:
+    """The charts, the ISO 12099 checks and one state. It keeps nothing between calls."""
+    summary = model.summary
+    daily, alarms = rates.follow_reviews(model, history)
+    found = Monitor(
+        state="too_few",
+        reasons=[],
+        n_records=len(history.at),
+        n_references=0,
+        checks=None,
+        residuals=[],
+        check_samples=[],
+        agreement=None,
+        daily=daily,
+    )
+    if summary.task == "regression":
+        unknown = np.full((len(history.at), len(summary.target_names or ())), np.nan)
+        history = replace(
+            history,
+            values=unknown if history.values is None else history.values,
+            reference=unknown if history.reference is None else history.reference,
+        )
+        rows, predicted, reference = residuals.referenced(history)
+        charts, biased = residuals.follow(summary, history, rows, predicted - reference)
+        repeats, moved = check_samples.follow(model, history)
+        alarms = biased + moved + alarms
+        found = replace(
+            found,
+            n_references=len(rows),
+            checks=iso_checks(summary, predicted, reference),
+            residuals=charts,
+            check_samples=repeats,
+        )
+    elif len(rows := rates.labelled(history)):
+        agreement, disagreeing = rates.follow_agreement(summary, history, rows)
+        alarms = disagreeing + alarms
+        found = replace(found, n_references=len(rows), agreement=agreement)
+    if alarms:
+        return replace(found, state="drifting", reasons=alarms)
+    return _without_alarm(summary, found)
+
+
+def _without_alarm(summary: Summary, found: Monitor) -> Monitor:
+    """`ok` needs evidence, and says which."""
+    good, n_results = [], int(found.daily.counts.sum())
+    if summary.task != "regression" and summary.validation is None:
+        reason = "The model was not validated, so there is nothing to compare its results with."
+        return replace(found, reasons=[reason])
+    if found.n_references >= _FEWEST:
+        good.append(f"The {found.n_references:,} references show no drift.")
+    if repeated := len({chart.sample_id for chart in found.check_samples}):
+        good.append(f"The repeats of {counted(repeated, 'check sample')} show no drift.")
+    if summary.task is None and n_results >= _FEWEST:
+        good.append("The latest samples are like the training samples.")
+    if not good:
+        count, noun = (found.n_references, "reference") if summary.task else (n_results, "sample")
+        reason = f"With {counted(count, noun)} it is too early to say. It takes {_FEWEST}."
+        return replace(found, reasons=[reason])
+    for name, checks in zip(summary.target_names or (), found.checks or (), strict=False):
+        failed = [test for test, check in vars(checks).items() if check.passed is False]
+        if failed and found.n_references >= _FEWEST:
+            good.append(
+                f"For {quoted(name)}, the ISO 12099 check of {' and '.join(failed)} fails, but by "
+                "too little to call it drift."
+            )
+    return replace(found, state="ok", reasons=good)

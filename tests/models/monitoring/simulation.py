@@ -1,0 +1,54 @@
+"""A simulated lab: a model trained on n samples, and then one sample and reference a day."""
+
+from dataclasses import fields
+
+import numpy as np
+
+from plserve_models.monitoring import History, monitor
+from tests.models.helpers import latent, predict, train
+
+DAY = 86_400_000
+
+
+def lab(n, days, seed=0, m=1, **given):
+    """The model, and X and Y of the later samples."""
+    X, Y = latent(n + days, 30, m, seed, noise=1)
+    return train(X[:n], Y[:n], **given), X[n:], Y[n:]
+
+
+def history_of(model, X, reference=None, **given):
+    found, n = predict(model, X), len(X)
+    parts = {
+        "at": np.arange(n) * DAY,
+        "sample_ids": [f"s{day}" for day in range(n)],
+        "status": found.status,
+        "t2": found.t2,
+        "q": np.full(n, np.nan) if found.q is None else found.q,
+        "values": found.values,
+        "labels": found.labels,
+        "reference_labels" if found.labels else "reference": reference,
+        "recent": np.ones(n, dtype=bool),
+    }
+    return History(**parts | given)
+
+
+def until(history, day):
+    parts = {field.name: getattr(history, field.name) for field in fields(history)}
+    return History(**{name: part if part is None else part[:day] for name, part in parts.items()})
+
+
+def ever_drifting(model, history, days):
+    return any(monitor(model, until(history, day)).state == "drifting" for day in days)
+
+
+def false_alarm(n, seed):
+    """Whether a stable instrument is called drifting on any day of a year."""
+    model, X, Y = lab(n, 365, seed)
+    return ever_drifting(model, history_of(model, X, Y), range(1, 366))
+
+
+def caught(n, start, seed):
+    """Whether a bias of one true SEP, from the day after `start`, is found in 30 references."""
+    model, X, Y = lab(n, 1000, seed)
+    Y[start:] += (-1) ** seed * np.std(predict(model, X).values - Y)
+    return ever_drifting(model, history_of(model, X, Y), range(start + 30, start, -1))

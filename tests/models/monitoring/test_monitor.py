@@ -1,0 +1,148 @@
+"""The monitor finds drift of each kind, and leaves a stable instrument alone."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from plserve_models.monitoring import monitor
+from plserve_models.monitoring.residuals import run_rules
+from plserve_models.validation.checks import held_out_errors, iso_checks
+from tests.models.helpers import classes_of, latent, noise, train
+from tests.models.monitoring.simulation import DAY, caught, false_alarm, history_of, lab, until
+
+
+@pytest.fixture(scope="module")
+def stable():
+    return lab(100, 200)
+
+
+def sep_of(model):
+    return held_out_errors(model.summary)[0]
+
+
+def test_the_checks_are_the_textbook_tests(stable):
+    model, _, Y = stable
+    reference = Y[:25, 0]
+    predicted = 1.2 * reference - 1 + noise(25, 1)[:, 0]
+    (found,) = iso_checks(model.summary, predicted[:, None], reference[:, None])
+    errors, line = predicted - reference, stats.linregress(predicted, reference)
+    ends = stats.ttest_1samp(errors, 0).confidence_interval()
+    assert found.bias.value + found.bias.limit == pytest.approx(ends.high)
+    assert found.bias.passed == (ends.low < 0 < ends.high)
+    assert found.slope.value == pytest.approx(line.slope)
+    assert found.slope.limit == pytest.approx(stats.t.ppf(0.975, 23) * line.stderr)
+    assert found.slope.passed is False
+    assert found.sep.value == pytest.approx(errors.std(ddof=1))
+    assert found.sep.limit == pytest.approx(sep_of(model) * stats.f.ppf(0.95, 24, 99) ** 0.5)
+
+
+@pytest.mark.parametrize(("n", "judged"), [(0, 0), (1, 0), (2, 2), (3, 3)])
+def test_a_check_is_not_judged_on_too_few_samples_and_an_exact_fit_passes(stable, n, judged):
+    model, _, Y = stable
+    (found,) = iso_checks(model.summary, Y[:n] * (1 + 1e-15), Y[:n])
+    passed = [check.passed for check in vars(found).values()]
+    assert (passed.count(True), passed.count(None)) == (judged, 3 - judged)
+
+
+def test_run_rules():
+    residuals = np.array([3.1, -2.5, 0, -2.1, *[0.1] * 9, -0.1])
+    expected = ["beyond_3", None, None, "2_of_3_beyond_2", *[None] * 8, "9_on_one_side", None]
+    assert run_rules(residuals, 1.0) == expected
+
+
+@pytest.mark.parametrize("engine", ["pls", "svm", "pca"])
+@pytest.mark.parametrize("validated", [True, False])
+@pytest.mark.parametrize("days", [0, 1, 4])
+def test_every_kind_of_model_starts_with_too_few(engine, validated, days):
+    X, Y = latent(50, 8)
+    y = {"pls": Y, "svm": classes_of(Y).tolist(), "pca": None}[engine]
+    model = train(X, y, engine=engine, **({} if validated else {"cv": None}))
+    assert monitor(model, until(history_of(model, X, y), days)).state == "too_few"
+
+
+def test_a_bias_is_named_stays_named_and_is_forgotten_once_mended(stable):
+    model, X, Y = stable
+    Y = Y.copy()
+    Y[40:160] -= 4 * sep_of(model)
+    history = history_of(model, X, Y)
+    found = [monitor(model, until(history, day)) for day in (40, 47, 160, 185, 200)]
+    assert [each.state for each in found] == ["ok", "drifting", "drifting", "ok", "ok"]
+    assert "too high" in found[2].reasons[0]
+    assert found[2].checks[0].bias.passed is False
+
+
+def test_mistyped_references_are_charted_but_are_no_drift(stable):
+    model, X, Y = stable
+    Y = Y.copy()
+    Y[[-1, -3]] = 1000
+    found = monitor(model, history_of(model, X, Y))
+    assert found.state == "ok"
+    assert found.residuals[0].signals[-1] == "beyond_3"
+
+
+def test_more_scatter_is_drift(stable):
+    model, X, Y = stable
+    Y = Y.copy()
+    Y[-30:] += 4 * sep_of(model) * np.resize([[1], [-1]], (30, 1))
+    assert "scatter" in monitor(model, history_of(model, X, Y)).reasons[0]
+
+
+def test_each_response_is_judged_on_the_references_that_it_has():
+    model, X, Y = lab(100, 60, m=2)
+    Y[::2, 0], Y[:, 1] = np.nan, Y[:, 1] + 2 * held_out_errors(model.summary)[1]
+    found = monitor(model, history_of(model, X, Y))
+    assert [len(chart.residuals) for chart in found.residuals] == [30, 60]
+    (reason,) = found.reasons
+    assert model.summary.target_names[1] in reason
+    assert "too low" in reason
+
+
+def test_a_check_sample_shows_drift_without_references_and_a_recurring_id_is_none(stable):
+    model, X, _ = stable
+    X = X[:80].copy()
+    X[::2] = X[0] + 0.1 * noise(40, 30)
+    history = history_of(model, X, sample_ids=["control", "A1"] * 40)
+    found = monitor(model, history)
+    assert (found.state, [chart.sample_id for chart in found.check_samples]) == ("ok", ["control"])
+    history.values[-10:] += sep_of(model)
+    assert "'control' now gives" in monitor(model, history).reasons[0]
+
+
+def test_one_samples_own_error_is_no_bias_however_often_its_reference_is_sent(stable):
+    model, X, _ = stable
+    history = history_of(model, X[0] + 0.1 * noise(50, 30), sample_ids=["control"] * 50)
+    reference = np.full((50, 1), history.values.mean() + 2 * sep_of(model))
+    found = monitor(model, replace(history, reference=reference))
+    assert (found.state, found.n_references) == ("ok", 1)
+
+
+def test_spectra_that_leave_the_model_are_drift_without_references(stable):
+    model, X, _ = stable
+    X = X[:40].copy()
+    X[30:, 3] += 200
+    history = history_of(model, X, at=np.arange(40) // 10 * DAY + 5)
+    found = monitor(model, history)
+    assert found.state == "drifting"
+    assert "times its limit" in found.reasons[0]
+    assert found.daily.review_share[-1] == 1
+    np.testing.assert_allclose(found.daily.median_q, np.median(history.q.reshape(4, 10), axis=1))
+
+
+def test_a_classifier_is_judged_by_its_agreement():
+    X, Y = latent(300, 10)
+    y = classes_of(Y).tolist()
+    model = train(X[:150], y[:150])
+    found = monitor(model, history_of(model, X[150:], y[150:]))
+    assert found.state == "ok"
+    assert found.agreement.observed == pytest.approx(found.agreement.expected, abs=0.1)
+    found = monitor(model, history_of(model, X[150:], y[150:280] + [{"a": "b", "b": "a"}[k] for k in y[280:]]))
+    assert found.state == "drifting"
+    assert "another class" in found.reasons[0]
+
+
+@pytest.mark.slow
+def test_false_alarms_are_rare_and_a_bias_of_one_sep_is_caught():
+    assert sum(false_alarm(20, seed) for seed in range(20)) <= 2
+    assert np.mean([caught(200, start, seed) for start in (0, 100) for seed in range(50)]) >= 0.9
