@@ -27,6 +27,8 @@ class Dataset:
     declared_axis: DeclaredAxis | None = None
     """Given where an instrument file says that `feature_names` are positions in a spectrum."""
     sample_ids: list[str] | None = None
+    made_up_ids: Sequence[str] = ()
+    """Those of `sample_ids` that only number a row, and are not the caller's own."""
     target_names: list[str] | None = None
     groups: Sequence[Label] | None = None
     sample_weight: Floats | None = None

@@ -7,7 +7,13 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, WithJsonSchema, create_model
 
 from plserve.api.openapi import FORM, JSON
-from plserve.schemas.data_fields import DataFields, LabelledFields, SampleFields
+from plserve.schemas.data_fields import (
+    DataFields,
+    LabelledFields,
+    ReferenceValueFields,
+    SampleFields,
+)
+from plserve.schemas.history import Recording, ReferenceFields
 from plserve.schemas.requests import ModelChoice, Naming, TableFields
 from plserve_models.options import ENGINE_OPTIONS, CompareOptions, Options
 
@@ -23,6 +29,12 @@ class UploadForm(TableFields):
     samples: File | None = Field(
         default=None, description="A second table with targets and groups, joined on sample ID."
     )
+
+
+class _ReferenceTable(Options):
+    """A table of reference values, and how to read it."""
+
+    file: File = Field(description="A column of sample IDs, and one for each target to send.")
 
 
 class _TestSet(Options):
@@ -56,7 +68,7 @@ def _training(suffix: str, data: type[BaseModel]) -> Any:
     return reduce(operator.or_, bodies)
 
 
-_PREDICT = _joined("PredictRequest", SampleFields, ModelChoice)
+_SAMPLES = _joined("ComponentsRequest", SampleFields, ModelChoice)
 _MODEL_FORM = _joined("ModelForm", UploadForm, ModelChoice)
 
 TRAIN = {JSON: _training("Request", DataFields), FORM: _training("Form", UploadForm)}
@@ -64,6 +76,13 @@ COMPARE = {
     JSON: _joined("CompareRequest", DataFields, CompareOptions, _TestSet),
     FORM: _joined("CompareForm", UploadForm, CompareOptions, _TestFile),
 }
-PREDICT = {JSON: _PREDICT, FORM: _MODEL_FORM}
-COMPONENTS = {JSON: _PREDICT | ModelChoice, FORM: _MODEL_FORM}
+PREDICT = {
+    JSON: _joined("PredictRequest", SampleFields, ModelChoice, Recording),
+    FORM: _joined("PredictForm", UploadForm, ModelChoice, Recording),
+}
+REFERENCES = {
+    JSON: _joined("ReferencesRequest", ReferenceValueFields, ReferenceFields),
+    FORM: _joined("ReferencesForm", _ReferenceTable, TableFields, ReferenceFields),
+}
+COMPONENTS = {JSON: _SAMPLES | ModelChoice, FORM: _MODEL_FORM}
 EVALUATE = {JSON: _joined("EvaluateRequest", LabelledFields, ModelChoice), FORM: _MODEL_FORM}

@@ -11,6 +11,7 @@ from plserve import writers
 from plserve.api.state import state_of
 from plserve.operations import access
 from plserve.operations.context import Context, Service
+from plserve.operations.recording import Answer
 from plserve.readers.bodies.request import read_fields, read_request
 from plserve.readers.payload import Payload
 from plserve.runtime.admission import Reservation
@@ -51,14 +52,14 @@ class Call:
     def payload(self) -> Payload:
         """The body's data and fields, with the query's fields among the latter."""
         payload = read_request(self.content_type, self.body, self.context.read_limits())
-        payload.fields = self._with_query(payload.fields)
+        payload.fields = self.with_query(payload.fields)
         return payload
 
     def fields(self, kind: type[_Fields]) -> _Fields:
         """The fields of a call without data, from the query or a JSON body."""
         limits = self.context.read_limits()
         given = read_fields(self.content_type, self.body, limits) if self.body else {}
-        return parse(kind, self._with_query(given))
+        return parse(kind, self.with_query(given))
 
     def with_body(self, query: _Fields) -> _Fields:
         """The query's fields, with any that were sent as a JSON body instead."""
@@ -75,6 +76,13 @@ class Call:
         names = loaded.model.summary.target_names
         return csv_response(writers.to_csv(result, loaded.model_id, names))
 
+    def prediction(self, loaded: Loaded, answer: Answer) -> Response:
+        result, model_id = answer.result, loaded.model_id
+        self.log(model_id=model_id)
+        if self.wants_csv:
+            return csv_response(writers.to_csv(result, model_id, recorded=answer.recorded))
+        return json_response(result, model_id=model_id, recorded=answer.recorded)
+
     def created(self, record: Record) -> Response:
         self.log(model_id=record["model_id"])
         response = json_response(record, 201)
@@ -88,7 +96,8 @@ class Call:
         """Add names that the service made, never the caller's data, to the request's log line."""
         self.state.log_fields.update(fields)
 
-    def _with_query(self, fields: dict[str, Any]) -> dict[str, Any]:
+    def with_query(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """Add the query's fields to those of the body."""
         if self.request.scope["query_string"]:
             for name, value in self.request.query_params.items():
                 if fields.setdefault(name, value) != value:

@@ -46,6 +46,9 @@ COMPARE = {
 PREDICT = {"two_samples": {"model_id": _MODEL} | _NEW}
 COMPONENTS = {"training_samples": {"model_id": _MODEL}} | PREDICT
 EVALUATE = {"test_set": {"model_id": _MODEL, "y": ["control", "case"]} | _NEW}
+REFERENCES = {
+    "two_samples": {"model_id": _MODEL, "sample_ids": ["A1", "A2"], "y": ["control", "case"]}
+}
 ALIAS = {"deploy": {"model_id": _MODEL, "reason": "Passed its validation."}}
 INFER = {
     "one_sample": {

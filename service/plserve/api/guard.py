@@ -23,6 +23,7 @@ _FORWARDING = frozenset(
 _PUBLIC = frozenset(
     ["/", "/docs", "/openapi.json", "/health", "/ready", "/v2/health/live", "/v2/health/ready"]
 )
+_PREDICTING_ENDS = ("/infer", "/invocations")
 
 
 def is_public(path: str) -> bool:
@@ -33,6 +34,7 @@ class Guard:
     """Lets local programs in until a key exists, and from then on only the holders of keys.
 
     The store's `cached_` methods never block. If they cannot answer, a thread asks the database.
+    While that is away, only predictions go by the keys as they were last read.
     """
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
@@ -42,27 +44,30 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             state = state_of(scope)
+            predicts = scope["path"] == "/predict" or scope["path"].endswith(_PREDICTING_ENDS)
             refusal = _not_local(state.headers) if self._may_be_open else None
-            if refusal is not None and await self._is_open():
+            if refusal is not None and await self._is_open(predicts):
                 raise refusal
             if not is_public(scope["path"]):
-                state.caller = await self._identify(_bearer(state.headers))
+                state.caller = await self._identify(_bearer(state.headers), predicts)
                 state.log_fields["caller"] = state.caller.name
         await self._app(scope, receive, send)
 
-    async def _is_open(self) -> bool:
+    async def _is_open(self, despite_outage: bool) -> bool:
         made = self._keys.cached_ever_made()
-        return not (await run_in_threadpool(self._keys.ever_made) if made is None else made)
+        if made is None:
+            made = await run_in_threadpool(self._keys.ever_made, despite_outage)
+        return not made
 
-    async def _identify(self, secret: str | None) -> Key:
-        if self._may_be_open and await self._is_open():
+    async def _identify(self, secret: str | None, despite_outage: bool) -> Key:
+        if self._may_be_open and await self._is_open(despite_outage):
             return LOCAL_KEY
         if not secret:
             raise Unauthorized("This service needs a key. Send it as `Authorization: Bearer KEY`.")
         if self._api_key and same_secret(secret, self._api_key):
             return ENVIRONMENT_KEY
         cached = self._keys.cached_authenticate(secret)
-        return cached or await run_in_threadpool(self._keys.authenticate, secret)
+        return cached or await run_in_threadpool(self._keys.authenticate, secret, despite_outage)
 
 
 class SubPath:

@@ -78,7 +78,7 @@ class RequestedOutput:
 @dataclass(frozen=True, kw_only=True)
 class InferenceRequest:
     inputs: list[Tensor]
-    """One numeric tensor, with a row per sample."""
+    """One numeric tensor, with a row per sample. A BYTES tensor `sample_ids` may go beside it."""
     outputs: list[RequestedOutput] | None = None
     """By default all."""
     id: str | None = None
@@ -97,6 +97,8 @@ class InferenceReply:
     """Named as the fields of /predict's reply. A rejected sample's numbers are "NaN"."""
     id: str | None = None
     """As sent."""
+    parameters: dict[str, Any] | None = None
+    """Any `warnings`, and for samples with IDs whether they were `recorded`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,3 +123,5 @@ class InvocationReply:
     """Per sample its verdict, as /predict gives it."""
     flags: list[list[Flag]]
     """Per sample, why it is not `ok`."""
+    recorded: bool
+    """Whether the samples that have an ID are in the record of predictions."""

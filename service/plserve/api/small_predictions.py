@@ -18,11 +18,14 @@ from plserve.api.routes import adapters, predicting
 from plserve.api.state import state_of
 from plserve.operations import prediction
 from plserve.operations.context import Service
+from plserve.operations.recording import record_on_loop
 from plserve.runtime.admission import Reservation
+from plserve.schemas.history import Recording
 from plserve_models.errors import PlserveError
 
 _MOST_BODY_BYTES = 2**17
 _MODEL_QUERY = re.compile(rb"model_id=[^&]*")
+_BY_DEFAULT = Recording()
 _ROUTES = [
     route
     for route in (*predicting.router.routes, *adapters.router.routes)
@@ -38,10 +41,11 @@ async def answer_or_decline(call: Call) -> Response | None:
             return None
         adapters.check_version(call, loaded)
         infer = adapters.read_infer_request(call)
-        data = infer.data
+        data, asked = infer.data, _BY_DEFAULT
     else:
         payload = call.payload()
-        loaded = call.store.models.cached(prediction.model_named(payload))
+        asked = fields = prediction.prediction_fields(payload)
+        loaded = call.store.models.cached(ref := fields.model_id)
         if not loaded or payload.data is None:
             return None
         data = payload.data
@@ -51,10 +55,11 @@ async def answer_or_decline(call: Call) -> Response | None:
     # row, from the processor's cache. With eight clients that saves a fifth of the time.
     await asyncio.sleep(0)
     result = prediction.predict_data(context, loaded, data)
+    answer = await record_on_loop(context, ref, loaded, data, result, asked)
     if infer:
-        response = adapters.infer_response(call, loaded, infer, result)
+        response = adapters.infer_response(call, loaded, infer, answer)
     else:
-        response = call.table_or_json(loaded, result)
+        response = call.prediction(loaded, answer)
     await asyncio.sleep(0)
     return response
 

@@ -53,7 +53,7 @@ def to_csv(
     """
     from plserve import writers
 
-    return writers.to_csv(reply, reply.model_id, target_names)
+    return writers.to_csv(reply, reply.model_id, target_names, getattr(reply, "recorded", False))
 
 
 def _instance(kind: type, content: Json) -> Any:

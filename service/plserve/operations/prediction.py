@@ -4,8 +4,10 @@ from plserve.operations import disclosure
 from plserve.operations.context import Context
 from plserve.operations.models import claim_view, reply_widths
 from plserve.operations.payloads import refuse_unused, required_data
+from plserve.operations.recording import Answer, record
 from plserve.readers.payload import Expected, Payload
 from plserve.runtime.admission import BYTES_PER_WRITTEN_NUMBER, COPIES_TO_PREDICT
+from plserve.schemas.history import PredictFields
 from plserve.schemas.requests import ModelChoice
 from plserve.settings import MEGABYTE
 from plserve.store import Key, Loaded
@@ -23,9 +25,13 @@ _SMALL_BYTES = 2 * MEGABYTE
 _BYTES_PER_SAMPLE = 400
 
 
-def predict(context: Context, payload: Payload) -> tuple[Loaded, Prediction]:
-    loaded, expected = _chosen_model(context, payload)
-    return loaded, predict_data(context, loaded, required_data(payload, expected)[0])
+def predict(context: Context, payload: Payload) -> tuple[Loaded, Answer]:
+    asked = prediction_fields(payload)
+    loaded = context.store.models.load(asked.model_id, despite_outage=True)
+    expected = expected_table(context, loaded) if payload.data is None else None
+    data, _ = required_data(payload, expected)
+    result = predict_data(context, loaded, data)
+    return loaded, record(context, asked.model_id, loaded, data, result, asked)
 
 
 def predict_data(context: Context, loaded: Loaded, data: Dataset) -> Prediction:
@@ -63,10 +69,9 @@ def evaluate(context: Context, payload: Payload, caller: Key) -> tuple[Loaded, E
     return loaded, disclosure.of_evaluation(result, caller, has_ids=data.sample_ids is not None)
 
 
-def model_named(payload: Payload, *, labelled: bool = False) -> str:
-    """The ID or alias that a request names, once its other fields are checked."""
-    refuse_unused(payload, _NOT_FOR_EVALUATION if labelled else _NOT_FOR_PREDICTION)
-    return parse(ModelChoice, payload.fields).model_id
+def prediction_fields(payload: Payload) -> PredictFields:
+    refuse_unused(payload, _NOT_FOR_PREDICTION)
+    return parse(PredictFields, payload.fields)
 
 
 def is_small(loaded: Loaded, data: Dataset) -> bool:
@@ -83,7 +88,8 @@ def _chosen_model(
     context: Context, payload: Payload, *, labelled: bool = False
 ) -> tuple[Loaded, Expected | None]:
     """The request's model and, if a table is still to be read, the columns that it needs."""
-    loaded = context.store.models.load(model_named(payload, labelled=labelled))
+    refuse_unused(payload, _NOT_FOR_EVALUATION if labelled else _NOT_FOR_PREDICTION)
+    loaded = context.store.models.load(parse(ModelChoice, payload.fields).model_id)
     if payload.data is not None:
         return loaded, None
     return loaded, expected_table(context, loaded, labelled=labelled)
@@ -91,7 +97,7 @@ def _chosen_model(
 
 def expected_table(context: Context, loaded: Loaded, *, labelled: bool = False) -> Expected:
     """How the model's training table was read, which guides the reading of later ones."""
-    columns = context.store.models.record(loaded.model_id)["columns"]
+    columns = context.store.models.columns(loaded.model_id)
     return Expected.of(loaded.model, columns, labelled=labelled)
 
 

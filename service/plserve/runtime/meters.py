@@ -31,6 +31,9 @@ class Meters:
         )
         samples = Counter("plserve_samples", "Samples predicted.", ["status"], registry=registry)
         self._jobs = Counter("plserve_jobs", "Job attempts ended.", ["outcome"], registry=registry)
+        self._unrecorded = Counter(
+            "plserve_unrecorded_calls", "Predictions that failed to be recorded.", registry=registry
+        )
         # Looking labels up costs more than counting.
         self._requests, self._seconds = cache(requests.labels), cache(seconds.labels)
         self._samples = cache(samples.labels)
@@ -42,6 +45,9 @@ class Meters:
     def count_samples(self, statuses: Sequence[str]) -> None:
         for status in set(statuses):
             self._samples(status).inc(statuses.count(status))
+
+    def count_unrecorded(self) -> None:
+        self._unrecorded.inc()
 
     def count_job(self, outcome: str) -> None:
         self._jobs.labels(outcome).inc()

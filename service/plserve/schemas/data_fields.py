@@ -52,6 +52,18 @@ class DataFields(LabelledFields):
     )
 
 
+class ReferenceValueFields(Options):
+    """What the reference method found for samples."""
+
+    sample_ids: list[str | int] = Field(description="The samples, as /predict knows them.")
+    y: list[Label | list[Label | None] | None] = Field(
+        description="Per sample a label, a number or a list of numbers; null where unknown."
+    )
+    target_names: list[str] | None = Field(
+        default=None, description="A name per column of `y`; by default all the model's targets."
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Columns:
     """The role of each column of a table."""

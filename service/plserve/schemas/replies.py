@@ -8,6 +8,7 @@ from typing import Any
 
 from plserve.schemas.data_fields import Columns
 from plserve_models import results
+from plserve_models.options import Label
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,6 +123,9 @@ class ModelExport(Described):
 class ModelPrediction(results.Prediction, FromModel):
     """A result and a verdict for each sample. A rejected sample's entries are null."""
 
+    recorded: bool
+    """Whether the samples that have an ID are in the record of predictions."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class ModelComponents(results.Components, FromModel):
@@ -141,3 +145,67 @@ class ModelFeatures(results.Features, FromModel):
 @dataclass(frozen=True, kw_only=True)
 class ModelEvaluation(results.Evaluation, FromModel):
     """How a model does on a test set."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordedPrediction:
+    """One sample's result, as it was answered."""
+
+    seq: int
+    """The record's number, by which the audit trail names it."""
+    at: str
+    """When, in UTC by the database's clock."""
+    sample_id: str
+    """As sent, up to 500 characters."""
+    model_id: str
+    """The model that gave the result."""
+    alias: str | None
+    """The alias that the caller asked for, if any."""
+    instrument: str | None
+    """As the caller named it."""
+    caller: str
+    """The name of the caller's key."""
+    request_id: str | None
+    """The request, as in the logs."""
+    input_sha256: str
+    """SHA-256 of the sample's numbers, as little-endian float64."""
+    label: Label | None = None
+    """A classifier's result."""
+    probabilities: list[float] | None = None
+    """One per class."""
+    values: list[float] | None = None
+    """One per response."""
+    lower: list[float] | None = None
+    """The lower end of each prediction interval."""
+    upper: list[float] | None = None
+    """The upper end of each prediction interval."""
+    scores: list[float] | None = None
+    """The result of a `pca` model."""
+    t2: float | None = None
+    """The distance inside the model's components."""
+    q: float | None = None
+    """The distance from them."""
+    status: results.Status
+    """The verdict."""
+    flags: list[results.Flag]
+    """Why the verdict is not `ok`."""
+    reference: Label | list[float | None] | None
+    """The reference method's class, or its value for each response."""
+
+
+@dataclass(frozen=True)
+class Erased:
+    """What was erased from the record of predictions."""
+
+    erased: int
+    """The number of records."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReferenceReceipt(FromModel):
+    """What became of the reference values."""
+
+    matched: int
+    """How many joined a recorded prediction."""
+    unmatched: list[str]
+    """The IDs that have no record yet. Their values wait for their next prediction."""

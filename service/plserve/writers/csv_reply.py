@@ -2,10 +2,12 @@
 
 import io
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from plserve.schemas.replies import RecordedPrediction
 from plserve.writers.json_reply import label_text, to_builtin, to_json
 from plserve_models.numerics.arrays import Floats
 from plserve_models.results import Components, Features, Prediction, Samples
@@ -20,6 +22,7 @@ def to_csv(
     result: Prediction | Components | Samples | Features,
     model_id: str,
     target_names: Sequence[str] | None = None,
+    recorded: bool = False,
 ) -> bytes:
     """A row per sample or feature. `target_names` names the responses where `result` does not."""
     if isinstance(result, Prediction):
@@ -34,6 +37,7 @@ def to_csv(
     columns.append(("model_id", [model_id] * len(rows)))
     if isinstance(result, Prediction):
         columns.append(("reasons", _reasons(result)))
+        columns.append(("recorded", [label_text(recorded)] * len(rows)))
     return _write(columns)
 
 
@@ -46,6 +50,20 @@ def records_csv(items: Sequence[object], columns: Sequence[str] = ()) -> bytes:
         return to_json(value).decode() if isinstance(value, list | dict) else value
 
     return _write((name, [cell(record.get(name)) for record in records]) for name in names)
+
+
+def history_csv(items: Sequence[RecordedPrediction]) -> bytes:
+    """A row per recorded prediction. A list of several numbers gets a column for each."""
+    columns: list[_Column] = []
+    for name in RecordedPrediction.__dataclass_fields__:
+        cells = [getattr(item, name) for item in items]
+        if name == "flags":
+            cells = list(map(";".join, cells))
+        lists = [cell if isinstance(cell, list) else [cell] for cell in cells]
+        spread = list(zip_longest(*lists)) or [()]
+        names = [f"{name}_{at}" for at in range(1, len(spread) + 1)] if len(spread) > 1 else [name]
+        columns += zip(names, spread, strict=True)
+    return _write(columns)
 
 
 def _prediction(result: Prediction) -> list[_Column]:

@@ -38,7 +38,11 @@ def model_tensors(summary: Summary, has_q: bool) -> dict[str, list[dict[str, Any
 
 
 def infer_reply(
-    prediction: Prediction, request: "InferRequest", model_name: str, model_version: str
+    prediction: Prediction,
+    request: "InferRequest",
+    model_name: str,
+    model_version: str,
+    recorded: bool,
 ) -> tuple[bytes, int | None]:
     """The body and, if binary tensors follow its JSON, the length of that JSON."""
     tensors = _tensors(prediction)
@@ -60,15 +64,18 @@ def infer_reply(
     reply: dict[str, Any] = {"model_name": model_name, "model_version": model_version}
     if request.id is not None:
         reply["id"] = request.id
+    parameters: dict[str, object] = {"recorded": recorded} if request.data.sample_ids else {}
     if prediction.warnings:
-        reply["parameters"] = {"warnings": " ".join(w.message for w in prediction.warnings)}
+        parameters["warnings"] = " ".join(warning.message for warning in prediction.warnings)
+    if parameters:
+        reply["parameters"] = parameters
     header = to_json(reply | {"outputs": outputs})
     return b"".join([header, *blobs]), len(header) if blobs else None
 
 
-def invocation_reply(prediction: Prediction) -> bytes:
+def invocation_reply(prediction: Prediction, recorded: bool) -> bytes:
     """The predictions, each with its verdict."""
-    verdicts = {"status": prediction.status, "flags": prediction.flags}
+    verdicts = {"status": prediction.status, "flags": prediction.flags, "recorded": recorded}
     return to_json({"predictions": _predictions(prediction)} | verdicts)
 
 

@@ -16,6 +16,8 @@ BEYOND_PREDICT = {
     "GET /models/{ref}/samples": "read",
     "GET /models/{ref}/report": "read",
     "GET /models/{ref}/export": "read",
+    "GET /predictions": "read",
+    "DELETE /predictions": "admin",
     "POST /train": "train",
     "POST /compare": "train",
     "DELETE /jobs/{id}": "train",

@@ -78,10 +78,20 @@ def test_json_takes_any_array_layout():
 def test_csv_of_predictions(kind, middle):
     result = predict(model(kind), NEW)
     header, first, rejected, last = table(writers.to_csv(result, "m"))
-    assert header == ["sample_id", *middle, "t2", "q", "status", "flags", "model_id", "reasons"]
-    assert (first[0], last[0], float(first[-6])) == ("'=1+1", '\'-a,"b"', result.t2[0])
+    assert header == [
+        "sample_id",
+        *middle,
+        "t2",
+        "q",
+        "status",
+        "flags",
+        "model_id",
+        "reasons",
+        "recorded",
+    ]
+    assert (first[0], last[0], float(first[-7])) == ("'=1+1", '\'-a,"b"', result.t2[0])
     flags, (reason,) = ";".join(result.flags[1]), result.reasons[1]
-    assert rejected == ["007", *[""] * (len(middle) + 2), "rejected", flags, "m", reason]
+    assert rejected == ["007", *[""] * (len(middle) + 2), "rejected", flags, "m", reason, "false"]
 
 
 def test_csv_guards_text_and_leaves_numbers():
@@ -121,7 +131,7 @@ def test_csv_of_records():
 def test_tritonclient_reads_what_the_metadata_promise(kind, binary):
     result = predict(model(kind), NEW)
     request = InferRequest(data=NEW, id="r", outputs={}, binary=binary)
-    body, length = writers.infer_reply(result, request, "name", "m")
+    body, length = writers.infer_reply(result, request, "name", "m", False)
     reply = triton.InferenceServerClient.parse_response_body(body, header_length=length)
     promised = writers.model_tensors(model(kind).summary, has_q=result.q is not None)["outputs"]
     assert [o["name"] for o in promised] == [o["name"] for o in reply.get_response()["outputs"]]
@@ -135,17 +145,17 @@ def test_tritonclient_reads_what_the_metadata_promise(kind, binary):
 def test_only_requested_outputs_are_sent():
     result = replace(predict(model("codes"), NEW), labels=[-1, None, 1])
     request = InferRequest(data=NEW, id=None, outputs={"labels": False}, binary=True)
-    body, length = writers.infer_reply(result, request, "name", "m")
+    body, length = writers.infer_reply(result, request, "name", "m", False)
     assert ([o["data"] for o in json.loads(body)["outputs"]], length) == ([["-1", "", "1"]], None)
     with pytest.raises(UnusableInput, match="no output 'lower'"):
-        writers.infer_reply(result, replace(request, outputs={"lower": True}), "name", "m")
+        writers.infer_reply(result, replace(request, outputs={"lower": True}), "name", "m", False)
 
 
 @pytest.mark.parametrize(
     ("kind", "entry"), [("classes", str), ("value", float), ("values", list), ("pca", list)]
 )
 def test_mlflow_predictions(kind, entry):
-    reply = json.loads(writers.invocation_reply(predict(model(kind), NEW)))
+    reply = json.loads(writers.invocation_reply(predict(model(kind), NEW), False))
     assert [type(value) for value in reply["predictions"]] == [entry, type(None), entry]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib import metadata
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Header, Path, Request, Response
+from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 
 from plserve import writers
 from plserve.api import examples, protocols
@@ -13,13 +13,15 @@ from plserve.api.dependencies import DataCall, PlainCall, Ref, needs
 from plserve.api.openapi import BINARY, CSV, JSON, gives, takes
 from plserve.errors import NotFound
 from plserve.operations.prediction import expected_table, predict_data
+from plserve.operations.recording import Answer, record
 from plserve.readers.bodies.mlflow import read_invocation
 from plserve.readers.bodies.oip import InferRequest, read_infer
+from plserve.schemas.history import RecordingQuery
 from plserve.store import Loaded
-from plserve_models.results import Prediction
 
 router = APIRouter(tags=["Other protocols"])
 _JSON_LENGTH = "Inference-Header-Content-Length"
+_Recording = Annotated[RecordingQuery, Query()]
 _JsonLength = Annotated[
     str | None,
     Header(alias=_JSON_LENGTH, description="The length of the JSON, if binary entries follow it."),
@@ -50,10 +52,12 @@ def _on_model(method: str, end: str, **declared: Any) -> Callable[[Any], Any]:
     openapi_extra=takes({JSON: protocols.InferenceRequest, BINARY: None}, examples.INFER),
     responses=gives(protocols.InferenceReply, BINARY, errors=[410]),
 )
-def infer(call: DataCall, ref: Ref, _: _JsonLength = None) -> Response:
+def infer(call: DataCall, ref: Ref, asked: _Recording, _: _JsonLength = None) -> Response:
     """Predict the rows of one tensor."""
-    loaded, request = _model(call, ref), read_infer_request(call)
-    return infer_response(call, loaded, request, predict_data(call.context, loaded, request.data))
+    loaded, request = _model(call, ref, despite_outage=True), read_infer_request(call)
+    result = predict_data(call.context, loaded, request.data)
+    answer = record(call.context, ref, loaded, request.data, result, asked)
+    return infer_response(call, loaded, request, answer)
 
 
 @_on_model("GET", "", responses=gives(protocols.ModelMetadata, errors=[410]))
@@ -97,22 +101,25 @@ def ready(request: Request) -> Response:
     openapi_extra=takes({JSON: protocols.Invocation, CSV: None}, examples.INVOCATION),
     responses=gives(protocols.InvocationReply, errors=[410]),
 )
-def invocations(call: DataCall, ref: Ref) -> Response:
+def invocations(call: DataCall, ref: Ref, asked: _Recording) -> Response:
     """Predict samples in MLflow's scoring formats."""
-    loaded, limits = _model(call, ref), call.context.read_limits()
+    loaded, limits = _model(call, ref, despite_outage=True), call.context.read_limits()
     expected = expected_table(call.context, loaded)
     data = read_invocation(call.content_type, call.body, limits, expected)
     result = predict_data(call.context, loaded, data)
-    return Response(writers.invocation_reply(result), media_type=JSON)
+    answer = record(call.context, ref, loaded, data, result, asked)
+    return Response(writers.invocation_reply(*answer), media_type=JSON)
 
 
 def read_infer_request(call: Call) -> InferRequest:
     return read_infer(call.body, call.header(_JSON_LENGTH), call.context.read_limits())
 
 
-def infer_response(call: Call, loaded: Loaded, asked: InferRequest, result: Prediction) -> Response:
+def infer_response(call: Call, loaded: Loaded, asked: InferRequest, answer: Answer) -> Response:
     ref = call.request.path_params["ref"]
-    body, json_length = writers.infer_reply(result, asked, ref, loaded.model_id)
+    body, json_length = writers.infer_reply(
+        answer.result, asked, ref, loaded.model_id, answer.recorded
+    )
     if json_length is None:
         return Response(body, media_type=JSON)
     return Response(body, headers={_JSON_LENGTH: str(json_length)}, media_type=BINARY)
@@ -126,7 +133,7 @@ def check_version(call: Call, loaded: Loaded) -> None:
         )
 
 
-def _model(call: Call, ref: str) -> Loaded:
-    loaded = call.store.models.load(ref)
+def _model(call: Call, ref: str, despite_outage: bool = False) -> Loaded:
+    loaded = call.store.models.load(ref, despite_outage=despite_outage)
     check_version(call, loaded)
     return loaded

@@ -8,7 +8,7 @@ from plserve import writers
 from plserve.api.call import csv_response, json_response
 from plserve.api.dependencies import PlainCall, needs
 from plserve.api.openapi import CSV, gives, page_of
-from plserve.operations.audit import all_entries
+from plserve.operations.listings import all_items
 from plserve.schemas.requests import AuditCheck, AuditFilter
 from plserve.store import AuditEntry, Verification
 
@@ -26,7 +26,7 @@ def trail(call: PlainCall, query: Annotated[AuditFilter, Query()]) -> Response:
     if "limit" in call.request.query_params:
         entries = call.store.audit.page(**vars(query)).items
     else:
-        entries = all_entries(call.context, query)
+        entries = all_items(call.context, call.store.audit.page, vars(query))
     return csv_response(writers.records_csv(entries, list(AuditEntry.__dataclass_fields__)))
 
 

@@ -9,6 +9,7 @@ from plserve.api.dependencies import DataCall, PlainCall, needs
 from plserve.api.openapi import CSV, NPY, gives, takes
 from plserve.operations import prediction
 from plserve.readers.payload import Payload
+from plserve.schemas.history import PredictQuery
 from plserve.schemas.replies import ModelComponents, ModelEvaluation, ModelPrediction
 from plserve.schemas.requests import ModelQuery
 
@@ -25,13 +26,13 @@ _ModelId = Annotated[
     openapi_extra=takes(bodies.PREDICT | {NPY: None}, examples.PREDICT),
     responses=gives(ModelPrediction, CSV),
 )
-def predict(call: DataCall, _: _ModelInQuery) -> Response:
+def predict(call: DataCall, _: Annotated[PredictQuery, Query()]) -> Response:
     """Predict samples, with a verdict on each.
 
     Columns are matched by name where both the model and the request have names. A sample that
-    cannot be predicted is rejected alone.
+    cannot be predicted is rejected alone. Samples that have an ID are recorded before the reply.
     """
-    return call.table_or_json(*prediction.predict(call.context, call.payload()))
+    return call.prediction(*prediction.predict(call.context, call.payload()))
 
 
 @router.post(

@@ -131,4 +131,11 @@ def _split(split: _Split, expected: Expected, limits: ReadLimits) -> Dataset:
     else:
         X, faults, _ = read_samples(text, 0, "data", limits)
         data = with_faults(Dataset(X=X, feature_names=names or None), faults, "data", expected)
-    return replace(data, sample_ids=list(map(str, split.index))) if split.index else data
+    if not split.index:
+        return data
+    ids = list(map(str, split.index))
+    # Pandas numbers the rows of a frame that was given no index.
+    counted = split.index == list(range(len(ids)))
+    if counted and data.sample_ids:
+        return data
+    return replace(data, sample_ids=ids, made_up_ids=ids if counted else ())

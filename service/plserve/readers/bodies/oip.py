@@ -2,6 +2,7 @@
 
 import math
 import re
+import struct
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
@@ -56,6 +57,8 @@ class _Request(msgspec.Struct, forbid_unknown_fields=True):
 
 
 _DECODER = msgspec.json.Decoder(_Request)
+_IDS = "sample_ids"
+_TEXTS = msgspec.json.Decoder(list[str])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,22 +83,44 @@ def read_infer(body: Body, header_length: str | None, limits: ReadLimits) -> Inf
     limits.reserve(100 * count_bytes(body, b'"', 0, end))
     header = with_strict_numbers(body if end == len(body) else body[:end], limits)
     request: _Request = json_values.decode(_DECODER, header)
-    if len(request.inputs) != 1:
+    numeric = [tensor for tensor in request.inputs if tensor.name != _IDS]
+    if len(numeric) != 1 or len(request.inputs) > 2:
         raise UnusableInput(
             f"The request has {counted(len(request.inputs), 'input')}. Send one tensor, with a "
-            "row per sample.",
+            f"row per sample, and at most one more named {_IDS}.",
             field="inputs",
         )
     binary = bool(request.parameters and request.parameters.binary_data_output)
     wishes = {
         out.name: out.parameters and out.parameters.binary_data for out in request.outputs or ()
     }
+    blob, ids = memoryview(body)[end:], None
+    for place, tensor in enumerate(request.inputs):
+        if tensor.name == _IDS:
+            size = tensor.parameters.binary_data_size if tensor.parameters else None
+            cut = len(blob) - (size or 0) if place else size or 0
+            own, blob = (blob[cut:], blob[:cut]) if place else (blob[:cut], blob[cut:])
+            limits.reserve(20 * len(own))
+            ids = json_values.decode(_TEXTS, tensor.data, _IDS) if size is None else _texts(own)
     return InferRequest(
-        data=Dataset(X=_matrix(request.inputs[0], memoryview(body)[end:], limits)),
+        data=Dataset(X=_matrix(numeric[0], blob, limits), sample_ids=ids),
         id=request.id,
         outputs={name: binary if wish is None else bool(wish) for name, wish in wishes.items()},
         binary=binary,
     )
+
+
+def _texts(binary: memoryview) -> list[str]:
+    """The entries of a binary BYTES tensor: each is its length in four bytes, and then its text."""
+    texts = []
+    try:
+        while binary:
+            [length] = struct.unpack_from("<I", binary)
+            texts.append(struct.unpack_from(f"{length}s", binary, 4)[0].decode())
+            binary = binary[4 + length :]
+    except (struct.error, UnicodeDecodeError):
+        raise Malformed(f"The tensor {_IDS} must be BYTES, in UTF-8.", field="inputs") from None
+    return texts
 
 
 def _matrix(tensor: _Input, binary: memoryview, limits: ReadLimits) -> Floats:

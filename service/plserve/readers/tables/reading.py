@@ -174,6 +174,7 @@ class Reading:
             y=y,
             feature_names=roles.feature_names,
             sample_ids=self.sample_ids,
+            made_up_ids=self._made_up_ids(),
             target_names=[column.name for column in self.targets] or None,
             groups=self._groups(y),
             sample_weight=np.array(weights[0], dtype=np.float64) if weights else None,
@@ -185,6 +186,13 @@ class Reading:
                 *(self.join.warnings if self.join else self._renumbered()),
             ],
         )
+
+    def _made_up_ids(self) -> list[str]:
+        """What `sample_ids` gives for empty cells. Only predictions need to tell those apart."""
+        if self.expected is None or self.roles.id is None:
+            return []
+        cells = zip(self.sample_ids or (), self.table.text(self.roles.id), strict=True)
+        return [name for name, cell in cells if not cell]
 
     def _renumbered(self) -> list[Notice]:
         """Warn of an empty row among new samples without IDs, since it shifts their numbers."""

@@ -79,7 +79,7 @@ def assign_roles(
     unclaimed = free.copy()
     if chosen is not None:
         unclaimed[chosen] = False
-    id_column = _find_id(table, fields.id_column, unclaimed, expected, id_places)
+    id_column = find_id(table, fields.id_column, unclaimed, expected, id_places)
     if id_column is not None:
         free[id_column] = False
     _check_listed(table, [at for at in by_name if not free[at] and at not in ignored])
@@ -111,7 +111,7 @@ def assign_roles(
     )
 
 
-def _find_id(
+def find_id(
     table: Tabular,
     named: str | None,
     free: Booleans,

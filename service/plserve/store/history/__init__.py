@@ -1,6 +1,5 @@
 """The record of predictions: its writer, its reference values, and reading and erasing it."""
 
-from plserve.store.history.entries import RecordedPrediction
 from plserve.store.history.history import History, Stream
 from plserve.store.history.recorder import Batch, NewRecord, Recorder
 from plserve.store.history.reference_values import Reference, ReferenceValues
@@ -9,7 +8,6 @@ __all__ = [
     "Batch",
     "History",
     "NewRecord",
-    "RecordedPrediction",
     "Recorder",
     "Reference",
     "ReferenceValues",

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from plserve.schemas.replies import RecordedPrediction
 from plserve.schemas.requests import PAGE_SIZE
 from plserve.store.audit import Actor, append
 from plserve.store.database.paging import Page, bad_cursor, matching
 from plserve.store.database.schema import head, models, predictions, waiting_references
 from plserve.store.database.transactions import Database, Query, Row, Transaction
-from plserve.store.history.entries import RecordedPrediction, entry, stored_id, timestamp
+from plserve.store.history.entries import entry, stored_id, timestamp
 from plserve.store.history.queries import NEWEST_FIRST, between, let_recorder_in, unindexed
 
 _ERASED_AT_ONCE = 20_000
