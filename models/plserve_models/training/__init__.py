@@ -137,7 +137,7 @@ def _fit(
         constants=ConstantFeatures.learn(
             pipeline.chain.X, pipeline.scaling.multiplier == 0, training_set.n_groups
         ),
-        blend=pipeline.search and pipeline.search.blend,
+        blend=pipeline.search.blend if pipeline.search else None,
     )
     work.check(0.85)
     Z = _all_rows_scaled(data.X, selection.fitted, pipeline, predictor)

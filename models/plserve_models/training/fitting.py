@@ -40,7 +40,7 @@ class FittedPipeline:
 
     def values(self, X: Floats, done: int = 0, *, judge_gaps: bool = False) -> Floats:
         """Predict rows that have been through the first `done` stages; NaN where that fails."""
-        end = self.search and self.search.blend.shared_stages
+        end = self.search.blend.shared_stages if self.search else None
         processed = pipeline.run(self.chain.stages[done:end], X, judge_gaps=judge_gaps)
         if self.search is None:
             values = self.result.fit.values(self.scaling.apply(processed.X))

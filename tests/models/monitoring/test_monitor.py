@@ -137,7 +137,9 @@ def test_a_classifier_is_judged_by_its_agreement():
     found = monitor(model, history_of(model, X[150:], y[150:]))
     assert found.state == "ok"
     assert found.agreement.observed == pytest.approx(found.agreement.expected, abs=0.1)
-    found = monitor(model, history_of(model, X[150:], y[150:280] + [{"a": "b", "b": "a"}[k] for k in y[280:]]))
+    found = monitor(
+        model, history_of(model, X[150:], y[150:280] + [{"a": "b", "b": "a"}[k] for k in y[280:]])
+    )
     assert found.state == "drifting"
     assert "another class" in found.reasons[0]
 

@@ -9,7 +9,7 @@ from typing import Literal
 from plserve_models.engines.auto.search import MOST_SCREENED
 from plserve_models.engines.base import Cost, Shape
 from plserve_models.engines.pls import Pls
-from plserve_models.options import AutoOptions
+from plserve_models.options import AutoOptions, TrainOptions
 
 _CANDIDATES, _SHORTLIST = 450, 20
 """About how many are screened for a spectrum, and how many of those become members."""
@@ -22,8 +22,9 @@ class Auto:
     refits = False
     statistic: Literal["q2"] = "q2"
 
-    def memory_needed(self, n: int, p: int, m: int, options: AutoOptions) -> int:
+    def memory_needed(self, n: int, p: int, m: int, options: TrainOptions) -> int:
         """Bytes that one search needs, beside the copies of X that any fit makes."""
+        assert isinstance(options, AutoOptions)
         screened = min(n, MOST_SCREENED)
         screening = 16 * screened**2 + 4 * _CANDIDATES * screened * m + 2**21
         curves = 4 * n * m * (2 * m + 80)
@@ -32,8 +33,9 @@ class Auto:
         lead = Pls().memory_needed(n, p, m, options.as_pls())
         return 8 * (screening + curves + features + stored) + lead
 
-    def cost(self, shape: Shape, options: AutoOptions) -> Cost:
+    def cost(self, shape: Shape, options: TrainOptions) -> Cost:
         """A search draws its own folds, so it counts as one fit."""
+        assert isinstance(options, AutoOptions)
         n, p, screened = shape.n, shape.p, min(shape.n, MOST_SCREENED)
         goals, k = (1, shape.m) if shape.classes else (shape.m, 1)
         per_candidate = screened * (2e-6 * k + 1.5e-8 * min(screened, 2 * p)) * (1 + k / 25)

@@ -6,6 +6,7 @@ the figures that a user sees come from outer folds, whose held-out rows the sear
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -22,7 +23,7 @@ from plserve_models.validation.subspace import principal_components
 from plserve_models.validation.training_set import TrainingSet
 
 MOST_COMPONENTS, _MOST_KERNEL_COMPONENTS = 25, 40
-_CELLS_AT_ONCE = 2**18
+_CELLS_AT_ONCE = 2**20
 _SKEWED = 0.3
 """The root of y is tried where its standard deviation is over this share of its mean."""
 
@@ -60,7 +61,7 @@ class Goal:
     def suits_root(self) -> bool:
         return bool(self.quantity and self.Y.min() >= 0 and self.Y.std() > _SKEWED * self.Y.mean())
 
-    @property
+    @cached_property
     def fold_weights(self) -> Floats:
         """F x n, with 0 for the rows that a fold holds out."""
         return np.asarray(self.weights * (self.fold_of != np.unique(self.fold_of)[:, None]))
@@ -72,12 +73,13 @@ class Goal:
 
     def loss(self, errors: Floats) -> Floats:
         """The weighted sums of squares of ... x n x k errors."""
-        return np.asarray(np.vecdot(errors, errors) @ self.weights)
+        return np.asarray(np.einsum("...nk,...nk,n->...", errors, errors, self.weights))
 
 
 def most_components(candidate: Candidate, goal: Goal) -> int:
     """Each further class takes a component of its own."""
-    return (_MOST_KERNEL_COMPONENTS if candidate.kernel else MOST_COMPONENTS) + goal.Y.shape[1] - 1
+    most = _MOST_KERNEL_COMPONENTS if candidate.kernel else MOST_COMPONENTS
+    return most + len(goal.Y.T) - 1
 
 
 def screen(
@@ -119,19 +121,25 @@ def _linear_trials(
     for piece, held in zip(pieces, holds.T, strict=True):
         masks[:, piece] = held[:, None]
     # A region's Gram matrix is the sum of its parts'. With few features, Z itself is quicker.
-    grams = np.array([(part := Z[:, piece]) @ part.T for piece in pieces]) if n < 2 * p else None
+    grams = np.array([(part := Z[:, piece]) @ part.T for piece in pieces]) if n < 1.5 * p else None
 
     def product_of(some: slice) -> _Product:
         if grams is None:
-            return lambda vectors: ((vectors @ Z) * masks[some, None]) @ Z.T
-        summed = np.tensordot(holds[some], grams, 1)
-        return lambda vectors: vectors @ summed
+            return partial(_through_features, [Z[:, mask > 0] for mask in masks[some]])
+        return np.tensordot(holds[some], grams, 1).__rmatmul__
 
     sizes = masks @ data.sums_of_squares
-    for some in _batches(len(regions), goal):
+    for some in _batches(len(regions), goal, n * n * (grams is not None)):
         candidates = [replace(base, region=region) for region in regions[some]]
         count = min(most_components(base, goal), p)
         yield from _trials(candidates, product_of(some), sizes[some], count, goal, work)
+
+
+def _through_features(regions: list[Floats], vectors: Floats) -> Floats:
+    products = np.empty(vectors.shape)
+    for Z, own, product in zip(regions, vectors, products, strict=True):
+        np.matmul(own @ Z, Z.T, out=product)
+    return products
 
 
 def _kernel_trials(
@@ -141,7 +149,7 @@ def _kernel_trials(
         return
     principal = principal_components(data, shapes[0].components)
     count = most_components(replace(base, kernel=shapes[0]), goal)
-    for some in _batches(len(shapes), goal):
+    for some in _batches(len(shapes), goal, len(data.Z) ** 2):
         points = (data.Z @ kernels.projection(principal, shape) for shape in shapes[some])
         grams = np.array([kernels.gaussian(u, u) for u in points])
         # Centring keeps the kernel's large constant part from cancelling digits.
@@ -153,10 +161,12 @@ def _kernel_trials(
             yield from _trials(candidates, grams.__rmatmul__, sizes, count, goal, work)
 
 
-def _batches(candidates: int, goal: Goal) -> list[slice]:
+def _batches(candidates: int, goal: Goal, gram_cells: int) -> list[slice]:
     """Batches small enough that their Gram matrices and scores stay in cache."""
-    n, k = goal.Y.shape
-    return blocks(candidates, _CELLS_AT_ONCE // (n * (n + 200 + MOST_COMPONENTS * k)))
+    (n, k), folds = goal.Y.shape, len(goal.fold_weights)
+    return blocks(
+        candidates, _CELLS_AT_ONCE // (gram_cells + n * MOST_COMPONENTS * (2 * folds + k))
+    )
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from plserve_models.data.axis import Axis
 from plserve_models.engines.auto.blend import Blend
-from plserve_models.engines.auto.candidates import WHOLE, Candidate, treatments
+from plserve_models.engines.auto.candidates import WHOLE, Candidate, Region, treatments
 from plserve_models.engines.auto.members import MOST_CENTRES, Choice, fitted_blend, revalidated
 from plserve_models.engines.auto.screening import Goal, Trial, screen
 from plserve_models.engines.auto.weighting import blend_weights
@@ -22,6 +22,7 @@ from plserve_models.validation.training_set import TrainingSet
 
 MOST_SCREENED = MOST_CENTRES
 """With more rows, a sample of this many screens the candidates, and all rows judge the best."""
+_MANY_ROWS, _PROMISING_REGIONS = 200, 4
 _LEAST_LEAD_WEIGHT = 0.01
 
 
@@ -84,11 +85,34 @@ def _screened(
     tried = [each for each in tried if each.regions or each.kernels]
     if some is not rows:
         tried = [each for each in tried if _takes_all(rows, each.steps)]
-    found = list(work.map(partial(screen, some, goals), tried))
-    trials = [[trial for each in found for trial in each[goal]] for goal in range(len(goals))]
+    # Many rows tell good regions from bad ones reliably, so a few treatments can scout for all.
+    scouts = [each for each in tried if len(each.regions) > 1 and len(some) > _MANY_ROWS][::5]
+    share, run = 2 * len(scouts) / (len(tried) + len(scouts)), partial(screen, some, goals)
+    found = list(work.part(0, share).map(run, scouts))
+    tried = [each for each in tried if each not in scouts]
+    if promising := _promising_regions(_by_goal(found, goals), goals):
+        tried = [
+            replace(each, regions=tuple(region for region in each.regions if region in promising))
+            for each in tried
+        ]
+    trials = _by_goal([*found, *work.part(share, 1).map(run, tried)], goals)
     if not trials[0]:
         raise NothingToLearn("Every feature is constant. Send features that vary.", field="X")
     return trials
+
+
+def _by_goal(found: list[list[list[Trial]]], goals: Sequence[Goal]) -> list[list[Trial]]:
+    return [[trial for each in found for trial in each[goal]] for goal in range(len(goals))]
+
+
+def _promising_regions(trials: list[list[Trial]], goals: Sequence[Goal]) -> set[Region]:
+    """The whole axis and the regions of each goal's best trials; none without trials."""
+    regions = set()
+    for own, goal in zip(trials, goals, strict=True):
+        losses = [goal.loss(trial.errors) for trial in own]
+        ranked = dict.fromkeys(own[place].candidate.region for place in np.argsort(losses).tolist())
+        regions.update(list(ranked)[:_PROMISING_REGIONS])
+    return regions and regions | {WHOLE}
 
 
 def _takes_all(rows: TrainingSet, steps: Sequence[Step]) -> bool:

@@ -60,7 +60,9 @@ def _thinned(errors: Floats, weights: Floats, trials: Sequence[Trial]) -> Floats
     pool = np.flatnonzero(weights >= weights.max() / 100)
     departures = errors[pool] - weights @ errors
     sizes, total = np.vecdot(departures, departures), np.zeros(errors.shape[1])
-    candidates = [trials[place].candidate if place < len(trials) else None for place in pool]
+    candidates = [
+        trials[place].candidate if place < len(trials) else None for place in pool.tolist()
+    ]
     kernels = [c and c.kernel and (c.steps, c.scale, c.kernel) for c in candidates]
     drawn, used = np.zeros(len(weights)), set()
     for _ in range(_DRAWS):
