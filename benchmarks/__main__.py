@@ -11,11 +11,12 @@ from benchmarks import machine, race, table
 from benchmarks.peers import r
 from benchmarks.servers import mlserver_version
 from benchmarks.stage import Row, Skipped, Stage, open_stage
-from benchmarks.suites import interfaces, ladder, library, models, programs, serving, tools
+from benchmarks.suites import auto, interfaces, ladder, library, models, programs, serving, tools
 
 SUITES = {
     "targets": {"library": library, "serving": serving, "tools": tools},
     "sweep": {"models": models, "interfaces": interfaces, "programs": programs, "ladder": ladder},
+    "calibration": {"auto": auto},
 }
 
 
@@ -39,10 +40,19 @@ def _arguments() -> argparse.Namespace:
         "(default: %(default)s)",
     )
     add("--no-mlserver", dest="mlserver", action="store_const", const=None, help="go without it")
+    add(
+        "--aom",
+        type=Path,
+        default=Path(".venv-aom"),
+        metavar="FOLDER",
+        help="nirs4all-aom's virtual environment, made if absent (default: %(default)s)",
+    )
+    add("--no-aom", dest="aom", action="store_const", const=None, help="go without it")
+    add("--spectra", type=Path, metavar="FOLDER", help="tasks for `auto`; by default gasoline")
     return parser.parse_args()
 
 
-def _chosen(choices: list[str]) -> dict[str, list[Row]]:
+def _chosen(choices: list[str], spectra: Path | None) -> dict[str, list[Row]]:
     """The chosen rows under their suites' titles."""
     suite_names = {*SUITES, *(name for suites in SUITES.values() for name in suites)}
     patterns = [re.compile(text, re.IGNORECASE) for text in choices if text not in suite_names]
@@ -50,9 +60,8 @@ def _chosen(choices: list[str]) -> dict[str, list[Row]]:
     for group, suites in SUITES.items():
         for name, suite in suites.items():
             whole = not choices or group in choices or name in choices
-            rows = [
-                row for row in suite.rows() if whole or any(p.search(row.name) for p in patterns)
-            ]
+            offered = auto.rows(spectra) if suite is auto else suite.rows()
+            rows = [row for row in offered if whole or any(p.search(row.name) for p in patterns)]
             if rows:
                 chosen[suite.TITLE] = rows
     return chosen
@@ -85,14 +94,14 @@ def _run(row: Row, stage: Stage, multiply_rate: float) -> tuple[str, str]:
 
 def main() -> None:
     arguments = _arguments()
-    if not (chosen := _chosen(arguments.choice)):
+    if not (chosen := _chosen(arguments.choice, arguments.spectra)):
         sys.exit("No row matches. --list names them all.")
     if arguments.list:
         for title, rows in chosen.items():
             print(title, *(row.name for row in rows), sep="\n    ")
         return
     endings: Counter[str] = Counter()
-    with open_stage(arguments.small, arguments.mlserver) as stage:
+    with open_stage(arguments.small, arguments.mlserver, arguments.aom) as stage:
         multiply_rate = machine.matrix_multiply_rate()
         _print_conditions(stage, multiply_rate)
         for title, rows in chosen.items():

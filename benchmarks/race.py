@@ -35,6 +35,8 @@ class Race:
     """Every setting worth trying, named as "library, setting"."""
     peer_times: float = 1.0
     """How often the peer would have to repeat its call to do the same work."""
+    peer_once: bool = False
+    """The peer takes so long that its first call is its only one."""
 
     our_values: Callable[[Any], Any] = _as_it_is
     peer_values: Callable[[Any], Any] = _as_it_is
@@ -102,7 +104,9 @@ def run(race: Race, *, once: bool = False) -> Outcome:
     first = timed(race.ours)
     firsts = {name: timed(call) for name, call in race.peers.items()}
     ours, peers = first.seconds, _fastest_first({k: cold.seconds for k, cold in firsts.items()})
-    if not once:
+    if race.peer_once and not once:
+        ours, _ = _take_turns(race, {})
+    elif not once:
         ours, peers = _take_turns(race, _try_settings(race, peers))
     return Outcome(
         race=race,

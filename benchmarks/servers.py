@@ -101,7 +101,7 @@ def running_mlserver(
     environment: Path, folder: Path, X: Floats, Y: Floats, components: int
 ) -> Iterator[str]:
     """Serve scikit-learn's PLS of X and Y, and give the URL that predicts."""
-    programs = _installed_mlserver(environment.resolve())
+    programs = installed(environment, _MLSERVER_PACKAGES, "bin/mlserver")
     np.save(folder / "X.npy", X)
     np.save(folder / "Y.npy", Y)
     subprocess.run([programs / "python", "-c", _FIT, str(components)], cwd=folder, check=True)
@@ -115,16 +115,16 @@ def running_mlserver(
         yield f"{url}/infer"
 
 
-def _installed_mlserver(environment: Path) -> Path:
-    """The folder of its programs. It needs older versions of libraries than plserve does."""
-    programs = environment / "bin"
-    if not (programs / "mlserver").exists():
-        print(f"Installing MLServer in {environment}", file=sys.stderr)
+def installed(environment: Path, packages: list[str], sign: str) -> Path:
+    """The programs of a peer's own environment, made unless it holds a path like `sign`."""
+    programs = environment.resolve() / "bin"
+    if not any(environment.glob(sign)):
+        print(f"Installing {packages[0]} in {environment}", file=sys.stderr)
         venv.create(environment, with_pip=True, symlinks=True)
         # The pip that comes with Python 3.11 cannot resolve MLServer's requirements.
         subprocess.run([programs / "pip", "install", "--quiet", "uv"], check=True)
         install = [programs / "uv", "pip", "install", "--quiet", "--python", programs / "python"]
-        subprocess.run([*install, *_MLSERVER_PACKAGES], check=True)
+        subprocess.run([*install, *packages], check=True)
     return programs
 
 

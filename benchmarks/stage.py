@@ -18,8 +18,15 @@ class Skipped(Exception):
 
 
 class Stage:
-    def __init__(self, small: bool, mlserver_folder: Path | None, run_scope: ExitStack) -> None:
-        self.small, self.mlserver_folder, self._run_scope = small, mlserver_folder, run_scope
+    def __init__(
+        self,
+        small: bool,
+        mlserver_folder: Path | None,
+        aom_folder: Path | None,
+        run_scope: ExitStack,
+    ) -> None:
+        self.small, self._run_scope = small, run_scope
+        self.mlserver_folder, self.aom_folder = mlserver_folder, aom_folder
         self.row_scope = ExitStack()
         self._scratch = run_scope.enter_context(TemporaryDirectory(prefix="plserve-bench-"))
 
@@ -64,6 +71,8 @@ class Row:
 
 
 @contextmanager
-def open_stage(small: bool, mlserver_folder: Path | None) -> Iterator[Stage]:
+def open_stage(
+    small: bool, mlserver_folder: Path | None, aom_folder: Path | None = None
+) -> Iterator[Stage]:
     with ExitStack() as scope:
-        yield Stage(small, mlserver_folder, scope)
+        yield Stage(small, mlserver_folder, aom_folder, scope)

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from itertools import chain, repeat
 
 import numpy as np
 import pytest
@@ -31,6 +32,13 @@ def test_the_ratio_is_that_of_the_fastest_setting_at_the_whole_work(target, verd
     assert f"| 2.00 s | fast | 20.0 s | 10.0x | {target}x {verdict}" in table.row("", outcome, 1e9)
 
 
+def test_a_slow_peer_runs_once_and_ours_is_timed_warm():
+    ours, theirs = chain([5.0], repeat(2.0)), iter([30.0])
+    peers = {"slow": lambda: Timed(1.0, next(theirs))}
+    once = Race(ours=lambda: Timed(1.0, next(ours)), peers=peers, peer_once=True, memory=None)
+    assert race.run(once).ratio == 15
+
+
 def benchmarks(*arguments):
     command = [sys.executable, "-m", "benchmarks", *arguments]
     ran = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=1200)
@@ -41,7 +49,7 @@ def benchmarks(*arguments):
 @pytest.mark.slow
 def test_every_row_runs_and_agrees_on_shrunken_data():
     listed = [line.strip() for line in benchmarks("--list").splitlines() if line.startswith(" ")]
-    lines = benchmarks("--small", "--no-mlserver").splitlines()
+    lines = benchmarks("--small", "--no-mlserver", "--no-aom").splitlines()
     printed = [line.split(" | ")[0].removeprefix("| ") for line in lines if line.startswith("| ")]
     assert listed
     assert [name for name in printed if name != "Work"] == listed
