@@ -331,7 +331,7 @@ class CompareOptions(DataOptions, TargetOptions):
         min_length=1,
         max_length=50,
         description="Sets of engine options, each with an optional `name`, `preprocess` and "
-        "`scale`. By default PLS, with the perceptron and six SVMs for classes "
+        "`scale`. By default PLS and `auto`, with the perceptron and six SVMs for classes "
         "or sparse PLS for quantities.",
     )
     cv: CvOption = Field(

@@ -11,13 +11,18 @@ from plserve_models.options import (
     train_options,
 )
 
-_FOR_QUANTITIES: list[dict[str, Any]] = [{"engine": "pls"}, {"engine": "pls", "keep": "auto"}]
+_FOR_QUANTITIES: list[dict[str, Any]] = [
+    {"engine": "pls"},
+    {"engine": "pls", "keep": "auto"},
+    {"engine": "auto"},
+]
 _FOR_CLASSES: list[dict[str, Any]] = [
     {"engine": "pls"},
     {"engine": "perceptron"},
     {"engine": "svm", "kernel": "linear"},
     *({"engine": "svm", "kernel": "poly", "degree": degree} for degree in range(1, 5)),
     {"engine": "svm", "kernel": "rbf"},
+    {"engine": "auto"},
 ]
 _SAME_FOR_ALL = ("task", "classes", "exclude_labels", "permutations")
 

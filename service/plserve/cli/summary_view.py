@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
+from plserve.cli import blend_view
 from plserve.cli.text import facts, percent, sections, shown, table, titled
 from plserve.schemas.data_fields import Columns
 from plserve.schemas.replies import ModelRecord
@@ -18,10 +19,12 @@ _PER_RESPONSE = {"rmse": "RMSE", "r2": "R2", "bias": "Bias", "sep": "SEP", "rpd"
 def summary(record: ModelRecord) -> str:
     validation = record.validation
     held_out = validation.metrics if validation else None
+    chose = record.nested and not record.members
     assessments = {
         "Fitted (flatters)": record.training.metrics,
-        "Held out (made the choices)" if record.nested else "Held out": held_out,
+        "Held out (made the choices)" if chose else "Held out": held_out,
         "Nested": record.nested.metrics if record.nested else None,
+        "Plain PLS, held out": record.baseline.metrics if record.baseline else None,
     }
     basis = "Nested predictions" if record.nested else "Held-out samples"
     closing = {
@@ -32,10 +35,11 @@ def summary(record: ModelRecord) -> str:
         _identity(record),
         columns(record.columns) if record.columns else None,
         press(record),
-        variance(record.explained_variance),
+        blend_view.members(record) or variance(record.explained_variance),
         metrics(assessments, record.classes, record.target_names),
         confusion(f"{basis} by class", sternest_metrics(record), record.classes),
         facts(closing),
+        blend_view.recipe(record),
     )
 
 
@@ -143,6 +147,7 @@ def permutation(test: PermutationTest) -> str:
 
 def _identity(record: ModelRecord) -> str:
     steps = [step["step"] for step in record.options.get("preprocess", ())]
+    scale = record.options.get("scale")
     ending, verdict = record.perceptron, record.verdict
     outcome = "converged" if ending and ending.converged else "did not converge"
     return facts(
@@ -156,8 +161,8 @@ def _identity(record: ModelRecord) -> str:
             "Engine": [record.engine, record.task] if record.task else record.engine,
             "Data": f"{record.n_samples:,} samples, {record.n_features:,} features",
             "Classes": record.classes,
-            "Preprocessing": [*steps, f"{record.options.get('scale', 'automatic')} scaling"],
-            "Components": record.n_components,
+            "Preprocessing": [*steps, f"{scale} scaling" if scale else "chosen by the search"],
+            "Components": None if record.members else record.n_components,
             "Perceptron": ending and f"{outcome}; {ending.epochs} epochs, {ending.updates} updates",
         }
     )

@@ -9,6 +9,7 @@ import orjson
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from plserve.report import (
+    blend,
     boundary,
     classification,
     distances,
@@ -27,6 +28,7 @@ from plserve_models.results import Summary
 from plserve_models.wording import short
 
 _SECTIONS = {
+    "What the search found": blend,
     "Decision boundary": boundary,
     "Scores": scores,
     "Predicted classes": classification,
@@ -108,7 +110,8 @@ def _outline(summary: Summary) -> list[str]:
     counts = {
         "sample": summary.n_samples,
         "feature": summary.n_features,
-        "component": summary.n_components,
+        "component": None if summary.members else summary.n_components,
+        "member": len(summary.members or ()),
         "fold": summary.validation.n_folds if summary.validation else None,
     }
     return [

@@ -160,6 +160,8 @@ def _chance(test: PermutationTest | None) -> str:
 
 
 def _optimism(summary: Summary) -> str:
+    if summary.members:
+        return "The whole search was repeated without the samples being predicted."
     if summary.nested:
         return (
             "These figures are nested: every automatic choice was remade without the samples "

@@ -18,10 +18,10 @@ def compared(X, y, test=None, **given):
     return compare(Dataset(X=X, y=y), parse(CompareOptions, given), test)
 
 
-@pytest.mark.parametrize(("y", "count"), [(LABELS, 8), (Y, 2)])
+@pytest.mark.parametrize(("y", "count"), [(LABELS, 9), (Y, 3)])
 def test_the_default_candidates_suit_the_task(y, count):
     results = compared(X[:20], y[:20], cv={"folds": 2}).results
-    assert len({result.name for result in results}) == count
+    assert len({result.name for result in results}) == count and results[-1].name == "auto"
     assert min(abs(result.difference_from_best.mean) for result in results) == 0
 
 

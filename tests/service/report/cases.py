@@ -31,6 +31,11 @@ def quantities(n=30, p=6, m=1, noise=0.3, seed=0):
     return Dataset(X=X, y=y[:, 0] if m == 1 else y)
 
 
+def spectra():
+    data = load("gasoline")
+    return replace(data, X=data.X[:, ::8], feature_names=data.feature_names[::8])
+
+
 def eight_points():
     return Dataset(X=reference("perceptron")["X"], y=reference("perceptron")["y"])
 
@@ -96,6 +101,9 @@ CASES = {
     "left out": (partly_labelled, {"exclude_labels": ["QC"]}),
     "nested": (classes, {"nested": True, "cv": {"folds": 5, "repeats": 2}}),
     "sparse": (lambda: classes(p=40), {"keep": 5}),
+    "auto, classes": (lambda: with_markup(classes(k=3)), {"engine": "auto", "cv": 2}),
+    "auto, two responses": (lambda: quantities(m=2), {"engine": "auto", "cv": None}),
+    "auto, spectra": (spectra, {"engine": "auto", "cv": 2}),
     "boolean labels": (lambda: replace(classes(), y=[True, False] * 15), {}),
     "many classes": (lambda: classes(n=180, k=45), {"cv": {"folds": 3}}),
     "long names": (lambda: long_names(classes(n=100, p=20, k=10)), {"cv": {"folds": 3}}),
