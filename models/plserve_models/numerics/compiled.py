@@ -4,6 +4,9 @@ import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
+from importlib import import_module
+from tempfile import mkdtemp
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -22,6 +25,15 @@ def compiled(function: _Function) -> _Function:
         cache._cache_file = _CheckedFiles(cache._cache_file)
         cast(Any, loop)._cache = cache
     return cast(_Function, loop)
+
+
+def library_with_loops(name: str) -> ModuleType:
+    """Import a library that caches loops of its own, which fails where no folder is writable."""
+    try:
+        return import_module(name)
+    except RuntimeError:
+        cast(Any, numba.config).CACHE_DIR = mkdtemp(prefix="plserve-numba-")
+        return import_module(name)
 
 
 class _CheckedFiles:

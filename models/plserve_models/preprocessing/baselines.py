@@ -8,6 +8,7 @@ from numpy.polynomial.legendre import legvander
 from pydantic import Field
 
 from plserve_models.numerics.arrays import Floats
+from plserve_models.numerics.compiled import library_with_loops
 from plserve_models.preprocessing.averages import column_means, has_nan, row_means
 from plserve_models.preprocessing.step import Level, Scope, Stage, Step, TrainingRows
 
@@ -127,9 +128,7 @@ class RemoveBaseline(Step):
 
     def _subtract(self, X: Floats, positions: Floats, grid: Floats, penalty: float) -> None:
         """Correct one stretch in place. The fit on an even `grid` bridges gaps and uneven steps."""
-        from pybaselines import Baseline
-
-        fitter = Baseline(check_finite=False)
+        fitter = library_with_loops("pybaselines").Baseline(check_finite=False)
         for row in X:
             if not (present := ~np.isnan(row)).any():
                 continue

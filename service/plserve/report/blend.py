@@ -16,6 +16,8 @@ from plserve_models.results.members import KINDS, kind_of, region_of, steps_of
 from plserve_models.wording import short
 
 _MOST_ROWS = 12
+_FEWEST_SLOTS = 5
+"""Fewer bars than this keep their thickness, and do not swell to fill the plot."""
 _WEIGHT = "Weight in the blend (%)"
 
 
@@ -84,7 +86,7 @@ def _gain(subject: Subject, blend: Metrics, plain: Metrics) -> ReportTable:
 
 
 def _change(error: float, base: float) -> str:
-    return f"{error / base - 1:+.0%}".replace("-", "\N{MINUS SIGN}") if base > 0 else ""
+    return f"{error / base - 1:+.0%}" if base > 0 else ""
 
 
 def _preprocessings(members: Sequence[Member], name: str) -> Plot:
@@ -106,8 +108,10 @@ def _preprocessings(members: Sequence[Member], name: str) -> Plot:
         for series, (kind, shares) in enumerate(zip(KINDS.values(), by_kind, strict=True))
         if shares.any()
     ]
-    layout = axes(_WEIGHT, "Preprocessing", y=named_ticks(labels) | {"autorange": "reversed"})
-    stacked = {"barmode": "stack", "showlegend": True, "legend": {"traceorder": "normal"}}
+    spare = 0.5 + max(0, _FEWEST_SLOTS - len(labels)) / 2
+    down = named_ticks(labels) | {"range": [len(labels) - 1 + spare, -spare]}
+    layout = axes(_WEIGHT, "Preprocessing", y=down)
+    stacked = {"barmode": "stack", "showlegend": len(bars) > 1, "legend": {"traceorder": "normal"}}
     return Plot(bars, layout | stacked, name)
 
 
@@ -164,8 +168,8 @@ def _members(blends: dict[str, list[Member]], total: int) -> ReportTable:
     cut = f" The heaviest {len(rows)} of {total} are shown." if len(rows) < total else ""
     return ReportTable(
         "Members",
-        f"The prediction is their weighted mean.{cut} The other sections' scores, T², Q and "
-        "features are those of the best PLS member that uses every feature.",
+        f"The prediction is their weighted mean.{cut} Scores, T² and Q are those of the best "
+        "PLS member that uses every feature.",
         [*["Target"] * several, *header],
         rows,
     )

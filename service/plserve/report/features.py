@@ -142,6 +142,8 @@ def _coefficients(subject: Subject, axis: _FeatureAxis, coefficients: Floats) ->
     caption = (
         "Change in the prediction per preprocessed unit; features that vary little look large."
     )
+    if subject.summary.members:
+        caption += " They are those of the best PLS member on all features, not of the blend."
     views = []
     for j, name in enumerate(names):
         view = axis.view(f"Coefficient for {name}", {"Coefficient": coefficients[:, j]}, most)

@@ -7,7 +7,7 @@ import numpy as np
 from plserve.numerals import fraction, number, percent
 from plserve.report.subject import Subject
 from plserve_models.errors import counted
-from plserve_models.results import Metrics, PermutationTest, Summary
+from plserve_models.results import Metrics, Summary
 from plserve_models.results.verdict import (
     Accuracy,
     beats_chance,
@@ -64,7 +64,7 @@ def _evidence(subject: Subject) -> _Evidence:
     basis, test = "Nested" if summary.nested else "Held-out", summary.permutation
     result = (_classes if subject.class_names else _quantities)(subject, metrics, basis)
     return _Evidence(
-        [*result.findings, _chance(test), _optimism(summary)],
+        [*result.findings, _chance(summary), _optimism(summary)],
         result.key_figures | {"Permutation p": number(test.p_value, 2) if test else "not tested"},
     )
 
@@ -145,9 +145,10 @@ def _quantities(subject: Subject, metrics: Metrics, basis: str) -> _Evidence:
     return _Evidence(findings, figures)
 
 
-def _chance(test: PermutationTest | None) -> str:
-    if test is None:
-        return "Chance was not tested. Train with permutations, such as 1,000, to test it."
+def _chance(summary: Summary) -> str:
+    if (test := summary.permutation) is None:
+        usual = 99 if summary.members else 1000  # For a blend, each one repeats the search.
+        return f"Chance was not tested. Train with permutations, such as {usual:,}, to test it."
     shuffles = counted(test.n, "shuffle")
     if not could_beat_chance(test):
         return f"With only {shuffles}, chance cannot be ruled out. Train with more permutations."

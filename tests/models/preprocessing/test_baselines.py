@@ -1,11 +1,16 @@
 """Detrending, EMSC and baseline removal, against plain fits and on every kind of axis."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy import signal
 
 from plserve_models.preprocessing import pipeline
 from tests.models.helpers import assert_close, noise, train
+from tests.pages import ROOT
 
 EVEN = np.arange(1100.0, 1220, 2)
 AXES = {
@@ -100,3 +105,12 @@ def test_peaks_may_point_down():
     X = spectra(EVEN)
     found = processed({"step": "remove_baseline", "asymmetry": 0.99}, 10 - X, EVEN)
     assert_close(found, -processed({"step": "remove_baseline"}, X, EVEN))
+
+
+@pytest.mark.slow
+def test_baselines_need_no_folder_for_compiled_code(tmp_path):
+    """This locator finds a folder only if one is named, as on a read-only installation."""
+    settings = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
+    code = f"import runpy; runpy.run_path({__file__!r})['test_peaks_may_point_down']()"
+    environment = os.environ | settings | {"TMPDIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", code], env=environment, cwd=ROOT, check=True)

@@ -93,3 +93,21 @@ def test_stages_can_be_recomputed_on_an_uneven_axis_with_a_cut_and_a_covariate(c
     x[savgol["spectrum"]] = derivative(x[savgol["spectrum"]], savgol)
     served = predict(client, model_id, [row.tolist()])
     np.testing.assert_allclose(served["values"][0], recomputed(model, x)["values"], rtol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["detrend", "emsc"])
+def test_polynomial_steps_can_be_recomputed_across_a_cut(client, name):
+    names = [str(at) for at in range(1064, 1000, -2)]
+    steps = [{"step": "select", "drop": "1020-1034"}, {"step": name, "order": 2}]
+    request = quantities(p=len(names)) | {"feature_names": names, "preprocess": steps}
+    model_id = train(client, request | {"n_components": 2})["model_id"]
+    model = ok(client.get(f"/models/{model_id}/export"))["model"]
+    row = np.random.default_rng(1).normal(size=len(names))
+    select, _impute, stage = model["predictor"]["stages"]
+
+    x, powers = row[select["columns"]], np.vander(stage["positions"], 3)
+    terms = np.column_stack([powers, stage["reference"]]) if name == "emsc" else powers
+    fitted = np.linalg.lstsq(terms, x)[0]
+    x = (x - powers @ fitted[:3]) / (fitted[3] if name == "emsc" else 1)
+    served = predict(client, model_id, [row.tolist()])
+    np.testing.assert_allclose(served["values"][0], recomputed(model, x)["values"], rtol=1e-9)

@@ -11,7 +11,7 @@ def test_the_gain_is_that_over_the_baseline():
     own, plain = summary.validation.metrics.rmse[0], summary.baseline.metrics.rmse[0]
     _, *errors, change, _, _ = report.tables["Gain over plain PLS"][1]
     assert list(map(float, errors)) == pytest.approx([own, plain], rel=5e-3)
-    assert int(change.replace("\N{MINUS SIGN}", "-")[:-1]) == round(100 * (own / plain - 1))
+    assert int(change[:-1]) == round(100 * (own / plain - 1))
     assert "may be optimistic" not in report.text
 
 
