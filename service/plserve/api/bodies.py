@@ -14,17 +14,18 @@ from plserve.schemas.data_fields import (
     SampleFields,
 )
 from plserve.schemas.history import Recording, ReferenceFields
-from plserve.schemas.requests import ModelChoice, Naming, TableFields
+from plserve.schemas.requests import ModelChoice, Naming, Start, TableFields
 from plserve_models.options import ENGINE_OPTIONS, CompareOptions, Options
 
 File = Annotated[bytes, WithJsonSchema({"type": "string", "format": "binary"})]
 
 
 class UploadForm(TableFields):
-    """A table, and how to read it. In a form, lists and objects are JSON text."""
+    """Files, and how to read them. In a form, lists and objects are JSON text."""
 
-    file: File = Field(
-        description="CSV or TSV, gzipped or not; XLSX; or NPZ with arrays named as the JSON fields."
+    file: list[File] = Field(
+        description="Tables (CSV, TSV, XLSX), instrument files (OPUS, JCAMP-DX, SPC, ASD, two "
+        "columns of text), ZIPs of these, or NPZ with arrays named as the JSON fields."
     )
     samples: File | None = Field(
         default=None, description="A second table with targets and groups, joined on sample ID."
@@ -62,7 +63,7 @@ def _training(suffix: str, data: type[BaseModel]) -> Any:
     for name, options in ENGINE_OPTIONS.items():
         about = Field(description=options.model_fields["engine"].description)
         engine = {} if name == "pls" else {"engine": (Literal[name], about)}
-        body = _joined(f"{name.title()}{suffix}", data, Naming, options, **engine)
+        body = _joined(f"{name.title()}{suffix}", data, Naming, Start, options, **engine)
         body.__doc__ = options.__doc__
         bodies.append(body)
     return reduce(operator.or_, bodies)
@@ -71,6 +72,7 @@ def _training(suffix: str, data: type[BaseModel]) -> Any:
 _SAMPLES = _joined("ComponentsRequest", SampleFields, ModelChoice)
 _MODEL_FORM = _joined("ModelForm", UploadForm, ModelChoice)
 
+PREVIEW = _joined("PreviewForm", UploadForm, Start)
 TRAIN = {JSON: _training("Request", DataFields), FORM: _training("Form", UploadForm)}
 COMPARE = {
     JSON: _joined("CompareRequest", DataFields, CompareOptions, _TestSet),

@@ -32,12 +32,10 @@ def declare_demo(parser: ArgumentParser) -> None:
 
 
 def declare_train(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s FILE --target COLUMN [options]"
+    parser.usage = "%(prog)s FILE... --target COLUMN [options]"
     _learning(parser, "modelling.train")
-    parser.add_argument(
-        "--like", metavar="MODEL", help="Start from this model's options, features and roles."
-    )
-    parser.add_argument("--dry-run", action="store_true", help="Only show how the table is read.")
+    add_flags(parser, "starting point", requests.Start.model_fields)
+    parser.add_argument("--dry-run", action="store_true", help="Only show how the files are read.")
     parser.add_argument(
         "--idempotency-key", metavar="TEXT", help="A rerun with this key makes no second model."
     )
@@ -240,8 +238,9 @@ def _table(parser: ArgumentParser, without: tuple[str, ...] = (), optional: bool
         "file",
         type=Path,
         metavar="FILE",
-        nargs="?" if optional else None,
-        help="CSV or TSV (either may be gzipped), XLSX or NPZ; `-` for standard input.",
+        nargs="*" if optional else "+",
+        help="Tables (CSV, TSV, XLSX, NPZ), instrument files, ZIPs, folders or patterns; `-` for "
+        "standard input.",
     )
     if "target" not in without:
         parser.add_argument(

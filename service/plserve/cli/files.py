@@ -20,6 +20,10 @@ def source(path: Path) -> Path | BinaryIO:
     return sys.stdin.buffer if path == STANDARD_STREAM else path
 
 
+def sources(paths: list[Path]) -> list[Path | BinaryIO] | None:
+    return list(map(source, paths)) or None
+
+
 @contextmanager
 def output(args: Namespace) -> Iterator[Callable[[bytes], object]]:
     """A function that writes to `--output`. Enter before the work, so a bad path fails early."""
@@ -39,7 +43,11 @@ def output(args: Namespace) -> Iterator[Callable[[bytes], object]]:
 def _check(path: Path, args: Namespace) -> None:
     if not path.exists():
         return
-    for given in filter(None, (getattr(args, name, None) for name in _INPUT_ARGUMENTS)):
+    from plserve.client.sources import paths_of
+
+    values = filter(None, (getattr(args, name, None) for name in _INPUT_ARGUMENTS))
+    named = [each for value in values for each in (value if isinstance(value, list) else [value])]
+    for given in (found for each in named for found in paths_of(each)):
         read = Path("/dev/stdin") if given == STANDARD_STREAM else given
         if read.exists() and path.samefile(read):
             raise UsageError(f"{path} is an input of this command. Write to another file.")

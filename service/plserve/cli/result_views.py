@@ -143,8 +143,14 @@ def features(result: Features) -> str:
 
 
 def preview(found: Preview) -> str:
+    spectra, grouped = found.spectra, (found.n_groups or found.n_samples) < found.n_samples
+    groups = f" in {found.n_groups:,} groups" if grouped else ""
     layout = {
-        "Data": f"{found.n_samples:,} samples, {found.n_features:,} features",
+        "Files": found.n_files if found.n_files > 1 else None,
+        "Data": f"{found.n_samples:,} samples{groups}, {found.n_features:,} features",
+        "Axis": spectra and "{:.7g} to {:.7g} {}".format(*spectra.span, spectra.unit or "").strip(),
+        "Signal": spectra and spectra.signal,
+        "Signals offered": found.signals if len(found.signals) > 1 else None,
         "Samples in": found.orientation,
         "Sheet": found.sheet,
         "First IDs": found.sample_ids,

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 
 from plserve.client.connection import Body
 from plserve.client.samples import gather
+from plserve.client.sources import are_files, find_files, is_file
 from plserve.schemas.data_fields import DataFields
 from plserve.schemas.requests import Naming, TableFields
 from plserve_models.errors import UnusableInput
@@ -24,28 +24,28 @@ MOST_JSON_CELLS = 20_000
 
 # For these fields None means "not given"; for an option such as `cv` it is a value.
 _ABSENT_IF_NONE = {*TableFields.model_fields, *Naming.model_fields, *DataFields.model_fields}
-_ABSENT_IF_NONE |= {"samples", "test"}
+_ABSENT_IF_NONE |= {"samples", "test", "like"}
 
 
 @contextmanager
 def data_body(
     X: Any, fields: Mapping[str, Any], *, learning: bool = False
 ) -> Iterator[tuple[Body, list[Notice]]]:
-    """The body for `X`, a path or data in memory, and the warnings about a frame's columns.
+    """The body for `X`, files or data in memory, and the warnings about a frame's columns.
 
     Files stay open while the block runs.
     """
     fields = {n: v for n, v in fields.items() if v is not None or n not in _ABSENT_IF_NONE}
     test = fields.pop("test", None)
     with ExitStack() as stack:
-        files = {
-            name: _upload(source, stack)
-            for name, source in (("file", X), ("samples", fields.pop("samples", None)))
-            if source is not None and (name == "samples" or is_file(source))
-        }
+        files = {"file": _uploads(X, stack)} if are_files(X) else {}
+        if (samples := fields.pop("samples", None)) is not None:
+            if not is_file(samples):
+                raise UnusableInput("`samples` must be the path of a table.", field="samples")
+            files["samples"] = _uploads(samples, stack)
         parts, notices = {}, list[Notice]()
-        if is_file(test):
-            files["test"] = _upload(test, stack)
+        if are_files(test):
+            files["test"] = _uploads(test, stack)
         elif test is not None:
             parts["test"] = _test_data(test, fields)
         if "file" not in files:
@@ -62,10 +62,6 @@ def json_body(fields: Mapping[str, Any], data: Mapping[str, Any] | None = None) 
     return Body(content=content, content_type="application/json")
 
 
-def is_file(source: object) -> bool:
-    return isinstance(source, str | os.PathLike) or hasattr(source, "read")
-
-
 def read_whole(source: Any) -> bytes:
     """The content of a path or an open file."""
     content = source.read() if hasattr(source, "read") else Path(source).read_bytes()
@@ -80,16 +76,14 @@ def _test_data(test: Any, fields: Mapping[str, Any]) -> dict[str, Any]:
     return gather(X, roles | source, learning=False)[0]
 
 
-def _upload(source: Any, stack: ExitStack) -> tuple[str, IO[bytes] | bytes]:
-    if not is_file(source):
-        raise UnusableInput("`samples` must be the path of a table.", field="samples")
-    # The service tells a table's kind by its content. The name only labels it in messages.
-    if hasattr(source, "read"):
-        return "table", read_whole(source)
-    path = Path(source)
-    name = path.name.encode(errors="replace").decode()
-    # A pipe can be read only once, and a retry needs the content again.
-    return name, stack.enter_context(path.open("rb")) if path.is_file() else path.read_bytes()
+def _uploads(source: Any, stack: ExitStack) -> list[tuple[str, IO[bytes] | bytes]]:
+    """The service tells a file's kind by its content. Its name is the ID of a spectrum."""
+    (name, first), *others = found = find_files(source)
+    # A pipe can be read only once, and a retry needs the content again. Nor may a process keep
+    # thousands of files open.
+    if not others and isinstance(first, Path) and first.is_file():
+        return [(name, stack.enter_context(first.open("rb")))]
+    return [(name or f"{at}", read_whole(each)) for at, (name, each) in enumerate(found, 1)]
 
 
 def _encode(
@@ -110,8 +104,9 @@ def _encode(
     if files or infinite or large:
         archives = {name: _npz(data) for name, data in parts.items()}
         if None not in archives.values():
-            files |= {name: (f"{name}.npz", archive) for name, archive in archives.items()}
-            return Body(form=_form(fields), files=files)
+            files |= {name: [(f"{name}.npz", archive)] for name, archive in archives.items()}
+            listed = [(name, file) for name, several in files.items() for file in several]
+            return Body(form=_form(fields), files=listed)
     if files or infinite:
         raise UnusableInput(
             "The data hold an infinite number. Use NaN where a value is missing."

@@ -6,7 +6,7 @@ import re
 import ssl
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
@@ -34,7 +34,7 @@ class Body:
     content: bytes | None = None
     content_type: str | None = None
     form: Mapping[str, str] | None = None
-    files: Mapping[str, tuple[str, Any]] | None = None
+    files: Sequence[tuple[str, tuple[str, Any]]] | None = None
     query: Mapping[str, Any] = field(default_factory=dict)
 
 

@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 
 from plserve.errors import Busy, TooLarge
 from plserve.operations.context import Context
+from plserve.operations.like import follow_model
 from plserve.operations.payloads import refuse_unused, required_data
 from plserve.readers.bodies.request import read_request
 from plserve.readers.payload import Payload
@@ -99,7 +100,7 @@ def run_job(context: Context, lease: Lease) -> None:
         shared = _compare_options(payload)
         jobs.succeed(lease, _compare(context, _study(context, payload, shared), shared))
     else:
-        options, naming = _train_fields(context, payload)
+        options, naming = _train_fields(context, payload, lease.request.get("like"))
         _check_alias(context, naming)
         _train(context, _study(context, payload, options), options, naming, lease=lease)
 
@@ -157,8 +158,12 @@ def _compare(context: Context, study: _Study, options: CompareOptions) -> Compar
     return context.service.cluster.run(compute, context.work())
 
 
-def _train_fields(context: Context, payload: Payload) -> tuple[TrainOptions, Naming]:
+def _train_fields(
+    context: Context, payload: Payload, like: str | None = None
+) -> tuple[TrainOptions, Naming]:
     refuse_unused(payload)
+    inherited = follow_model(context, payload, like)
+    payload.fields = {**inherited, **payload.fields}
     fields = dict(payload.fields)
     names = {name: fields.pop(name) for name in Naming.model_fields if name in fields}
     options = train_options(fields)
@@ -197,6 +202,7 @@ def _submit(
     claim: Claim | None,
 ) -> Job:
     request = {"content_type": submission.content_type, "alias": payload.fields.get("alias")}
+    request["like"] = payload.like and payload.like.model_id
     with suppress(Busy):  # The job waits for the memory to read its data, and is checked then.
         request["seconds"] = _study(context, payload, options).seconds
     settings = context.service.settings

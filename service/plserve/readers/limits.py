@@ -6,6 +6,15 @@ from dataclasses import dataclass
 from plserve.errors import TooLarge
 from plserve.settings import MAX_BODY_MB, MAX_CELLS, MEGABYTE
 
+MAX_FILES = 10_000
+
+
+def too_many_files() -> TooLarge:
+    return TooLarge(
+        f"The request has more than the limit of {MAX_FILES:,} files. Send fewer at a time.",
+        code="too_many_files",
+    )
+
 
 @dataclass(frozen=True, kw_only=True)
 class ReadLimits:

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from plserve.errors import UnsupportedFormat
+from plserve.readers.precedent import Precedent
 from plserve.schemas.data_fields import Columns, Preview
+from plserve.schemas.requests import TableFields
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.declared_axis import DeclaredAxis
 from plserve_models.options import Label
@@ -64,20 +66,23 @@ class Payload:
     data: Dataset | None = None
     content: Sequence[Body | memoryview] = ()
     """What the fingerprint covers."""
+    table: TableFields = field(default_factory=TableFields)
+    like: Precedent | None = None
+    """The earlier model whose features and column roles the data are to have."""
 
     def read(self, expected: Expected | None = None) -> tuple[Dataset | None, Columns | None]:
         """The data, if any were sent, and for a table how its columns were used."""
-        return self.data, None
+        return self.like.apply(self.data) if self.like and self.data else self.data, None
 
     def preview(self) -> Preview:
         """How the uploaded table is understood."""
         raise UnsupportedFormat(
-            "Only a table has a preview. Upload a CSV, TSV or XLSX file as the form field `file`.",
+            "Only tables and scans have a preview. Upload them as the form field `file`.",
             field="file",
         )
 
     def fingerprint(self) -> str:
-        """A digest of the request, the same whatever the multipart boundary and file names."""
+        """A digest of the request, the same whatever the multipart boundary."""
         digest = hashlib.sha256()
         for piece in self.content:
             digest.update(b"%d:" % len(piece))

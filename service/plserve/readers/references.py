@@ -34,8 +34,10 @@ class References:
 
         if self.upload:
             upload, table = self.upload, self.upload.table
-            sheet = File(upload.file, upload.limits, table.encoding, table.sheet).read()
-            if isinstance(sheet, Dataset):
+            if len(upload.files) > 1:
+                raise UnusableInput("`file` is given more than once. Send one table.", field="file")
+            sheet = File(upload.files[0].content, upload.limits, table.encoding, table.sheet).read()
+            if isinstance(sheet, Dataset | list):
                 raise UnsupportedFormat(
                     "This is not a table. Save it as XLSX or CSV.", field="file"
                 )

@@ -4,7 +4,7 @@ The field classes give OpenAPI its schemas and the readers their types. Requests
 through pydantic, which would take ten times as long over a matrix.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import Field
@@ -89,6 +89,24 @@ class Columns:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Spectra:
+    """Up to 60 spectra at up to 500 points, for a plot. The highest and lowest are among them."""
+
+    unit: str | None
+    """The axis's unit, such as "nm" or "cm-1"; null where the files do not say."""
+    signal: str | None
+    """Such as "absorbance"; null where the files do not say."""
+    span: list[float]
+    """The lowest and the highest position of the whole axis."""
+    axis: list[float]
+    """The positions of the points in `values`."""
+    sample_ids: list[str]
+    """The ID of each row of `values`."""
+    values: list[list[float | None]]
+    """A row per spectrum; null is a missing value."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Preview:
     """How a table is read, with samples as rows."""
 
@@ -116,3 +134,11 @@ class Preview:
     """What was skipped or assumed."""
     problem: str | None
     """Why the cells cannot be used as they are, if so."""
+    n_files: int = 1
+    """The files that were sent, counting those in a ZIP."""
+    n_groups: int | None = None
+    """Distinct groups, or else distinct IDs, each of which stays in one fold."""
+    signals: list[str] = field(default_factory=list)
+    """What `signal` may be, in the first instrument file."""
+    spectra: Spectra | None = None
+    """Null unless the features are the points of a spectrum."""

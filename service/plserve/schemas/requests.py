@@ -47,6 +47,11 @@ class TableFields(Options):
         default=None, description="Whether samples are rows or columns; by default detected."
     )
     sheet: str | None = Field(default=None, description="The worksheet; by default the first.")
+    signal: str | None = Field(
+        default=None,
+        description="The block or column of an instrument file, such as `transmittance`; by "
+        "default absorbance, else the only finished signal.",
+    )
     encoding: str | None = Field(
         default=None,
         description="The text encoding; by default UTF-8, or as a byte-order mark says.",
@@ -68,6 +73,15 @@ class Naming(Options):
 
     alias: AliasName | None = Field(default=None, description="A new alias for the model.")
     description: FreeText | None = Field(default=None, description="Free text kept with the model.")
+
+
+class Start(Options):
+    """The model that a training starts from."""
+
+    like: str | None = Field(
+        default=None,
+        description="A model whose options, features and column roles are the starting point.",
+    )
 
 
 class AliasMove(Options):

@@ -10,6 +10,7 @@ from plserve.api.call import Call, json_response
 from plserve.api.dependencies import DataCall, needs
 from plserve.api.openapi import FORM, gives, takes
 from plserve.operations import training
+from plserve.operations.like import follow_model
 from plserve.operations.payloads import refuse_unused
 from plserve.schemas.data_fields import Preview
 from plserve.schemas.replies import ModelRecord
@@ -71,14 +72,16 @@ def compare(call: DataCall, submission: Submitted) -> Response:
 @router.post(
     "/preview",
     dependencies=[needs("predict")],
-    openapi_extra=takes({FORM: bodies.UploadForm}),
+    openapi_extra=takes({FORM: bodies.PREVIEW}),
     responses=gives(Preview),
 )
 def preview(call: DataCall) -> Response:
-    """See how a table is understood, before training on it."""
+    """See how tables or scans are understood, before training on them."""
     payload = call.payload()
     refuse_unused(payload)
+    inherited = follow_model(call.context, payload)
     parse(Options, payload.fields)
+    payload.fields = dict(inherited)
     return json_response(payload.preview())
 
 

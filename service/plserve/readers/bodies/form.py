@@ -2,21 +2,26 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, cast, get_args, get_origin
+from typing import Any, NamedTuple, cast, get_args, get_origin
 
 from python_multipart.multipart import MultipartParser, MultipartState, parse_options_header
 
 from plserve.errors import Malformed, TooLarge
 from plserve.readers.formats import json_values
 from plserve.readers.formats.charsets import declared_charset, in_utf8
-from plserve.readers.limits import ReadLimits
+from plserve.readers.limits import MAX_FILES, ReadLimits, too_many_files
 from plserve.readers.payload import Body
 from plserve.schemas.data_fields import DataFields
 from plserve.schemas.requests import Naming, TableFields, alternatives
 from plserve_models.errors import UnusableInput, quoted
 from plserve_models.options import ENGINE_OPTIONS, CompareOptions
 
-_MAX_PARTS = 5000
+_MAX_FIELDS = 5000
+
+
+class Part(NamedTuple):
+    content: memoryview
+    filename: str
 
 
 class _Form:
@@ -26,7 +31,7 @@ class _Form:
         self.dispositions: list[bytes] = []
         self.types: list[str] = []
         self.contents: list[list[memoryview]] = []
-        self._header = b""
+        self._header, self._files = b"", 0
         parser = MultipartParser(
             boundary,
             {
@@ -41,8 +46,10 @@ class _Form:
             raise ValueError
 
     def _begin(self) -> None:
-        if len(self.contents) == _MAX_PARTS:
-            raise TooLarge(f"The form has over {_MAX_PARTS:,} parts. Send long lists as JSON text.")
+        if len(self.contents) - self._files == _MAX_FIELDS:
+            raise TooLarge(
+                f"The form has over {_MAX_FIELDS:,} parts. Send long lists as JSON text."
+            )
         self.contents.append([])
         self.types.append("")
 
@@ -52,6 +59,9 @@ class _Form:
     def _value(self, data: bytes, start: int, end: int) -> None:
         if self._header == b"content-disposition":
             self.dispositions.append(bytes(data[start:end]))
+            self._files += b"filename" in self.dispositions[-1]
+            if self._files > MAX_FILES + 2:  # `samples` and `test` may come besides.
+                raise too_many_files()
         elif self._header == b"content-type":
             self.types[-1] = data[start:end].decode("latin-1")
 
@@ -59,9 +69,9 @@ class _Form:
         self.contents[-1].append(memoryview(data)[start:end])
 
 
-def split_form(content_type: str, body: Body) -> dict[str, list[memoryview]]:
+def split_form(content_type: str, body: Body) -> dict[str, list[Part]]:
     """The parts by name, as views of the body. A text file's charset is the default `encoding`."""
-    named: dict[str, list[memoryview]] = {}
+    named: dict[str, list[Part]] = {}
     charset = None
     try:
         form = _Form(parse_options_header(content_type)[1][b"boundary"], body)
@@ -75,14 +85,15 @@ def split_form(content_type: str, body: Body) -> dict[str, list[memoryview]]:
             elif kind.lower().startswith("text/") and declared[b"name"] == b"file":
                 charset = declared_charset(kind)
             if content or declared.get(b"filename"):  # A browser sends its empty inputs too.
-                named.setdefault(declared[b"name"].decode(errors="replace"), []).append(content)
+                part = Part(content, declared.get(b"filename", b"").decode(errors="replace"))
+                named.setdefault(declared[b"name"].decode(errors="replace"), []).append(part)
     except (KeyError, ValueError, TypeError):
         raise Malformed(
             "The multipart body is cut short, has a part with no name, or does not match the "
             "boundary in Content-Type. Let your HTTP client build it and set that header."
         ) from None
     if charset:
-        named.setdefault("encoding", [memoryview(charset.encode())])
+        named.setdefault("encoding", [Part(memoryview(charset.encode()), "")])
     return named
 
 

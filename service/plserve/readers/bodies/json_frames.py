@@ -12,7 +12,6 @@ from plserve.readers.formats import json_values
 from plserve.readers.limits import ReadLimits
 from plserve.readers.payload import Expected, Payload
 from plserve.schemas.data_fields import Columns
-from plserve.schemas.requests import TableFields
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.names import positions
 from plserve_models.errors import UnusableInput, quoted
@@ -37,7 +36,6 @@ class JsonFrame(Payload):
     rows: Sequence[Sequence[Cell]]
     records: Sequence[Record] = ()
     """The rows as they were sent, if each named its own cells."""
-    table: TableFields = field(default_factory=TableFields)
     given: Mapping[str, Any] = field(default_factory=dict)
     """Data fields sent beside the frame, such as `y`."""
 
@@ -47,7 +45,11 @@ class JsonFrame(Payload):
         if expected:
             _refuse_misspelt_keys(self.records, self.names, expected)
             expected = replace(expected, labelled=False) if "y" in self.given else expected
-        reading = Reading(self._sheet(), None, self.table, self.fields, expected)
+        table = self.table
+        if self.like:
+            features = self.like.features(table) or table.features
+            table = self.like.fields(table).model_copy(update={"features": features})
+        reading = Reading(self._sheet(), None, table, self.fields, expected)
         return replace(reading.dataset(), **self.given), reading.columns()
 
     def _sheet(self) -> "Sheet":

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import msgspec
 
+from plserve.readers.bodies.form import Part
 from plserve.readers.bodies.json_frames import Cell, frame_of, read_records
 from plserve.readers.bodies.json_samples import read_samples, with_faults, with_strict_numbers
 from plserve.readers.bodies.request import media_type
@@ -41,7 +42,7 @@ def read_invocation(
     """Read text/csv, or JSON with one of MLflow's four keys."""
     body = in_utf8(content_type, body, limits)
     if media_type(content_type) == "text/csv":
-        return Upload(file=memoryview(body), limits=limits).read(expected)[0]
+        return Upload(files=[Part(memoryview(body), "")], limits=limits).read(expected)[0]
     limits.reserve(100 * count_bytes(body, b":"))
     name, text = _samples_field(with_strict_numbers(body, limits))
     if name == "dataframe_split":

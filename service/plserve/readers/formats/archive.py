@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import IO, cast
 
 from plserve.errors import Malformed
-from plserve.readers.limits import ReadLimits
+from plserve.readers.limits import MAX_FILES, ReadLimits, too_many_files
 
 CHUNK = 2**20
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError)
@@ -33,6 +33,19 @@ class _ViewFile(io.RawIOBase):
         piece = self._view[self._at : None if size < 0 else self._at + size]
         self._at += len(piece)
         return bytes(piece)
+
+
+class _ZipView(_ViewFile):
+    """Refuses too long a directory, before `zipfile` makes an object of each entry."""
+
+    listing = True
+
+    def read(self, size: int = -1) -> bytes:
+        piece = super().read(size)
+        # Folders have entries too, and macOS adds a hidden file for each file.
+        if self.listing and piece.count(b"PK\x01\x02") > 4 * MAX_FILES:
+            raise too_many_files()
+        return piece
 
 
 def as_file(content: memoryview) -> IO[bytes]:
@@ -68,7 +81,8 @@ def gunzip(content: memoryview, limits: ReadLimits) -> bytes:
 def open_zip(content: memoryview, limits: ReadLimits) -> zipfile.ZipFile:
     """Open a ZIP file. No member can then be read past the size that was checked here."""
     with unpacking():
-        archive = zipfile.ZipFile(_ViewFile(content))
+        archive = zipfile.ZipFile(view := _ZipView(content))
+        view.listing = False
         members = archive.infolist()
         if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
             raise zipfile.BadZipFile  # Other methods unpack without a bound on each read.

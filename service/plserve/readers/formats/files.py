@@ -1,25 +1,31 @@
 """The formats of uploaded files: one small reader for each, told apart by content.
 
-To add a format, write a function from a `File` to a `Sheet` or a `Dataset`, and list it in
-`FORMATS`. The readers import their libraries late, since Polars is slow to load.
+To add a format, write a function from a `File` to a `Sheet`, a `Dataset` or scans, and list it
+in `FORMATS`. The readers import their libraries late, since Polars is slow to load.
 """
 
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn, TypeAlias
 
 from plserve.errors import UnsupportedFormat
 from plserve.readers.formats.archive import gunzip, open_zip
 from plserve.readers.formats.numpy_files import read_npy, read_npz
 from plserve.readers.limits import ReadLimits
+from plserve.readers.scans import asd, foreign, jcamp, spc
+from plserve.readers.scans.scan import Scan
+from plserve.readers.scans.text import Hints, read_text_spectrum
 from plserve_models.data.dataset import Dataset
 
 if TYPE_CHECKING:
     from plserve.readers.tables.sheet import Sheet
 
-_ZIP = b"PK\x03\x04"
+Content: TypeAlias = "Sheet | Dataset | list[Scan]"
+
+GZIP = b"\x1f\x8b"
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 
@@ -32,17 +38,25 @@ class File:
     encoding: str | None = None
     part: str | None = None
     """The name of the part to read where the file has several, such as a workbook's sheet."""
+    name: str = ""
+    """As it was sent, or its path in a ZIP file. It is only ever shown, and never opened."""
+    hints: Hints | None = None
+    """Without these, text is always a table."""
 
-    def read(self) -> "Sheet | Dataset":
-        """Cells whose roles are still to be found, or samples that are ready."""
-        return next(kind for kind in FORMATS.values() if kind.matches(self)).read(self)
+    def read(self) -> Content:
+        """Cells whose roles are still to be found, samples that are ready, or spectra."""
+        return FORMATS[self.format].read(self)
+
+    @cached_property
+    def format(self) -> str:
+        return next(name for name, kind in FORMATS.items() if kind.matches(self))
 
     def starts_with(self, *signatures: bytes) -> bool:
         return any(self.content[: len(start)] == start for start in signatures)
 
     def members(self) -> list[str]:
         """The paths in a ZIP file; none for any other file."""
-        return self.archive.namelist() if self.starts_with(_ZIP) else []
+        return self.archive.namelist() if self.starts_with(*_ZIP) else []
 
     @cached_property
     def archive(self) -> zipfile.ZipFile:
@@ -51,7 +65,7 @@ class File:
 
 class Format(NamedTuple):
     matches: Callable[[File], bool]
-    read: Callable[[File], "Sheet | Dataset"]
+    read: Callable[[File], Content]
 
 
 def _workbook(file: File) -> "Sheet":
@@ -60,22 +74,40 @@ def _workbook(file: File) -> "Sheet":
     return read_workbook(file.content, file.archive, file.part, file.limits)
 
 
-def _text(file: File) -> "Sheet":
+def _opus(file: File) -> list[Scan]:
+    from plserve.readers.scans.opus import read_opus
+
+    return read_opus(file.content, file.limits)
+
+
+def _text(file: File) -> Content:
+    if refusal := foreign.refusal(file.content, file.name):
+        raise refusal
+    scans = file.hints and read_text_spectrum(file.content, file.encoding, file.hints, file.limits)
+    if scans:
+        return scans
     from plserve.readers.formats.text.delimited import read_delimited
 
     return read_delimited(file.content, file.encoding, file.limits)
 
 
-def _gzipped_text(file: File) -> "Sheet":
-    return _text(replace(file, content=memoryview(gunzip(file.content, file.limits))))
-
-
 def _refuse(_file: File) -> NoReturn:
     raise UnsupportedFormat(
-        "The file is a ZIP archive, or a workbook in another format or with a password. "
-        "Save the table as XLSX or CSV.",
+        "The file is a workbook in another format or with a password, or an archive where a table "
+        "must be. Save the table as XLSX or CSV.",
         field="file",
     )
+
+
+def _is_other_document(file: File) -> bool:
+    """Whether it is XLS, XLSB, ODS, DOCX or Numbers. All but the first are ZIP files."""
+    marks = {"[Content_Types].xml", "mimetype", "Index/Document.iwa"}
+    return file.starts_with(_OLD_OFFICE) or not marks.isdisjoint(file.members())
+
+
+def _gzipped(file: File) -> Content:
+    inner = replace(file, content=memoryview(gunzip(file.content, file.limits)))
+    return _refuse(inner) if inner.starts_with(GZIP) else inner.read()
 
 
 FORMATS = {
@@ -88,8 +120,22 @@ FORMATS = {
         read=lambda file: read_npz(file.archive, file.limits),
     ),
     "XLSX": Format(matches=lambda file: "xl/workbook.xml" in file.members(), read=_workbook),
-    "other archive": Format(matches=lambda file: file.starts_with(_ZIP, _OLD_OFFICE), read=_refuse),
-    "gzip": Format(matches=lambda file: file.starts_with(b"\x1f\x8b"), read=_gzipped_text),
+    "other document": Format(matches=_is_other_document, read=_refuse),
+    "ZIP": Format(matches=lambda file: file.starts_with(*_ZIP), read=_refuse),
+    "gzip": Format(matches=lambda file: file.starts_with(GZIP), read=_gzipped),
+    "OPUS": Format(matches=lambda file: file.starts_with(b"\n\n\xfe\xfe"), read=_opus),
+    "JCAMP-DX": Format(
+        matches=lambda file: jcamp.is_jcamp(file.content),
+        read=lambda file: jcamp.read_jcamp(file.content, file.limits),
+    ),
+    "ASD": Format(
+        matches=lambda file: asd.is_asd(file.content),
+        read=lambda file: asd.read_asd(file.content, file.limits),
+    ),
+    "SPC": Format(
+        matches=lambda file: spc.is_spc(file.content),
+        read=lambda file: spc.read_spc(file.content, file.limits),
+    ),
     "text": Format(matches=lambda _file: True, read=_text),
 }
-"""The first format that matches reads the file."""
+"""The first format that matches reads the file. `folders` opens a ZIP of files before that."""

@@ -1,0 +1,259 @@
+"""All files of an upload as one `Dataset`: a lone table, several stacked, or a folder of scans."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from plserve.errors import UnsupportedFormat
+from plserve.readers.bodies.form import Part
+from plserve.readers.formats.files import File
+from plserve.readers.formats.folders import Entry, unpack
+from plserve.readers.limits import ReadLimits
+from plserve.readers.payload import Expected
+from plserve.readers.precedent import Precedent, with_features
+from plserve.readers.scans.text import Hints
+from plserve.readers.sources import (
+    UNREADABLE,
+    Opened,
+    Source,
+    is_table_name,
+    naming,
+    open_files,
+)
+from plserve.readers.spectra import thinned
+from plserve.readers.stacking import Layer, rejected, stack
+from plserve.readers.tables.selection import as_list
+from plserve.schemas.data_fields import Columns, Preview
+from plserve.schemas.requests import TableFields
+from plserve_models.data.dataset import Dataset
+from plserve_models.data.declared_axis import DeclaredAxis
+from plserve_models.data.names import positions
+from plserve_models.errors import PlserveError, UnusableInput, listed
+from plserve_models.results import Notice
+
+if TYPE_CHECKING:
+    from plserve.readers.tables.reading import Reading
+    from plserve.readers.tables.sheet import Sheet
+
+_NARROW = 8
+"""A model with no more features than this takes a few columns of numbers for a table."""
+_LAYOUT_FIELDS = {"orientation", "header", "sample_columns"}
+
+
+@dataclass(kw_only=True, eq=False)
+class Batch:
+    files: Sequence[Part]
+    samples: memoryview | None
+    own: TableFields
+    options: Mapping[str, Any]
+    expected: Expected | None
+    like: Precedent | None
+    limits: ReadLimits
+
+    def read(self) -> tuple[Dataset, Columns | None]:
+        """For a model, a file that cannot be read is a rejected sample. Training refuses it."""
+        opened = self._open(lone_spectrum=self.expected is not None)
+        if opened.faults and not (self.expected and opened.sources):
+            raise _first_of(opened)
+        lead = self._lead(opened)
+        reading = self._reading(lead, self._features)
+        data = self._stacked(opened, lead, reading)
+        return data, None if isinstance(reading, Dataset) else reading.columns()
+
+    def preview(self) -> Preview | None:
+        """None where the samples come as arrays, which need no understanding."""
+        opened = self._open(lone_spectrum=True)
+        if not opened.sources:
+            raise _first_of(opened)
+        lead = self._lead(opened)
+        if isinstance(reading := self._reading(lead, self._features), Dataset):
+            return None
+        problem = _first_of(opened).detail if opened.faults else None
+        found = replace(reading.preview(), n_files=len(opened.names), signals=opened.signals)
+        try:
+            data = self._stacked(opened, lead, reading)
+        except UnusableInput as error:
+            return replace(found, problem=problem or found.problem or error.detail)
+        return replace(
+            found,
+            n_samples=len(data.X),
+            n_features=data.X.shape[1],
+            n_groups=len(set(data.ids() if data.groups is None else data.groups)),
+            sample_ids=(data.sample_ids or [])[:5],
+            spectra=thinned(data),
+            warnings=[notice.message for notice in data.warnings],
+            problem=problem,
+        )
+
+    @cached_property
+    def _fields(self) -> TableFields:
+        return self.like.fields(self.own) if self.like else self.own
+
+    @cached_property
+    def _features(self) -> list[str] | None:
+        """The features that an earlier model sets."""
+        if self.expected:
+            return list(self.expected.feature_names or ()) or None
+        return self.like.features(self.own) if self.like else None
+
+    @property
+    def _axis(self) -> DeclaredAxis | None:
+        model = self.expected or (self.like if self.own.signal is None else None)
+        return model.declared_axis if model else None
+
+    @cached_property
+    def _entries(self) -> list[Entry]:
+        encoding, sheet = self.own.encoding, self.own.sheet
+        sent = [File(content, self.limits, encoding, sheet, name) for content, name in self.files]
+        entries = unpack(sent)
+        # The sheet of reference values often lies in the folder of scans.
+        return [entry for entry in entries if entry.file.content != self.samples] or entries
+
+    @property
+    def _is_lone(self) -> bool:
+        return len(self._entries) == 1 and self._entries[0].file.name == self.files[0].filename
+
+    def _open(self, *, lone_spectrum: bool) -> Opened:
+        """`lone_spectrum` says whether one file of two columns may be a spectrum."""
+        fields, count = self._fields, self.expected and self.expected.n_features
+        roles = (fields.target, fields.id_column, fields.group_column, fields.weight_column)
+        columns = [name for role in (*roles, fields.features) for name in as_list(role)]
+        columns += self.expected.target_names if self.expected else ()
+        hints: Hints | None = Hints(
+            columns=columns[: 4 * _NARROW],
+            signal=fields.signal,
+            among_many=not self._is_lone,
+            for_spectra=bool(count),
+        )
+        as_table = not lone_spectrum or _LAYOUT_FIELDS & fields.model_fields_set
+        if (self._is_lone and as_table and not fields.signal) or 0 < (count or 0) <= _NARROW:
+            hints = None
+        entries = [Entry(replace(file, hints=hints), fault) for file, fault in self._entries]
+        return open_files(entries, fields.signal, self._axis and self._axis.signal, self._features)
+
+    @staticmethod
+    def _lead(opened: Opened) -> Source:
+        """The source that settles the features: the scans, or else the largest table."""
+        return max(opened.sources, key=lambda source: (bool(source.scans), source.n_cells))
+
+    def _blamed(self, source: Source) -> str:
+        return "" if self._is_lone and is_table_name(source.name) else source.name
+
+    @cached_property
+    def _samples_sheet(self) -> "Sheet | None":
+        if not self.samples:
+            return None
+        try:
+            sheet = File(self.samples, self.limits, self.own.encoding).read()
+            if isinstance(sheet, Dataset | list):
+                raise UnsupportedFormat("This is not a table. Save it as XLSX or CSV.")
+        except PlserveError as error:
+            detail = f"In the `samples` file: {error.detail}"
+            raise type(error)(detail, code=error.code, field="samples") from None
+        return sheet
+
+    def _reading(self, source: Source, features: list[str] | None) -> "Dataset | Reading":
+        """Give a source's columns their roles, taking `features` by name if it has them all."""
+        arrays, samples = isinstance(source.content, Dataset), self._samples_sheet
+        fields = self.own if arrays else self._fields
+        # What was inherited, or is meant for several tables, need not be in this one.
+        optional = {"id_column", "ignore"} - (self.own.model_fields_set if self._is_lone else set())
+        if arrays and not self._is_lone:
+            fields, samples = TableFields(), None
+        elif features and not self.expected and not arrays:
+            fields, optional = (
+                fields.model_copy(update={"features": features}),
+                {*optional, "features"},
+            )
+        with naming(self._blamed(source)):
+            while True:
+                try:
+                    return source.open(samples, fields, self.options, self.expected)
+                except UnusableInput as error:
+                    if error.code != "unknown_column" or error.field not in optional:
+                        raise
+                    optional.remove(error.field)
+                    fields = self._without(error.field, source, fields)
+
+    def _without(self, name: str, source: Source, fields: TableFields) -> TableFields:
+        """The fields without an absent column. Of `ignore`, the columns that exist are kept."""
+        ignore, kept = as_list(fields.ignore), None
+        fields = fields.model_copy(update={name: self.own.features if name == "features" else None})
+        if name == "ignore":
+            with suppress(UnusableInput):
+                bare = fields.model_copy(update={"features": None, "id_column": None})
+                reading = source.open(self._samples_sheet, bare, self.options, self.expected)
+                assert not isinstance(reading, Dataset)
+                places = positions(ignore, [*reading.table.names, *(reading.sample_ids or ())])
+                kept = [entry for entry, at in zip(ignore, places, strict=True) if at is not None]
+            fields = fields.model_copy(update={"ignore": kept})
+        return fields
+
+    def _stacked(self, opened: Opened, lead: Source, reading: "Dataset | Reading") -> Dataset:
+        others = [source for source in opened.sources if source is not lead]
+        with naming(self._blamed(lead)):
+            first = lead.dataset(reading)
+            if others or not self.expected:  # A model matches its own samples.
+                first = with_features(first, self._features, self._axis)
+        places = lead.scans.places if lead.scans else [lead.place] * len(first.X)
+        layers, faults = [Layer(opened.names[lead.place], places, first)], dict(opened.faults)
+        for source in others:
+            try:
+                data = self._matched(source, first, reading)
+            except UNREADABLE as error:
+                if not lead.scans:
+                    raise
+                if not self.expected:
+                    advice = "If it is the table of reference values, send it as `samples`."
+                    detail = f"{error.detail} It was read as a table, among spectra. {advice}"
+                    raise type(error)(detail, code=error.code, field=error.field) from None
+                faults[source.place] = error
+            else:
+                layers.append(Layer(source.name, [source.place] * len(data.X), data))
+        if self.expected:
+            self.limits.claim_cells(len(faults) * first.X.shape[1], "The upload")
+            layers += [rejected(opened.names[at], at, e.detail, first) for at, e in faults.items()]
+        return stack(layers, self.limits)
+
+    def _matched(self, source: Source, first: Dataset, lead: "Dataset | Reading") -> Dataset:
+        """A further table's samples, with the features of the `first`."""
+        reading = self._reading(source, first.feature_names)
+        with naming(source.name):
+            data = source.dataset(reading)
+            try:
+                data = with_features(data, first.feature_names, first.declared_axis)
+            except UnusableInput as error:
+                detail = error.detail if self._features else _unlike(first, data)
+                raise UnusableInput(detail, code=error.code, field="file") from None
+            if data.feature_names != first.feature_names or data.X.shape[1] != first.X.shape[1]:
+                raise UnusableInput(_unlike(first, data), code="feature_mismatch", field="file")
+        if self._features or isinstance(reading, Dataset):
+            return data
+        known = () if isinstance(lead, Dataset) else set(lead.table.names)
+        if not (extra := [name for name in reading.columns().ignored if name not in known]):
+            return data
+        message = f"Columns that the other files lack were ignored: {listed(extra, 20)}."
+        return replace(data, warnings=[*data.warnings, Notice("extra_columns", message)])
+
+
+def _unlike(first: Dataset, data: Dataset) -> str:
+    ours, theirs = first.feature_names, data.feature_names
+    if not (ours and theirs):
+        return "Tables without column names stack only with others of the same width and no names."
+    absent = [name for name, at in zip(ours, positions(ours, theirs), strict=True) if at is None]
+    return (
+        f"Tables are stacked by column name, but this one lacks {listed(absent, 5)}; it has "
+        f"{listed(theirs, 5)}. Add the columns, or leave them out with `ignore` or `features`."
+    )
+
+
+def _first_of(opened: Opened) -> PlserveError:
+    """The first file's error, with the names of any others that failed."""
+    first, *others = sorted(opened.faults)
+    error = opened.faults[first]
+    if not others:
+        return error
+    detail = f"{error.detail} Also unusable: {listed([opened.names[at] for at in others], 5)}."
+    return type(error)(detail, code=error.code, field=error.field)

@@ -1,0 +1,138 @@
+"""A spectrum as columns of text: the axis and one signal or a few, below any header lines."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from plserve.readers.limits import ReadLimits
+from plserve.readers.scans.scan import (
+    RAW,
+    Scan,
+    claim_points,
+    damaged,
+    signal_named,
+    unit_of,
+)
+from plserve.readers.tables.id_names import may_name_an_id
+from plserve_models.data.names import positions
+
+_FEWEST_POINTS = 10
+_MOST_COLUMNS = 8
+_LONGEST_HEADER = 2**16
+# What parts the numbers of a row, and the decimal marks that can then be meant.
+_DIALECTS = ((r" *+; *+", ".,"), (r"[ \t]*+,[ \t]*+", "."), (r"[ \t]++", ".,"))
+_AXIS = re.compile(r"(?i)wave|lambda|shift")
+_ANY_SIGNAL = re.compile(r"(?i)\W*(?:y|values?|data|signal|intensity|counts?)?(?:\W*|\W+\D*)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hints:
+    """What tells a spectrum from a narrow table of numbers."""
+
+    columns: Sequence[str] = ()
+    """Names that would make it a table, such as the target's."""
+    signal: str | None = None
+    """A name that would make it a spectrum."""
+    among_many: bool = False
+    """Whether the file came with others, as spectra do."""
+    for_spectra: bool = False
+    """Whether it is for a model with more features than so narrow a table has."""
+
+
+def read_text_spectrum(
+    content: memoryview, encoding: str | None, hints: Hints, limits: ReadLimits
+) -> list[Scan]:
+    """A scan for each signal, or none if the file is no spectrum."""
+    if not (form := _row_form(content)):
+        return []
+    from plserve.readers.formats.text.dialect import as_utf8
+
+    row, separator, width = form
+    # Only the numbers must be right, so a header may be in any encoding.
+    text = as_utf8(content, encoding, limits).decode(errors="replace").replace("\r", "") + "\n"
+    if not (start := re.compile(f"(?m)^(?:{row}\n++){{3}}").search(text, 0, _LONGEST_HEADER)):
+        return []
+    header = text[: start.start()].strip().splitlines()
+    names = _column_names(header, separator, width)
+    if not _names_a_spectrum(names, width, hints):
+        return []
+    rows = re.compile(f"(?:{row}\n++)++").match(text, start.start()) or start
+    limits.claim_cells(rows[0].count("\n") * width, "The file", bytes_each=100)
+    cells = rows[0].replace(",", " " if "," in separator else ".").replace(";", " ").split()
+    columns = np.array(cells, dtype=np.float64).reshape(-1, width).T
+    steps = np.diff(columns[0])
+    if not ((steps > 0).all() or (steps < 0).all()):
+        return []
+    if re.compile(f"(?m)^{row}$").search(text, rows.end()):
+        line = text.count("\n", 0, rows.end()) + 1
+        raise damaged("text", f"line {line} does not hold {width} numbers, as the others do")
+    if len(steps) + 1 < _FEWEST_POINTS:
+        return []
+    claim_points("text", width - 1, len(steps) + 1, limits)
+    names = names or [""] * width
+    unit = unit_of(names[0]) or unit_of(_stated("x", header))
+    usual = signal_named(_stated("y", header)) or signal_named(names[0])
+    return [
+        Scan(
+            axis=columns[0],
+            values=values[None],
+            unit=unit,
+            signal=signal_named(name) or (usual if width == 2 else ""),
+            label=name if width > 2 or name == hints.signal else "",
+        )
+        for name, values in zip(names[1:], columns[1:], strict=True)
+    ]
+
+
+def _row_form(content: memoryview) -> tuple[str, str, int] | None:
+    """The pattern of a row, its separator and its width, from lines well below any header."""
+    for share in (0.5, 0.75, 0.9):
+        at = int(share * len(content))
+        lines = bytes(content[at : at + 1000]).replace(b"\0", b"").decode("latin-1").splitlines()
+        line = next(filter(None, lines[1:-1]), "").strip(" \t;,")
+        for separator, marks in _DIALECTS:
+            width = len(re.split(separator, line))
+            if not 2 <= width <= _MOST_COLUMNS:
+                continue
+            digits = rf"[-+]?(?:\d++[{marks}]?\d*+|[{marks}]\d++)(?:[eE][-+]?\d++)?"
+            number = f"(?a:{digits}|[Nn]a[Nn])"
+            row = rf"[ \t]*+{number}(?:{separator}{number}){{{width - 1}}}(?:{separator})*+[ \t]*+"
+            if re.fullmatch(row, line):
+                return row, separator, width
+    return None
+
+
+def _column_names(header: Sequence[str], separator: str, width: int) -> list[str]:
+    """The last header line, if it has a name for each column."""
+    line = header[-1][:1000].strip(" #\t;,") if header else ""
+    for between in (separator, r"\t+", r"[,;]", r"\s{2,}", r"\s+(?![(\[])"):
+        if len(names := re.split(between, line)) == width:
+            return [name.strip(' "') for name in names]
+    return []
+
+
+def _names_a_spectrum(names: Sequence[str], width: int, hints: Hints) -> bool:
+    if any(at is not None for at in positions(names or ["1", "2"], hints.columns)):
+        return False
+    if not names:
+        return width == 2
+    if hints.signal and positions([hints.signal], names[1:]) != [None]:
+        return True
+    has_axis = bool(unit_of(names[0]) or _AXIS.search(names[0]))
+    signals = list(map(signal_named, names[1:]))
+    if width > 2:  # Columns with other names, or with one signal twice, are samples.
+        finished = [signal for signal in signals if signal and signal not in RAW]
+        known = 2 * sum(map(bool, signals)) > len(signals)
+        return has_axis and known and 0 < len(finished) == len(set(finished))
+    if has_axis:  # In a lone file, any other name is the sample's ID.
+        return hints.among_many or bool(signals[0] or _ANY_SIGNAL.fullmatch(names[1][:60]))
+    is_id = names[0].lower() != "x" and may_name_an_id(names[0])
+    return (hints.among_many or hints.for_spectra) and not is_id
+
+
+def _stated(axis: str, header: Sequence[str]) -> str:
+    """What a header line such as `XUNITS,1/CM` says of an axis."""
+    pattern = re.compile(rf"(?i)\W*{axis}\W?(?:axis\W?)?(?:units?|label|axis)\b[\s:=,;]*(.*)")
+    return next((found[1] for line in header if (found := pattern.match(line[:200]))), "")
