@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plserve_models.data.declared_axis import DeclaredAxis
+from plserve_models.data.variables import Descriptions
 from plserve_models.errors import UnusableInput
 from plserve_models.numerics.arrays import Floats
 from plserve_models.options import Label
@@ -31,6 +32,8 @@ class Dataset:
     """Those of `sample_ids` that only number a row, and are not the caller's own."""
     target_names: list[str] | None = None
     groups: Sequence[Label] | None = None
+    batches: Sequence[Label | None] | None = None
+    variables: Descriptions | None = None
     sample_weight: Floats | None = None
     exclude_samples: Sequence[str] = ()
     unreadable: Mapping[int, str] = field(default_factory=dict)
@@ -49,7 +52,7 @@ class Dataset:
             )
         n, p = self.X.shape
         self._check_length("feature_names", p, "columns")
-        for name in ("y", "sample_ids", "groups", "sample_weight"):
+        for name in ("y", "sample_ids", "groups", "batches", "sample_weight"):
             self._check_length(name, n, "rows")
         if self.sample_weight is not None:
             weights = np.asarray(self.sample_weight, dtype=np.float64)

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 
 from plserve_models.data.dataset import Dataset
+from plserve_models.engines.base import Fit
 from plserve_models.model.model import Model
 from plserve_models.model.prediction import labels_of
 from plserve_models.model.screening import rejection_notices
-from plserve_models.model.training_record import ROLES
+from plserve_models.model.training_record import ROLES, FeatureRecord
 from plserve_models.numerics.arrays import Floats, Integers, picked
 from plserve_models.options import Label
 from plserve_models.results import Components, Features, Notice, PrincipalComponents, Samples
 from plserve_models.validation.metrics import class_scores
-from plserve_models.validation.subspace import SHOWN_COMPONENTS
+from plserve_models.validation.subspace import SHOWN_COMPONENTS, Subspace
 
 
 def components(model: Model, data: Dataset | None = None, *, scored: bool = True) -> Components:
@@ -73,32 +74,54 @@ def samples(model: Model, rows: Integers | slice = slice(None)) -> Samples:
         held_out_t2=held_out and _take(held_out.t2, rows),
         held_out_q=held_out and _take(held_out.q, rows),
         limits=model.uncertainty and model.uncertainty.limits,
+        batches=observations.batches
+        and picked(observations.batches, np.arange(len(observations.roles))[rows]),
     )
 
 
 def features(model: Model) -> Features:
     """The features, most important first."""
     record, fit, subspace = model.features, model.predictor.fit, model.predictor.subspace
-    vip = fit.component_fields(subspace, np.empty((0, len(subspace))), None).get("vip")
-    if vip is not None:
+    order, summary, variables = ranking(fit, subspace, record), model.summary, model.variables
+    names = picked(model.used_features, order)
+    fold_change, auc = _take(record.fold_change, order), _take(record.auc, order)
+    if summary.classes and summary.positive_class == summary.classes[0]:
+        fold_change = None if fold_change is None else 1 / fold_change
+        auc = None if auc is None else 1 - auc
+    return Features(
+        feature_names=names,
+        classes=summary.classes,
+        vip=_take(_vip(fit, subspace), order),
+        coefficients=_take(model.in_original_units()[0], order),
+        coefficient_se=_take(record.coefficient_se, order),
+        missing_fraction=record.missing_fraction[order],
+        class_means=_take(record.class_means, order),
+        p_adjusted=_take(record.p_adjusted, order),
+        p_value=_take(record.p_value, order),
+        positive_class=summary.positive_class,
+        fold_change=fold_change,
+        auc=auc,
+        labels=variables and variables.labels_of(names),
+        notes=variables and variables.notes_of(names),
+    )
+
+
+def ranking(fit: Fit, subspace: Subspace | None, record: FeatureRecord) -> Integers:
+    """The features by VIP, or else by scaled coefficient, by p-value or by explained variance."""
+    if subspace is not None and (vip := _vip(fit, subspace)) is not None:
         importance = vip
     elif fit.hyperplane is not None:
         importance = np.abs(fit.hyperplane.coefficients).max(axis=1)
     elif record.p_adjusted is not None:
         importance = -record.p_adjusted
     else:
+        assert subspace is not None
         importance = subspace.explained @ subspace.loadings**2
-    order, names = np.argsort(-importance, kind="stable"), model.used_features
-    return Features(
-        feature_names=picked(names, order),
-        classes=model.summary.classes,
-        vip=_take(vip, order),
-        coefficients=_take(model.in_original_units()[0], order),
-        coefficient_se=_take(record.coefficient_se, order),
-        missing_fraction=record.missing_fraction[order],
-        class_means=_take(record.class_means, order),
-        p_adjusted=_take(record.p_adjusted, order),
-    )
+    return np.argsort(-importance, kind="stable")
+
+
+def _vip(fit: Fit, subspace: Subspace) -> Floats | None:
+    return fit.component_fields(subspace, np.empty((0, len(subspace))), None).get("vip")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,8 +10,14 @@ from plserve_models.data.axis import Axis
 from plserve_models.data.dataset import Dataset, numbered
 from plserve_models.data.declared_axis import DeclaredAxis
 from plserve_models.data.matching import match_columns
+from plserve_models.data.variables import Variables
 from plserve_models.model.predictor import EngineFit, Predictor
-from plserve_models.model.training_record import FeatureRecord, Observations, SampleResults
+from plserve_models.model.training_record import (
+    FeatureRecord,
+    Observations,
+    Procedure,
+    SampleResults,
+)
 from plserve_models.numerics.arrays import Axes, Floats, Integers, divide, picked
 from plserve_models.options import gives_estimates
 from plserve_models.results import Limits, Notice, PrincipalComponents, Summary
@@ -41,6 +47,9 @@ class Model(Generic[EngineFit]):
     held_out: SampleResults | None
     features: FeatureRecord
     permutation_draws: Annotated[Floats | None, Axes("_", optional=True)]
+    variables: Variables | None = None
+    procedure: Procedure | None = None
+    """None for a model of format 1."""
 
     @cached_property
     def accepted_range(self) -> tuple[Floats, Floats] | None:

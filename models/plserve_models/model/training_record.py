@@ -24,10 +24,12 @@ class Observations:
     label_codes: Annotated[Integers | None, Axes("n", whole=True, optional=True)]
     """Indices into `labels`; -1 for no label."""
     values: SampleValues
+    batches: list[str | None] | None
 
     def __post_init__(self) -> None:
-        if self.sample_ids is not None and len(self.sample_ids) != len(self.roles):
-            raise ValueError("`sample_ids` must name every sample")
+        for name, entries in (("sample_ids", self.sample_ids), ("batches", self.batches)):
+            if entries is not None and len(entries) != len(self.roles):
+                raise ValueError(f"`{name}` must name every sample")
         if self.roles.min(initial=1) != 0 or self.roles.max() >= len(ROLES):
             raise ValueError("`roles` must be 0, 1 or 2, with some samples fitted")
         codes, count = self.label_codes, len(self.labels or ())
@@ -51,11 +53,40 @@ class SampleResults:
     q: PerSample
 
 
+@dataclass(frozen=True)
+class Boxes:
+    """What a box plot draws of the most important features, after preprocessing."""
+
+    columns: Annotated[Integers, Axes("boxed", whole=True)]
+    """The features, most important first."""
+    quartiles: Annotated[Floats, Axes("boxed K quartiles")]
+    """Of each class, the least value, the three quartiles and the greatest value."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class FeatureRecord:
     """One entry for each feature that preprocessing leaves."""
 
     missing_fraction: Annotated[Floats, Axes("p")]
     coefficient_se: FeatureValues
-    class_means: Annotated[Floats | None, Axes("p K", optional=True)]
-    p_adjusted: PerFeature
+    class_means: Annotated[Floats | None, Axes("p K", optional=True)] = None
+    p_value: PerFeature = None
+    p_adjusted: PerFeature = None
+    fold_change: PerFeature = None
+    """Of two classes, the second over the first."""
+    auc: PerFeature = None
+    """Of two classes, the chance that a sample of the second has the higher value."""
+    boxes: Boxes | None = None
+    logarithmic: bool = False
+    """Whether the values are logarithms, so that `fold_change` compares geometric means."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Procedure:
+    """What the resolved options no longer tell of how a model was trained."""
+
+    chosen: list[str]
+    """The options that were "auto"."""
+    given_folds: bool
+    weighted: bool
+    """Whether the fitted samples had unequal `sample_weight`."""

@@ -28,6 +28,7 @@ _DOUBTS = {
     "target_among_features": "Not to be trusted: a feature is a copy of the target",
     "no_signal": "Not clearly better than guessing: it may have fitted only noise",
     "replicates": "Not to be trusted yet: near-identical samples may flatter it",
+    "confounded": "Not to be trusted yet: the batch predicts the target",
 }
 
 

@@ -40,6 +40,12 @@ class OrthogonalView:
     """n x A, the predictive component first."""
     loadings: Annotated[Floats, Axes("p A")]
     """p x A, the predictive component first."""
+    explained_variance: Annotated[Floats, Axes("A")]
+    """The fraction of the scaled features' variance in each component."""
+    covariances: Annotated[Floats, Axes("p")]
+    """Of each scaled feature with the predictive score: the x axis of an S-plot."""
+    correlations: Annotated[Floats, Axes("p")]
+    """Of each feature with the predictive score: p(corr), the y axis of an S-plot."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,6 +124,8 @@ class Samples:
     """Q while held out: the figure to set against the limit."""
     limits: Limits | None
     """Null where the model was not validated."""
+    batches: list[str | None] | None = None
+    """The batch sent."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,3 +148,15 @@ class Features:
     """p x K, after `preprocess`."""
     p_adjusted: PerFeature
     """One-way ANOVA p-value between the classes, adjusted by Benjamini and Hochberg."""
+    p_value: PerFeature = None
+    """The same p-value before it is adjusted."""
+    positive_class: Label | None = None
+    """Of two classes, the one that `fold_change` and `auc` set against the other."""
+    fold_change: PerFeature = None
+    """Mean amount in the positive class over that in the other; after `log`, geometric means."""
+    auc: PerFeature = None
+    """Of the feature alone, in the training samples; under 0.5 if lower in the positive class."""
+    labels: list[str | None] | None = None
+    """What `variables` calls each feature."""
+    notes: dict[str, list[str | None]] | None = None
+    """The other columns of `variables`, by their headings."""

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from plserve_models.data.dataset import Dataset
+from plserve_models.data.dataset import Dataset, Numbered
+from plserve_models.data.variables import Variables
 from plserve_models.engines import ENGINES
 from plserve_models.engines.base import Engine
 from plserve_models.errors import CannotSplit
@@ -36,7 +37,7 @@ from plserve_models.results.verdict import NO_VALIDATION, NOT_VALIDATED, judged
 from plserve_models.training import advice, automatic, sample_selection
 from plserve_models.training.diagnosis import Diagnosis, diagnose, fit_uncertainty
 from plserve_models.training.fitting import FittedPipeline, fit_pipeline, nested_predictions
-from plserve_models.training.recording import feature_record_of, observations_of
+from plserve_models.training.recording import feature_record_of, observations_of, procedure_of
 from plserve_models.training.sample_selection import SampleSelection
 from plserve_models.validation.folds import NESTED_FOLDS, Folds, outer_folds, split
 from plserve_models.validation.metrics import measure
@@ -53,6 +54,11 @@ def train(data: Dataset, options: TrainOptions, work: Work = Work()) -> Model:  
     with computing():
         selection = sample_selection.select_samples(data, options)
         folds, notices = plan_folds(selection, options)
+        variables = None
+        if data.variables is not None:
+            names = data.feature_names or Numbered(data.X.shape[1])
+            variables, unlisted = Variables.of(data.variables, names)
+            notices = [*notices, *unlisted]
         main, nesting, shuffling = _divide_progress(work, options, folds)
         model = _fit(
             data, replace(selection, notices=selection.notices + notices), folds, options, main
@@ -65,7 +71,12 @@ def train(data: Dataset, options: TrainOptions, work: Work = Work()) -> Model:  
             if options.permutations:
                 model = _with_permutations(model, selection.training_set, folds, options, shuffling)
         work.check(1)
-        return replace(model, summary=judged(model.summary))
+        return replace(
+            model,
+            summary=judged(model.summary),
+            variables=variables,
+            procedure=procedure_of(selection.training_set, options),
+        )
 
 
 def plan_folds(

@@ -1,16 +1,30 @@
 """Make the records that a model keeps of its training samples and features."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from plserve_models.data.targets import Targets
-from plserve_models.model.training_record import FeatureRecord, Observations
+from plserve_models.model.inspection import ranking
+from plserve_models.model.training_record import Boxes, FeatureRecord, Observations, Procedure
 from plserve_models.numerics.arrays import Floats
+from plserve_models.options import TrainOptions
 from plserve_models.preprocessing.gaps import Impute
 from plserve_models.training.fitting import FittedPipeline
 from plserve_models.training.sample_selection import SampleSelection
-from plserve_models.training.univariate import anova, benjamini_hochberg, means_by
+from plserve_models.training.univariate import (
+    anova,
+    aucs,
+    benjamini_hochberg,
+    fold_changes,
+    means_by,
+    quartiles_by,
+    without_replicates,
+)
+from plserve_models.validation.training_set import TrainingSet
 
 _MOST_UNSUPERVISED_LABELS = 50
+_MOST_BOXED = 6
 
 
 def observations_of(selection: SampleSelection, sample_ids: list[str] | None) -> Observations:
@@ -38,6 +52,7 @@ def observations_of(selection: SampleSelection, sample_ids: list[str] | None) ->
         labels=labels,
         label_codes=codes,
         values=values,
+        batches=selection.batches,
     )
 
 
@@ -51,14 +66,40 @@ def feature_record_of(
     # With no pending step, `impute` had nothing to fill, so X needs no search for gaps.
     if training_set.chain.pending and fill.has_gaps(X):
         missing = fill.gaps(X)[selection.fitted].mean(axis=0)[chain.columns]
-    means, p_values = None, None
-    if training_set.targets.codes is not None:
-        means = means_by(training_set.targets.codes, chain.X).T
-        raw = anova(chain.X, training_set.targets.codes, training_set.groups)
-        p_values = benjamini_hochberg(np.where(pipeline.scaling.multiplier > 0, raw, np.nan))
-    return FeatureRecord(
+    record = FeatureRecord(
         missing_fraction=missing,
         coefficient_se=None if coefficient_se is None else coefficient_se[chain.columns],
-        class_means=means,
-        p_adjusted=p_values,
+    )
+    return (
+        record if training_set.targets.codes is None else _by_class(record, training_set, pipeline)
+    )
+
+
+def _by_class(
+    record: FeatureRecord, training_set: TrainingSet, pipeline: FittedPipeline
+) -> FeatureRecord:
+    """Add how each feature differs between the classes, after the user's own steps."""
+    chain = training_set.prepared() if pipeline.search else pipeline.chain
+    codes, groups, result = training_set.targets.codes, training_set.groups, pipeline.result
+    assert codes is not None
+    means = means_by(codes, chain.X)
+    X, classes, units = without_replicates(chain.X, codes, groups)
+    p_value = np.where(pipeline.scaling.multiplier > 0, anova(X, classes, units), np.nan)
+    record = replace(
+        record, class_means=means.T, p_value=p_value, p_adjusted=benjamini_hochberg(p_value)
+    )
+    if len(means) == 2:
+        ratios = fold_changes(X, classes, chain.level)
+        logarithmic = chain.level.kind == "logs"
+        record = replace(record, fold_change=ratios, auc=aucs(X, classes), logarithmic=logarithmic)
+    subspace = result.subspace and result.subspace.first(result.n_components or 1)
+    top = ranking(result.fit, subspace, record)[:_MOST_BOXED]
+    return replace(record, boxes=Boxes(top, quartiles_by(classes, X[:, top])))
+
+
+def procedure_of(training_set: TrainingSet, options: TrainOptions) -> Procedure:
+    return Procedure(
+        chosen=[name for name, value in options if value == "auto" and name != "engine"],
+        given_folds=options.cv is not None and isinstance(options.cv.folds, list),
+        weighted=bool(np.ptp(training_set.sample_weight)),
     )

@@ -13,6 +13,7 @@ from plserve_models.numerics.arrays import Booleans, Integers, codes_of, picked
 from plserve_models.options import Label, TargetOptions, TrainOptions
 from plserve_models.preprocessing import pipeline
 from plserve_models.results import Notice
+from plserve_models.training.confounding import on_batches
 from plserve_models.validation.training_set import TrainingSet
 
 _FITTED, _EXCLUDED, _UNLABELLED = range(len(ROLES))
@@ -29,6 +30,8 @@ class SampleSelection:
     exclude_labels: list[Label]
     """The labels that the options exclude, and those of QC, pooled and blank samples."""
     target_names: list[str] | None
+    batches: list[str | None] | None
+    """For each sample sent."""
     notices: list[Notice]
 
     @property
@@ -90,14 +93,26 @@ def select_samples(data: Dataset, options: TrainOptions) -> SampleSelection:
         balanced=balanced,
         groups=groups,
     )
+    batches = None
+    if data.batches is not None:
+        batches = [None if batch is None else _batch_name(batch) for batch in data.batches]
+        group_notices += on_batches(training_set, picked(batches, rows))
     return SampleSelection(
         training_set=training_set,
         roles=roles,
         observed=observed,
         exclude_labels=exclude_labels,
         target_names=target_names,
+        batches=batches,
         notices=[*data.warnings, *notices, *gap_notices, *group_notices],
     )
+
+
+def _batch_name(batch: Label) -> str | None:
+    """Batch 1 and batch 1.0 are the same, and NaN or empty text is no batch."""
+    if isinstance(batch, float):
+        return None if np.isnan(batch) else str(batch).removesuffix(".0")
+    return str(batch).strip() or None
 
 
 def _controls(data: Dataset, ids: Sequence[str], options: TrainOptions) -> list[Label]:

@@ -5,13 +5,81 @@ from scipy.sparse import csr_array
 from scipy.special import fdtrc
 
 from plserve_models.numerics.arrays import Floats, Integers, divide
+from plserve_models.numerics.compiled import compiled
 from plserve_models.preprocessing.scaling import weighted_sums
+from plserve_models.preprocessing.step import Level
+
+_CELLS_AT_ONCE = 2**20
 
 
 def means_by(codes: Integers, X: Floats) -> Floats:
     """The mean row of X for each code from 0."""
     shares = 1 / np.bincount(codes)[codes]
     return np.asarray(csr_array((shares, (codes, np.arange(len(X))))) @ X)
+
+
+def quartiles_by(codes: Integers, X: Floats) -> Floats:
+    """p x K x 5: each column's least value, quartiles and greatest value, for each code."""
+    levels = np.linspace(0, 1, 5)
+    found = [np.quantile(X[codes == code], levels, axis=0) for code in range(codes.max() + 1)]
+    return np.ascontiguousarray(np.transpose(found, (2, 0, 1)))
+
+
+def without_replicates(
+    X: Floats, codes: Integers, groups: Integers
+) -> tuple[Floats, Integers, Integers]:
+    """Average the rows that share a group and a class. Gives rows, classes and groups."""
+    if groups.max() + 1 == len(X):
+        return X, codes, groups
+    count = int(codes.max()) + 1
+    cells, cell_of = np.unique(groups * count + codes, return_inverse=True)
+    return means_by(cell_of, X), cells % count, cells // count
+
+
+def fold_changes(X: Floats, codes: Integers, level: Level) -> Floats | None:
+    """Each column's mean amount in class 1 over that in class 0; of logs, the geometric mean.
+
+    NaN for a column that is no amount or is absent from a class; None if no column is an amount.
+    """
+    if level.kind == "contrasts":
+        return None
+    means = means_by(codes, X)
+    with np.errstate(all="ignore"):
+        if level.proportional:
+            usable = X.min(axis=0) >= 0
+        else:
+            means = level.base**means - level.offset
+            usable = (means > 1e-12 * level.offset).all(axis=0)
+        ratios = means[1] / means[0]
+        return np.where(usable & np.isfinite(np.log(ratios)), ratios, np.nan)
+
+
+def aucs(X: Floats, codes: Integers) -> Floats:
+    """Each column's AUC for class 1 against class 0: Mann and Whitney's U over the pairs."""
+    step, wins = max(8, _CELLS_AT_ONCE // len(X)), []
+    sides = [np.flatnonzero(codes == code) for code in (0, 1)]
+    for start in range(0, X.shape[1], step):
+        low, high = (np.ascontiguousarray(X[rows, start : start + step].T) for rows in sides)
+        low.sort()
+        high.sort()
+        wins.append(_wins(low, high))
+    return np.asarray(np.concatenate(wins) / (len(sides[0]) * len(sides[1])))
+
+
+@compiled
+def _wins(low: Floats, high: Floats) -> Floats:
+    """For each pair of sorted rows, the pairs in which `high` is greater. A tie counts half."""
+    wins = np.zeros(len(low))
+    for j in range(len(low)):
+        below = up_to = 0
+        for value in high[j]:
+            while below < low.shape[1] and low[j, below] < value:
+                below += 1
+            up_to = max(up_to, below)
+            while up_to < low.shape[1] and low[j, up_to] == value:
+                up_to += 1
+            wins[j] += (below + up_to) / 2
+    return wins
 
 
 def anova(X: Floats, codes: Integers, groups: Integers) -> Floats:
@@ -23,9 +91,7 @@ def anova(X: Floats, codes: Integers, groups: Integers) -> Floats:
     test weighted by its share of the variation in class.
     """
     count, n_groups = int(codes.max()) + 1, int(groups.max()) + 1
-    if n_groups < len(X):
-        cells, cell_of = np.unique(groups * count + codes, return_inverse=True)
-        X, (groups, codes) = means_by(cell_of, X), np.divmod(cells, count)
+    X, codes, groups = without_replicates(X, codes, groups)
     classes = np.eye(count)[codes]
     if n_groups == len(X):
         return _f_test(X, classes, len(X) - 1)[0]

@@ -8,6 +8,7 @@ from plserve_models.results import Components, Evaluation, Notice
 # A training warning that is not listed here keeps only its code, so that a new one cannot leak.
 _NAMES_NO_SAMPLE = {
     "best_is_largest",
+    "confounded",
     "constant_features",
     "features_dropped",
     "fewer_folds",
@@ -22,6 +23,7 @@ _NAMES_NO_SAMPLE = {
     "squared_hinge",
     "target_among_features",
     "unbalanced_classes",
+    "variables_not_listed",
 }
 _WITHHELD = "This warning can name training samples, so its text needs a key with the role `read`."
 _OVERLAP_NOT_CHECKED = Notice(

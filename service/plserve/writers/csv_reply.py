@@ -38,6 +38,16 @@ def to_csv(
     if isinstance(result, Prediction):
         columns.append(("reasons", _reasons(result)))
         columns.append(("recorded", [label_text(recorded)] * len(rows)))
+    elif isinstance(result, Samples):
+        columns.append(("batch", result.batches))
+    elif isinstance(result, Features):
+        columns += [
+            ("label", result.labels),
+            ("p_value", result.p_value),
+            ("fold_change", result.fold_change),
+            ("auc", result.auc),
+            *((f"note_{title}", notes) for title, notes in (result.notes or {}).items()),
+        ]
     return _write(columns)
 
 

@@ -91,7 +91,16 @@ class PlsFit(Fit):
         lengths = triangle.diagonal().copy()
         lengths[0] = np.copysign(turn[:, 0] @ along_weights[:, 0], lengths[0])
         loadings = (subspace.loadings.T * deviations) @ turn * divide(lengths, lengths**2)
-        return OrthogonalView((scores / deviations) @ turn * lengths, loadings)
+        covariances = loadings[:, 0] * lengths[0] ** 2
+        return OrthogonalView(
+            scores=(scores / deviations) @ turn * lengths,
+            loadings=loadings,
+            explained_variance=divide(
+                ((loadings * lengths) ** 2).sum(axis=0), self.feature_variance.sum()
+            ),
+            covariances=covariances,
+            correlations=divide(covariances, np.sqrt(self.feature_variance) * abs(lengths[0])),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

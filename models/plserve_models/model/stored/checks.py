@@ -60,6 +60,11 @@ def check_parts_agree(model: Model, lengths: dict[str, int]) -> None:
         == (predictor.blend is None)
         == (summary.members is None)
         == (summary.recipe is None),
+        "`boxes` must hold five values of features": model.features.boxes is None
+        or (
+            lengths["quartiles"] == 5
+            and np.isin(model.features.boxes.columns, np.arange(lengths["p"])).all()
+        ),
         "`constants` must point into the features": predictor.constants is None
         or np.isin(predictor.constants.columns, np.arange(lengths["p"])).all(),
     }

@@ -19,11 +19,23 @@ def _steps_along_columns(plain: Plain) -> Plain:
     return {"predictor": predictor | {"stages": [stage | no_axis for stage in predictor["stages"]]}}
 
 
+def _without_study_notes(plain: Plain) -> Plain:
+    """Format 1 kept no batches or labels, and of each feature only its means and adjusted p."""
+    unknown = dict.fromkeys(["p_value", "fold_change", "auc", "boxes"])
+    return {
+        "observations": plain["observations"] | {"batches": None},
+        "features": plain["features"] | unknown | {"logarithmic": False},
+        "variables": None,
+        "procedure": None,
+    }
+
+
 _UPGRADES: Sequence[Sequence[Change]] = [
     # From format 1 to 2.
     [
         _steps_along_columns,
         add_sample_checks,
+        _without_study_notes,
         lambda _plain: {"declared_axis": None},
         lambda plain: {"predictor": plain["predictor"] | {"blend": None}},
         lambda plain: {"summary": upgraded_summary(plain["summary"])},
