@@ -185,7 +185,7 @@ def quantities(observed: Observed) -> Floats:
 def class_codes(observed: Observed, rows: Booleans, classes: Sequence[Label]) -> Integers:
     """Code the labels of a test set by a model's classes."""
     present, codes = _labels(observed, rows)
-    places = [_place_among(label, classes) for label in present]
+    places = [place_among(label, classes) for label in present]
     if unknown := [label for label, place in zip(present, places, strict=True) if place is None]:
         _refuse(
             f"`y` holds {listed(unknown)}, but the model's classes are {listed(classes)}. Correct "
@@ -255,7 +255,7 @@ def _ordered_classes(present: list[Label], wanted: list[Label] | None) -> list[L
                 "ambiguous_labels",
             )
         return sorted(present, key=lambda label: label)
-    places = [_place_among(label, present) for label in wanted]
+    places = [place_among(label, present) for label in wanted]
     for label, place in zip(wanted, places, strict=True):
         if place is None:
             _refuse(
@@ -274,7 +274,7 @@ def _ordered_classes(present: list[Label], wanted: list[Label] | None) -> list[L
     return [present[place] for place in places if place is not None]
 
 
-def _place_among(label: Label, labels: Sequence[Label]) -> int | None:
+def place_among(label: Label, labels: Sequence[Label]) -> int | None:
     """The index of `label`. Tables lose a label's type and case, so a unique loose match counts."""
     if label in labels:
         return labels.index(label)

@@ -62,8 +62,8 @@ def samples(model: Model, rows: Integers | slice = slice(None)) -> Samples:
         sample_ids=sample_ids(model, rows),
         roles=picked(ROLES, observations.roles[rows]),
         observed_labels=observed_labels,
-        fitted_labels=_labels(model, values),
-        held_out_labels=_labels(model, held_out_values),
+        fitted_labels=_labels(model, values, model.cut),
+        held_out_labels=_labels(model, held_out_values, held_out and _take(held_out.cuts, rows)),
         observed=_take(observations.values, rows),
         fitted=values,
         held_out=held_out_values,
@@ -167,10 +167,12 @@ def sample_ids(model: Model, rows: Integers | slice = slice(None)) -> list[str]:
     return picked(ids, places) if ids else list(map(str, (places + 1).tolist()))
 
 
-def _labels(model: Model, values: Floats | None) -> list[Label | None] | None:
+def _labels(
+    model: Model, values: Floats | None, cut: Floats | float | None
+) -> list[Label | None] | None:
     if values is None or model.summary.classes is None:
         return None
-    return labels_of(class_scores(values, model.estimates), model.summary.classes)
+    return labels_of(class_scores(values, model.estimates, cut), model.summary.classes)
 
 
 def _take(values: Floats | None, rows: Any) -> Floats | None:

@@ -1,6 +1,6 @@
 """A trained model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Generic
 
@@ -21,6 +21,7 @@ from plserve_models.model.training_record import (
 from plserve_models.numerics.arrays import Axes, Floats, Integers, divide, picked
 from plserve_models.options import gives_estimates
 from plserve_models.results import Limits, Notice, PrincipalComponents, Summary
+from plserve_models.validation.metrics import class_scores
 from plserve_models.validation.uncertainty import Uncertainty
 
 _FEWEST_WAVELENGTHS = 50
@@ -96,8 +97,20 @@ class Model(Generic[EngineFit]):
     def estimates(self) -> bool:
         return gives_estimates(self.summary.engine)
 
+    @cached_property
+    def cut(self) -> float | None:
+        """The value that parts two classes, if a threshold has moved it."""
+        return self.summary.threshold.value if self.summary.threshold else None
+
+    def class_scores(self, values: Floats) -> Floats:
+        """n x K scores, the largest of which names the label that the model gives."""
+        return class_scores(values, self.estimates, self.cut)
+
     def inputs(self, data: Dataset) -> tuple[Floats, list[Notice]]:
         """New samples with the features of training, and the warnings on how they were matched."""
+        panel = self.summary.panel
+        if panel and data.feature_names is None and data.X.shape[1] == panel.n_columns:
+            data = replace(data, X=data.X[:, panel.columns])
         return match_columns(data, self.feature_names, self.summary.n_features, self.declared_axis)
 
     def in_original_units(self) -> tuple[Floats | None, Floats | None]:

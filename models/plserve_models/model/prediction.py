@@ -1,6 +1,7 @@
 """Predict new samples, with a verdict on each, and evaluate a model on a test set."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -11,9 +12,10 @@ from plserve_models.data.targets import Targets
 from plserve_models.errors import UnusableInput
 from plserve_models.model.model import Model
 from plserve_models.model.screening import flagged_notices, screen
-from plserve_models.numerics.arrays import Booleans, Floats, picked
+from plserve_models.numerics.arrays import Booleans, Floats, codes_of, picked
 from plserve_models.options import Label
-from plserve_models.results import Evaluation, Prediction, Status, StatusCounts
+from plserve_models.results import Evaluation, Metrics, Prediction, Status, StatusCounts
+from plserve_models.validation.intervals import class_intervals
 from plserve_models.validation.metrics import class_scores, measure
 
 
@@ -26,7 +28,9 @@ def predict(model: Model, data: Dataset) -> Prediction:
     labels, probabilities, lower, upper = None, None, None, None
     if values is not None and summary.classes is not None:
         scores = class_scores(values, model.estimates)
-        labels = labels_of(scores, summary.classes)
+        labels = labels_of(
+            scores if model.cut is None else model.class_scores(values), summary.classes
+        )
         probabilities = uncertainty and uncertainty.probabilities(scores)
     elif values is not None and uncertainty:
         lower, upper = uncertainty.intervals(values, distances.t2)
@@ -81,14 +85,35 @@ def evaluate(model: Model, data: Dataset) -> Evaluation:
     residuals = np.full(applied.values.shape, np.nan)
     residuals[used] = values - targets.Y
     return Evaluation(
-        metrics=measure(targets, values, model.estimates),
-        misclassified=misclassified(targets, values[None], model.estimates, picked(ids, used)),
+        metrics=_test_metrics(model, data, used, targets, values),
+        misclassified=misclassified(
+            targets, values[None], model.estimates, picked(ids, used), model.cut
+        ),
         sample_ids=ids,
         residuals=residuals if model.estimates else None,
         n_rejected=int(applied.rejected.sum()),
         status_counts=StatusCounts(*map(screened.status.count, get_args(Status))),
         warnings=notices,
     )
+
+
+def _test_metrics(
+    model: Model, data: Dataset, used: Booleans, targets: Targets, values: Floats
+) -> Metrics:
+    """The metrics of the `used` rows. Rows with one group, or else one ID, are not independent."""
+    metrics = measure(targets, values, model.estimates, model.cut)
+    if targets.codes is None or targets.classes is None:
+        return metrics
+    units = data.sample_ids if data.groups is None else data.groups
+    positive = model.summary.positive_class
+    intervals = class_intervals(
+        targets.codes,
+        class_scores(values[None], model.estimates),
+        model.class_scores(values[None]).argmax(axis=-1),
+        np.arange(len(values)) if units is None else codes_of(picked(units, used)),
+        1 if positive is None else targets.classes.index(positive),
+    )
+    return replace(metrics, intervals=intervals)
 
 
 def scorable(known: Booleans, rejected: Booleans) -> Booleans:
@@ -102,10 +127,10 @@ def scorable(known: Booleans, rejected: Booleans) -> Booleans:
 
 
 def misclassified(
-    targets: Targets, values: Floats, estimates: bool, ids: Sequence[str]
+    targets: Targets, values: Floats, estimates: bool, ids: Sequence[str], cut: float | None = None
 ) -> list[str] | None:
     """The samples that repeats x n x m values get wrong in at least half of the repeats."""
     if targets.codes is None:
         return None
-    wrong = class_scores(values, estimates).argmax(axis=-1) != targets.codes
+    wrong = class_scores(values, estimates, cut).argmax(axis=-1) != targets.codes
     return picked(ids, wrong.mean(axis=0) >= 0.5)

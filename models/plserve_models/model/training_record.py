@@ -51,6 +51,8 @@ class SampleResults:
     """The scores in the model's components, followed by spare ones for plots."""
     t2: Annotated[Floats, Axes("n", gaps=True)]
     q: PerSample
+    cuts: PerSample = None
+    """Under a threshold, the cut-off that was chosen while each sample was held out."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ from pydantic import (
     GetCoreSchemaHandler,
     GetPydanticSchema,
     ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 from pydantic_core import CoreSchema
@@ -32,6 +34,7 @@ Auto: TypeAlias = Literal["auto"]
 Count: TypeAlias = Annotated[int, Field(ge=1, le=1_000_000_000)]
 ComponentCount: TypeAlias = Annotated[int, Field(ge=1, le=10_000)]
 Positive: TypeAlias = Annotated[float, Field(gt=0, le=1e100)]
+Share: TypeAlias = Annotated[float, Field(ge=1e-6, le=1 - 1e-6)]
 
 _ENGINE = "The kind of model."
 _SCALE = "Scaling of each feature: by its standard deviation, by the root of that, or only centred."
@@ -132,6 +135,31 @@ class TargetOptions(Options):
     )
 
 
+class SensitivityAim(Options):
+    """A threshold that finds this share of the positive class."""
+
+    sensitivity: Share = Field(description="The share to reach on new samples, on average.")
+
+
+class SpecificityAim(Options):
+    """A threshold that clears this share of the other class."""
+
+    specificity: Share = Field(description="The share to reach on new samples, on average.")
+
+
+ThresholdRule: TypeAlias = Share | Literal["youden"] | SensitivityAim | SpecificityAim
+
+
+def _one_message(value: Any, check: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return check(value)
+    except ValidationError:
+        raise ValueError(
+            'should be a probability, "youden", {"sensitivity": 0.95} or {"specificity": 0.95}, '
+            "with any number between 0 and 1"
+        ) from None
+
+
 class CommonOptions(DataOptions):
     """Options of every engine."""
 
@@ -163,6 +191,28 @@ class SupervisedOptions(CommonOptions, TargetOptions):
     confidence: float = Field(
         default=0.95, gt=0, lt=1, description="Coverage of prediction intervals."
     )
+    panel: Auto | Annotated[int, Field(ge=1, le=1000)] | None = Field(
+        default=None,
+        description='Choose this many features, anew in every fold, or "auto" for up to 30. The '
+        "model then takes those columns alone.",
+    )
+    positive_class: Label | None = Field(
+        default=None,
+        description="Of two classes, the one to find. By default the second, unless its label "
+        'marks a control, such as "healthy".',
+    )
+    threshold: Annotated[ThresholdRule | None, WrapValidator(_one_message)] = Field(
+        default=None,
+        description="The cut-off for the positive class: a probability, or one chosen on held-out "
+        'samples by "youden", {"sensitivity": 0.95} or {"specificity": 0.95}.',
+    )
+
+    @property
+    def outer_cv(self) -> CrossValidation | None:
+        if self.cv is None or self.cv.folds != "auto" or self.panel is None:
+            return self.cv
+        # Leaving out one sample seldom changes a panel, and would make its choice look stable.
+        return self.cv.model_copy(update={"folds": 10})
 
     @property
     def searches(self) -> bool:
@@ -182,7 +232,33 @@ class SupervisedOptions(CommonOptions, TargetOptions):
                 code="invalid_option",
                 field="cv",
             )
+        if self.cv is None and self.threshold is not None:
+            raise UnusableInput(
+                "A `threshold` is set from held-out values, but `cv` is null. Remove one of them.",
+                code="invalid_option",
+                field="cv",
+            )
+        if self.panel is not None:
+            self._check_panel()
         return self
+
+    def _check_panel(self) -> None:
+        for name in ("keep", "initial"):
+            if getattr(self, name, None) is not None:
+                raise UnusableInput(
+                    f"`{name}` refers to all features, so it cannot go with `panel`. Remove it.",
+                    code="invalid_option",
+                    field=name,
+                )
+        for step in self.preprocess:
+            if not step.per_feature:
+                raise UnusableInput(
+                    f"The `{step.step}` step needs the whole row, but a panel model gets only its "
+                    "own few columns. Remove the step, or apply it before you send the training "
+                    "data and all new samples.",
+                    code="invalid_option",
+                    field="preprocess",
+                )
 
 
 class PlsOptions(SupervisedOptions):

@@ -69,6 +69,8 @@ def _checked(entry: dict[str, Any], shared: dict[str, Any]) -> tuple[str, Predic
         raise _invalid(f"the `{fields['engine']}` engine predicts nothing and cannot be compared.")
     candidate = train_options(shared | fields)
     assert isinstance(candidate, PredictorOptions)
+    if candidate.threshold is not None:
+        raise _invalid("candidates are compared without a `threshold`. Remove it there.")
     # A model's own `options` may be pasted in, so these are refused only where they would differ.
     plain = PlsOptions(**shared)
     differing = [
@@ -92,6 +94,8 @@ def _predicts(entry: dict[str, Any]) -> str | None:
 
 
 def _name(options: PredictorOptions) -> str:
+    if options.panel is not None:
+        return f"{_name(options.model_copy(update={'panel': None}))}, panel {options.panel}"
     if options.engine == "svm":
         return f"svm {options.kernel}" + (f" {options.degree}" if options.kernel == "poly" else "")
     return "sparse pls" if options.engine == "pls" and options.keep else options.engine

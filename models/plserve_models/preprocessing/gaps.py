@@ -16,6 +16,7 @@ class Impute(Step):
     """Fill missing values from each feature's training values."""
 
     scope: ClassVar[Scope] = "several_rows"
+    per_feature = True
 
     step: Literal["impute"] = Field(description="The step's name.")
     by: Literal["mean", "median", "half_min"] = Field(

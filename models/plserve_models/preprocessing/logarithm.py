@@ -16,6 +16,7 @@ class Log(Step):
     """Take the logarithm of every value."""
 
     scope: ClassVar[Scope] = "one_row"
+    per_feature = True
 
     step: Literal["log"] = Field(description="The step's name.")
     base: float = Field(default=10.0, gt=1, description="Base of the logarithm.")

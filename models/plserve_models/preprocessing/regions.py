@@ -18,6 +18,7 @@ class Select(Step):
     """Keep or drop features, while callers go on sending all of them."""
 
     scope: ClassVar[Scope] = "one_row"
+    per_feature = True
 
     step: Literal["select"] = Field(description="The step's name.")
     keep: FeatureChoice | None = Field(

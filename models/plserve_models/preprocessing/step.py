@@ -117,6 +117,8 @@ class Step(Lenient):
 
     spectral: ClassVar[bool] = False
     """Whether it treats a row as one signal. It then gets only the spectrum, in axis order."""
+    per_feature: ClassVar[bool] = False
+    """Whether a feature's result needs no other feature. Only such steps can go with a panel."""
     passes: ClassVar[int] = 1
     """Roughly how long it takes, in plain passes over X."""
 

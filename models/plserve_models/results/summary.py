@@ -56,7 +56,7 @@ class Validation:
     chosen: ChosenCounts | None = None
     """The count that each rule picks."""
     least_p_value: float | None = None
-    """The least p-value that shuffling so few samples or groups can give; null if under 0.001."""
+    """The least p-value that shuffles can give, where too few groups keep it above 0.05."""
     suspect_samples: list[str]
     """Up to 20 samples whose held-out prediction strongly contradicts them, worst first."""
 
@@ -131,6 +131,10 @@ class Panel:
     """Features that the panel was chosen from."""
     alternatives: dict[str, float]
     """Up to 20 other features that folds chose, each with its share of the folds."""
+    columns: list[int]
+    """Where `features` stood among the features sent to training, counted from 0."""
+    n_columns: int
+    """Features sent to training. New rows without names may have these, or only the panel's."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -30,7 +30,7 @@ class Prediction:
     warnings: list[Notice]
     """What to know about this call."""
     labels: list[Label | None] | None
-    """The most probable class of each sample."""
+    """The most probable class of each sample, or the one that the model's `threshold` gives."""
     probabilities: Annotated[Floats | None, Axes("n K", gaps=True, optional=True)]
     """n x K, calibrated on held-out samples."""
     values: SampleValues

@@ -16,17 +16,19 @@ NO_VALIDATION = Notice(
     "and samples are not checked against it.",
 )
 
-_SIGNIFICANCE = 0.05
+SIGNIFICANCE = 0.05
 _USEFUL_Q2 = 0.5
 _USEFUL_SENSITIVITY = 0.5
 _Z_95 = 1.959964
 # So few groups have at most 20 distinct shuffles, if mirror images count once.
 _TOO_FEW_FOR_CLASSES, _TOO_FEW_FOR_QUANTITIES = 6, 4
 _CONVINCING_ACCURACY = 0.8
+_TOO_FEW = "Too few independent samples to rule out chance"
 # Warnings that undermine the figures themselves, and the headline that each calls for.
 _DOUBTS = {
     "target_among_features": "Not to be trusted: a feature is a copy of the target",
     "no_signal": "Not clearly better than guessing: it may have fitted only noise",
+    "picked_features": "Not to be trusted yet: its features may have been picked on these samples",
     "replicates": "Not to be trusted yet: near-identical samples may flatter it",
     "confounded": "Not to be trusted yet: the batch predicts the target",
 }
@@ -34,7 +36,7 @@ _DOUBTS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Accuracy:
-    """A classifier's held-out accuracy (balanced under `class_weight`) and its baseline."""
+    """A classifier's held-out accuracy and its baseline, balanced if classes are reweighted."""
 
     balanced: bool
     value: float
@@ -51,7 +53,7 @@ class Accuracy:
         assert summary.classes is not None and metrics.confusion is not None
         shares = metrics.confusion.sum(axis=1) / metrics.confusion.sum()
         n: float = independent_samples(summary)
-        balanced = summary.options.get("class_weight") is not None
+        balanced = summary.options.get("class_weight") is not None or summary.threshold is not None
         if balanced:
             value, guess, baseline = metrics.balanced_accuracy, "guessing", 1 / len(shares)
             # A mean over the classes is as uncertain as a share of this many samples.
@@ -80,7 +82,11 @@ class _Performance:
 
 def judged(summary: Summary) -> Summary:
     """The summary with the verdict that its other fields call for."""
-    return replace(summary, verdict=_verdict(summary))
+    verdict, warnings = _verdict(summary), summary.warnings
+    if verdict.headline == _TOO_FEW or _least_p_value(summary):
+        message = _too_few_message(summary)
+        warnings = [replace(w, message=message) if w.code == "no_signal" else w for w in warnings]
+    return replace(summary, verdict=verdict, warnings=warnings)
 
 
 def sternest_metrics(summary: Summary) -> Metrics | None:
@@ -95,12 +101,12 @@ def independent_samples(summary: Summary) -> int:
 
 
 def beats_chance(test: PermutationTest) -> bool:
-    return test.p_value <= _SIGNIFICANCE
+    return test.p_value <= SIGNIFICANCE
 
 
 def could_beat_chance(test: PermutationTest) -> bool:
     """Whether there were enough shuffles for any model to pass."""
-    return 1 / (test.n + 1) <= _SIGNIFICANCE
+    return 1 / (test.n + 1) <= SIGNIFICANCE
 
 
 def wilson_interval(share: float, n: float) -> tuple[float, float]:
@@ -121,7 +127,9 @@ def _verdict(summary: Summary) -> Verdict:
     codes, test = {notice.code for notice in summary.warnings}, summary.permutation
     copied, no_signal = "target_among_features" in codes, "no_signal" in codes
     if no_signal and result.lacks_only_samples and not copied:
-        return Verdict("doubtful", "Too few independent samples to rule out chance")
+        return Verdict("doubtful", _TOO_FEW)
+    if no_signal and _least_p_value(summary) and not copied:
+        return Verdict("useless", result.failure or _TOO_FEW)
     tested = test is not None and could_beat_chance(test)
     failed = "No better than chance" if test and tested and not beats_chance(test) else None
     warned = (headline for code, headline in _DOUBTS.items() if code in codes)
@@ -131,6 +139,23 @@ def _verdict(summary: Summary) -> Verdict:
         return Verdict("good", "Better than chance on held-out samples")
     headline = "Better than guessing on held-out samples, but not tested against chance"
     return Verdict("good", headline)
+
+
+def _least_p_value(summary: Summary) -> float | None:
+    return summary.validation.least_p_value if summary.validation else None
+
+
+def _too_few_message(summary: Summary) -> str:
+    count = independent_samples(summary)
+    units = f"{count} {'groups' if count < summary.n_samples else 'samples'}"
+    finding = f"With only {units}, even a good result can come from chance."
+    if least := _least_p_value(summary):
+        stratified = summary.options["cv"]["folds"] != "loo"
+        finding = (
+            f"With only {units}{' in these folds' * stratified}, not even a perfect model could "
+            f"reach p = 0.05: the least p is {least:.2g}."
+        )
+    return f"{finding} They are too few to judge the model, so add more independent samples."
 
 
 def _of_classes(summary: Summary, metrics: Metrics) -> _Performance:
@@ -146,7 +171,7 @@ def _of_classes(summary: Summary, metrics: Metrics) -> _Performance:
     doubt = f"Weak: it misses most samples of {some(missed, 3)}" if missed else None
     if accuracy.lower <= accuracy.baseline:
         doubt = f"Not clearly more accurate than {accuracy.guess}"
-    few = independent_samples(summary) <= _TOO_FEW_FOR_CLASSES
+    few = bool(_least_p_value(summary)) or independent_samples(summary) <= _TOO_FEW_FOR_CLASSES
     # Where not even a faultless result is clear of luck, only more samples can help.
     lacks_only_samples = balanced == 1 or (few and balanced >= _CONVINCING_ACCURACY)
     return _Performance(failure, doubt, lacks_only_samples)

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from plserve_models.data.dataset import Dataset, Numbered
+from plserve_models.data.positive_class import positive_class
 from plserve_models.data.variables import Variables
 from plserve_models.engines import ENGINES
 from plserve_models.engines.base import Engine
+from plserve_models.engines.panel.sizes import null_q2
 from plserve_models.errors import CannotSplit
 from plserve_models.model.constant_features import ConstantFeatures
 from plserve_models.model.model import Model
@@ -33,12 +35,20 @@ from plserve_models.results import (
     PrincipalComponents,
     Summary,
 )
-from plserve_models.results.verdict import NO_VALIDATION, NOT_VALIDATED, judged
-from plserve_models.training import advice, automatic, sample_selection
+from plserve_models.results.verdict import (
+    NO_VALIDATION,
+    NOT_VALIDATED,
+    SIGNIFICANCE,
+    beats_chance,
+    judged,
+)
+from plserve_models.training import advice, automatic, panels, sample_selection
+from plserve_models.training.assessment import assess
 from plserve_models.training.diagnosis import Diagnosis, diagnose, fit_uncertainty
 from plserve_models.training.fitting import FittedPipeline, fit_pipeline, nested_predictions
 from plserve_models.training.recording import feature_record_of, observations_of, procedure_of
 from plserve_models.training.sample_selection import SampleSelection
+from plserve_models.validation.attainable import least_p_value
 from plserve_models.validation.folds import NESTED_FOLDS, Folds, outer_folds, split
 from plserve_models.validation.metrics import measure
 from plserve_models.validation.permutations import Shuffles
@@ -47,12 +57,18 @@ from plserve_models.validation.training_set import TrainingSet
 
 _TOY_ROWS = 10
 """With fewer rows than this, default folds that cannot be made are skipped with a warning."""
+_FEW_GROUPS = 20
+"""Up to this many, a panel keeps leave-one-out, since stratified folds allow too few shuffles."""
 
 
 def train(data: Dataset, options: TrainOptions, work: Work = Work()) -> Model:  # noqa: B008
     """Fit and validate one model. The same data and options always give the same model."""
     with computing():
         selection = sample_selection.select_samples(data, options)
+        if isinstance(options, PredictorOptions):
+            panels.check_size(selection.training_set, options)
+            positive = positive_class(selection.training_set.targets.classes, options)
+            options = options.model_copy(update={"positive_class": positive})
         folds, notices = plan_folds(selection, options)
         variables = None
         if data.variables is not None:
@@ -83,9 +99,13 @@ def plan_folds(
     selection: SampleSelection, options: TrainOptions
 ) -> tuple[Folds | None, list[Notice]]:
     """The folds that the options ask for; None where validation is skipped."""
-    needed = isinstance(options, SupervisedOptions) and (options.nested or options.permutations > 0)
+    needed = isinstance(options, SupervisedOptions) and (
+        options.nested or options.permutations > 0 or options.threshold is not None
+    )
     if (cv := options.outer_cv) is None:
         return None, [NO_VALIDATION]
+    if getattr(options, "panel", None) and selection.training_set.n_groups <= _FEW_GROUPS:
+        cv = cv if options.engine == "auto" else options.cv or cv
     try:
         return split(selection.training_set, cv, options.seed, selection.fitted)
     except CannotSplit:
@@ -154,16 +174,18 @@ def _fit(
     Z = _all_rows_scaled(data.X, selection.fitted, pipeline, predictor)
     fitted = _fitted_results(Z, predictor, shown)
     if predictor.blend is not None:
-        fitted = replace(fitted, values=predictor.apply(data.X).values)
+        blended = pipeline.values(data.X, judge_gaps=False)
+        fitted = replace(fitted, values=np.where(np.isnan(fitted.t2)[:, None], np.nan, blended))
     diagnosis = None
     if folds is not None:
         scores = fitted.scores[selection.fitted]
+        values = None if fitted.values is None else fitted.values[selection.fitted]
         diagnosis = diagnose(
-            training_set, folds, pipeline, predictor.subspace, scores, work.part(0.85, 1)
+            training_set, folds, pipeline, predictor.subspace, scores, values, work.part(0.85, 1)
         )
     Y = training_set.targets.Y
     regression = Y.size and training_set.targets.classes is None
-    return Model(
+    model = Model(
         summary=_summary(data, selection, folds, pipeline, fitted, diagnosis),
         feature_names=data.feature_names,
         declared_axis=data.declared_axis,
@@ -180,6 +202,7 @@ def _fit(
         ),
         permutation_draws=None,
     )
+    return panels.narrowed(model, data, pipeline.panel) if pipeline.panel else model
 
 
 def _all_rows_scaled(
@@ -198,6 +221,10 @@ def _with_nan_rows(values: Floats, rows: Booleans) -> Floats:
     padded = np.full((len(rows), *values.shape[1:]), np.nan)
     padded[rows] = values
     return padded
+
+
+def _for_all_rows(values: Floats | None, rows: Booleans) -> Floats | None:
+    return None if values is None else _with_nan_rows(values, rows)
 
 
 def _fitted_results(Z: Floats, predictor: Predictor, shown: Subspace) -> SampleResults:
@@ -221,6 +248,7 @@ def _held_out_results(diagnosis: Diagnosis, fitted: Booleans) -> SampleResults:
         scores=averaged(distances.scores),
         t2=averaged(distances.t2),
         q=None if diagnosis.uncertainty.limits.q is None else averaged(distances.q),
+        cuts=_for_all_rows(diagnosis.assessed and diagnosis.assessed.cuts, fitted),
     )
 
 
@@ -234,8 +262,10 @@ def _summary(
 ) -> Summary:
     training_set, result, options = selection.training_set, pipeline.result, pipeline.options
     estimates, metrics, explained = gives_estimates(options.engine), None, None
+    threshold = diagnosis.assessed.threshold if diagnosis and diagnosis.assessed else None
     if fitted.values is not None:
-        metrics = measure(training_set.targets, fitted.values[selection.fitted], estimates)
+        cut = threshold.value if threshold else None
+        metrics = measure(training_set.targets, fitted.values[selection.fitted], estimates, cut)
     if result.subspace is not None:
         if pipeline.search is None:
             options = options.model_copy(update={"n_components": result.n_components})
@@ -250,11 +280,16 @@ def _summary(
         blended = diagnosis.findings.values if pipeline.search else None
         notices += advice.on_validation(training_set, diagnosis.validation, blended)
         if data.groups is None:
-            notices += advice.on_replicates(training_set, pipeline.data)
+            notices += advice.on_replicates(training_set, None if pipeline.panel else pipeline.data)
         notices += diagnosis.notices
     best_metrics = diagnosis.validation.metrics if diagnosis else metrics
     notices += advice.on_balance(training_set, best_metrics, held_out=diagnosis is not None)
     n_groups = training_set.n_groups if training_set.n_groups < len(training_set) else None
+    validation = diagnosis and replace(diagnosis.validation, n_groups=n_groups)
+    if validation and folds and isinstance(options, SupervisedOptions):
+        given = options.cv is not None and isinstance(options.cv.folds, list)
+        least = least_p_value(training_set, folds, given=given)
+        validation = replace(validation, least_p_value=least if least > SIGNIFICANCE else None)
     return Summary(
         engine=options.engine,
         task=None if metrics is None else training_set.targets.task,
@@ -268,10 +303,12 @@ def _summary(
         warnings=notices,
         explained_variance=explained,
         training=Assessment(metrics),
-        validation=diagnosis and replace(diagnosis.validation, n_groups=n_groups),
+        validation=validation,
         nested=None,
         permutation=None,
         perceptron=result.convergence,
+        positive_class=getattr(options, "positive_class", None),
+        threshold=threshold,
         **automatic.summary_fields(pipeline, selection),
     )
 
@@ -289,19 +326,25 @@ def _with_nested(
             options = options.model_copy(update={"cv": inner})
         folds, work = outer_folds(training_set, folds, options.seed, given=given), work.in_turn()
     values = nested_predictions(training_set, folds, options, work)
-    metrics = measure(training_set.targets, values, model.estimates)
-    warnings = advice.after_nesting(
-        model.summary.warnings, training_set, metrics, values if model.estimates else None
-    )
+    assert model.held_out and model.uncertainty and model.fitted.values is not None
     # The folds that chose the winner flatter its intervals and probabilities too. Decision values
     # cannot be pooled in this way, since each outer fold's choice gives them another scale.
-    if options.searches and model.estimates:
-        assert model.held_out is not None and model.uncertainty is not None
+    uncertainty, threshold = model.uncertainty, model.summary.threshold
+    if pooled := options.searches and model.estimates:
         t2 = model.held_out.t2[selection.fitted]
-        uncertainty, _ = fit_uncertainty(training_set, values, t2, model.uncertainty, options)
-        model = replace(model, uncertainty=uncertainty)
-    summary = replace(model.summary, nested=Assessment(metrics), warnings=warnings)
-    return replace(model, summary=summary)
+        uncertainty, _ = fit_uncertainty(training_set, values, t2, uncertainty, options)
+    fitted = model.fitted.values[selection.fitted]
+    nested = assess(training_set, folds, values, fitted, options, uncertainty.sharpness)
+    warnings = advice.after_nesting(
+        model.summary.warnings, training_set, nested.metrics, values if model.estimates else None
+    )
+    summary = replace(
+        model.summary,
+        nested=Assessment(nested.metrics),
+        threshold=nested.threshold if pooled else threshold,
+        warnings=warnings,
+    )
+    return replace(model, summary=summary, uncertainty=uncertainty)
 
 
 def _with_permutations(
@@ -312,14 +355,19 @@ def _with_permutations(
     shuffles, folds = Shuffles.plan(
         training_set, folds, options.permutations, options.seed, given=given
     )
-    if isinstance(engine, Engine):
+    if options.panel is not None:
+        statistics = null_q2(training_set, folds, shuffles, options, work)
+    elif isinstance(engine, Engine):
         statistics = engine.null_statistics(training_set, folds, shuffles, options, work)
     else:
         statistics = automatic.null_q2(training_set, folds, shuffles, options, work)
     observed, draws = float(statistics[0]), statistics[1:]
     # The observed draw counts as one, so p is never 0 (Phipson and Smyth 2010).
     as_good = int(np.count_nonzero(draws >= observed - 1e-9))
-    test = PermutationTest(len(draws), engine.statistic, observed, (1 + as_good) / (1 + len(draws)))
+    statistic = engine.statistic if options.panel is None else "q2"
+    test = PermutationTest(len(draws), statistic, observed, (1 + as_good) / (1 + len(draws)))
     warnings = advice.after_permutations(model.summary.warnings, test)
+    if statistic != engine.statistic and beats_chance(test):
+        warnings = model.summary.warnings  # A real panel does not show that this engine can use it.
     summary = replace(model.summary, permutation=test, warnings=warnings)
     return replace(model, summary=summary, permutation_draws=draws)

@@ -169,8 +169,14 @@ def on_balance(training_set: TrainingSet, metrics: Metrics | None, held_out: boo
     return [Notice("unbalanced_classes", message)]
 
 
-def on_replicates(training_set: TrainingSet, data: Scaled) -> list[Notice]:
-    """Warn of nearly identical rows in different groups, which the folds could separate."""
+def on_replicates(training_set: TrainingSet, data: Scaled | None = None) -> list[Notice]:
+    """Warn of nearly identical rows in different groups, which the folds could separate.
+
+    `data` is the training set as scaled, if that is at hand.
+    """
+    data = data or Scaled(
+        training_set.scaled(np.ones(len(training_set), bool)), training_set.weights()
+    )
     twins = _near_duplicates(data)
     if not (
         twins := twins[training_set.groups[twins[:, 0]] != training_set.groups[twins[:, 1]]]

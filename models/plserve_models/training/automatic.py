@@ -14,10 +14,10 @@ from plserve_models.numerics.arrays import Floats
 from plserve_models.numerics.work import Work
 from plserve_models.options import AutoOptions, PredictorOptions
 from plserve_models.results import Assessment
+from plserve_models.training.assessment import assess
 from plserve_models.training.fitting import FittedPipeline, fit_pipeline, nested_predictions
 from plserve_models.training.sample_selection import SampleSelection
 from plserve_models.validation.folds import Folds
-from plserve_models.validation.metrics import measure
 from plserve_models.validation.permutations import Shuffles
 from plserve_models.validation.training_set import TrainingSet
 
@@ -70,7 +70,9 @@ def with_baseline(
     if isinstance(options.cv.folds, list):
         plain = plain.model_copy(update={"cv": options.cv})
     values = nested_predictions(training_set, folds, plain, work.in_turn())
-    baseline = Assessment(measure(training_set.targets, values, True))
+    assert model.fitted.values is not None and model.uncertainty is not None
+    fitted, sharpness = model.fitted.values[selection.fitted], model.uncertainty.sharpness
+    baseline = Assessment(assess(training_set, folds, values, fitted, plain, sharpness).metrics)
     nested = Assessment(summary.validation.metrics) if options.nested else None
     return replace(model, summary=replace(summary, baseline=baseline, nested=nested))
 

@@ -24,7 +24,6 @@ from plserve_models.options import (
     gives_estimates,
 )
 from plserve_models.options.candidates import candidate_options, shared_options
-from plserve_models.preprocessing.scaling import Scaled
 from plserve_models.results import CandidateResult, Comparison, Difference, Notice
 from plserve_models.training import advice, plan_folds, resolved, sample_selection
 from plserve_models.training.fitting import fit_pipeline, has_choices, nested_predictions
@@ -122,8 +121,7 @@ def _on_folds(
         values = nested_predictions(training_set, outer, candidate, share)
         entries.append(_CandidatePredictions(name, candidate.model_dump(), values))
     if data.groups is None:
-        Z = shared.scaled(np.ones(len(shared), bool))
-        notices += advice.on_replicates(shared, Scaled(Z, shared.weights()))
+        notices += advice.on_replicates(shared)
     return _Trial(
         entries=entries,
         targets=shared.targets,

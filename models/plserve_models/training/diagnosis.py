@@ -10,14 +10,15 @@ from plserve_models.engines.base import Findings
 from plserve_models.errors import listed
 from plserve_models.numerics.arrays import Booleans, Floats, picked
 from plserve_models.numerics.work import Work
-from plserve_models.options import SupervisedOptions, gives_estimates
+from plserve_models.options import SupervisedOptions
 from plserve_models.results import Limits, Notice, Validation
+from plserve_models.training.assessment import Assessed, assess, threshold_notices
 from plserve_models.training.fitting import FittedPipeline
 from plserve_models.validation import uncertainty
 from plserve_models.validation.batch_shift import ResidualReference
 from plserve_models.validation.batched.principal import held_out_distances
 from plserve_models.validation.folds import Folds
-from plserve_models.validation.metrics import class_scores, measure
+from plserve_models.validation.metrics import class_scores
 from plserve_models.validation.subspace import Distances, Subspace
 from plserve_models.validation.training_set import TrainingSet
 from plserve_models.validation.uncertainty import Uncertainty
@@ -33,6 +34,7 @@ class Diagnosis:
     validation: Validation
     uncertainty: Uncertainty
     notices: list[Notice]
+    assessed: Assessed | None
 
 
 def diagnose(
@@ -41,14 +43,18 @@ def diagnose(
     pipeline: FittedPipeline,
     subspace: Subspace,
     scores: Floats,
+    fitted: Floats | None,
     work: Work,
 ) -> Diagnosis:
-    """Validate the final model. T2 and Q refer to `subspace`; `scores` may have spare columns."""
+    """Validate the final model, which has these `scores` and `fitted` values.
+
+    T2 and Q refer to `subspace`, and `scores` may have spare columns.
+    """
     assert pipeline.tuning is not None
     options = pipeline.options
     findings = pipeline.tuning.findings(pipeline.result, work.part(0, 0.5))
-    distances = findings.distances or held_out_distances(
-        training_set, folds, scores, len(subspace), work.part(0.5, 1)
+    distances = findings.distances or _principal_distances(
+        training_set, folds, pipeline, scores, len(subspace), work.part(0.5, 1)
     )
     n_independent = training_set.n_groups
     limits, gross = _limits(distances, subspace, options.alpha, n_independent)
@@ -56,19 +62,24 @@ def diagnose(
     residuals = ResidualReference.of(subspace.residuals(means), sizes, distances.q, limits.q)
     estimated = Uncertainty(limits=limits, dof=len(training_set) - 1.0, residuals=residuals)
     validation = findings.validation or Validation(n_folds=folds.count, suspect_samples=[])
+    notices, assessed = [*findings.notices, *_outlier_notices(training_set, gross, distances)], None
 
     if findings.values is not None:
-        assert isinstance(options, SupervisedOptions)
+        assert isinstance(options, SupervisedOptions) and fitted is not None
         estimated, doubts = fit_uncertainty(
             training_set, findings.values, distances.t2, estimated, options
         )
+        assessed = assess(
+            training_set, folds, findings.values, fitted, options, estimated.sharpness
+        )
+        notices += threshold_notices(training_set, options)
         doubted = np.flatnonzero(doubts > 0)
         worst_first = (
             training_set.chain.sample_ids[row] for row in doubted[np.argsort(-doubts[doubted])]
         )
         validation = replace(
             validation,
-            metrics=measure(training_set.targets, findings.values, gives_estimates(options.engine)),
+            metrics=assessed.metrics,
             suspect_samples=list(dict.fromkeys(worst_first))[:_MOST_SUSPECTS],
         )
     return Diagnosis(
@@ -76,8 +87,24 @@ def diagnose(
         distances=distances,
         validation=validation,
         uncertainty=estimated,
-        notices=[*findings.notices, *_outlier_notices(training_set, gross, distances)],
+        notices=notices,
+        assessed=assessed,
     )
+
+
+def _principal_distances(
+    training_set: TrainingSet,
+    folds: Folds,
+    pipeline: FittedPipeline,
+    scores: Floats,
+    used: int,
+    work: Work,
+) -> Distances:
+    if (panel := pipeline.panel) is None:
+        return held_out_distances(training_set, folds, scores, used, work)
+    # The limits are for the final panel, but its scores would separate the classes even on noise.
+    own = held_out_distances(panel.in_folds, folds, scores, used, work.unreported())
+    return replace(held_out_distances(panel.fixed, folds, scores, used, work), scores=own.scores)
 
 
 def fit_uncertainty(

@@ -10,6 +10,8 @@ from plserve_models.engines import ENGINES
 from plserve_models.engines.auto.description import single_options
 from plserve_models.engines.auto.search import Search, search
 from plserve_models.engines.base import Engine, EngineResult, Tuning
+from plserve_models.engines.panel import PanelChoice
+from plserve_models.engines.panel.tuning import tune_in_folds
 from plserve_models.errors import NothingToLearn
 from plserve_models.numerics.arrays import Floats
 from plserve_models.numerics.work import Work
@@ -37,6 +39,7 @@ class FittedPipeline:
     result: EngineResult
     search: Search | None = None
     """For `auto`. The chain, the scaling and the result are then those of its lead member."""
+    panel: PanelChoice | None = None
 
     def values(self, X: Floats, done: int = 0, *, judge_gaps: bool = False) -> Floats:
         """Predict rows that have been through the first `done` stages; NaN where that fails."""
@@ -55,17 +58,34 @@ def fit_pipeline(
     training_set: TrainingSet, folds: Folds | None, options: TrainOptions, work: Work
 ) -> FittedPipeline:
     """Settle the options on `folds`, if any, and fit all rows with them."""
+    if not isinstance(options, PredictorOptions) or options.panel is None:
+        return _fit_engine(training_set, folds, options, None, work)
+    panel = PanelChoice(training_set, folds, options, work.unreported())
+    fitted = _fit_engine(panel.fixed, folds, options, panel, work)
+    return replace(fitted, panel=panel)
+
+
+def _fit_engine(
+    training_set: TrainingSet,
+    folds: Folds | None,
+    options: TrainOptions,
+    panel: PanelChoice | None,
+    work: Work,
+) -> FittedPipeline:
     if isinstance(options, AutoOptions):
-        return _fit_blend(training_set, folds, options, work)
+        return _fit_blend(training_set, folds, options, panel, work)
     engine = ENGINES[options.engine]
     assert isinstance(engine, Engine)
     chain, weights = training_set.prepared(), training_set.weights()
     scaling = Scaling.learn(chain.X, weights, training_set.scale)
     if not scaling.multiplier.any():
         raise NothingToLearn("Every feature is constant. Send features that vary.", field="X")
-    tuning = (
-        None if folds is None else engine.tune(training_set, folds, options, work.part(0, 0.85))
-    )
+    if folds is None:
+        tuning = None
+    elif panel is None:
+        tuning = engine.tune(training_set, folds, options, work.part(0, 0.85))
+    else:
+        tuning = tune_in_folds(engine, training_set, panel, options, work.part(0, 0.85))
     data = Scaled.of(chain.X, weights, scaling, tuning.scatter if tuning else None)
     settled = tuning.options if tuning else engine.untuned(data, options)
     result = engine.fit(data, training_set.targets, settled, work.part(0.85, 1))
@@ -80,7 +100,11 @@ def fit_pipeline(
 
 
 def _fit_blend(
-    training_set: TrainingSet, folds: Folds | None, options: AutoOptions, work: Work
+    training_set: TrainingSet,
+    folds: Folds | None,
+    options: AutoOptions,
+    panel: PanelChoice | None,
+    work: Work,
 ) -> FittedPipeline:
     """Search on folds of the search's own, then fit its lead member as plain PLS on `folds`."""
     given = folds if options.cv and isinstance(options.cv.folds, list) else None
@@ -88,8 +112,8 @@ def _fit_blend(
     found = search(training_set, ranking, linear=options.linear, work=work.part(0, 0.95))
     lead = found.lead.candidate
     rows = replace(training_set.followed_by(lead.steps), scale=lead.scale)
-    fitted = fit_pipeline(
-        rows, folds, single_options(found.lead, found, options), work.part(0.95, 1)
+    fitted = _fit_engine(
+        rows, folds, single_options(found.lead, found, options), panel, work.part(0.95, 1)
     )
     return replace(fitted, options=options, search=found)
 

@@ -14,19 +14,28 @@ INDICATOR_CUT = 0.5
 _TWO_SIDES: Floats = np.array([-1.0, 1.0])
 
 
-def class_scores(values: Floats, estimates: bool) -> Floats:
+def usual_cut(estimates: bool) -> float:
+    """The value at which two classes are equally probable."""
+    return INDICATOR_CUT if estimates else 0.0
+
+
+def class_scores(values: Floats, estimates: bool, cut: Floats | float | None = None) -> Floats:
     """Turn ... x m values into ... x K scores, the largest of which names the predicted class.
 
-    `estimates` says whether the values estimate 0/1 indicators or are decision values.
+    `estimates` says whether the values estimate 0/1 indicators or are decision values. For two
+    classes, a `cut` for all rows or for each of n replaces the usual one.
     """
     if values.shape[-1] > 1:
         return values
-    return np.multiply(values - (INDICATOR_CUT if estimates else 0.0), _TWO_SIDES)
+    cuts = usual_cut(estimates) if cut is None else np.asarray(cut)[..., None]
+    return np.multiply(values - cuts, _TWO_SIDES)
 
 
-def measure(targets: Targets, values: Floats, estimates: bool) -> Metrics:
+def measure(
+    targets: Targets, values: Floats, estimates: bool, cut: Floats | float | None = None
+) -> Metrics:
     """Compare n x m values with the targets; for repeats x n x m, all repeats are pooled."""
-    values = values.reshape(-1, values.shape[-1])
+    by_repeat, values = values, values.reshape(-1, values.shape[-1])
     repeats = len(values) // len(targets.Y)
     with np.errstate(divide="ignore", invalid="ignore"):
         metrics = (
@@ -34,9 +43,9 @@ def measure(targets: Targets, values: Floats, estimates: bool) -> Metrics:
         )
         if targets.codes is None:
             return metrics
-        return _of_classes(
-            metrics, np.tile(targets.codes, repeats), class_scores(values, estimates)
-        )
+        scores = class_scores(values, estimates)
+        predicted = (scores if cut is None else class_scores(by_repeat, estimates, cut)).argmax(-1)
+        return _of_classes(metrics, np.tile(targets.codes, repeats), scores, predicted.ravel())
 
 
 def balanced_shares(codes: Integers) -> Floats:
@@ -74,9 +83,8 @@ def _defined(values: Floats) -> Floats:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def _of_classes(metrics: Metrics, codes: Integers, scores: Floats) -> Metrics:
+def _of_classes(metrics: Metrics, codes: Integers, scores: Floats, predicted: Integers) -> Metrics:
     n, count = scores.shape
-    predicted = scores.argmax(axis=1)
     confusion = np.bincount(codes * count + predicted, minlength=count**2).reshape(count, count)
     hits, sizes = confusion.diagonal(), confusion.sum(axis=1)
     sensitivity = hits / sizes

@@ -65,6 +65,15 @@ def check_parts_agree(model: Model, lengths: dict[str, int]) -> None:
             lengths["quartiles"] == 5
             and np.isin(model.features.boxes.columns, np.arange(lengths["p"])).all()
         ),
+        "`positive_class` must be one of two classes": summary.positive_class
+        in (classes if classes and n_classes == 2 else [None]),
+        "`threshold` needs two classes": summary.threshold is None or n_classes == 2,
+        "`panel` must list the features and their columns": (panel := summary.panel) is None
+        or (
+            panel.features == model.feature_names
+            and len(panel.columns) == len(panel.frequency or panel.columns) == summary.n_features
+            and all(0 <= column < panel.n_columns for column in panel.columns)
+        ),
         "`constants` must point into the features": predictor.constants is None
         or np.isin(predictor.constants.columns, np.arange(lengths["p"])).all(),
     }
