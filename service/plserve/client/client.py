@@ -15,7 +15,9 @@ from plserve.client.bodies import data_body, json_body
 from plserve.client.connection import Body, Connection, parsed
 from plserve.client.decoding import decode, row
 from plserve.client.errors import is_passing
-from plserve.client.registry import ModelRef, Progress, Registry, reference, result_of
+from plserve.client.history import History
+from plserve.client.registry import ModelRef, Progress, reference, result_of
+from plserve.client.samples import lacks_ids
 from plserve.client.values import is_frame
 from plserve.schemas import replies
 from plserve.schemas.data_fields import Preview
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
 _KEY_PUNCTUATION = string.punctuation.replace("%", "")
 
 
-class Client(Registry):
+class Client(History):
     """A connection to a plserve service.
 
     `url` and `api_key` default to PLSERVE_URL (or else this machine's port 8000) and
@@ -98,7 +100,9 @@ class Client(Registry):
         return self._start("/compare", X, {"y": y} | fields, None)
 
     def predict(self, model: ModelRef, X: Any, **fields: Any) -> replies.ModelPrediction:
-        """A result and a verdict for each sample."""
+        """A result and a verdict for each sample. Those that have an ID are recorded."""
+        if lacks_ids(X, fields):
+            fields.setdefault("record", False)
         answer = self._send("/predict", X, {"model_id": reference(model)} | fields)
         return decode(replies.ModelPrediction, answer)
 

@@ -15,7 +15,7 @@ from plserve.client.values import NUMERIC_KINDS, entries, is_number, is_pandas, 
 from plserve.readers.payload import Expected
 from plserve.readers.tables.columns import CENSORED, lines
 from plserve.readers.tables.measurements import starts_with_axis
-from plserve.readers.tables.roles import assign_roles
+from plserve.readers.tables.roles import assign_roles, find_id
 from plserve.readers.tables.selection import find_columns
 from plserve.schemas.requests import TableFields
 from plserve_models.errors import UnusableInput, quoted
@@ -221,6 +221,15 @@ def split(
         if columns := places[role]:
             fields[field] = frame.columns(columns) if field == "y" else frame.column(columns[0])
     return fields, found.warnings if learning else []
+
+
+def holds_ids(data_frame: Any, id_column: object) -> bool:
+    """Whether new samples have IDs of their own, in the index, in a column or as the header."""
+    frame = Frame(data_frame)
+    if id_column is not None or frame.index_holds_ids or not (frame.names and frame.n_samples):
+        return True
+    free = np.ones(len(frame.names), dtype=bool)
+    return starts_with_axis(frame) or find_id(frame, None, free, _ANY_MODEL, None) is not None
 
 
 def _from_columns(frame: Frame) -> dict[str, Any]:

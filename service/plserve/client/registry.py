@@ -116,7 +116,7 @@ class Registry:
         self._connection.call("DELETE", f"/aliases/{segment(name)}", Body(query={"reason": reason}))
 
     def audit(self, *, limit: int | None = None, **filters: Any) -> "list[AuditEntry]":
-        """The audit trail, newest first. Filter by `action` or `subject`."""
+        """The audit trail, newest first. Filter by `action`, `subject`, `since` or `until`."""
         return [row(item) for item in self._list("/audit", limit, filters)]
 
     def verify_audit(self, known_hash: str | None = None) -> "Verification":

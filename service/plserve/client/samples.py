@@ -48,6 +48,26 @@ def gather(
     )
 
 
+def gather_references(sample_ids: Any, y: Any) -> dict[str, Any]:
+    """The data fields of /references."""
+    _check_alignment({"sample_ids": sample_ids, "y": y})
+    target = _target(y)
+    names = target["target_names"] if is_frame(y) else None
+    return {
+        "sample_ids": texts(sample_ids, "sample_ids"),
+        "y": entries(target["y"], "y"),
+        "target_names": names,
+    }
+
+
+def lacks_ids(X: Any, fields: Mapping[str, Any]) -> bool:
+    """Whether the IDs that are sent for `X` would only be the row numbers that pandas gave it."""
+    X = _with_rows_joined(X)
+    if fields.get("sample_ids") is not None or not (is_pandas(X) and is_frame(X)):
+        return False
+    return not frames.holds_ids(X, fields.get("id_column"))
+
+
 def _with_rows_joined(X: Any) -> Any:
     """Join pandas series into a frame. Each is a sample, and its index names the features."""
     rows = X if isinstance(X, list | tuple) else [X]

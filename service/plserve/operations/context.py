@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from threading import Event
 
+from plserve.operations.monitoring import Monitors
 from plserve.readers.limits import ReadLimits
 from plserve.runtime import logs
 from plserve.runtime.admission import MemoryBudget, Reservation, TrainingQueue
@@ -34,6 +35,7 @@ class Service:
         self.training = TrainingQueue(settings)
         self.cluster = Cluster(settings.dask_scheduler)
         self.metrics = Meters()
+        self.monitors = Monitors(self.store)
         self.jobs_changed = Event()
 
     def close(self) -> None:

@@ -1,11 +1,16 @@
-"""Prometheus metrics. Labels come from fixed sets, never from what a caller sends."""
+"""Prometheus metrics. The counts' labels come from fixed sets, never from what a caller sends."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
+from types import SimpleNamespace
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
+
+from plserve_models.results import State
 
 FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 _SECONDS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 600)
@@ -59,3 +64,16 @@ class Meters:
         everyone = CollectorRegistry()
         MultiProcessCollector(everyone)  # type: ignore[no-untyped-call]
         return generate_latest(everyone)
+
+
+def states_text(states: Mapping[tuple[str, str], State]) -> bytes:
+    """The monitor's state by model and instrument. They come from the store, not from a worker."""
+    gauge = GaugeMetricFamily(
+        "plserve_monitor_state",
+        "1 for the state of a model on an instrument, and 0 for the other states.",
+        labels=["model_id", "instrument", "state"],
+    )
+    for stream, present in states.items():
+        for state in get_args(State):
+            gauge.add_metric([*stream, state], state == present)
+    return generate_latest(SimpleNamespace(collect=lambda: [gauge]))

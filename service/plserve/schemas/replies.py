@@ -209,3 +209,25 @@ class ReferenceReceipt(FromModel):
     """How many joined a recorded prediction."""
     unmatched: list[str]
     """The IDs that have no record yet. Their values wait for their next prediction."""
+
+
+@dataclass(frozen=True)
+class InstrumentState:
+    """What the monitor says of one instrument."""
+
+    instrument: str | None
+    """Null for the predictions that named none."""
+    state: results.State
+    """As in the reply for this instrument alone."""
+    reasons: list[str]
+    """Why."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelMonitor(results.Monitor, FromModel):
+    """Whether a model still works, on the instrument asked for or the one in the worst state."""
+
+    instrument: str | None
+    """The instrument that the other fields describe; null for predictions that named none."""
+    instruments: list[InstrumentState]
+    """That instrument if it was asked for, or else the 20 that were used last."""

@@ -16,6 +16,7 @@ BEYOND_PREDICT = {
     "GET /models/{ref}/samples": "read",
     "GET /models/{ref}/report": "read",
     "GET /models/{ref}/export": "read",
+    "GET /models/{ref}/monitor": "read",
     "GET /predictions": "read",
     "DELETE /predictions": "admin",
     "POST /train": "train",

@@ -7,14 +7,14 @@ from fastapi import APIRouter, Query, Response
 from plserve import writers
 from plserve.api import bodies, examples
 from plserve.api.call import csv_response, json_response
-from plserve.api.dependencies import DataCall, PlainCall, needs
+from plserve.api.dependencies import DataCall, PlainCall, Ref, needs
 from plserve.api.openapi import CSV, gives, page_of, takes
 from plserve.operations import history
 from plserve.operations.listings import all_items
 from plserve.operations.references import add_references
 from plserve.readers.references import read_references
-from plserve.schemas.history import Erasure, PredictionFilter
-from plserve.schemas.replies import Erased, RecordedPrediction, ReferenceReceipt
+from plserve.schemas.history import Erasure, MonitorFilter, PredictionFilter
+from plserve.schemas.replies import Erased, ModelMonitor, RecordedPrediction, ReferenceReceipt
 from plserve.schemas.requests import ModelQuery
 
 router = APIRouter(tags=["History"])
@@ -62,3 +62,15 @@ def references(call: DataCall, _: Annotated[ModelQuery, Query()]) -> Response:
     receipt = add_references(call.context, sent)
     call.log(model_id=receipt.model_id)
     return json_response(receipt)
+
+
+@router.get(
+    "/models/{ref}/monitor",
+    dependencies=[needs("read")],
+    responses=gives(ModelMonitor, errors=[410]),
+)
+def monitor(call: PlainCall, ref: Ref, query: Annotated[MonitorFilter, Query()]) -> Response:
+    """Check from the recorded predictions and their references whether a model has drifted."""
+    found = call.context.service.monitors.of_model(ref, query)
+    call.log(model_id=found.model_id)
+    return json_response(found)

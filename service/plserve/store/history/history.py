@@ -26,8 +26,8 @@ class Stream(NamedTuple):
 
     model_id: str
     instrument: str
-    latest: int
-    """The time of the newest, in milliseconds since 1970."""
+    seq: int
+    """The newest."""
 
 
 class History:
@@ -62,9 +62,9 @@ class History:
 
     def streams(self, model_id: str) -> Iterator[Stream]:
         """A model's instruments, each found by one step in the index."""
-        query = sa.select(_record.model_id, _record.instrument, _record.at)
+        query = sa.select(_record.model_id, _record.instrument, _record.seq)
         query = query.where(_record.model_id == model_id)
-        query = step = query.order_by(_record.instrument.desc(), _record.at.desc()).limit(1)
+        query = step = query.order_by(_record.instrument.desc(), *NEWEST_FIRST).limit(1)
         while rows := self._database.rows(step):
             yield Stream(*rows[0])
             step = query.where(_record.instrument < rows[0].instrument)
@@ -78,11 +78,17 @@ class History:
         return [row.model_id for row in rows]
 
     def latest(
-        self, stream: Stream, since: str | None, most: int, *, with_reference: bool = False
+        self,
+        model_id: str,
+        instrument: str,
+        since: str | None,
+        most: int,
+        *,
+        with_reference: bool = False,
     ) -> Sequence[Row]:
-        """The stream's newest `seq`, `at`, `sample_id`, `status`, `result` and `reference`."""
-        query = sa.select(_record["seq", "at", "sample_id", "status", "result", "reference"])
-        query = query.filter_by(model_id=stream.model_id, instrument=stream.instrument)
+        """A stream's newest `at`, `seq`, `sample_id`, `status`, `result` and `reference`."""
+        query = sa.select(_record["at", "seq", "sample_id", "status", "result", "reference"])
+        query = query.filter_by(model_id=model_id, instrument=instrument)
         query = query.where(*between(predictions, since, None))
         if with_reference:
             query = query.where(_record.reference.is_not(None))

@@ -1,0 +1,83 @@
+"""Commands on the record of predictions, its reference values and the monitor."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from typing import Any
+
+from plserve.cli.files import source
+from plserve.cli.flags import given
+from plserve.cli.terminal import Outlet
+from plserve.cli.text import facts, printable, record_table, sections, table
+from plserve.client import Client, as_json
+from plserve.schemas.replies import ModelMonitor, ReferenceReceipt
+from plserve.writers import history_csv
+from plserve_models.errors import counted, listed
+
+_SHOWN = ("at", "sample_id", "result", "status", "reference", "instrument", "model_id", "caller")
+
+
+def list_predictions(args: Namespace, client: Client, out: Outlet) -> None:
+    records = client.predictions(limit=out.limit, **given(args))
+    items = [as_json(record) for record in records]
+    out.give_list(items, lambda: _records(items), lambda: history_csv(records))
+
+
+def erase_predictions(args: Namespace, client: Client, out: Outlet) -> None:
+    count = client.erase_predictions(reason=args.reason, **given(args))
+    out.give({"erased": count}, lambda: f"Erased {counted(count, 'record')}.")
+
+
+def references(args: Namespace, client: Client, out: Outlet) -> None:
+    receipt = client.add_references(args.model, source(args.file), **given(args))
+    out.give(as_json(receipt), lambda: _receipt(receipt))
+
+
+def monitor(args: Namespace, client: Client, out: Outlet) -> str | None:
+    found = client.monitor(args.model, **given(args))
+    out.give(as_json(found), lambda: _monitor(found, client.model(found).target_names or []))
+    if found.state == "drifting":
+        return "The model is drifting" + (f" on {found.instrument}." if found.instrument else ".")
+    if args.strict and any(each.state == "too_few" for each in found.instruments):
+        return "There is too little evidence to say that the model still works."
+    return None
+
+
+def _records(items: Sequence[dict[str, Any]]) -> str:
+    rows = [
+        item | {"result": item["values"] if item["label"] is None else item["label"]}
+        for item in items
+    ]
+    return record_table(rows, _SHOWN)
+
+
+def _receipt(receipt: ReferenceReceipt) -> str:
+    joined = f"{counted(receipt.matched, 'reference')} joined a recorded prediction."
+    if not receipt.unmatched:
+        return joined
+    return printable(f"{joined} Waiting for their next prediction: {listed(receipt.unmatched)}.")
+
+
+def _monitor(found: ModelMonitor, targets: Sequence[str]) -> str:
+    head = {
+        "State": found.state,
+        "Model": found.model_id,
+        "Instrument": found.instrument,
+        "Records": found.n_records,
+        "References": found.n_references,
+    }
+    checks = [
+        {"target": target, "check": name, **vars(check)}
+        for target, each in zip(targets, found.checks or (), strict=False)
+        for name, check in vars(each).items()
+        if check.value is not None
+    ]
+    instruments = table(
+        (name.capitalize(), [getattr(each, name) for each in found.instruments])
+        for name in ("instrument", "state")
+    )
+    return sections(
+        facts(head),
+        "\n".join(map(printable, found.reasons)),
+        record_table(checks, ("target", "check", "value", "limit", "passed")) if checks else None,
+        instruments if len(found.instruments) > 1 else None,
+    )
