@@ -26,6 +26,9 @@ COMMANDS = {
     "predict": "Predict the samples of a table, with a verdict on each.",
     "components": "Get a model's scores, loadings and coefficients.",
     "evaluate": "Test a model on samples whose classes or values are known.",
+    "predictions": "Search or erase the record of predictions.",
+    "references": "Send the reference method's values for samples.",
+    "monitor": "Check whether a model has drifted; if so, exit with 4.",
     "compare": "Compare PLS with other engines on the same folds.",
     "report": "Save a model's report as one HTML file.",
     "models": "List, show, retire, restore or purge models.",
@@ -37,7 +40,7 @@ COMMANDS = {
     "keys": "Create, list or revoke keys, directly in the store.",
     "backup": "Copy the store, even while the service runs.",
 }
-_LISTING_COMMANDS = ("models", "alias", "jobs", "audit", "keys")
+_LISTING_COMMANDS = ("predictions", "models", "alias", "jobs", "audit", "keys")
 EPILOG = """\
 Commands reach the service at PLSERVE_URL, with the key in PLSERVE_API_KEY.
 Exit codes: 0 done, 1 refused, 2 wrong command or file, 3 service unavailable,

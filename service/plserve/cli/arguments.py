@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 from plserve.cli.flags import add_flags, merged
-from plserve.schemas import requests
+from plserve.schemas import history, requests
 from plserve_models.options import ENGINE_OPTIONS, CompareOptions
 
 _TRAINING_COLUMNS = ("target", "group_column", "weight_column")
@@ -62,6 +62,7 @@ def declare_compare(parser: ArgumentParser) -> None:
 def declare_predict(parser: ArgumentParser) -> None:
     _on_model(parser, "modelling.predict")
     _table(parser, without=_TRAINING_COLUMNS)
+    add_flags(parser, "record", history.Recording.model_fields)
     _output(parser)
     parser.add_argument(
         "--strict",
@@ -80,6 +81,37 @@ def declare_evaluate(parser: ArgumentParser) -> None:
     _on_model(parser, "modelling.evaluate")
     _table(parser, without=("group_column", "weight_column"))
     _output(parser, "JSON")
+
+
+def declare_predictions(parser: ArgumentParser) -> None:
+    action = _actions(parser)
+    listing = _listing(
+        action("list", "List the records, newest first."), "history.list_predictions"
+    )
+    _output(listing)
+    add_flags(listing, "filters", history.PredictionFilter.model_fields, without=_PAGING)
+    erase = _remote(action("erase", "Erase records for good."), "history.erase_predictions")
+    declared = history.Erasure.model_fields
+    erase.add_argument("--reason", required=True, help=declared["reason"].description)
+    add_flags(erase, "what to erase", declared, without=["reason"])
+
+
+def declare_references(parser: ArgumentParser) -> None:
+    _on_model(parser, "history.references")
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="A table of sample IDs and reference values."
+    )
+    add_flags(parser, "record", history.ReferenceFields.model_fields, without=["model_id"])
+    unused = ("group_column", "weight_column", "features", "ignore")
+    add_flags(parser, "table", requests.TableFields.model_fields, without=unused)
+
+
+def declare_monitor(parser: ArgumentParser) -> None:
+    _output(_on_model(parser, "history.monitor"), "JSON")
+    add_flags(parser, "filters", history.MonitorFilter.model_fields)
+    parser.add_argument(
+        "--strict", action="store_true", help="Also exit with 4 if an instrument is `too_few`."
+    )
 
 
 def declare_report(parser: ArgumentParser) -> None:
