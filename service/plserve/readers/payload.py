@@ -34,6 +34,8 @@ class Expected:
     id_column: str | None = None
     """The ID column of the training table, which serves again where it is found."""
     missing_values: Sequence[str] = ()
+    sample_columns: str | None = None
+    """The pattern that chose the training table's sample columns."""
     labelled: bool = False
     """Whether to read the targets too, as an evaluation must."""
 
@@ -51,6 +53,7 @@ class Expected:
             classes=model.summary.classes or (),
             id_column=columns["id"] if columns else None,
             missing_values=columns["missing_values"] if columns else (),
+            sample_columns=columns.get("sample_columns") if columns else None,
             labelled=labelled,
         )
 

@@ -86,6 +86,8 @@ class Columns:
     """Null for a table without a header."""
     missing_values: list[str]
     """More ways to write a missing value. They apply to the model's later tables too."""
+    sample_columns: str | None = None
+    """The pattern that chose the samples' columns, if any. It serves for later tables too."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,6 +130,8 @@ class Preview:
     """Those of `column_names` that hold text."""
     sample_ids: list[str]
     """The first five IDs."""
+    labels: list[str] = field(default_factory=list)
+    """The rows above the header in which the samples differ. Each can be the target."""
     columns: Columns
     """The role that each column would have."""
     warnings: list[str]

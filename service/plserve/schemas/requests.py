@@ -46,6 +46,11 @@ class TableFields(Options):
     orientation: Literal["rows", "columns"] | None = Field(
         default=None, description="Whether samples are rows or columns; by default detected."
     )
+    sample_columns: Annotated[str, Field(max_length=200, pattern=r"^[^*]*\*[^*]*$")] | None = Field(
+        default=None,
+        description="With samples in columns, a pattern such as `LFQ intensity *`, whose one `*` "
+        "is the sample ID; by default detected.",
+    )
     sheet: str | None = Field(default=None, description="The worksheet; by default the first.")
     signal: str | None = Field(
         default=None,

@@ -84,9 +84,7 @@ def choose(scans: Sequence[Scan], wanted: str | None, usual: str = "") -> list[S
         names += finished if len(finished) == 1 else []
         chosen = [scan for scan in scans if [scan.signal or scan.label] == names[:1]]
     if not chosen:
-        lacks = (
-            f"no signal {quoted(wanted)}" if wanted else "no single finished signal"
-        )
+        lacks = f"no signal {quoted(wanted)}" if wanted else "no single finished signal"
         raise UnusableInput(
             f"The file has {lacks}. `signal` may be {listed(offered)}.",
             code="unknown_signal",

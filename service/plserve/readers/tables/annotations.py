@@ -1,19 +1,20 @@
 """Read the targets, groups and weights, from the table itself or from a `samples` file."""
 
-import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any, TypeVar
 
 import numpy as np
 
+from plserve.readers.tables.labels import Labels, plain_label
 from plserve.readers.tables.numbers import read_numbers, refuse_uncomputed
+from plserve.readers.tables.sample_ids import find_ids
 from plserve.readers.tables.selection import find_columns
 from plserve.readers.tables.sheet import TEXT
 from plserve.readers.tables.table import Table
-from plserve_models.data.names import positions
 from plserve_models.data.targets import control_labels
 from plserve_models.errors import UnusableInput, counted, listed, quoted
 from plserve_models.numerics.arrays import Floats, Integers
@@ -55,12 +56,15 @@ def find_annotations(wanted: Sequence[str], tables: Sequence[Table], option: str
     if not wanted:
         return []
     names = list(chain.from_iterable(table.names for table in tables))
+    if any(isinstance(table, Labels) for table in tables):
+        wanted = [name if name in names else plain_label(name) for name in wanted]
     columns, asked, places = [], Counter(wanted), find_columns(wanted, names, option)
+    starts = list(accumulate((len(table.names) for table in tables), initial=0))
     found = {names[place] for place in places}
     counts = {table: Counter(filter(found.__contains__, table.names)) for table in tables}
     for place in places:
-        table = tables[0] if place < len(tables[0].names) else tables[1]
-        column = Column(table, place if table is tables[0] else place - len(tables[0].names))
+        table = tables[at := bisect(starts, place) - 1]
+        column = Column(table, place - starts[at])
         if counts[table][column.name] > max(asked[column.name], 1):
             raise UnusableInput(
                 f"The table has several columns named {quoted(column.name)}, so `{option}` is "
@@ -142,12 +146,6 @@ class Join:
         return [padded[row] for row in self.rows.tolist()]
 
 
-def _id_key(name: str) -> str:
-    """An ID's form for loose matching: 007, 7 and 7.0 are the same, but 2.1 and 2.10 are not."""
-    whole = re.fullmatch(r"([0-9]+)(?:\.0)?", name)
-    return whole[1].lstrip("0") if whole else name.casefold()
-
-
 def join_samples(samples: Table, key: int, ids: Sequence[str], used: Sequence[Column]) -> Join:
     """Match the IDs. An ID may repeat in `samples` only with the same values."""
     first: dict[str, int] = {}
@@ -160,7 +158,7 @@ def join_samples(samples: Table, key: int, ids: Sequence[str], used: Sequence[Co
                 "Keep one row for each sample."
             )
     distinct, rows = list(dict.fromkeys(ids)), list(first.values())
-    places = zip(distinct, positions(distinct, list(first), _id_key), strict=True)
+    places = zip(distinct, find_ids(distinct, list(first)), strict=True)
     found = {name: -1 if place is None else rows[place] for name, place in places}
     absent = [name for name, row in found.items() if row < 0]
     if len(absent) == len(distinct):

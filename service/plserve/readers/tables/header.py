@@ -59,6 +59,9 @@ def find_header(sheet: Sheet, rows: Integers, hints: Sequence[str]) -> Header:
         for at in range(max(first - _CANDIDATES, 0), first)
         if 2 * fullness[at] >= fills[first] and (fills[at] > 1 or fills[first] <= 2)
     ]
+    # A peak list may begin with many sparse rows.
+    if first > _CANDIDATES and not numbers[0].any() and fills[0] > fills[1:].max():
+        above.append(0)
     # Among equally full rows, prefer one with no empty row before the data, then the first.
     above.sort(key=lambda at: (-fullness[at], rows[first] - rows[at] != first - at))
     settled = len(above) == 1 and fullness[above[0]] >= fills[first]

@@ -6,17 +6,21 @@ from itertools import compress
 
 import numpy as np
 
+from plserve.readers.tables import exports
 from plserve.readers.tables.header import Header, count_found, find_header
 from plserve.readers.tables.id_names import names_an_id
+from plserve.readers.tables.labels import read_label_rows
+from plserve.readers.tables.measurements import is_export
 from plserve.readers.tables.notes import without_notes
-from plserve.readers.tables.orientation import describes_features, lies_in_columns
+from plserve.readers.tables.orientation import lies_in_columns
+from plserve.readers.tables.sample_columns import find_sample_columns
 from plserve.readers.tables.selection import as_list
 from plserve.readers.tables.sheet import COMMA, EMPTY, Sheet, take
 from plserve.readers.tables.table import Table
+from plserve.readers.tables.transposing import transposed, transposed_unnamed
 from plserve.schemas.requests import TableFields
 from plserve_models.data.dataset import numbered
-from plserve_models.data.names import positions
-from plserve_models.errors import UnusableInput, listed
+from plserve_models.errors import UnusableInput
 from plserve_models.numerics.arrays import Integers
 
 
@@ -26,27 +30,49 @@ def find_table(
     column_hints: Sequence[str] = (),
     sample_hints: Sequence[str] = (),
     field: str = "file",
+    trained_on: str | None = None,
 ) -> Table:
-    """Find the table. The hints are column names and sample IDs that the caller expects."""
+    """Find the table. The hints are column names and sample IDs that the caller expects.
+
+    `trained_on` is the pattern of the sample columns in a model's training table.
+    """
+    if fields.sample_columns and (fields.orientation == "rows" or fields.header is False):
+        raise UnusableInput(
+            "`sample_columns` is for samples in named columns. Remove it, or else `orientation` "
+            "and `header`.",
+            field="sample_columns",
+        )
     if sheet.is_frame:
         rows, columns = np.arange(1, len(sheet.kinds)), np.arange(sheet.kinds.shape[1])
         names = sheet.text(0, columns).to_list()
-        return Table(sheet=sheet, rows=rows, columns=columns, names=names, field=field)
+        frame = Table(sheet=sheet, rows=rows, columns=columns, names=names, field=field)
+        if not (fields.sample_columns or is_export(frame)):
+            return frame
+        sheet = replace(sheet, is_frame=False)
     rows = np.flatnonzero(sheet.kinds.min(axis=1, initial=EMPTY) < EMPTY)
     if not rows.size:
         raise UnusableInput("The table is empty.", code="invalid_table", field=field)
     hints = [*column_hints, *sample_hints]
-    header = find_header(sheet, rows, hints)
+    if (below_labels := exports.header_below_labels(sheet, rows)) is not None:
+        sheet, rows = exports.without_geo_marks(sheet, rows)
+    header = find_header(sheet, rows, hints) if below_labels is None else Header(below_labels)
     table = _below(sheet, header.row, rows[rows > header.row], hints, field)
-    in_columns = fields.orientation == "columns" or (
-        fields.orientation is None and lies_in_columns(table, column_hints, sample_hints)
+    if below_labels and (field == "samples" or not table.rows.size):
+        return _labels_alone(table, header.row)
+    in_columns = (
+        bool(fields.sample_columns)
+        or fields.orientation == "columns"
+        or (fields.orientation is None and lies_in_columns(table, column_hints, sample_hints))
     )
     named = header.holds != "data" if fields.header is None else fields.header
     if in_columns and named:
         table = _checked(without_notes(table, hints), header.row)
-        table = _transposed(table, header.row, as_list(fields.ignore), sample_hints)
+        samples = find_sample_columns(
+            table, header.row, sample_hints, fields.sample_columns, trained_on
+        )
+        table = transposed(table, header.row, samples, as_list(fields.ignore), column_hints)
     elif in_columns:
-        table = _transposed_unnamed(_unnamed(table, rows[rows >= header.row], fields, hints), hints)
+        table = transposed_unnamed(_unnamed(table, rows[rows >= header.row], fields, hints), hints)
     elif named:
         table = _checked(without_notes(table, hints), header.row)
         table = _doubting(header, table) if fields.header is None else table
@@ -55,6 +81,15 @@ def find_table(
     if not table.rows.size:
         raise table.fault("The table has a header but no samples.")
     return table
+
+
+def _labels_alone(table: Table, header: int) -> Table:
+    """An export's labels, which can serve as a sample sheet even where it has no values."""
+    if table.field == "samples":
+        samples = table.columns[find_sample_columns(table, header, (), None, None).places]
+        if labels := read_label_rows(table.sheet, header, samples, table.field):
+            return labels
+    raise exports.lacking_values(table, header)
 
 
 def _below(sheet: Sheet, header: int, rows: Integers, hints: Sequence[str], field: str) -> Table:
@@ -143,40 +178,3 @@ def _checked(table: Table, header: int) -> Table:
             "ragged_rows",
         )
     return table
-
-
-def _transposed(table: Table, header: int, ignore: Sequence[str], ids: Sequence[str]) -> Table:
-    """Make samples of the columns; those that only describe the features are left out."""
-    described = describes_features(table, ids)
-    places = zip(ignore, positions(ignore, table.names), strict=True)
-    ignored = {name: place for name, place in places if place}
-    kept = ~described
-    kept[[0, *ignored.values()]] = False
-    samples = np.flatnonzero(kept)
-    if left_out := [table.names[at + 1] for at in np.flatnonzero(described[1:])]:
-        message = f"Columns that only describe the features were ignored: {listed(left_out)}."
-        table = table.warning("text_columns_ignored", message)
-    return replace(
-        table,
-        sheet=table.sheet.transposed(),
-        rows=table.columns[samples],
-        columns=np.concatenate([[header], table.rows]),
-        names=[table.names[0], *table.text(0)],
-        left_out=list(ignored),
-    )
-
-
-def _transposed_unnamed(table: Table, hints: Sequence[str]) -> Table:
-    """Samples in columns with no header. The first column names the features, or is a sample."""
-    names, steps = table.text(0), np.diff(table.values(0))
-    ordered = len(steps) > 1 and ((steps > 0).all() or (steps < 0).all())
-    named = bool(table.text_counts[0] or ordered or count_found(hints, names) > 1)
-    return replace(
-        table,
-        sheet=table.sheet.transposed(),
-        rows=table.columns[int(named) :],
-        columns=table.rows,
-        names=names if named else numbered(len(names)),
-        named=named,
-        has_ids=False,
-    )

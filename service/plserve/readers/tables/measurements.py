@@ -57,6 +57,12 @@ _AXIS_WORD = (
 )
 _AXIS_NAME = re.compile(rf"(?i)[\W_]*(?:{_AXIS_WORD})(?:[\W_].{{0,20}})?")
 _AXIS_PREFIX = re.compile(rf"(?i)(?:x|wl|wn|{_AXIS_WORD})?[\W_]*")
+# MZmine in its two forms, MS-DIAL, MaxQuant, GEO and featureCounts.
+_EXPORT_NAME = re.compile(
+    r"(?m)^(?:row m/z|datafile:.+:.+|alignment id|(?:majority )?protein ids|id_ref"
+    r"|geneid\nchr\nstart)$"
+)
+_EXPORT_NAMES_WITHIN = 10_000
 _WITHOUT_NUMBER = str.maketrans("", "", "0123456789.,+- '\u00a0\u202f")
 _EXPONENT = re.compile(r"[-+]?[\d.,]+[eE][-+]?\d+")
 # Six digits or more make an accession number, as in ENSG00000141510.
@@ -118,6 +124,11 @@ def starts_with_axis(table: Tabular) -> bool:
     # A ppm column may also be the concentration of standards whose spectra are rows.
     beside_spectra = _AXIS_PREFIX.fullmatch(re.split(r"\d", others[-1])[0]) and _family(others)
     return not ("ppm" in name.lower() and beside_spectra and not {"1", "X1"} & set(others))
+
+
+def is_export(table: Tabular) -> bool:
+    """Whether a column's name shows a pipeline's export, which has a row for each feature."""
+    return bool(_EXPORT_NAME.search(table.name_lines[:_EXPORT_NAMES_WITHIN]))
 
 
 def _holds_ids(table: Tabular, column: int) -> bool:

@@ -6,12 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from plserve.readers.tables.header import count_found, shape_of
-from plserve.readers.tables.measurements import starts_with_axis
+from plserve.readers.tables.measurements import is_export, named_like_ids, starts_with_axis
+from plserve.readers.tables.sample_ids import count_ids
 from plserve.readers.tables.sheet import COMMA, TEXT
 from plserve.readers.tables.table import Table
+from plserve_models.data.axis import Axis
 from plserve_models.numerics.arrays import Booleans
 
 _LABEL_ROWS = 20
+_ID_COLUMNS = 5
 _CLASS_CODES = range(-1, 10)
 _FEATURES = re.compile(
     r"(?i)(?:gene|transcript|feature|metabolite|probe[\W_]*set)s?[\W_]*(?:id|name|symbol)?|id_ref"
@@ -24,6 +27,8 @@ _ABOUT_FEATURES = re.compile(
     r"(?i)chr(?:om(?:osome)?)?|start|end|stop|strand|(?:(?:gene|effective)[\W_]*)?length"
     r"|entrez[\W_]*(?:gene)?[\W_]*(?:id)?|gene[\W_]*id"
     r"|(?:row |average )?(?:m/?z|mass|rt|retention[\W_]*(?:time|index))(?:med|min|max| ?[(\[].*)?"
+    r"|npeaks|pcgroup|row (?:ion mobility.*|ccs|number of .*)|correlation group id|partners"
+    r"|annotation network number|best ion|auto ms2 verify|identified by n=|neutral m mass"
 )
 
 
@@ -40,7 +45,28 @@ def lies_in_columns(table: Table, columns: Sequence[str], samples: Sequence[str]
     in_header, in_first = count_found(samples, table.names[1:]), count_found(samples, down)
     if in_header or in_first:
         return in_header > in_first
-    return starts_with_axis(table) or _starts_with_features(table)
+    if is_export(table) or starts_with_axis(table) or _starts_with_features(table):
+        return True
+    return _has_ids_in_header(table, samples) or _has_other_axis(table, columns, down)
+
+
+def _has_ids_in_header(table: Table, samples: Sequence[str]) -> bool:
+    """Whether a sheet's IDs are in the header in another form, and in no column of IDs."""
+    if not samples:
+        return False
+    places = {0, *named_like_ids(table), *np.flatnonzero(table.is_text)[:_ID_COLUMNS].tolist()}
+    in_column = (count_ids(table.text(at), samples) for at in places)
+    return not any(in_column) and count_ids(table.names[1:], samples) > 1
+
+
+def _has_other_axis(table: Table, features: Sequence[str], down: Sequence[str]) -> bool:
+    """Whether a spectral model's points run down the first column, though shifted or renamed."""
+    return (
+        len(features) > 1
+        and not Axis(table.names).measured
+        and Axis(features).measured
+        and Axis(down).may_be_light
+    )
 
 
 def describes_features(table: Table, samples: Sequence[str]) -> Booleans:

@@ -16,9 +16,11 @@ from plserve.readers.tables.annotations import (
     read_labels,
 )
 from plserve.readers.tables.header import count_found
+from plserve.readers.tables.labels import Labels, read_label_rows
 from plserve.readers.tables.layout import find_table
 from plserve.readers.tables.numbers import hidden_notices, read_features, refuse_uncomputed
 from plserve.readers.tables.roles import Roles, assign_roles
+from plserve.readers.tables.sample_ids import count_ids
 from plserve.readers.tables.selection import as_list, cuts
 from plserve.readers.tables.sheet import Sheet, with_missing
 from plserve.readers.tables.table import Table
@@ -26,7 +28,7 @@ from plserve.schemas.data_fields import Columns, Preview
 from plserve.schemas.requests import TableFields
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.names import positions
-from plserve_models.errors import UnusableInput, quoted
+from plserve_models.errors import UnusableInput, listed, quoted
 from plserve_models.results import Notice
 
 _Value = TypeVar("_Value")
@@ -61,7 +63,7 @@ class Reading:
         )
         self.table = self._main_table(sheet, named)
 
-        tables = [self.samples, self.table] if self.samples else [self.table]
+        tables = list(filter(None, (self.samples, self._labels, self.table)))
         if expected and not expected.labelled:
             targets = []
         self.targets = find_annotations(targets, tables, "target")
@@ -82,12 +84,13 @@ class Reading:
         chosen = as_list(self.fields.features)
         if len(chosen) <= _MOST_LISTED:
             chosen = [*chosen, *(end for entry in chosen for ends in cuts(entry) for end in ends)]
+        pattern = self.expected.sample_columns if self.expected else None
         if not self.samples:
-            return find_table(sheet, self.fields, features or [*named, *chosen])
+            return find_table(sheet, self.fields, features or [*named, *chosen], trained_on=pattern)
         distinct = [list(dict.fromkeys(cells)) for cells in self._samples_columns]
         most = max(map(len, distinct))
         ids = [cell for cells in distinct if len(cells) == most for cell in cells]
-        table = find_table(sheet, self.fields, features or chosen, ids)
+        table = find_table(sheet, self.fields, features or chosen, ids, trained_on=pattern)
         in_header = table.sheet.flipped and table.has_ids
         unlabelled = not (self.expected or self.fields.target)
         return self._listed_only(table, self.samples) if in_header and unlabelled else table
@@ -102,8 +105,18 @@ class Reading:
     def _key(self, samples: Table, ids: Sequence[str]) -> int:
         """The column of `samples` that holds these IDs."""
         matches = [count_found(ids, cells) for cells in self._samples_columns]
+        if not any(matches):
+            matches = [count_ids(ids, cells) for cells in self._samples_columns]
         named = positions(as_list(self.fields.id_column), samples.names)
         return named[0] if named and named[0] is not None else matches.index(max(matches))
+
+    @cached_property
+    def _labels(self) -> Labels | None:
+        """The rows above the header of a table with samples in columns."""
+        table = self.table
+        if not (table.sheet.flipped and table.has_ids and table.columns[0]):
+            return None
+        return read_label_rows(table.sheet.transposed(), int(table.columns[0]), table.rows, "file")
 
     @cached_property
     def _samples_columns(self) -> list[list[str]]:
@@ -154,7 +167,7 @@ class Reading:
         if not roles.features.size:
             raise table.fault(
                 "The table has no columns of numbers to use as features. Check its separator and "
-                "header, and that numbers carry no units."
+                f"header, and that numbers carry no units. {self._other_sheets()}".rstrip()
             )
         if roles.feature_names and "" in roles.feature_names and not self.expected:
             column = int(roles.features[roles.feature_names.index("")])
@@ -179,6 +192,7 @@ class Reading:
             groups=self._groups(y),
             sample_weight=np.array(weights[0], dtype=np.float64) if weights else None,
             unreadable=unreadable,
+            mismatch_advice=self._other_sheets(),
             warnings=[
                 *table.warnings,
                 *roles.warnings,
@@ -193,6 +207,13 @@ class Reading:
             return []
         cells = zip(self.sample_ids or (), self.table.text(self.roles.id), strict=True)
         return [name for name, cell in cells if not cell]
+
+    def _other_sheets(self) -> str:
+        sheet = self.table.sheet
+        if len(sheet.sheets) < 2:
+            return ""
+        others = [name for name in sheet.sheets if name != sheet.name]
+        return f"Sheet {quoted(sheet.name)} was read; `sheet` may also be {listed(others)}."
 
     def _renumbered(self) -> list[Notice]:
         """Warn of an empty row among new samples without IDs, since it shifts their numbers."""
@@ -248,11 +269,12 @@ class Reading:
             first_feature=features[0] if features else None,
             last_feature=features[-1] if features else None,
             missing_values=as_list(self.fields.missing_values),
+            sample_columns=self.table.sample_columns,
         )
 
     def preview(self) -> Preview:
         table = self.table
-        tables = [table, self.samples] if self.samples else [table]
+        tables = list(filter(None, (table, self._labels, self.samples)))
         names = [name for each in tables for name in each.names]
         is_text = np.concatenate([each.is_text for each in tables])
         shown = is_text & (np.cumsum(is_text) <= _MOST_LISTED)
@@ -271,6 +293,7 @@ class Reading:
             column_names=[names[at] for at in np.flatnonzero(shown)],
             text_columns=[names[at] for at in np.flatnonzero(shown & is_text)],
             sample_ids=(self.sample_ids or [])[:5],
+            labels=[name for each in tables if isinstance(each, Labels) for name in each.varying()],
             columns=self.columns(),
             warnings=[notice.message for notice in warnings],
             problem=problem,

@@ -33,6 +33,8 @@ class Table:
     warnings: Sequence[Notice] = ()
     left_out: Sequence[str] = ()
     """With samples in columns, the names in `ignore` that were columns of the file."""
+    sample_columns: str | None = None
+    """With samples in columns, the pattern that their names fit, if one chose them."""
     field: str = "file"
 
     @cached_property

@@ -4,7 +4,8 @@ import codecs
 import csv
 import io
 import re
-from itertools import chain
+from itertools import chain, islice
+from statistics import mode
 
 import numpy as np
 
@@ -82,7 +83,24 @@ def find_separator(text: bytes) -> str:
     best = max(scores, key=scores.__getitem__)
     if not scores[best][0] and 2 * scores[best][1] < len(lines) <= score(" ")[0]:
         return " "
+    if best in ";|" and (outer := _around_lists(text, best.encode())):
+        return outer
     return best if scores[best][1] else ","
+
+
+def _around_lists(text: bytes, inner: bytes) -> str | None:
+    """The separator of cells that hold lists, such as a gene's exon starts `11869;12613;13221`.
+
+    Most lines have it equally often, and the first of those, the header, holds no list.
+    """
+    lines = list(islice(io.BytesIO(text), _SAMPLE_LINES))
+    for separator in b"\t,":
+        counts = [line.count(separator) for line in lines]
+        usual = mode(counts)
+        steady = usual > 1 and 2 * counts.count(usual) > len(lines)
+        if steady and inner not in lines[counts.index(usual)]:
+            return chr(separator)
+    return None
 
 
 def _lines(text: bytes, start: int) -> list[str]:

@@ -1,0 +1,104 @@
+"""What the exports of omics pipelines have beyond a plain table: preambles, decoys and peaks."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from plserve.readers.tables.header import count_found
+from plserve.readers.tables.sheet import EMPTY, EXACT, TEXT, Sheet, grid_of, with_missing
+from plserve.readers.tables.table import Table
+from plserve_models.data.renaming import peak_name
+from plserve_models.errors import UnusableInput, counted, listed
+from plserve_models.numerics.arrays import Floats, Integers
+
+_HEAD_ROWS = 1000
+_CORNERS = ["ID_REF", "Alignment ID"]
+_MARK_COLUMN = re.compile(
+    r"(?i)reverse|decoy|(?:potential[\W_])?contaminant|only[\W_]identified[\W_]by[\W_]site"
+)
+# MaxQuant's decoys and contaminants, and the tallies of HTSeq and STAR.
+_NO_FEATURE = (
+    r"^(?:REV__|CON__|__(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)$"
+    r"|N_(?:unmapped|multimapping|noFeature|ambiguous)$)"
+)
+_MASS = re.compile(r"(?i)(?:row |average )?m/?z|quant mass")
+_TIME = re.compile(r"(?i)(?:row |average )?(?:rt|retention time)(?: ?\(min\))?")
+
+
+def header_below_labels(sheet: Sheet, rows: Integers) -> int | None:
+    """The header of an export whose rows of labels would pass for one."""
+    rows = rows[:_HEAD_ROWS]
+    worded = rows[sheet.kinds[rows, 0] == TEXT]
+    found = worded[sheet.text(worded, 0).is_in(_CORNERS).to_numpy()] if worded.size else worded
+    return int(found[0]) if found.size else None
+
+
+def without_geo_marks(sheet: Sheet, rows: Integers) -> tuple[Sheet, Integers]:
+    """A series matrix without its closing line, and with its word for a missing value."""
+    if sheet.text(int(rows[-1]), 0).item() != "!series_matrix_table_end":
+        return sheet, rows
+    return with_missing(sheet, ["null"]), rows[:-1]
+
+
+def lacking_values(table: Table, header: int) -> UnusableInput:
+    """The refusal of an export that only lists its samples, as GEO's sequencing studies do."""
+    sheet, advice = table.sheet, ""
+    links = np.flatnonzero(sheet.text(np.arange(header), 0) == "!Series_supplementary_file")
+    if links.size:
+        files = [link.rpartition("/")[2] for link in sheet.text(links, 1)]
+        advice = f" GEO keeps them in a supplementary file: {listed(files)}."
+    return table.fault(
+        f"The file labels {counted(len(table.names) - 1, 'sample')}, but holds no measured values."
+        f"{advice} Send the table of values as `file`, and this file as `samples`."
+    )
+
+
+def without_decoys(table: Table, wanted: Sequence[str]) -> Table:
+    """The table without the rows that are no real features, unless they are `wanted` by name."""
+    names = table.sheet.text(table.rows, int(table.columns[0]))
+    marked = names.str.contains(_NO_FEATURE).to_numpy(writable=True)
+    for at in np.flatnonzero(table.is_text).tolist():
+        if _MARK_COLUMN.fullmatch(table.names[at]):
+            marked |= np.array(table.text(at)) == "+"
+    if marked.any() and wanted:
+        marked &= ~names.is_in(list(wanted)).to_numpy()
+    if not marked.any():
+        return table
+    table = table.warning(
+        "decoys_ignored",
+        f"Left out {counted(int(marked.sum()), 'row')} of decoys, contaminants, proteins known "
+        f"only by a site, or unassigned reads: {listed(names.filter(marked).to_list(), 5)}.",
+    )
+    return replace(table, rows=table.rows[~marked])
+
+
+def peak_names(table: Table, wanted: Sequence[str]) -> list[str]:
+    """The features' names. A peak's number gains its m/z and time, unless it is `wanted` bare."""
+    names = table.text(0)
+    masses, times = _first_named(table, _MASS), _first_named(table, _TIME)
+    if masses is None or not all(map(str.isdecimal, names)) or count_found(wanted, names):
+        return names
+    minutes = [None] * len(names) if times is None else times.tolist()
+    return list(map(peak_name, names, masses.tolist(), minutes))
+
+
+def _first_named(table: Table, name: re.Pattern[str]) -> Floats | None:
+    columns = (table.values(at) for at, own in enumerate(table.names) if at and name.fullmatch(own))
+    return next((values for values in columns if not np.isnan(values).any()), None)
+
+
+def with_absent_peaks_as_zero(table: Table, samples: Integers) -> Table:
+    """MZmine writes a peak that it did not find as 0 in one export, and as nothing in another."""
+    sheet, columns = table.sheet, table.columns[samples]
+    written = columns < sheet.widths[table.rows, None]
+    rows, places = np.nonzero((table.kinds[:, samples] == EMPTY) & written)
+    if not rows.size:
+        return table
+    cells = table.rows[rows], columns[places]
+    values, kinds = sheet.values(*map(np.arange, sheet.kinds.shape)), sheet.kinds.copy()
+    values[cells], kinds[cells] = 0, EXACT
+    table = replace(table, sheet=replace(sheet, kinds=kinds, grid=grid_of(values)))
+    message = f"Read {counted(len(rows), 'empty cell')} as 0, since no peak was found there."
+    return table.warning("absent_peaks", message)

@@ -1,0 +1,92 @@
+"""Find the IDs of a sample sheet among the names that a pipeline gave the samples."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from plserve.readers.tables.header import shape_of
+from plserve_models.data.names import positions
+from plserve_models.data.renaming import SPELLINGS, find_renamed
+
+_EXTENSION = r"(?i:\.(?:[bs]am|cram|f(?:ast)?q|cel|mz(?:x?ml|data)|cdf|raw|wiff|abf|d)(?:\.gz)?)"
+_DATA_FILE = re.compile(rf"(?:.*[/\\])?(.+?){_EXTENSION}")
+_HOLDS_DATA_FILE = re.compile(rf"{_EXTENSION}\b")
+# STAR puts "Aligned" straight after the sample's name.
+_WORD = re.compile(r"[^\W_]+?(?=Aligned|[\W_]|$)")
+_LONGEST_NAME = 300
+_MOST_WORDS = 24
+
+
+def names_a_data_file(name: str) -> bool:
+    """Whether a name is that of a run's raw data, such as `bam/s1.bam` or `s1.mzML`."""
+    return bool(_DATA_FILE.fullmatch(name[-_LONGEST_NAME:]))
+
+
+def find_ids(names: Sequence[str], ids: Sequence[str]) -> list[int | None]:
+    """Where each of a table's distinct sample names stands among a sheet's distinct IDs."""
+    found = find_renamed(names, ids, (_by_spelling, *SPELLINGS, _by_file_name))
+    return found if any(at is not None for at in found) else _inside_paths(names, ids)
+
+
+def count_ids(names: Sequence[str], ids: Sequence[str]) -> int:
+    """How many of the IDs are among the names, or inside a block of them."""
+    names, ids = list(dict.fromkeys(names)), list(dict.fromkeys(ids))
+    found = sum(at is not None for at in find_ids(names, ids))
+    return found or max(map(len, blocks(names, ids).values()), default=0)
+
+
+def blocks(names: Sequence[str], ids: Sequence[str]) -> dict[str, list[int]]:
+    """The fullest sets of columns whose names wrap IDs alike, by pattern: `Area *`, `Height *`."""
+    found: dict[str, list[int]] = defaultdict(list)
+    for column, _, before, after in _occurrences(names, ids):
+        found[f"{before}*{after}"].append(column)
+    most = max(2, *map(len, found.values()), 0)
+    # `Area S*` and `Area *` may fit the same columns, where a sheet also numbers its samples.
+    longest_first = sorted(found, key=len, reverse=True)
+    shortest = {tuple(found[each]): each for each in longest_first if len(found[each]) == most}
+    return {pattern: list(columns) for columns, pattern in sorted(shortest.items())}
+
+
+def _by_spelling(names: Sequence[str], ids: Sequence[str]) -> list[int | None]:
+    """007, 7 and 7.0 are the same ID, but 2.1 and 2.10 are not. Letter case does not count."""
+
+    def key(name: str) -> str:
+        whole = re.fullmatch(r"([0-9]+)(?:\.0)?", name)
+        return whole[1].lstrip("0") if whole else name.casefold()
+
+    return positions(names, ids, key)
+
+
+def _by_file_name(names: Sequence[str], ids: Sequence[str]) -> list[int | None]:
+    def stem(name: str) -> str:
+        match = _DATA_FILE.fullmatch(name[-_LONGEST_NAME:])
+        return (match[1] if match else name).casefold()
+
+    return positions(names, ids, stem)
+
+
+def _inside_paths(names: Sequence[str], ids: Sequence[str]) -> list[int | None]:
+    """IDs that stand at one place in paths of one form, as in `star/s1/Aligned.out.bam`."""
+    paths = [name if _HOLDS_DATA_FILE.search(name) else "" for name in names]
+    forms: dict[tuple[str, str], dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for column, row, before, after in _occurrences(paths, ids):
+        file_start = re.split(r"[/\\]", before)[-1]
+        forms[shape_of(file_start), shape_of(after.replace(ids[row], "*"))][row].append(column)
+    readings = [
+        {columns[0]: row for row, columns in form.items() if len(columns) == 1}
+        for form in forms.values()
+    ]
+    best = max(readings, key=len, default={})
+    rivals = [other for other in readings if len(other) == len(best) and other != best]
+    return [None if rivals else best.get(column) for column in range(len(names))]
+
+
+def _occurrences(names: Sequence[str], ids: Sequence[str]) -> Iterator[tuple[int, int, str, str]]:
+    """Each ID that is whole words of a name: the two places, and the text before and after it."""
+    rows = {name: row for row, name in enumerate(ids)}
+    for column, name in enumerate(names):
+        words = list(_WORD.finditer(name, max(len(name) - _LONGEST_NAME, 0)))[-_MOST_WORDS:]
+        for at, first in enumerate(words):
+            for last in words[at:]:
+                if (row := rows.get(name[first.start() : last.end()])) is not None:
+                    yield column, row, name[: first.start()], name[last.end() :]
