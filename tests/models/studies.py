@@ -119,7 +119,9 @@ def batch_alarms(name, n, trials, **given):
             samples = np.repeat(order[:5], 4)
             # Scans of one sample differ by a fifth of what the model leaves of any two samples.
             others = new[random.integers(len(new), size=20)]
-            residuals = model.predictor.residuals(others) / model.predictor.scaling.multiplier
+            predictor = model.predictor
+            residuals = predictor.subspace.residuals(predictor.scaled(others).X)
+            residuals /= predictor.scaling.multiplier
             scans = new[samples] + 0.2 * residuals * random.choice([-1, 1], (20, 1))
             found["named"].append(_shifted(model, scans, sample_ids=list(map(str, samples))))
             found["unnamed"].append(_shifted(model, scans))

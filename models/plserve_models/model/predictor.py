@@ -9,7 +9,7 @@ from typing_extensions import TypeVar
 from plserve_models.engines.auto.blend import Blend
 from plserve_models.engines.base import Fit
 from plserve_models.model.constant_features import ConstantFeatures
-from plserve_models.numerics.arrays import Booleans, Floats, blocks
+from plserve_models.numerics.arrays import Booleans, Floats, Integers, blocks
 from plserve_models.numerics.compiled import compiled
 from plserve_models.preprocessing import pipeline
 from plserve_models.preprocessing.pipeline import Processed
@@ -32,6 +32,8 @@ class Applied:
     rejected: Booleans
     departed: Booleans
     """Whether the row has a far value in a feature that was constant in training."""
+    Z: Floats | None = None
+    """The scaled rows, if they were few enough to keep."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,9 +55,10 @@ class Predictor(Generic[EngineFit]):
     def processed(self, X: Floats) -> Processed:
         return pipeline.run(self.stages, X)
 
-    def residuals(self, X: Floats) -> Floats:
-        """n x p: what the subspace leaves of rows that are not rejected, in scaled units."""
-        return self.subspace.residuals(self.scaling.apply(self.processed(X).X))
+    def residuals(self, X: Floats, applied: Applied, rows: Integers) -> Floats:
+        """rows x p: what the subspace leaves of rows that are not rejected, in scaled units."""
+        Z = self.scaled(X[rows]).X if applied.Z is None else applied.Z[rows]
+        return self.subspace.residuals(Z)
 
     def scaled(self, X: Floats) -> Processed:
         processed = self.processed(X)
@@ -98,7 +101,7 @@ class Predictor(Generic[EngineFit]):
             departed = np.zeros(len(Z), dtype=np.bool_)
         else:
             departed = self.constants.departures(processed.X).any(axis=1) & ~rejected
-        return Applied(values if values.size else None, found, imputed, rejected, departed)
+        return Applied(values if values.size else None, found, imputed, rejected, departed, Z)
 
 
 @compiled

@@ -6,6 +6,7 @@ import numpy as np
 
 from plserve_models.errors import counted, listed, quoted
 from plserve_models.model.model import Model
+from plserve_models.model.predictor import Applied
 from plserve_models.numerics.arrays import LARGEST_VALUE, Booleans, Floats, Integers, blocks
 
 UNCHECKED = "The model was not validated, so it has no limits to check this sample against."
@@ -18,10 +19,10 @@ _NAMED = 3
 _BANDS = 10
 
 
-def for_residuals(model: Model, X: Floats, flagged: Booleans) -> Iterator[str]:
+def for_residuals(model: Model, X: Floats, applied: Applied, flagged: Booleans) -> Iterator[str]:
     """For each row over the Q limit, a sentence on the features that contribute most to Q."""
     for rows in _blocks(X, flagged):
-        residuals = model.predictor.residuals(X[rows])
+        residuals = model.predictor.residuals(X, applied, rows)
         for where in largest_contributions(model, residuals):
             yield f"It is unlike the training samples (Q). {where}"
 

@@ -53,7 +53,7 @@ def screen(model: Model, data: Dataset, X: Floats, applied: Applied, ids: list[s
             found.status[row], found.reasons[row] = "review", [*found.reasons[row], sentence]
 
     raise_flag("t2", over_t2, repeat(reasons.EXTREME))
-    raise_flag("q", over_q, reasons.for_residuals(model, X, over_q))
+    raise_flag("q", over_q, reasons.for_residuals(model, X, applied, over_q))
     raise_flag("range", applied.departed, reasons.for_departures(model, X, applied.departed))
     if model.accepted_range is not None and values is not None:
         low, high = model.accepted_range
@@ -126,7 +126,7 @@ def _shift_notices(model: Model, X: Floats, applied: Applied, rows: Integers) ->
         codes = class_scores(applied.values[rows], model.estimates).argmax(axis=1)
         shares = np.bincount(codes, minlength=len(reference.sizes)) / len(rows)
     scores = applied.distances.scores[rows] / np.sqrt(model.predictor.subspace.score_variance)
-    shift = reference.shift(model.predictor.residuals(X[rows]), scores, shares)
+    shift = reference.shift(model.predictor.residuals(X, applied, rows), scores, shares)
     if shift is None:
         return []
     (where,) = reasons.largest_contributions(model, shift[None])

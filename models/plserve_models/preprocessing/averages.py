@@ -21,6 +21,12 @@ def row_means(X: Floats) -> Floats:
     return np.asarray(means)
 
 
+def mean_products(A: Floats, B: Floats) -> Floats:
+    """The row means of A times B, in one pass where no value is missing."""
+    means = np.vecdot(A, B) / A.shape[1]
+    return row_means(A * B) if np.isnan(means).any() else np.asarray(means)
+
+
 def row_medians(X: Floats) -> Floats:
     """Each row's median, without its gaps. Sorting is many times quicker than `nanmedian`."""
     ordered, count = np.sort(X, axis=1), (~np.isnan(X)).sum(axis=1)

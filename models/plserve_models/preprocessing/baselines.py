@@ -1,6 +1,7 @@
 """Steps that take a smooth background out of each spectrum."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -9,7 +10,7 @@ from pydantic import Field
 
 from plserve_models.numerics.arrays import Floats
 from plserve_models.numerics.compiled import library_with_loops
-from plserve_models.preprocessing.averages import column_means, has_nan, row_means
+from plserve_models.preprocessing.averages import column_means, has_nan, mean_products
 from plserve_models.preprocessing.step import Level, Scope, Stage, Step, TrainingRows
 
 _ORDER = "Degree of the polynomial along the axis."
@@ -67,11 +68,11 @@ class Emsc(Step):
         polynomials = _polynomials(stage, X.shape[1], self.order)
         seen = np.where(np.isnan(X), np.nan, reference) if has_nan(X) else reference[None]
         bands, reference_bands = _detrended(X, polynomials), _detrended(seen, polynomials)
-        shared = row_means(bands * reference_bands)
-        corrected = bands * (row_means(reference_bands**2) / shared)[:, None]
+        shared, corrected = mean_products(bands, reference_bands), bands
+        corrected *= (mean_products(reference_bands, reference_bands) / shared)[:, None]
         corrected += seen - reference_bands
         # Where either side is only a polynomial, the slope is a ratio of rounding errors.
-        sizes = row_means(np.abs(X)) * np.abs(reference).mean()
+        sizes = np.sqrt(mean_products(X, X)) * np.abs(reference).mean()
         corrected[~(np.abs(shared) > 1e-14 * sizes)] = np.inf
         return corrected
 
@@ -143,6 +144,12 @@ class RemoveBaseline(Step):
 def _polynomials(stage: Stage, width: int, order: int) -> Floats:
     """width x (order + 1): orthonormal polynomials over the whole axis, across any cuts."""
     x = np.arange(float(width)) if stage.positions is None else stage.positions
+    return _orthonormal(x.tobytes(), order)
+
+
+@lru_cache(maxsize=16)
+def _orthonormal(positions: bytes, order: int) -> Floats:
+    x = np.frombuffer(positions)
     return np.linalg.qr(legvander(2 * (x - x.min()) / (np.ptp(x) or 1) - 1, order)).Q
 
 
@@ -152,4 +159,5 @@ def _detrended(X: Floats, polynomials: Floats) -> Floats:
     for row in np.flatnonzero(np.isnan(coefficients[:, 0])):
         present = ~np.isnan(X[row])
         coefficients[row] = np.linalg.lstsq(polynomials[present], X[row, present])[0]
-    return X - coefficients @ polynomials.T
+    fitted = coefficients @ polynomials.T
+    return np.subtract(X, fitted, out=fitted)

@@ -10,6 +10,7 @@ from plserve_models.preprocessing.averages import (
     column_means,
     column_medians,
     has_nan,
+    mean_products,
     row_means,
     row_medians,
 )
@@ -28,7 +29,7 @@ class Snv(Step):
     def transform(self, X: Floats, stage: Stage) -> Floats:
         means = row_means(X)
         centred = X - means[:, None]
-        deviations = np.sqrt(row_means(centred**2) * X.shape[1] / (X.shape[1] - 1))
+        deviations = np.sqrt(mean_products(centred, centred) * X.shape[1] / (X.shape[1] - 1))
         return _divide_rows(centred, np.where(deviations > 1e-14 * np.abs(means), deviations, 0))
 
 

@@ -1,6 +1,6 @@
 """A blend as it is stored: its members, folded into as few terms as their steps allow."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -59,6 +59,10 @@ class Branch:
         if any(stage.checked_width(width) != width for stage in self.stages):
             raise ValueError("the stages of a branch must keep every feature")
 
+    def begins(self, stages: Sequence[Stage]) -> bool:
+        """Whether its steps are the first of these, which were learnt from the same rows."""
+        return [each.step for each in self.stages] == [s.step for s in stages[: len(self.stages)]]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Blend:
@@ -76,16 +80,24 @@ class Blend:
 
     def run(self, stages: Sequence[Stage], X: Floats) -> tuple[Processed, Floats]:
         """Rows as sent, after all of the predictor's `stages`, and their values."""
-        shared = pipeline.run(stages[: self.shared_stages], X)
-        lead = pipeline.run(stages[self.shared_stages :], shared.X)
-        processed = Processed(lead.X, shared.imputed, shared.rejected | lead.rejected)
-        return processed, self.values(shared.X)
+        shared, own = pipeline.run(stages[: self.shared_stages], X), stages[self.shared_stages :]
+        treated, lead = [pipeline.run(branch.stages, shared.X) for branch in self.branches], shared
+        # The lead is a member, so one of the branches has done its first steps already.
+        for branch, rows in zip(self.branches, treated, strict=True):
+            if branch.stages and branch.begins(own):
+                own, lead = own[len(branch.stages) :], rows
+                break
+        last = pipeline.run(own, lead.X) if own else lead
+        rejected = shared.rejected | lead.rejected | last.rejected
+        return Processed(last.X, shared.imputed, rejected), self._sum(treated, len(X))
 
     def values(self, X: Floats) -> Floats:
         """n x m for rows that have been through the shared stages; NaN where a step fails."""
-        values = np.tile(self.intercept, (len(X), 1))
-        for branch in self.branches:
-            processed = pipeline.run(branch.stages, X)
+        return self._sum((pipeline.run(branch.stages, X) for branch in self.branches), len(X))
+
+    def _sum(self, treated: Iterable[Processed], n: int) -> Floats:
+        values = np.tile(self.intercept, (n, 1))
+        for branch, processed in zip(self.branches, treated, strict=True):
             values += processed.X @ branch.coefficients
             for term in branch.kernels:
                 values += term.values(processed.X)
