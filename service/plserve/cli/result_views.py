@@ -154,6 +154,7 @@ def preview(found: Preview) -> str:
         "Samples in": found.orientation,
         "Sheet": found.sheet,
         "First IDs": found.sample_ids,
+        "Labels above the header": found.labels,
     }
     return sections(facts(layout), summary_view.columns(found.columns))
 

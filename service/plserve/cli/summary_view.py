@@ -50,6 +50,7 @@ def columns(used: Columns) -> str:
     parts = facts(
         {
             "Sample IDs": "none; rows are numbered" if used.id is None else used.id or "(unnamed)",
+            "Sample columns": used.sample_columns,
             "Target": used.target,
             "Groups": used.group,
             "Weights": used.weight,

@@ -12,8 +12,10 @@ import orjson
 from numpy.typing import NDArray
 
 from plserve.client.connection import Body
+from plserve.client.frames import as_csv, is_pipeline_export
 from plserve.client.samples import gather
 from plserve.client.sources import are_files, find_files, is_file
+from plserve.client.values import is_frame
 from plserve.schemas.data_fields import DataFields
 from plserve.schemas.requests import Naming, TableFields
 from plserve_models.errors import UnusableInput
@@ -25,6 +27,7 @@ MOST_JSON_CELLS = 20_000
 # For these fields None means "not given"; for an option such as `cv` it is a value.
 _ABSENT_IF_NONE = {*TableFields.model_fields, *Naming.model_fields, *DataFields.model_fields}
 _ABSENT_IF_NONE |= {"samples", "test", "like"}
+_FOR_FILES = {"samples", "sample_columns", "orientation"}
 
 
 @contextmanager
@@ -36,12 +39,15 @@ def data_body(
     Files stay open while the block runs.
     """
     fields = {n: v for n, v in fields.items() if v is not None or n not in _ABSENT_IF_NONE}
+    if is_frame(X) and (_FOR_FILES.intersection(fields) or is_pipeline_export(X)):
+        X = as_csv(X)
+        fields |= {"test": as_csv(fields["test"])} if is_frame(fields.get("test")) else {}
     test = fields.pop("test", None)
     with ExitStack() as stack:
         files = {"file": _uploads(X, stack)} if are_files(X) else {}
         if (samples := fields.pop("samples", None)) is not None:
-            if not is_file(samples):
-                raise UnusableInput("`samples` must be the path of a table.", field="samples")
+            if not is_file(samples := as_csv(samples) if is_frame(samples) else samples):
+                raise UnusableInput("`samples` must be a path or a data frame.", field="samples")
             files["samples"] = _uploads(samples, stack)
         parts, notices = {}, list[Notice]()
         if are_files(test):

@@ -3,6 +3,7 @@
 The roles of its columns are decided by the resolver that reads files, so that the two agree.
 """
 
+import io
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from plserve.client.values import NUMERIC_KINDS, entries, is_number, is_pandas, matrix
 from plserve.readers.payload import Expected
 from plserve.readers.tables.columns import CENSORED, lines
-from plserve.readers.tables.measurements import starts_with_axis
+from plserve.readers.tables.measurements import is_export, starts_with_axis
 from plserve.readers.tables.roles import assign_roles, find_id
 from plserve.readers.tables.selection import find_columns
 from plserve.schemas.requests import TableFields
@@ -230,6 +231,22 @@ def holds_ids(data_frame: Any, id_column: object) -> bool:
         return True
     free = np.ones(len(frame.names), dtype=bool)
     return starts_with_axis(frame) or find_id(frame, None, free, _ANY_MODEL, None) is not None
+
+
+def is_pipeline_export(data_frame: Any) -> bool:
+    """Whether a frame has a row for each feature, as the name of a column or of its index shows."""
+    frame = Frame(data_frame)
+    if getattr(frame.index, "name", None):
+        frame.names.insert(0, str(frame.index.name))
+    return is_export(frame)
+
+
+def as_csv(data_frame: Any) -> io.StringIO:
+    """A frame as a file, so that the service reads it by the rules for tables."""
+    frame = Frame(data_frame)
+    if not is_pandas(data_frame):
+        return io.StringIO(data_frame.write_csv())
+    return io.StringIO(data_frame.to_csv(index=frame.index_holds_ids))
 
 
 def _from_columns(frame: Frame) -> dict[str, Any]:
