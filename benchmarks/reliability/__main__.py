@@ -4,12 +4,14 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.reliability import cost, crashes, footprint, latency, limits, load
+from benchmarks.reliability import cost, crashes, footprint, history, latency, limits, load
 
 PARTS = {
     "latency": latency.latency,
     "limits": limits.limits,
     "crashes": crashes.crashes,
+    "record-crashes": history.killed,
+    "record-size": history.large,
     "load": load.load,
     "models": load.models,
     "memory": lambda _: footprint.memory(),

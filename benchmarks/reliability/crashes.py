@@ -72,7 +72,7 @@ def kill_repeatedly(folder, rounds, **settings):
             _moving(models),
         ]
         for _ in range(rounds):
-            _kill_amid(server, writers, moments.uniform(0, 0.5))
+            kill_amid(server, writers, moments.uniform(0, 0.5))
             server.start()
         http = server.http
         for writer in writers:
@@ -84,13 +84,13 @@ def kill_repeatedly(folder, rounds, **settings):
             "Kills": rounds,
             "Models acknowledged": len(calls.answers),
             "Jobs acknowledged": len(jobs.answers),
-            "Jobs started more than once": sum(j["attempt"] > 1 for j in _all(http, "/jobs")),
+            "Jobs started more than once": sum(j["attempt"] > 1 for j in all_items(http, "/jobs")),
             "Jobs failed by a third kill": crashed,
             "Alias moves acknowledged": len(moves.answers),
         }
 
 
-def _kill_amid(server, writers, delay):
+def kill_amid(server, writers, delay):
     before = len(writers[0].answers)
     with ThreadPoolExecutor(len(writers)) as pool:
         running = [pool.submit(writer.run, server.url) for writer in writers]
@@ -107,12 +107,12 @@ def _check_models(http, calls, jobs, expected):
     ended = {number: job_in(http, job, "succeeded", "failed") for number, job in jobs.items()}
     failed = [job["error"]["code"] for job in ended.values() if job["error"]]
     assert set(failed) <= {"job_crashed"}
-    assert len(list(_all(http, "/jobs"))) == len(jobs)
+    assert len(list(all_items(http, "/jobs"))) == len(jobs)
 
     promised = [*calls.values(), *(job["result"] for job in ended.values() if job["result"])]
-    stored = [record for record in _all(http, "/models") if record["description"]]
+    stored = [record for record in all_items(http, "/models") if record["description"]]
     assert _named(stored) == _named(promised)
-    trained = Counter(entry["subject"] for entry in _all(http, "/audit", action="model.train"))
+    trained = Counter(entry["subject"] for entry in all_items(http, "/audit", action="model.train"))
     assert trained.total() == len(stored) + 2
     for record in stored:
         assert trained[record["model_id"]] == 1
@@ -121,7 +121,7 @@ def _check_models(http, calls, jobs, expected):
 
 
 def _check_moves(http, count, models):
-    recorded = [int(entry["reason"]) for entry in _all(http, "/audit", action="alias.set")]
+    recorded = [int(entry["reason"]) for entry in all_items(http, "/audit", action="alias.set")]
     assert sorted(recorded) == list(range(count))
     assert predict(http, "live")["model_id"] == models[(count - 1) % 2]
 
@@ -130,7 +130,7 @@ def _named(records):
     return sorted((record["description"], record["model_id"]) for record in records)
 
 
-def _all(http, path, **query):
+def all_items(http, path, **query):
     page = {"next": None}
     while True:
         cursor = {"cursor": page["next"]} if page["next"] else {}

@@ -39,6 +39,7 @@ def rows() -> Iterator[Row]:
     yield Row(f"/predict, one row of 2,000, {CONNECTIONS} connections", predict, _json, 1, 2000, 3)
     yield Row("/predict, 1,000 x 2,000 as JSON", predict, _json, 1000, 2000, 2)
     yield Row("/predict, 1,000 x 2,000 as NPY", predict, _npy, 1000, 2000, 8)
+    yield Row("/predict, a CSV plate of 96 x 1,050, recorded", predict, _plate, 96, 1050, 2)
 
 
 def _train(
@@ -75,6 +76,16 @@ def _json(server: Plserve, model_id: str, X: Floats) -> Request:
 def _npy(server: Plserve, model_id: str, X: Floats) -> Request:
     headers = {"Content-Type": "application/x-npy"}
     return server.request(f"/predict?model_id={model_id}", as_npy(X), **headers)
+
+
+def _plate(server: Plserve, model_id: str, X: Floats) -> Request:
+    """Each call gets a new request ID, so each writes all its records to disk."""
+    lines = [["well", *(f"f{column}" for column in range(X.shape[1]))]]
+    lines += [[f"A{well}", *map(repr, row)] for well, row in enumerate(X.tolist())]
+    request = server.upload("/predict", "\n".join(map(",".join, lines)).encode(), model_id=model_id)
+    if not json.loads(request.send())["recorded"]:
+        raise RuntimeError("The plate was not recorded.")
+    return request
 
 
 def predict(stage: Stage, encode: Encoding, n: int, p: int, target: float) -> Race:

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from benchmarks.reliability import crashes, load
+from benchmarks.reliability import crashes, history, load
 from tests.databases import Relay, database_url, postgresql_url  # noqa: F401
 from tests.e2e.test_lifecycle import ENDLESS, LONG
 from tests.servers import wait_for
@@ -29,6 +29,12 @@ def test_repeated_kills_lose_and_double_nothing(tmp_path, database_url):  # noqa
     settings = {"database_url": database_url} if database_url else {}
     counts = crashes.kill_repeatedly(tmp_path, 4, **settings)
     assert counts["Jobs acknowledged"] and counts["Alias moves acknowledged"]
+
+
+def test_kills_lose_and_double_no_answered_record(tmp_path, database_url):  # noqa: F811
+    settings = {"database_url": database_url} if database_url else {}
+    counts = history.kill_amid_predictions(tmp_path, 2, **settings)
+    assert counts["Calls answered"] > counts["Calls cut off and sent again"] > 0
 
 
 def test_a_mixed_load_gets_the_expected_replies(tmp_path):
@@ -107,11 +113,15 @@ def test_a_full_disk_is_507_and_passes(small_disk, make_server):
     refused(http.post("/train", json=classes()), 507, "disk_full")
     refused(http.post("/train", json=classes(), headers=ASYNC), 507, "disk_full")
     assert predict(http, "live") == expected
+    unrecorded = predict(http, "live", sample_ids=list("abcdefghijklmnop"))
+    assert (unrecorded["labels"], unrecorded["recorded"]) == (expected["labels"], False)
+    assert "disk is full" in unrecorded["warnings"][-1]["message"]
     ok(http.put("/aliases/live", json={"model_id": second, "reason": "r"}))
     assert predict(http, "live")["model_id"] == second
 
     (small_disk / "filler").unlink()
     assert model_ids(http) == [second, first]
+    assert predict(http, "live", sample_ids=list("abcdefghijklmnop"))["recorded"]
     assert len(list(server.data_dir.glob("*/*"))) == 2
     job_in(http, ok(http.post("/train", json=classes(), headers=ASYNC), 202), "succeeded")
     assert ok(http.get("/audit/verify"))["ok"]

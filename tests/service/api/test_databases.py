@@ -1,5 +1,6 @@
 """On PostgreSQL, keys and models cannot be checked on the event loop, and the line can fail."""
 
+from plserve.store import Actor
 from tests.databases import Relay, postgresql_url  # noqa: F401
 from tests.servers import wait_for
 from tests.service.api.helpers import (
@@ -11,6 +12,7 @@ from tests.service.api.helpers import (
     ok,
     predict,
     refused,
+    table,
     train,
 )
 
@@ -34,3 +36,28 @@ def test_a_job_and_predictions_outlast_an_outage(postgresql_url, make_client, ga
         assert (
             predict(client, "m")["labels"] == predict(client, train(client)["model_id"])["labels"]
         )
+
+
+def test_predictions_go_on_unrecorded_in_an_outage(postgresql_url, make_client):  # noqa: F811
+    def send(**options):
+        return client.post("/predict?model_id=m", files=table(classes()), **options)
+
+    with Relay(postgresql_url) as relay:
+        client = make_client(database_url=relay.url)
+        store = client.app.state.service.store
+        client.headers.update(bearer(store, "admin"))
+        revoked = bearer(store, "predict")
+        store.keys.revoke("predict", Actor("test"))
+        train(client, alias="m")
+        before = ok(send())
+
+        with relay.outage():
+            during = ok(send())
+            assert (during["labels"], during["recorded"]) == (before["labels"], False)
+            assert during["warnings"][-1]["code"] == "not_recorded"
+            refused(send(headers=revoked), 401, "unauthorized")
+            refused(client.get("/models/m/samples"), 503, "store_unavailable")
+
+        assert "plserve_unrecorded_calls_total 1.0" in client.get("/metrics").text
+        assert ok(send())["recorded"]
+        assert len(ok(client.get("/predictions"))["items"]) == 32
