@@ -101,12 +101,14 @@ def outer_folds(training_set: TrainingSet, folds: Folds, seed: int, *, given: bo
 def search_folds(training_set: TrainingSet, given: Folds | None, seed: int) -> Folds:
     """The folds on which `auto` ranks its candidates. Groups and `given` folds stay whole."""
     units = replace(training_set, groups=given.assignment[0]) if given else training_set
+    if units.n_groups == 1:  # Splitting it can mislead the ranking, but never the outer folds.
+        units = replace(units, groups=np.arange(len(units)))
     count = USUAL_FOLDS if units.n_groups <= MOST_FOR_LEAVE_ONE_OUT else NESTED_FOLDS
     folds = _stratified(units, max(2, min(count, units.n_groups)), 1, seed)
     if not _leaves_enough(folds):
         raise NothingToLearn(
             "The `auto` engine chooses by cross-validation, and these samples are too few to "
-            "hold any out. Send more samples or groups, or use the `pls` engine.",
+            "hold any out. Send more samples, or use the `pls` engine.",
             code="too_few_samples",
         )
     return folds

@@ -210,7 +210,17 @@ def test_a_row_that_a_member_cannot_take_is_rejected_alone():
 
 def test_too_few_samples_are_refused():
     with refused("too few to hold any out"):
-        auto(noise(6, 3), np.arange(6.0), groups=[0] * 6)
+        auto(noise(2, 3), [0.5, 1.7], task="regression")
+
+
+def test_two_groups_are_enough_for_outer_folds():
+    model = train(*latent(24, 5), engine="auto", linear=True, groups=[0, 1] * 12)
+    assert model.summary.validation.metrics.r2[0] > 0.6
+
+
+def test_a_table_of_zeros_is_refused():
+    with refused("Every feature is constant"):
+        auto(np.zeros((12, 30)), np.arange(12) / 2)
 
 
 def test_progress_rises_and_the_search_can_be_cancelled():

@@ -145,7 +145,7 @@ def _for_tables(chain: Chain) -> list[Treatment]:
     X = chain.X
     is_profile = X.shape[1] >= _FEWEST_FOR_A_PROFILE
     found: list[tuple[Step, ...]] = [()]
-    if chain.level.proportional and X.min() >= 0:
+    if chain.level.proportional and X.min() >= 0 and X.any():
         log = Log(step="log", offset=_log_offset(X))
         found.append((log,))
         if is_profile:

@@ -57,11 +57,11 @@ def search(training_set: TrainingSet, folds: Folds, *, linear: bool, work: Work)
             some, np.unique(folds.assignment[0, sample], return_inverse=True)[1]
         )
         trials = _screened(rows, some, some_goals, linear, work.part(0, 0.3))
-        shortlist = _chosen(trials, some_goals, some.n_groups)
+        shortlist = _chosen(trials, some_goals, some)
         trials = revalidated(rows, folds, goals, shortlist, work.part(0.3, 0.7))
     else:
         trials = _screened(rows, rows, goals, linear, work.part(0, 0.9))
-    choices = _chosen(trials, goals, rows.n_groups)
+    choices = _chosen(trials, goals, rows)
     return Search(
         blend=fitted_blend(rows, goals, choices, work.part(0.7 if large else 0.9, 1)),
         choices=choices,
@@ -124,7 +124,9 @@ def _takes_all(rows: TrainingSet, steps: Sequence[Step]) -> bool:
     return True
 
 
-def _chosen(trials: list[list[Trial]], goals: Sequence[Goal], n_independent: int) -> list[Choice]:
+def _chosen(trials: list[list[Trial]], goals: Sequence[Goal], rows: TrainingSet) -> list[Choice]:
+    # A group's rows may be replicates, which count once, or a whole batch of different samples.
+    n_independent = (rows.n_groups * len(rows)) ** 0.5
     lead, choices = _best_single(trials, goals, whole=True).candidate, []
     for place, (own, goal) in enumerate(zip(trials, goals, strict=True)):
         weights = blend_weights(own, goal, n_independent)

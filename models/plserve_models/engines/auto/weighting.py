@@ -22,7 +22,7 @@ _GROSS = 3.0
 """A row counts less once its error exceeds this many times the median row's."""
 
 
-def blend_weights(trials: Sequence[Trial], goal: Goal, n_independent: int) -> Floats:
+def blend_weights(trials: Sequence[Trial], goal: Goal, n_independent: float) -> Floats:
     """A weight for each trial, most of them 0. What they lack of 1 goes to the mean of y."""
     of_mean = goal.fold_means(goal.Y)[goal.fold_of] - goal.Y
     errors = np.array([*(trial.errors for trial in trials), of_mean])
