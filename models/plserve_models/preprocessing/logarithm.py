@@ -61,7 +61,7 @@ class Cpm(Step):
 
     def transform(self, X: Floats, stage: Stage) -> Floats:
         totals = row_means(X) * X.shape[1]
-        logs = np.log2(1 + X * (1e6 / totals)[:, None])
+        logs: Floats = np.log2(1 + X * (1e6 / totals)[:, None])
         logs[X < 0] = np.inf
         logs[~(totals > 0)] = np.inf
         return logs

@@ -59,7 +59,8 @@ class Select(Step):
                 f"A `select` step may hold {MOST_REGIONS} regions.", field="preprocess"
             )
         unmatched = []
-        for entry in [*others, *(ends for ends in entries if not isinstance(ends, str))]:
+        regions: FeatureChoice = [*others, *(ends for ends in entries if not isinstance(ends, str))]
+        for entry in regions:
             if isinstance(entry, str):
                 label, inside = entry, regions_meant(entry, axis)
             else:

@@ -55,7 +55,7 @@ def test_training_runs_the_folds_that_were_counted(folds_run, data, fields):
 @pytest.mark.parametrize("test", [None, QUANTITIES])
 @pytest.mark.parametrize("fields", [{}, REPEATED, {"candidates": [REPEATED, {"n_components": 1}]}])
 def test_a_comparison_runs_the_folds_that_were_counted(folds_run, fields, test):
-    options = parse(CompareOptions, fields)
+    options = parse(CompareOptions, {"candidates": [{}, {"keep": "auto"}]} | fields)
     compare(QUANTITIES, options, test)
     estimate = cost.seconds_needed(QUANTITIES, options, tested=test is not None)
     assert round(estimate) == sum(folds_run)

@@ -22,7 +22,7 @@ def test_labels_keep_their_type(client, pair, as_column):
         ({"y": ["QC", *range(15)]}, "Row 1 of `y` is text"),
         ({"y": [2**60 + 1, 2**61 + 1] * 8}, "Send labels as text"),
         ({"y": [str(value / 7) for value in range(16)]}, "send them as numbers"),
-        ({"cv": 5}, '{"folds": 5}'),
+        ({"cv": [5]}, '{"folds": 5}'),
         ({"preprocess": ["snv"]}, '{"step": "snv"}'),
         ({"n_components": 1.5}, "integer"),
         ({"colour": None}, "colour"),
