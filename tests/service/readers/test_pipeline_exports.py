@@ -270,3 +270,19 @@ def test_a_mismatch_lists_the_other_sheets():
     book = workbook([["id", "a"], ["s1", 1.5]], [["id", "Fe"], ["s1", 2.5]])
     with pytest.raises(UnusableInput, match=r"'Fe'.*'a'.*'Plate 2'"):
         match_columns(read(book, Expected(feature_names=["Fe"], n_features=1)), ["Fe"], 1)
+
+
+@pytest.mark.parametrize(
+    ("target", "y"),
+    [("site", ["A", "A", "B", None]), ("hours", [0, 5, 15, None])],
+)
+def test_a_label_that_only_a_blank_has_is_no_class(target, y):
+    rows = ["s1,Sample,A,0", "s2,Sample,A,5", "s10,Sample,B,15", "s1_b,Process_Blank,PPL,PPL"]
+    samples = "\n".join(["filename,Sample_Type,site,hours", *rows])
+    data = read(mzmine2(), samples=samples, target=target)
+    assert (list(data.y), "control_samples" in codes(data)) == (y, True)
+
+
+def test_an_export_without_its_sheet_asks_for_one():
+    with pytest.raises(UnusableInput, match=r"no column 'group'.*`samples`"):
+        read(mzmine2(), target="group")

@@ -15,6 +15,7 @@ from plserve.readers.tables.annotations import (
     join_samples,
     read_labels,
 )
+from plserve.readers.tables.controls import stray_control_labels, without_labels
 from plserve.readers.tables.header import count_found
 from plserve.readers.tables.labels import Labels, read_label_rows
 from plserve.readers.tables.layout import find_table
@@ -66,10 +67,19 @@ class Reading:
         tables = list(filter(None, (self.samples, self._labels, self.table)))
         if expected and not expected.labelled:
             targets = []
-        self.targets = find_annotations(targets, tables, "target")
+        self.targets = self._targets(targets, tables)
         self.groups = self._for_training(fields.group_column, tables, "group_column")
         self.weights = self._for_training(fields.weight_column, tables, "weight_column")
         self.roles = self._roles(named)
+
+    def _targets(self, names: Sequence[str], tables: Sequence[Table]) -> list[Column]:
+        try:
+            return find_annotations(names, tables, "target")
+        except UnusableInput as error:
+            if self.samples or error.code != "unknown_column" or self.table.sheet.is_frame:
+                raise
+            detail = f"{error.detail} If it is in a sample sheet, send that as `samples`."
+            raise UnusableInput(detail, code=error.code, field=error.field) from None
 
     def _roles(self, named: Sequence[str]) -> Roles:
         table, fields = self.table, self._own_fields()
@@ -196,6 +206,7 @@ class Reading:
             warnings=[
                 *table.warnings,
                 *roles.warnings,
+                *self._stray_notices(),
                 *hidden_notices(table, roles.features),
                 *(self.join.warnings if self.join else self._renumbered()),
             ],
@@ -238,7 +249,26 @@ class Reading:
         classes = self.expected.classes if self.expected else self.options.get("classes")
         known = classes if isinstance(classes, list | tuple) else ()
         [target] = self.targets
-        return self._spread(target, read_labels(target, decimal, self.options, known))
+        column = without_labels(target, self._stray_labels) if self._stray_labels else target
+        return self._spread(target, read_labels(column, decimal, self.options, known))
+
+    @cached_property
+    def _stray_labels(self) -> list[str]:
+        """The labels of the sample sheet's blanks, unless the request says what to do with them."""
+        if len(self.targets) != 1 or self.targets[0].table is not self.samples:
+            return []
+        settled = any(map(self.options.get, ("classes", "exclude_labels")))
+        if settled or self.options.get("engine") == "pca":
+            return []
+        known = self.expected.classes if self.expected else ()
+        return [label for label in stray_control_labels(self.targets[0]) if label not in known]
+
+    def _stray_notices(self) -> list[Notice]:
+        message = (
+            f"Only blanks or QC samples have the label {listed(self._stray_labels)}, so it was "
+            "taken as unknown."
+        )
+        return [Notice("control_samples", message)] if self._stray_labels else []
 
     def _groups(self, y: Any) -> list[str] | None:
         """Each sample's group. A missing group is refused, unless the sample has no target."""
