@@ -42,10 +42,12 @@ def lies_in_columns(table: Table, columns: Sequence[str], samples: Sequence[str]
         return True
     if across:
         return False
+    if is_export(table):
+        return True  # Its peak numbers may equal a sample sheet's run order.
     in_header, in_first = count_found(samples, table.names[1:]), count_found(samples, down)
     if in_header or in_first:
         return in_header > in_first
-    if is_export(table) or starts_with_axis(table) or _starts_with_features(table):
+    if starts_with_axis(table) or _starts_with_features(table):
         return True
     return _has_ids_in_header(table, samples) or _has_other_axis(table, columns, down)
 
