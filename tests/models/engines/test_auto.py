@@ -185,7 +185,7 @@ def test_permutations_repeat_the_search_in_the_outer_folds():
 
 
 def test_many_rows_are_screened_by_a_sample_and_fitted_whole(monkeypatch):
-    monkeypatch.setattr(search, "MOST_SCREENED", 40)
+    monkeypatch.setattr(search, "MOST_SCREENED", 70)
     monkeypatch.setattr(members, "MOST_CENTRES", 150)
     model = auto(*curved(400))
     assert {len(k.centres) for b in model.predictor.blend.branches for k in b.kernels} == {150}

@@ -21,7 +21,9 @@ from plserve_models.validation.folds import Folds
 from plserve_models.validation.training_set import TrainingSet
 
 MOST_SCREENED = MOST_CENTRES
-"""With more rows, a sample of this many screens the candidates, and all rows judge the best."""
+"""With more rows, a sample screens the candidates, and all rows judge the best."""
+_SAMPLED_SHARE = 0.6
+"""Of that number. A sample need only find a shortlist, and time grows with its square."""
 _MANY_ROWS, _PROMISING_REGIONS = 200, 4
 _LEAST_LEAD_WEIGHT = 0.01
 
@@ -74,7 +76,7 @@ def search(training_set: TrainingSet, folds: Folds, *, linear: bool, work: Work)
 def _sample(training_set: TrainingSet, folds: Folds) -> Integers:
     """Rows spread evenly over the classes, or the values of y, of every fold."""
     order = np.lexsort([*training_set.targets.Y.T[::-1], folds.assignment[0]])
-    return np.sort(order[evenly(len(order), MOST_SCREENED)])
+    return np.sort(order[evenly(len(order), int(_SAMPLED_SHARE * MOST_SCREENED))])
 
 
 def _screened(
