@@ -118,8 +118,12 @@ class Model(Generic[EngineFit]):
         scaling, hyperplane = self.predictor.scaling, self.predictor.fit.hyperplane
         if hyperplane is None:
             return None, None
-        coefficients = hyperplane.coefficients * scaling.multiplier[:, None] + 0.0  # never -0.0
-        return coefficients, hyperplane.intercept - scaling.center @ coefficients
+        coefficients, intercept = hyperplane.coefficients, hyperplane.intercept
+        if (correction := self.predictor.correction) and not self.predictor.blend:
+            coefficients = correction.slope * coefficients + correction.coefficients
+            intercept = correction.slope * intercept + correction.offset
+        coefficients = coefficients * scaling.multiplier[:, None] + 0.0  # never -0.0
+        return coefficients, intercept - scaling.center @ coefficients
 
     def plane(self) -> Floats | None:
         """n x 2: the samples after `preprocess`, where that leaves exactly two features."""

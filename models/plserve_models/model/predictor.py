@@ -9,6 +9,7 @@ from typing_extensions import TypeVar
 from plserve_models.engines.auto.blend import Blend
 from plserve_models.engines.base import Fit
 from plserve_models.model.constant_features import ConstantFeatures
+from plserve_models.model.correction import Correction
 from plserve_models.numerics.arrays import Booleans, Floats, Integers, blocks
 from plserve_models.numerics.compiled import compiled
 from plserve_models.preprocessing import pipeline
@@ -46,6 +47,8 @@ class Predictor(Generic[EngineFit]):
     constants: ConstantFeatures | None
     blend: Blend | None
     """For `auto`, what gives the values. The other parts are then those of its lead member."""
+    correction: Correction | None = None
+    """For an adjusted model, what is done to the values last."""
 
     @property
     def holds_samples(self) -> bool:
@@ -94,6 +97,8 @@ class Predictor(Generic[EngineFit]):
         Z = self.scaling.apply(processed.X)
         imputed, rejected = processed.imputed, processed.rejected
         values = self.fit.values(Z) if values is None else values
+        if self.correction is not None and values is not None:
+            values = self.correction.apply(values, Z)
         found = self.subspace.distances(Z)
         values = np.empty((len(Z), 0)) if values is None else np.ascontiguousarray(values)
         _blank_rejected(values, found.scores, found.t2, found.q, imputed, rejected)

@@ -12,10 +12,10 @@ from scipy.special import stdtrit
 from plserve_models.errors import quoted
 from plserve_models.model.model import Model
 from plserve_models.monitoring.history import CHARTED, History
+from plserve_models.monitoring.residuals import scatter, scatter_dof
 from plserve_models.numerics.arrays import Floats, Integers
 from plserve_models.results import CheckSampleChart
 from plserve_models.validation.checks import held_out_errors
-from plserve_models.validation.uncertainty import MAD_TO_DEVIATION
 
 _FEWEST_REPEATS = 10
 _MOST_SAMPLES = 10
@@ -72,20 +72,14 @@ def _check_samples(history: History, most_scatter: Floats) -> list[tuple[str, In
         known = history.reference[rows]
         # Two different references show two different samples.
         differ = np.fmax.reduce(known) - np.fmin.reduce(known) > 0
-        if not differ.any() and (_scatter(history.values[rows]) < most_scatter).all():
+        if not differ.any() and (scatter(history.values[rows]) < most_scatter).all():
             found.append((history.sample_ids[rows[0]], rows))
     # On a plate of one uniform product every well repeats closely, and none is a check sample.
     return found if len(found) <= _MOST_SAMPLES else []
 
 
-def _scatter(values: Floats) -> Floats:
-    """The standard deviation of repeats, from their successive differences, which ignore drift."""
-    steps = np.abs(np.diff(values, axis=0))
-    return np.asarray(MAD_TO_DEVIATION * np.median(steps, axis=0) / np.sqrt(2))
-
-
 def _chance_shift(values: Floats, n_first: int, level: float) -> float:
     """How far the median of the latest repeats may lie from that of the first by chance."""
-    # A median has about π/2 times the variance of a mean, and a third of the degrees of freedom.
-    error = _scatter(values) * np.sqrt(np.pi / 2 * (1 / _LATEST + 1 / n_first))
-    return float(stdtrit((len(values) - 1) / 3, level) * error)
+    # A median has about π/2 times the variance of a mean.
+    error = scatter(values) * np.sqrt(np.pi / 2 * (1 / _LATEST + 1 / n_first))
+    return float(stdtrit(scatter_dof(len(values)), level) * error)

@@ -26,7 +26,7 @@ _ENOUGH_EVIDENCE = 9.4
 """A log likelihood ratio. `benchmarks/monitor.py` measures the false alarms that it gives."""
 _MENDED = -6.0
 _SCATTER_WINDOW = 30
-_SCATTER_ALPHA = 1e-4
+_SCATTER_ALPHA = 2e-5
 
 
 def referenced(history: History) -> tuple[Integers, Floats, Floats]:
@@ -82,13 +82,14 @@ def run_rules(residuals: Floats, sep: float) -> list[RunRule | None]:
 def _alarms(
     summary: Summary, name: str, residuals: Floats, error: float, rounding: float
 ) -> list[str]:
-    n_model = independent_samples(summary)
-    dof = max(n_model - 1, 1)
+    n_model, tests = independent_samples(summary), len(summary.target_names or ())
+    # Held-out errors count as half as many: they share training rows and chose the model.
+    dof, seen = max(n_model / 2, 1), scatter(residuals)
     if np.isnan(error):  # Without validation, only the references tell the error.
-        error, dof = MAD_TO_DEVIATION * np.median(np.abs(np.diff(residuals))) / np.sqrt(2), 0
-    scaled = residuals / max(error, rounding, 1e-300)
-    tests = len(summary.target_names or ())
-    evidence, count = bias_evidence(np.clip(scaled, -_CLIP, _CLIP), n_model, dof)
+        error, dof = float(seen), 0
+    unit = max(error, rounding, 1e-300)
+    clip = _CLIP * max(1, seen / unit)
+    evidence, count = bias_evidence(np.clip(residuals / unit, -clip, clip), n_model, dof)
     if evidence > _ENOUGH_EVIDENCE + np.log(tests):
         bias = np.median(residuals[-count:])
         return [
@@ -96,20 +97,33 @@ def _alarms(
             f"{'high' if bias > 0 else 'low'} in the last {count} references. The usual error is "
             f"{error:.3g}."
         ]
-    # The median, of successive differences: neither a bias nor a few wrong references raise it.
-    steps = np.abs(np.diff(residuals[-_SCATTER_WINDOW:]))
-    scatter = MAD_TO_DEVIATION * np.median(steps) / np.sqrt(2)
-    # Such a median is as uncertain as a deviation from a third as many values.
-    limit = np.sqrt(fdtri(len(steps) / 3, dof, 1 - _SCATTER_ALPHA / tests))
-    if scatter > limit * max(error, rounding):
+    earlier, latest = residuals[:-_SCATTER_WINDOW], residuals[-_SCATTER_WINDOW:]
+    if len(earlier) >= _SCATTER_WINDOW // 3:
+        unit, dof = max(unit, float(scatter(earlier))), max(dof, 3)
+    limit = unit * np.sqrt(fdtri(scatter_dof(len(latest)), dof, 1 - _SCATTER_ALPHA / tests))
+    if scatter(latest) > limit:
         return [
-            f"Results for {quoted(name)} scatter by {scatter:.3g} about the last {len(steps) + 1} "
-            f"references. The usual error is {error:.3g}."
+            f"Results for {quoted(name)} scatter by {scatter(latest):.3g} about the last "
+            f"{len(latest)} references. The usual error is {unit:.3g}."
         ]
     return []
 
 
-def bias_evidence(residuals: Floats, n_model: int, dof: int) -> tuple[float, int]:
+def scatter(values: Floats) -> Floats:
+    """The standard deviation down each column, from the median of successive differences.
+
+    Neither a shift nor a few wrong values raise it.
+    """
+    steps = np.abs(np.diff(values, axis=0))
+    return np.asarray(MAD_TO_DEVIATION * np.median(steps, axis=0) / np.sqrt(2))
+
+
+def scatter_dof(n: int) -> float:
+    """`scatter` is as uncertain as a plain deviation from a third as many values."""
+    return (n - 1) / 3
+
+
+def bias_evidence(residuals: Floats, n_model: int, dof: float) -> tuple[float, int]:
     """The Shiryaev-Roberts statistic for a bias, as a log, and how many of the last residuals
     most likely have it. Residuals are in units of the model's error, which has `dof`.
 

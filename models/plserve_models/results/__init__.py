@@ -4,6 +4,7 @@ A field that does not apply is None. NaN marks an entry that is undefined or bel
 row, and JSON writes it as null.
 """
 
+from plserve_models.results.adjustment import Adjustment, MethodErrors
 from plserve_models.results.common import (
     ExplainedVariance,
     FeatureValues,
@@ -59,6 +60,7 @@ from plserve_models.results.views import (
 )
 
 __all__ = [
+    "Adjustment",
     "AgreementChart",
     "Assessment",
     "CandidateResult",
@@ -79,6 +81,7 @@ __all__ = [
     "Intervals",
     "Limits",
     "Member",
+    "MethodErrors",
     "Metrics",
     "Monitor",
     "Notice",

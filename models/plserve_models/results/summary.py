@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from plserve_models.numerics.arrays import Axes, Floats
 from plserve_models.options import Label, Task
+from plserve_models.results.adjustment import Adjustment
 from plserve_models.results.common import (
     ExplainedVariance,
     Metrics,
@@ -217,3 +218,7 @@ class Summary:
     """The cut-off that labels use; null where the more probable class is given."""
     panel: Panel | None = None
     """The features that `panel` chose."""
+    parent_id: str | None = None
+    """For an adjusted model, the model that it corrects."""
+    adjustment: Adjustment | None = None
+    """How it was adjusted. The samples and metrics above are then those of the standards."""

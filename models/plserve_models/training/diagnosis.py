@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import final
 
 import numpy as np
-from scipy.special import ndtri
 
 from plserve_models.engines.base import Findings
 from plserve_models.errors import listed
@@ -126,7 +125,9 @@ def fit_uncertainty(
     widths = uncertainty.half_widths(
         narrowed.reshape(-1, errors.shape[-1]), options.confidence, training_set.n_groups
     )
-    return replace(estimated, half_widths=widths), _excess_errors(errors, training_set.targets.Y)
+    return replace(estimated, half_widths=widths), uncertainty.excess_errors(
+        errors, training_set.targets.Y
+    )
 
 
 def _limits(
@@ -185,13 +186,3 @@ def _fit_probabilities(
     mean = scores.mean(axis=0)
     log_odds = sharpness * (mean.max(axis=1) - mean[np.arange(len(mean)), codes])
     return replace(estimated, sharpness=sharpness), log_odds - np.log(2)
-
-
-def _excess_errors(errors: Floats, Y: Floats) -> Floats:
-    """By how many robust deviations each row's error exceeds what chance gives in so many rows."""
-    sizes = np.abs(errors.mean(axis=0).T)
-    deviations = uncertainty.MAD_TO_DEVIATION * np.median(sizes, axis=1, keepdims=True)
-    # Where the fit is exact, rounding errors contradict nothing.
-    deviations = np.maximum(deviations, 1e-9 * Y.std(axis=0)[:, None])
-    expected = max(3.0, -ndtri(0.05 / sizes.size))
-    return np.asarray((sizes / deviations).max(axis=0) - expected)

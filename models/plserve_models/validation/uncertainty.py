@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Annotated, final
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from plserve_models.numerics.arrays import Axes, Booleans, Floats, Integers
 from plserve_models.numerics.compiled import compiled
@@ -99,6 +99,16 @@ def half_widths(errors: Floats, confidence: float, n_independent: int) -> Floats
         return np.asarray(np.quantile(np.abs(errors.T), confidence, axis=1, method="weibull"))
     factor = _student_factor((1 + confidence) / 2, n_independent)
     return np.asarray(factor * np.sqrt((errors**2).mean(axis=0)))
+
+
+def excess_errors(errors: Floats, Y: Floats) -> Floats:
+    """By how many robust deviations each row's error exceeds what chance gives in so many rows."""
+    sizes = np.abs(errors.mean(axis=0).T)
+    deviations = MAD_TO_DEVIATION * np.median(sizes, axis=1, keepdims=True)
+    # Where the fit is exact, rounding errors contradict nothing.
+    deviations = np.maximum(deviations, 1e-9 * Y.std(axis=0)[:, None])
+    expected = max(3.0, -ndtri(0.05 / sizes.size))
+    return np.asarray((sizes / deviations).max(axis=0) - expected)
 
 
 def _student_factor(level: float, n_independent: int) -> float:

@@ -74,6 +74,11 @@ def check_parts_agree(model: Model, lengths: dict[str, int]) -> None:
             and len(panel.columns) == len(panel.frequency or panel.columns) == summary.n_features
             and all(0 <= column < panel.n_columns for column in panel.columns)
         ),
+        "`correction` and `adjustment` must come together, for quantities": (
+            predictor.correction is None
+        )
+        == (summary.adjustment is None)
+        and (regression or summary.adjustment is None),
         "`constants` must point into the features": predictor.constants is None
         or np.isin(predictor.constants.columns, np.arange(lengths["p"])).all(),
     }

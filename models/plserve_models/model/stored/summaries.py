@@ -17,7 +17,7 @@ def upgraded_summary(summary: dict[str, Any]) -> dict[str, Any]:
         summary = summary | {"validation": validation | added}
     if len(classes := summary["classes"] or ()) == 2:
         summary = summary | {"positive_class": classes[1]}
-    summary = summary | dict.fromkeys(["members", "baseline", "recipe"])
+    summary = summary | dict.fromkeys(["members", "baseline", "recipe", "parent_id", "adjustment"])
     unjudged = TypeAdapter(Summary).validate_python(
         summary | {"verdict": NOT_VALIDATED}, context={}
     )

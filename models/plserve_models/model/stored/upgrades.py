@@ -37,7 +37,7 @@ _UPGRADES: Sequence[Sequence[Change]] = [
         add_sample_checks,
         _without_study_notes,
         lambda _plain: {"declared_axis": None},
-        lambda plain: {"predictor": plain["predictor"] | {"blend": None}},
+        lambda plain: {"predictor": plain["predictor"] | {"blend": None, "correction": None}},
         lambda plain: {"summary": upgraded_summary(plain["summary"])},
     ],
 ]
