@@ -12,7 +12,14 @@ from plserve_models.data.dataset import Dataset
 from plserve_models.data.targets import MOST_RESPONSES
 from plserve_models.engines import ENGINES
 from plserve_models.engines.base import Cost, Shape
-from plserve_models.options import CompareOptions, CrossValidation, SupervisedOptions, TrainOptions
+from plserve_models.engines.panel.sizes import USUAL_SIZES
+from plserve_models.options import (
+    CompareOptions,
+    CrossValidation,
+    PredictorOptions,
+    SupervisedOptions,
+    TrainOptions,
+)
 from plserve_models.options.candidates import candidate_options
 from plserve_models.training.comparison import INNER_FOLDS
 from plserve_models.training.fitting import has_choices
@@ -71,6 +78,8 @@ def _tuning_and_fit(shape: Shape, options: TrainOptions, cv: CrossValidation | N
 
 def _cost(shape: Shape, options: TrainOptions) -> Cost:
     """The engine's cost, with that of preparing X."""
+    if isinstance(options, PredictorOptions) and options.panel is not None:
+        return _with_panel(shape, options, options.model_copy(update={"panel": None}))
     own = ENGINES[options.engine].cost(shape, options)
     one_pass = _SECONDS_PER_CELL * shape.n * shape.p
     steps = options.preprocess
@@ -78,6 +87,17 @@ def _cost(shape: Shape, options: TrainOptions) -> Cost:
     relearnt = one_pass * passes * any(step.scope != "one_row" for step in steps)
     fit = own.fit + _SECONDS_PER_FIT + one_pass * (1 + passes)
     return replace(own, fit=fit, fold=own.fold + relearnt)
+
+
+def _with_panel(shape: Shape, options: SupervisedOptions, plain: TrainOptions) -> Cost:
+    """The cost of choosing a panel, and of the engine, with `plain` options, on it."""
+    size = min(options.panel if isinstance(options.panel, int) else USUAL_SIZES[-1], shape.p)
+    own, whole = _cost(replace(shape, p=size), plain), _SECONDS_PER_CELL * shape.n * shape.p
+    ranking = size * (shape.p * (1.5e-10 * shape.n + 3e-9 * shape.m) + 2e-9 * shape.n * size)
+    sizes = len(USUAL_SIZES) if options.panel == "auto" else 1
+    draw = ranking + sizes * (2e-5 + 3e-8 * shape.n) * shape.m
+    fold = (3 * draw + whole) * (1 + NESTED_FOLDS * (options.panel == "auto"))
+    return Cost(fit=own.fit + fold + whole, fold=2 * own.fold + fold, draw=draw)
 
 
 def _count_folds(shape: Shape, cv: CrossValidation | None) -> int:

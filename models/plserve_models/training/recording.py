@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from plserve_models.data.targets import Targets
+from plserve_models.engines.panel import PanelChoice
 from plserve_models.model.inspection import ranking
 from plserve_models.model.training_record import Boxes, FeatureRecord, Observations, Procedure
 from plserve_models.numerics.arrays import Floats
@@ -79,15 +80,16 @@ def _by_class(
     record: FeatureRecord, training_set: TrainingSet, pipeline: FittedPipeline
 ) -> FeatureRecord:
     """Add how each feature differs between the classes, after the user's own steps."""
-    chain = training_set.prepared() if pipeline.search else pipeline.chain
+    panel = pipeline.panel
+    rows = panel.fixed if panel else training_set
+    chain = rows.prepared() if pipeline.search else pipeline.chain
     codes, groups, result = training_set.targets.codes, training_set.groups, pipeline.result
     assert codes is not None
     means = means_by(codes, chain.X)
     X, classes, units = without_replicates(chain.X, codes, groups)
     p_value = np.where(pipeline.scaling.multiplier > 0, anova(X, classes, units), np.nan)
-    record = replace(
-        record, class_means=means.T, p_value=p_value, p_adjusted=benjamini_hochberg(p_value)
-    )
+    adjusted = _adjusted_over_candidates(panel) if panel else benjamini_hochberg(p_value)
+    record = replace(record, class_means=means.T, p_value=p_value, p_adjusted=adjusted)
     if len(means) == 2:
         ratios = fold_changes(X, classes, chain.level)
         logarithmic = chain.level.kind == "logs"
@@ -95,6 +97,15 @@ def _by_class(
     subspace = result.subspace and result.subspace.first(result.n_components or 1)
     top = ranking(result.fit, subspace, record)[:_MOST_BOXED]
     return replace(record, boxes=Boxes(top, quartiles_by(classes, X[:, top])))
+
+
+def _adjusted_over_candidates(panel: PanelChoice) -> Floats:
+    """The panel's p-values, adjusted for all the features that it was chosen from."""
+    rows, chain = panel.candidates, panel.candidates.prepared()
+    assert rows.targets.codes is not None
+    p_value = anova(*without_replicates(chain.X, rows.targets.codes, rows.groups))
+    adjusted = benjamini_hochberg(np.where(np.ptp(chain.X, axis=0) > 0, p_value, np.nan))
+    return adjusted[np.searchsorted(chain.columns, panel.columns)]
 
 
 def procedure_of(training_set: TrainingSet, options: TrainOptions) -> Procedure:

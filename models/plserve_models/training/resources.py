@@ -6,7 +6,7 @@ import numpy as np
 
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.targets import MOST_RESPONSES
-from plserve_models.engines import ENGINES
+from plserve_models.engines import ENGINES, panel
 from plserve_models.model.prediction import predict
 from plserve_models.model.stored import from_plain, to_plain
 from plserve_models.numerics.threads import cores
@@ -38,7 +38,7 @@ def memory_needed(data: Dataset, options: TrainOptions | CompareOptions) -> int:
     # The default outer folds run one after another, each on its own copy of the rows.
     part = part._replace(model=part.model + copy * getattr(options, "nests", False))
     refits = ENGINES[options.engine].refits and options.cv is not None
-    if refits or (isinstance(options, PlsOptions) and options.permutations):
+    if refits or getattr(options, "permutations", 0):
         own_copies = 2 * copy * bool(options.preprocess or getattr(options, "class_weight", None))
         return part.model + cores() * (part.block + own_copies)
     return part.model + part.block
@@ -58,9 +58,11 @@ def _memory(data: Dataset, options: TrainOptions) -> _Memory:
     copies = 3 + 2 * bool(options.preprocess)
     repeats = options.cv.repeats if options.cv else 1
     results = (n * repeats + p) * (8 * m + 30) + min(n, p) ** 2
+    size = getattr(options, "panel", None)
+    choosing = 0 if size is None else panel.memory_needed(n, p, m, size, repeats)
     return _Memory(
         model=_BASE_BYTES + 8 * (copies * n * p + results),
-        block=ENGINES[options.engine].memory_needed(n, p, m, options),
+        block=ENGINES[options.engine].memory_needed(n, p, m, options) + choosing,
         predictions=8 * n * m * repeats,
     )
 
@@ -89,5 +91,6 @@ def warm_up() -> None:
         y = np.arange(n) % 2 if n < p else X[:, 0]
         model = train(Dataset(X=X, y=y), PlsOptions(n_components=10))
         predict(from_plain(to_plain(model)), Dataset(X=X[:1]))
+    train(Dataset(X=X[:12], y=X[:12, 0]), PlsOptions(panel=2, cv=None))
     for engine in ENGINES.values():
         engine.warm_up()

@@ -99,6 +99,10 @@ def _syntax(name: str, annotation: Any) -> dict[str, Any]:
         item = str if get_args(lists[0]) == (str,) else _value
         read = partial(_items, item, str in members, name not in _NO_COMMAS)
         return {"action": _Gather, "type": read, "metavar": "TEXT"}
+    if name == "threshold":
+        return {"type": _pair_or_value, "metavar": "NUMBER|youden|sensitivity=X|specificity=X"}
+    if name == "positive_class":  # A label such as 007 must not become a number.
+        return {"metavar": "LABEL"}
     if members in ([str], [Path]):
         return {"metavar": _METAVARS[members[0]]}
     words = dict.fromkeys(word for member in members for word in _words(member))
@@ -130,6 +134,12 @@ def _value(text: str) -> Any:
         return json.loads(text, parse_constant=str)
     except ValueError:
         return text
+
+
+def _pair_or_value(text: str) -> Any:
+    """`sensitivity=0.95` stands for {"sensitivity": 0.95}."""
+    key, equals, value = text.partition("=")
+    return {key.strip(): _value(value)} if equals else _value(text)
 
 
 def _items(item: Callable[[str], Any], may_stand_alone: bool, commas: bool, text: str) -> Any:

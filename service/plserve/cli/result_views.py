@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from plserve.cli import summary_view
+from plserve.cli import clinic_view, summary_view
 from plserve.cli.text import facts, percent, printable, sections, shown, table
 from plserve.schemas.data_fields import Preview
 from plserve.schemas.replies import ModelComponents, ModelEvaluation, ModelPrediction
@@ -77,6 +77,7 @@ def evaluation(result: ModelEvaluation, model: Summary) -> str:
     return sections(
         summary_view.metrics({"Test set": result.metrics}, model.classes, model.target_names),
         summary_view.confusion("Samples by class", result.metrics, model.classes),
+        clinic_view.intervals("Test set", result.metrics, model),
         facts(
             {
                 "Model": result.model_id,

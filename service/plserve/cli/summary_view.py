@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
-from plserve.cli import blend_view
+from plserve.cli import blend_view, clinic_view
 from plserve.cli.text import facts, percent, sections, shown, table, titled
 from plserve.schemas.data_fields import Columns
 from plserve.schemas.replies import ModelRecord
@@ -34,10 +34,12 @@ def summary(record: ModelRecord) -> str:
     return sections(
         _identity(record),
         columns(record.columns) if record.columns else None,
+        clinic_view.panel(record.panel),
         press(record),
         blend_view.members(record) or variance(record.explained_variance),
         metrics(assessments, record.classes, record.target_names),
         confusion(f"{basis} by class", sternest_metrics(record), record.classes),
+        clinic_view.intervals(basis, sternest_metrics(record), record),
         facts(closing),
         blend_view.recipe(record),
     )
@@ -162,6 +164,9 @@ def _identity(record: ModelRecord) -> str:
             "Engine": [record.engine, record.task] if record.task else record.engine,
             "Data": f"{record.n_samples:,} samples, {record.n_features:,} features",
             "Classes": record.classes,
+            "Positive class": None if record.positive_class is None else str(record.positive_class),
+            "Threshold": record.threshold
+            and f"probability {shown(record.threshold.probability, 3)}",
             "Preprocessing": [*steps, f"{scale} scaling" if scale else "chosen by the search"],
             "Components": None if record.members else record.n_components,
             "Perceptron": ending and f"{outcome}; {ending.epochs} epochs, {ending.updates} updates",

@@ -18,10 +18,12 @@ _NAMES_NO_SAMPLE = {
     "not_converged",
     "not_validated",
     "numbers_taken_as_classes",
+    "picked_features",
     "rank_limited",
     "repeats_ignored",
     "squared_hinge",
     "target_among_features",
+    "threshold_uncertain",
     "unbalanced_classes",
     "variables_not_listed",
 }

@@ -21,10 +21,12 @@ def follow_model(
         return {}
     loaded = context.store.models.load(pinned or ref)
     model, engine = loaded.model, payload.fields.get("engine", loaded.model.summary.engine)
+    # A panel is chosen anew from all columns: chosen from its own, it would flatter itself.
+    chooses = model.summary.panel is not None and payload.fields.get("panel", True) is not None
     payload.like = Precedent(
         model_id=loaded.model_id,
         columns=context.store.models.record(loaded.model_id)["columns"] or {},
-        feature_names=model.feature_names,
+        feature_names=None if chooses else model.feature_names,
         declared_axis=model.declared_axis,
         supervised=engine != "pca",
     )

@@ -19,6 +19,8 @@ from plserve.schemas.requests import Naming
 from plserve.store import Claim, Job, Lease, Record
 from plserve_models import training
 from plserve_models.data.dataset import Dataset
+from plserve_models.model import picked_features
+from plserve_models.model.model import Model
 from plserve_models.numerics.threads import cores
 from plserve_models.options import (
     CompareOptions,
@@ -139,7 +141,7 @@ def _train(
         model = context.service.cluster.run(partial(training.train, data, options), work)
     work.check()
     return context.store.models.save(
-        model,
+        _checked_against_earlier(context, model, data),
         context.actor,
         data_sha256=digest.result(),
         alias=naming.alias,
@@ -148,6 +150,14 @@ def _train(
         claim=claim,
         lease=lease,
     )
+
+
+def _checked_against_earlier(context: Context, model: Model, data: Dataset) -> Model:
+    """The model, with a warning if its features seem to be picked from an earlier one."""
+    for earlier in context.store.models.wider_than(model):
+        if warned := picked_features.with_warning(model, data, earlier.model, earlier.model_id):
+            return warned
+    return model
 
 
 def _compare(context: Context, study: _Study, options: CompareOptions) -> Comparison:

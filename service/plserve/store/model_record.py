@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 from functools import cache
 from importlib.metadata import version
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import sqlalchemy as sa
 
@@ -16,6 +16,9 @@ from plserve.store.database.text import from_json, storable, to_json
 from plserve.store.database.transactions import Reader, Row, Transaction
 from plserve_models.errors import UnusableInput
 from plserve_models.results import Summary
+
+if TYPE_CHECKING:
+    from plserve_models.model.model import Model
 
 Record: TypeAlias = dict[str, Any]
 """The fields of `Summary` as JSON values, with `model_id`, `created_at`, `retired_at`, `aliases`,
@@ -58,6 +61,18 @@ def renew_summary(transaction: Transaction, model_id: str, summary: Summary | No
         kept = {field.name: old.get(field.name) for field in fields(Summary)}
         if (new := old | from_json(to_json(summary or kept))) != old:
             rewrite_record(transaction, model_id, to_json(new))
+
+
+def derived_columns(model: "Model") -> dict[str, Any]:
+    """The columns of `models` that follow from the model as this version reads it."""
+    from plserve_models.model.picked_features import n_candidates, targets_digest
+    from plserve_models.model.stored.upgrades import FORMAT
+
+    return {
+        "record_format": FORMAT,
+        "targets_digest": targets_digest(model),
+        "n_candidates": n_candidates(model),
+    }
 
 
 def search_text(record: Record) -> str:

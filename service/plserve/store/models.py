@@ -26,6 +26,7 @@ from plserve.store.idempotency import Claim, settle
 from plserve.store.jobs import Lease, finish
 from plserve.store.model_record import (
     Record,
+    derived_columns,
     mentioning,
     read_records,
     renew_summary,
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from plserve_models.model.model import Model
 
 _PRELOADED = 3
+_MOST_WIDER = 20
 _COLUMNS_KEPT = 256
 _UPGRADE_SECONDS = 2.0  # at a time: the same thread must renew claims before they lapse
 
@@ -83,8 +85,8 @@ class Models:
         `Cancelled` if the lease is lost.
         """
         from plserve_models.model.stored import to_plain
-        from plserve_models.model.stored.upgrades import FORMAT
 
+        derived = derived_columns(model)
         model_id, content = new_model_id(), model_files.encode(to_plain(model))
         record = {"model_id": model_id} | from_json(to_json(model.summary))
         record |= {
@@ -107,7 +109,7 @@ class Models:
                 settle(transaction, claim, model_id=model_id, answer=answer)
             if lease:
                 finish(transaction, lease, model_id=model_id, result=answer)
-            _register(transaction, record, answer, actor, FORMAT)
+            _register(transaction, record, answer, actor, derived)
         if lease:
             discard(self._volume.job_file(lease.job_id))
         saved: Record = from_json(answer)
@@ -172,6 +174,19 @@ class Models:
             query = query.where(mentioning(text))
         rows, following = read_page(self._database, models, query, limit, cursor)
         return Page(self._current_records(rows), following)
+
+    def wider_than(self, model: "Model") -> Iterator[Loaded]:
+        """The latest models, retired or not, with like targets and at least twice the features."""
+        own = derived_columns(model)
+        if own["targets_digest"] is None:
+            return
+        query = sa.select(models).where(
+            models.c.targets_digest == own["targets_digest"],
+            models.c.n_candidates >= 2 * own["n_candidates"],
+        )
+        for row in self._database.rows(query.order_by(models.c.seq.desc()).limit(_MOST_WIDER)):
+            with suppress(ModelCorrupt):
+                yield self._loader.load(row.model_id, row.sha256)
 
     def retire(self, ref: str, actor: Actor, *, reason: str | None = None) -> None:
         """Take a model out of service. Raises `Conflict` while an alias points at it."""
@@ -262,14 +277,14 @@ class Models:
         if row.record_format >= FORMAT:
             return
         with suppress(StoreUnavailable, DiskFull):  # the next sweep tries again
-            summary = None
+            model = None
             with suppress(ModelCorrupt):
-                summary = self._loader.load(row.model_id, row.sha256).model.summary
+                model = self._loader.load(row.model_id, row.sha256).model
             with self._database.write() as transaction:
-                renew_summary(transaction, row.model_id, summary)
-                if summary:
+                renew_summary(transaction, row.model_id, model.summary if model else None)
+                if model:
                     this = models.c.model_id == row.model_id
-                    transaction.update(models, this, record_format=FORMAT)
+                    transaction.update(models, this, **derived_columns(model))
 
     def _erase(self, model_id: str) -> None:
         self._loader.forget(model_id)
@@ -305,7 +320,7 @@ def _set_retired(transaction: Transaction, model_id: str, at: str | None) -> Non
 
 
 def _register(
-    transaction: Transaction, record: Record, answer: str, actor: Actor, record_format: int
+    transaction: Transaction, record: Record, answer: str, actor: Actor, derived: Mapping[str, Any]
 ) -> None:
     model_id, provenance = record["model_id"], record["provenance"]
     kind = {"engine": record["engine"], "task": record["task"]}
@@ -314,7 +329,7 @@ def _register(
         model_id=model_id,
         sha256=provenance["model_sha256"],
         search_text=search_text(record),
-        record_format=record_format,
+        **derived,
         **kind,
     )
     transaction.insert(schema.records, model_id=model_id, record=answer)

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import SkipValidation
 
 from plserve_models.data.axis import Axis
-from plserve_models.engines.panel.fits import ranked_blocks
+from plserve_models.engines.panel.fits import CELLS_IN_FLIGHT, ranked_blocks
 from plserve_models.engines.panel.sizes import USUAL_SIZES, SizeCurve, size_curve, sizes_to_try
 from plserve_models.numerics.arrays import Booleans, Floats, Integers, picked
 from plserve_models.numerics.work import Work
@@ -92,6 +92,14 @@ class PanelChoice:
             return _SIZE_WITHOUT_FOLDS
         sizes = sizes_to_try(self.options, len(part.chain.columns))
         return size_curve(part, folds, sizes, self.options, work).smallest_as_good
+
+
+def memory_needed(n: int, p: int, m: int, size: int | Literal["auto"], repeats: int) -> int:
+    """Bytes that choosing a panel needs on one thread."""
+    most = min(max(USUAL_SIZES[-1], 0 if size == "auto" else size), p)
+    one_fit = (m + 4) * p + (3 * most + 3 * m) * n + 4 * most**2
+    curve = (len(USUAL_SIZES) + 1) * repeats * n * (15 + 3 * m)
+    return 8 * (6 * n * p + 3 * max(CELLS_IN_FLIGHT, n * p, one_fit) + curve)
 
 
 class _FoldPanels(Step):

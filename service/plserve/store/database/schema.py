@@ -56,6 +56,9 @@ models = sa.Table(
     _required("search_text"),
     sa.Column("retired_at", Text),
     _required("record_format", sa.Integer, server_default="1"),  # the model format of `record`
+    # These two find the earlier models of a study that a model's features may have come from.
+    sa.Column("targets_digest", Text, index=True),
+    sa.Column("n_candidates", sa.Integer),
 )
 
 # Kept apart from `models`, so that a search scans short rows.
