@@ -4,6 +4,8 @@ import gzip
 import json
 import os
 import random
+import struct
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from plserve.readers.bodies.request import read_request
 from plserve.readers.limits import ReadLimits
 from plserve.readers.payload import Expected
 from plserve_models.errors import PlserveError
+from tests.service.readers import instruments
 from tests.service.readers.tables.test_table_forms import CLEAN, FORMS
 from tests.service.readers.uploads import form, npy, npz, rewritten
 
@@ -99,6 +102,61 @@ def test_archives_and_arrays():
     files = [npz(**arrays), npz(np.savez_compressed, **arrays), npy(np.eye(3))]
     files += [gzip.compress(CLEAN.encode(), mtime=0), FORMS["workbook"]]
     survives(lambda rng: form(damaged(rng.choice(files), rng), limits=LIMITS).read())
+
+
+Y = instruments.spectra(1)[0][0]
+SCANS = {
+    "OPUS": instruments.opus(Y, others=[(instruments.SAMPLE, Y + 1), (instruments.ABSORBANCE, -Y)]),
+    "SPC": instruments.spc([Y, Y], exponent=2, listed=True),
+    "old SPC": instruments.spc([Y, Y], exponent=2, old=True),
+    "ASD": instruments.asd(Y, Y + 1),
+    "JCAMP-DX": instruments.jcamp("1A0JU%Tk1\n7hS5 +3-2.5E+01", 23),
+    "JCAMP-DX pairs": instruments.jcamp("1,2; 2,3\n3,4", 3, form="(XY..XY)"),
+    "text": instruments.text(Y, header="Title\nnm;%T\n", row="{};{}\n"),
+}
+SIZES = [struct.pack("<i", size) for size in (0, -1, -4, 2**31 - 1, -(2**31), 2**24, 0x7F800000)]
+
+
+def altered(content, rng):
+    """Binary formats keep sizes and offsets at even places, mostly near the start."""
+    if rng.random() < 0.4:
+        return damaged(content, rng)
+    content = bytearray(content)
+    for _ in range(rng.choice([1, 1, 3])):
+        at = 2 * rng.randrange(min(len(content), rng.choice([32, 256, 4000])) // 2)
+        content[at : at + 4] = rng.choice([*SIZES, rng.randbytes(4)])
+    return bytes(content)
+
+
+@pytest.mark.parametrize("kind", SCANS)
+def test_instrument_files(kind):
+    reserved = []
+    limits = replace(LIMITS, reserve=reserved.append)
+    model = Expected(feature_names=None, n_features=40)
+
+    def attempt(rng):
+        try:
+            form({"scan.0": altered(SCANS[kind], rng)}, limits=limits).read(model)
+        except PlserveError as error:
+            assert "'scan.0'" in error.detail
+            raise
+
+    survives(attempt)
+    assert max(reserved) < 2**26
+
+
+def test_folders_of_scans():
+    files = {f"a/s{at}.0": instruments.opus(Y * at) for at in range(3)}
+    files |= {"b.zip": instruments.zipped({"s4.dpt": instruments.text(Y)}), "c.csv": CLEAN}
+    model = Expected(feature_names=[f"{x:g}" for x in instruments.AXIS], n_features=40)
+
+    def attempt(rng):
+        name = rng.choice(list(files))
+        content = instruments.zipped(files | {name: altered(SCANS["OPUS"], rng)})
+        found = form(altered(content, rng) if rng.random() < 0.7 else content, limits=LIMITS)
+        rng.choice([found.preview, found.read, lambda: found.read(model)])()
+
+    survives(attempt, ROUNDS // 2)
 
 
 def test_multipart_framing():

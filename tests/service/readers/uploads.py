@@ -14,10 +14,12 @@ LIMITS = ReadLimits()
 
 
 def form(file=None, *, limits=LIMITS, samples=None, test=None, **fields):
+    """A file is its content, or several files' contents by their names."""
     given = {"file": file, "samples": samples, "test": test}
     parts = [
-        (name, ("upload", content.encode() if isinstance(content, str) else content))
-        for name, content in given.items()
+        (field, (name, content.encode() if isinstance(content, str) else content))
+        for field, files in given.items()
+        for name, content in (files if isinstance(files, dict) else {"upload": files}).items()
         if content is not None
     ]
     for name, value in fields.items():
