@@ -30,7 +30,7 @@ from plserve.schemas.requests import TableFields
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.declared_axis import DeclaredAxis
 from plserve_models.data.names import positions
-from plserve_models.errors import PlserveError, UnusableInput, listed
+from plserve_models.errors import PlserveError, UnusableInput, listed, quoted
 from plserve_models.results import Notice
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Batch:
         if opened.faults and not (self.expected and opened.sources):
             raise _first_of(opened)
         lead = self._lead(opened)
-        reading = self._reading(lead, self._features)
+        reading = self._reading(opened, lead, self._features)
         data = self._stacked(opened, lead, reading)
         return data, None if isinstance(reading, Dataset) else reading.columns()
 
@@ -68,7 +68,7 @@ class Batch:
         if not opened.sources:
             raise _first_of(opened)
         lead = self._lead(opened)
-        if isinstance(reading := self._reading(lead, self._features), Dataset):
+        if isinstance(reading := self._reading(opened, lead, self._features), Dataset):
             return None
         problem = _first_of(opened).detail if opened.faults else None
         found = replace(reading.preview(), n_files=len(opened.names), signals=opened.signals)
@@ -154,42 +154,41 @@ class Batch:
             raise type(error)(detail, code=error.code, field="samples") from None
         return sheet
 
-    def _reading(self, source: Source, features: list[str] | None) -> "Dataset | Reading":
+    def _reading(
+        self, opened: Opened, source: Source, features: list[str] | None
+    ) -> "Dataset | Reading":
         """Give a source's columns their roles, taking `features` by name if it has them all."""
-        arrays, samples = isinstance(source.content, Dataset), self._samples_sheet
-        fields = self.own if arrays else self._fields
+        fields, samples, several = self._fields, self._samples_sheet, len(opened.sources) > 1
+        if isinstance(source.content, Dataset):
+            fields, samples = (TableFields(), None) if several else (self.own, samples)
+        elif features and not self.expected:
+            fields = fields.model_copy(update={"features": features})
         # What was inherited, or is meant for several tables, need not be in this one.
-        optional = {"id_column", "ignore"} - (self.own.model_fields_set if self._is_lone else set())
-        if arrays and not self._is_lone:
-            fields, samples = TableFields(), None
-        elif features and not self.expected and not arrays:
-            fields, optional = (
-                fields.model_copy(update={"features": features}),
-                {*optional, "features"},
-            )
-        with naming(self._blamed(source)):
-            while True:
-                try:
-                    return source.open(samples, fields, self.options, self.expected)
-                except UnusableInput as error:
-                    if error.code != "unknown_column" or error.field not in optional:
-                        raise
-                    optional.remove(error.field)
-                    fields = self._without(error.field, source, fields)
+        optional = {"id_column", "ignore"} - (set() if several else self.own.model_fields_set)
+        optional |= {"features"} if features else set()
 
-    def _without(self, name: str, source: Source, fields: TableFields) -> TableFields:
-        """The fields without an absent column. Of `ignore`, the columns that exist are kept."""
-        ignore, kept = as_list(fields.ignore), None
-        fields = fields.model_copy(update={name: self.own.features if name == "features" else None})
-        if name == "ignore":
-            with suppress(UnusableInput):
-                bare = fields.model_copy(update={"features": None, "id_column": None})
-                reading = source.open(self._samples_sheet, bare, self.options, self.expected)
-                assert not isinstance(reading, Dataset)
-                places = positions(ignore, [*reading.table.names, *(reading.sample_ids or ())])
-                kept = [entry for entry, at in zip(ignore, places, strict=True) if at is not None]
-            fields = fields.model_copy(update={"ignore": kept})
-        return fields
+        def attempt(samples: "Sheet | None") -> "Dataset | Reading":
+            return source.open_without_absent(
+                samples, fields, self.options, self.expected, optional
+            )
+
+        with naming(self._blamed(source)):
+            if samples and not source.scans and self._lead(opened).scans:
+                with suppress(UnusableInput):  # Beside scans, a table may hold its own targets.
+                    return attempt(None)
+            return attempt(samples)
+
+    def _refuse_unknown_columns(self, sources: Sequence[Source]) -> None:
+        """A column that the request names may be absent from some tables, but not from all."""
+        tables = [source.absent for source in sources if not isinstance(source.content, Dataset)]
+        for option in ("id_column", "ignore"):
+            for name in as_list(getattr(self.own, option)):
+                if tables and all(name in absent for absent in tables):
+                    raise UnusableInput(
+                        f"The files have no column {quoted(name)}, which `{option}` asks for.",
+                        code="unknown_column",
+                        field=option,
+                    )
 
     def _stacked(self, opened: Opened, lead: Source, reading: "Dataset | Reading") -> Dataset:
         others = [source for source in opened.sources if source is not lead]
@@ -201,7 +200,7 @@ class Batch:
         layers, faults = [Layer(opened.names[lead.place], places, first)], dict(opened.faults)
         for source in others:
             try:
-                data = self._matched(source, first, reading)
+                data = self._matched(opened, source, first, reading)
             except UNREADABLE as error:
                 if not lead.scans:
                     raise
@@ -212,14 +211,15 @@ class Batch:
                 faults[source.place] = error
             else:
                 layers.append(Layer(source.name, [source.place] * len(data.X), data))
+        self._refuse_unknown_columns(opened.sources)
         if self.expected:
             self.limits.claim_cells(len(faults) * first.X.shape[1], "The upload")
             layers += [rejected(opened.names[at], at, e.detail, first) for at, e in faults.items()]
         return stack(layers, self.limits)
 
-    def _matched(self, source: Source, first: Dataset, lead: "Dataset | Reading") -> Dataset:
+    def _matched(self, opened: Opened, source: Source, first: Dataset, lead: "Dataset | Reading") -> Dataset:
         """A further table's samples, with the features of the `first`."""
-        reading = self._reading(source, first.feature_names)
+        reading = self._reading(opened, source, first.feature_names)
         with naming(source.name):
             data = source.dataset(reading)
             try:

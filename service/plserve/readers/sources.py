@@ -16,6 +16,8 @@ from plserve.readers.scans.scan import choose
 from plserve.readers.tables.selection import as_list, find_features
 from plserve.schemas.requests import TableFields
 from plserve_models.data.dataset import Dataset
+from plserve_models.data.names import positions
+from plserve_models.data.regions import typed_regions
 from plserve_models.errors import PlserveError, UnusableInput, listed, quoted
 from plserve_models.numerics.arrays import picked
 
@@ -37,6 +39,8 @@ class Source:
     name: str
     content: "Sheet | Dataset"
     scans: "Collection | None" = None
+    absent: set[str] = field(default_factory=set)
+    """The names in optional fields that it turned out to lack."""
 
     @property
     def n_cells(self) -> int:
@@ -66,6 +70,36 @@ class Source:
             raise UnusableInput(
                 f"{error.detail} {other}", code=error.code, field=error.field
             ) from None
+
+    def open_without_absent(
+        self,
+        samples: "Sheet | None",
+        fields: TableFields,
+        options: Mapping[str, Any],
+        expected: Expected | None,
+        optional: set[str],
+    ) -> "Dataset | Reading":
+        """As `open`, but an `optional` field is dropped if the table lacks what it names."""
+        try:
+            return self.open(samples, fields, options, expected)
+        except UnusableInput as error:
+            if error.code != "unknown_column" or error.field not in optional:
+                raise
+            name = error.field
+        entries, kept = as_list(getattr(fields, name)), []
+
+        def with_only(entries: list[str]) -> "Dataset | Reading":
+            changed = fields.model_copy(update={name: entries or None})
+            return self.open_without_absent(samples, changed, options, expected, optional - {name})
+
+        opened = with_only([])
+        if name == "ignore" and not isinstance(opened, Dataset):
+            places = positions(entries, [*opened.table.names, *(opened.sample_ids or ())])
+            found = zip(entries, places, strict=True)
+            kept = [entry for entry, at in found if at is not None or typed_regions(entry)]
+        if name != "features":
+            self.absent.update(set(entries).difference(kept))
+        return with_only(kept) if kept else opened
 
     def dataset(self, opened: "Dataset | Reading") -> Dataset:
         data = opened if isinstance(opened, Dataset) else opened.dataset()

@@ -80,9 +80,9 @@ def test_doubts_about_a_folder_are_warnings():
 @pytest.mark.parametrize("expected", [None, MODEL])
 def test_scans_on_a_slightly_different_axis_are_resampled(expected):
     shifted = AXIS[::-1] + 0.3
-    data = read({"a.0": opus(write.spectra(4, shifted)[0][3], shifted), **SCANS}, expected)
+    data = read({"a.0": opus((shifted - 3900) / 100, shifted), **SCANS}, expected)
     assert (data.feature_names, codes(data)) == (NAMES, ["resampled"])
-    np.testing.assert_allclose(data.X, X[[3, 0, 1, 2]], atol=5e-4)
+    np.testing.assert_allclose(data.X, [(AXIS - 3900) / 100, *X[:3]], rtol=1e-6)
 
 
 def test_lists_of_masses_are_never_interpolated():
