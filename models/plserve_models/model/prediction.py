@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -11,19 +11,51 @@ from plserve_models.data.matching import match_targets, overlap_notices
 from plserve_models.data.targets import Targets
 from plserve_models.errors import UnusableInput
 from plserve_models.model.model import Model
-from plserve_models.model.screening import flagged_notices, screen
+from plserve_models.model.predictor import Applied
+from plserve_models.model.replicates import Replicates, targets_by_sample
+from plserve_models.model.screening import Screened, flagged_notices, screen
 from plserve_models.numerics.arrays import Booleans, Floats, codes_of, picked
 from plserve_models.options import Label
-from plserve_models.results import Evaluation, Metrics, Prediction, Status, StatusCounts
+from plserve_models.results import Evaluation, Metrics, Notice, Prediction, Status, StatusCounts
 from plserve_models.validation.intervals import class_intervals
 from plserve_models.validation.metrics import class_scores, measure
 
 
-def predict(model: Model, data: Dataset) -> Prediction:
-    """Answer every row on its own; one that cannot be predicted is rejected alone."""
-    summary, uncertainty = model.summary, model.uncertainty
+class _Answers(NamedTuple):
+    """Values and verdicts, for each row or, averaged, for each sample."""
+
+    ids: list[str]
+    applied: Applied
+    screened: Screened
+    notices: list[Notice]
+    counts: list[int] | None = None
+    sd: Floats | None = None
+
+
+def _answers(model: Model, data: Dataset, average: bool) -> _Answers:
     X, notices = model.inputs(data)
     applied, ids = model.predictor.apply(X), data.ids()
+    screened = screen(model, data, X, applied, ids)
+    if not average:
+        return _Answers(ids, applied, screened, notices)
+    replicates = Replicates(ids, applied.rejected)
+    return _Answers(
+        replicates.ids,
+        replicates.results(applied),
+        replicates.verdicts(screened),
+        notices,
+        replicates.counts.tolist(),
+        None if applied.values is None else replicates.sd(applied.values),
+    )
+
+
+def predict(model: Model, data: Dataset, *, average: bool = False) -> Prediction:
+    """Answer every row on its own; one that cannot be predicted is rejected alone.
+
+    With `average`, the rows of one ID then give one result.
+    """
+    summary, uncertainty = model.summary, model.uncertainty
+    ids, applied, screened, notices, counts, sd = _answers(model, data, average)
     values, distances = applied.values, applied.distances
     labels, probabilities, lower, upper = None, None, None, None
     if values is not None and summary.classes is not None:
@@ -34,7 +66,6 @@ def predict(model: Model, data: Dataset) -> Prediction:
         probabilities = uncertainty and uncertainty.probabilities(scores)
     elif values is not None and uncertainty:
         lower, upper = uncertainty.intervals(values, distances.t2)
-    screened = screen(model, data, X, applied, ids)
     return Prediction(
         sample_ids=ids,
         classes=summary.classes,
@@ -52,6 +83,8 @@ def predict(model: Model, data: Dataset) -> Prediction:
         flags=screened.flags,
         status=screened.status,
         reasons=screened.reasons,
+        replicates=counts,
+        replicate_sd=sd,
     )
 
 
@@ -62,7 +95,7 @@ def labels_of(scores: Floats, classes: list[Label]) -> list[Label | None]:
     return [named[place] for place in places.tolist()]
 
 
-def evaluate(model: Model, data: Dataset) -> Evaluation:
+def evaluate(model: Model, data: Dataset, *, average: bool = False) -> Evaluation:
     """Set predictions against the known `y` of a test set."""
     summary = model.summary
     if summary.target_names is None:
@@ -71,21 +104,20 @@ def evaluate(model: Model, data: Dataset) -> Evaluation:
             "tells whether samples resemble its training data.",
             field="model_id",
         )
+    samples = targets_by_sample(data) if average else data
     known, targets, target_notices = match_targets(
-        data, summary.classes, summary.target_names, summary.options["exclude_labels"]
+        samples, summary.classes, summary.target_names, summary.options["exclude_labels"]
     )
-    X, notices = model.inputs(data)
-    applied, ids = model.predictor.apply(X), data.ids()
+    ids, applied, screened, notices, counts, sd = _answers(model, data, average)
     assert applied.values is not None
-    notices += overlap_notices(data, model.observations.sample_ids, model.observations.fitted)
+    notices += overlap_notices(samples, model.observations.sample_ids, model.observations.fitted)
     used = scorable(known, applied.rejected)
-    screened = screen(model, data, X, applied, ids)
     notices += target_notices + screened.notices + flagged_notices(model, screened, ids)
     targets, values = targets.rows(used[known]), applied.values[used]
     residuals = np.full(applied.values.shape, np.nan)
     residuals[used] = values - targets.Y
     return Evaluation(
-        metrics=_test_metrics(model, data, used, targets, values),
+        metrics=_test_metrics(model, samples, used, targets, values),
         misclassified=misclassified(
             targets, values[None], model.estimates, picked(ids, used), model.cut
         ),
@@ -94,6 +126,8 @@ def evaluate(model: Model, data: Dataset) -> Evaluation:
         n_rejected=int(applied.rejected.sum()),
         status_counts=StatusCounts(*map(screened.status.count, get_args(Status))),
         warnings=notices,
+        replicates=counts,
+        replicate_sd=sd,
     )
 
 

@@ -12,9 +12,11 @@ import numpy as np
 
 from plserve_models.data.dataset import Dataset
 from plserve_models.errors import UnusableInput, quoted
+from plserve_models.model.predictor import Applied
 from plserve_models.model.screening import Screened
 from plserve_models.numerics.arrays import Booleans, Floats, Integers
 from plserve_models.results import Flag, Status
+from plserve_models.validation.subspace import Distances
 
 
 def rows_by_sample(ids: Sequence[str]) -> list[list[int]]:
@@ -41,16 +43,31 @@ class Replicates:
         """The replicates of each sample that have a result."""
         return np.bincount(self._samples, minlength=len(self.rows))
 
-    def mean(self, values: Floats) -> Floats:
+    def results(self, applied: Applied) -> Applied:
+        """Mean values and scores. T2 and Q are the largest, so that they agree with the flags."""
+        found = applied.distances
+
+        def in_any(marks: Booleans) -> Booleans:
+            return np.asarray(np.bincount(self._samples, marks[self._used], len(self.rows)) > 0)
+
+        return Applied(
+            None if applied.values is None else self._mean(applied.values),
+            Distances(self._mean(found.scores), self._largest(found.t2), self._largest(found.q)),
+            imputed=in_any(applied.imputed),
+            rejected=np.asarray(self.counts == 0),
+            departed=in_any(applied.departed),
+        )
+
+    def _mean(self, values: Floats) -> Floats:
         return self._sum_over(values[self._used], self.counts)
 
     def sd(self, values: Floats) -> Floats:
         """The standard deviation, with n - 1; NaN for fewer than two replicates."""
         with np.errstate(over="ignore"):
-            squares = (values[self._used] - self.mean(values)[self._samples]) ** 2
+            squares = (values[self._used] - self._mean(values)[self._samples]) ** 2
         return np.sqrt(self._sum_over(squares, self.counts - 1))
 
-    def largest(self, distances: Floats) -> Floats:
+    def _largest(self, distances: Floats) -> Floats:
         largest = np.full(len(self.rows), np.nan)
         np.fmax.at(largest, self._samples, distances[self._used])
         return largest
@@ -86,14 +103,16 @@ def _reasons(each: Sequence[Sequence[str]]) -> list[str]:
 
 
 def targets_by_sample(data: Dataset) -> Dataset:
-    """The IDs and the `y` of each sample, without features. Replicates must agree on `y`."""
+    """The ID, group and `y` of each sample, without features. Replicates must agree on `y`."""
     ids, y = data.ids(), data.y.tolist() if isinstance(data.y, np.ndarray) else data.y
     samples = rows_by_sample(ids)
+    first = [rows[0] for rows in samples]
     return Dataset(
         X=np.zeros((len(samples), 1)),
         y=y and [_agreed([y[row] for row in rows], ids[rows[0]]) for rows in samples],
         target_names=data.target_names,
-        sample_ids=data.sample_ids and [ids[rows[0]] for rows in samples],
+        sample_ids=data.sample_ids and [ids[row] for row in first],
+        groups=None if data.groups is None else [data.groups[row] for row in first],
     )
 
 

@@ -54,6 +54,10 @@ class Prediction:
     """Per sample: `ok` with no flag, `review` with one, `rejected` with no result."""
     reasons: list[list[str]]
     """Per sample, plain sentences on its flags, such as which cell could not be read."""
+    replicates: list[int] | None = None
+    """With `average`, how many rows went into each result."""
+    replicate_sd: SampleValues = None
+    """With `average`, n x m: the standard deviation of those rows' values; null for one row."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,10 @@ class Evaluation:
     """The verdicts on all samples sent. `metrics` includes those to review."""
     warnings: list[Notice]
     """What to know about this call."""
+    replicates: list[int] | None = None
+    """With `average`, how many rows went into each result."""
+    replicate_sd: SampleValues = None
+    """With `average`, n x m: the standard deviation of those rows' values; null for one row."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from plserve.schemas.data_fields import (
     SampleFields,
 )
 from plserve.schemas.history import Recording, ReferenceFields
-from plserve.schemas.requests import ModelChoice, Naming, Start, TableFields
+from plserve.schemas.requests import Averaging, ModelChoice, Naming, Start, TableFields
 from plserve_models.options import ENGINE_OPTIONS, CompareOptions, Options
 
 File = Annotated[bytes, WithJsonSchema({"type": "string", "format": "binary"})]
@@ -79,12 +79,15 @@ COMPARE = {
     FORM: _joined("CompareForm", UploadForm, CompareOptions, _TestFile),
 }
 PREDICT = {
-    JSON: _joined("PredictRequest", SampleFields, ModelChoice, Recording),
-    FORM: _joined("PredictForm", UploadForm, ModelChoice, Recording),
+    JSON: _joined("PredictRequest", SampleFields, ModelChoice, Averaging, Recording),
+    FORM: _joined("PredictForm", UploadForm, ModelChoice, Averaging, Recording),
 }
 REFERENCES = {
     JSON: _joined("ReferencesRequest", ReferenceValueFields, ReferenceFields),
     FORM: _joined("ReferencesForm", _ReferenceTable, TableFields, ReferenceFields),
 }
 COMPONENTS = {JSON: _SAMPLES | ModelChoice, FORM: _MODEL_FORM}
-EVALUATE = {JSON: _joined("EvaluateRequest", LabelledFields, ModelChoice), FORM: _MODEL_FORM}
+EVALUATE = {
+    JSON: _joined("EvaluateRequest", LabelledFields, ModelChoice, Averaging),
+    FORM: _joined("EvaluateForm", UploadForm, ModelChoice, Averaging),
+}

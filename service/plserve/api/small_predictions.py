@@ -46,7 +46,7 @@ async def answer_or_decline(call: Call) -> Response | None:
         payload = call.payload()
         asked = fields = prediction.prediction_fields(payload)
         loaded = call.store.models.cached(ref := fields.model_id)
-        if not loaded or payload.data is None:
+        if not loaded or payload.data is None or fields.average:
             return None
         data = payload.data
     if not prediction.is_small(loaded, data):

@@ -62,6 +62,7 @@ def declare_compare(parser: ArgumentParser) -> None:
 def declare_predict(parser: ArgumentParser) -> None:
     _on_model(parser, "modelling.predict")
     _table(parser, without=_TRAINING_COLUMNS)
+    add_flags(parser, "replicates", requests.Averaging.model_fields)
     add_flags(parser, "record", history.Recording.model_fields)
     _output(parser)
     parser.add_argument(
@@ -80,6 +81,7 @@ def declare_components(parser: ArgumentParser) -> None:
 def declare_evaluate(parser: ArgumentParser) -> None:
     _on_model(parser, "modelling.evaluate")
     _table(parser, without=("group_column", "weight_column"))
+    add_flags(parser, "replicates", requests.Averaging.model_fields)
     _output(parser, "JSON")
 
 

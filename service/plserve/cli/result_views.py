@@ -24,6 +24,8 @@ def prediction(result: ModelPrediction) -> str:
         for place, name in enumerate(result.target_names or ()):
             parts = ((name, result.values), ("Lower", result.lower), ("Upper", result.upper))
             columns += [(title, part[:, place]) for title, part in parts if part is not None]
+    columns.append(("Replicates", result.replicates))
+    columns += _numbered("SD", result.replicate_sd if result.labels is None else None)
     columns += [("T2", result.t2), ("Q", result.q)]
     columns += [("Status", result.status), ("Flags", result.flags)]
     limits = vars(result.limits).items() if result.limits else ()

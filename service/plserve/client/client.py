@@ -39,7 +39,8 @@ class Client(History):
     sent again where that is safe.
 
     Wherever a method takes `X`, that is an array, a list of rows, a pandas or Polars data frame,
-    or a table's path. Further keywords are the API's fields.
+    a path, a folder, a pattern such as `scans/*.spc`, or a list of paths. Further keywords are the
+    API's fields.
     """
 
     def __init__(
@@ -124,7 +125,7 @@ class Client(History):
         return decode(replies.ModelEvaluation, self._send("/evaluate", X, fields, repeatable=False))
 
     def preview(self, table: Any, **fields: Any) -> Preview:
-        """How the service reads a table's file."""
+        """How the service reads a table's file, or a folder of scans."""
         return decode(Preview, self._send("/preview", table, fields))
 
     def health(self) -> bool:
@@ -164,9 +165,21 @@ class Client(History):
     ) -> tuple[Any, list[Notice]]:
         key = quote(key, safe=_KEY_PUNCTUATION, errors="replace") if key else uuid.uuid4().hex
         headers = {"Idempotency-Key": key} | ({"Prefer": "respond-async"} if as_job else {})
+        if fields.get("like") is not None:
+            fields = {**fields, "like": reference(fields["like"])}
+            fields = self._roles_like(fields) | fields if is_frame(X) else fields
         with data_body(X, fields, learning=True) as (body, notices):
             reply = self._connection.call("POST", path, body, headers=headers, repeatable=True)
         return parsed(reply), notices
+
+    def _roles_like(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        """A frame is split before it is sent, so the roles that `like` gives are needed here."""
+        model = self.model(fields["like"])
+        used = model.columns
+        roles = {"group_column": used and used.group, "weight_column": used and used.weight}
+        if fields.get("y") is None and fields.get("engine") != "pca":
+            return roles | {"target": model.target_names}
+        return dict(roles)
 
     def _start(self, path: str, X: Any, fields: Mapping[str, Any], key: str | None) -> "Job":
         answer, notices = self._learn(path, X, fields, key, as_job=True)

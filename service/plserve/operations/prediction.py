@@ -8,7 +8,7 @@ from plserve.operations.recording import Answer, record
 from plserve.readers.payload import Expected, Payload
 from plserve.runtime.admission import BYTES_PER_WRITTEN_NUMBER, COPIES_TO_PREDICT
 from plserve.schemas.history import PredictFields
-from plserve.schemas.requests import ModelChoice
+from plserve.schemas.requests import EvaluateFields, ModelChoice
 from plserve.settings import MEGABYTE
 from plserve.store import Key, Loaded
 from plserve.writers import to_builtin
@@ -30,13 +30,15 @@ def predict(context: Context, payload: Payload) -> tuple[Loaded, Answer]:
     loaded = context.store.models.load(asked.model_id, despite_outage=True)
     expected = expected_table(context, loaded) if payload.data is None else None
     data, _ = required_data(payload, expected)
-    result = predict_data(context, loaded, data)
+    result = predict_data(context, loaded, data, average=asked.average)
     return loaded, record(context, asked.model_id, loaded, data, result, asked)
 
 
-def predict_data(context: Context, loaded: Loaded, data: Dataset) -> Prediction:
+def predict_data(
+    context: Context, loaded: Loaded, data: Dataset, *, average: bool = False
+) -> Prediction:
     context.memory.claim(_memory_needed(loaded, data))
-    result = prediction.predict(loaded.model, data)
+    result = prediction.predict(loaded.model, data, average=average)
     context.service.metrics.count_samples(result.status)
     return result
 
@@ -54,13 +56,14 @@ def components(context: Context, payload: Payload, caller: Key) -> tuple[Loaded,
 def evaluate(context: Context, payload: Payload, caller: Key) -> tuple[Loaded, Evaluation]:
     """Test a model, and record the figures, though no sample's name, in the audit trail."""
     loaded, expected = _chosen_model(context, payload, labelled=True)
+    average = parse(EvaluateFields, payload.fields).average
     data, _ = required_data(payload, expected)
     context.memory.claim(_memory_needed(loaded, data))
-    result = prediction.evaluate(loaded.model, data)
+    result = prediction.evaluate(loaded.model, data, average=average)
     metrics = to_builtin(result.metrics)
     noted = {
         "data_sha256": data.sha256(),
-        "n_samples": len(data.X),
+        "n_samples": len(result.sample_ids),
         "n_rejected": result.n_rejected,
         "metrics": {name: metrics[name] for name in ("accuracy", "balanced_accuracy", "rmse")},
     }
@@ -89,7 +92,8 @@ def _chosen_model(
 ) -> tuple[Loaded, Expected | None]:
     """The request's model and, if a table is still to be read, the columns that it needs."""
     refuse_unused(payload, _NOT_FOR_EVALUATION if labelled else _NOT_FOR_PREDICTION)
-    loaded = context.store.models.load(parse(ModelChoice, payload.fields).model_id)
+    asked = parse(EvaluateFields if labelled else ModelChoice, payload.fields)
+    loaded = context.store.models.load(asked.model_id)
     if payload.data is not None:
         return loaded, None
     return loaded, expected_table(context, loaded, labelled=labelled)

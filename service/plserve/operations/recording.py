@@ -19,6 +19,7 @@ from plserve.store.history import Batch, NewRecord
 from plserve.store.history.recorder import MOST_AT_ONCE
 from plserve_models.data.dataset import Dataset
 from plserve_models.errors import PlserveError
+from plserve_models.model.replicates import rows_by_sample
 from plserve_models.results import Notice, Prediction
 
 
@@ -67,6 +68,7 @@ def _batches(
         return
     made_up = set(data.made_up_ids)
     rows = [row for row, name in enumerate(result.sample_ids) if name and name not in made_up]
+    inputs = rows_by_sample(data.sample_ids) if result.replicates else None
     for part, start in enumerate(range(0, len(rows), MOST_AT_ONCE)):
         yield Batch(
             actor=context.actor,
@@ -74,11 +76,14 @@ def _batches(
             alias=None if ref == loaded.model_id else ref,
             instrument=asked.instrument or "",
             part=part,
-            records=_records(data, result, rows[start : start + MOST_AT_ONCE]),
+            records=_records(data, result, rows[start : start + MOST_AT_ONCE], inputs),
         )
 
 
-def _records(data: Dataset, result: Prediction, rows: list[int]) -> list[NewRecord]:
+def _records(
+    data: Dataset, result: Prediction, rows: list[int], inputs: list[list[int]] | None
+) -> list[NewRecord]:
+    """`inputs` are the rows of `data` behind each result, if it is an average."""
     arrays = {name: getattr(result, name) for name in ("probabilities", "values", "lower", "upper")}
     arrays |= {"scores": result.scores if result.values is None else None}
     arrays |= {"t2": result.t2, "q": result.q}
@@ -92,7 +97,8 @@ def _records(data: Dataset, result: Prediction, rows: list[int]) -> list[NewReco
         status, fields = result.status[row], {"flags": result.flags[row]}
         if status != "rejected":
             fields |= {name: column[place] for name, column in columns.items()}
-        digest = hashlib.sha256(np.asarray(data.X[row], "<f8").data).digest()
+        sent = data.X[inputs[row] if inputs else row]
+        digest = hashlib.sha256(np.asarray(sent, "<f8").data).digest()
         records.append(
             NewRecord(result.sample_ids[row], digest, status, orjson.dumps(fields).decode())
         )

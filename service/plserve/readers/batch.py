@@ -217,7 +217,9 @@ class Batch:
             layers += [rejected(opened.names[at], at, e.detail, first) for at, e in faults.items()]
         return stack(layers, self.limits)
 
-    def _matched(self, opened: Opened, source: Source, first: Dataset, lead: "Dataset | Reading") -> Dataset:
+    def _matched(
+        self, opened: Opened, source: Source, first: Dataset, lead: "Dataset | Reading"
+    ) -> Dataset:
         """A further table's samples, with the features of the `first`."""
         reading = self._reading(opened, source, first.feature_names)
         with naming(source.name):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import Field, StringConstraints
 
 from plserve.schemas.requests import (
+    Averaging,
     FreeText,
     ModelChoice,
     ModelQuery,
@@ -34,7 +35,7 @@ class Recording(Options):
     )
 
 
-class PredictFields(ModelChoice, Recording):
+class PredictFields(ModelChoice, Averaging, Recording):
     """Which model answers, and how that is recorded."""
 
 

@@ -110,6 +110,20 @@ class ModelChoice(Options):
     model_id: str = Field(description="The model, by ID or alias.")
 
 
+class Averaging(Options):
+    """Whether replicates give one result."""
+
+    average: bool = Field(
+        default=False,
+        strict=False,
+        description="Give one result for the rows that share an ID, with their count and spread.",
+    )
+
+
+class EvaluateFields(ModelChoice, Averaging):
+    """Which model is tested, and how."""
+
+
 class QueryFields(Options):
     """QueryFields parameters, whose values arrive as text."""
 

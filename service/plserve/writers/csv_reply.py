@@ -38,6 +38,9 @@ def to_csv(
     if isinstance(result, Prediction):
         columns.append(("reasons", _reasons(result)))
         columns.append(("recorded", [label_text(recorded)] * len(rows)))
+        names = result.target_names if result.classes is None else result.classes
+        columns.append(("replicates", result.replicates))
+        columns += _spread("replicate_sd", result.replicate_sd, names)
     elif isinstance(result, Samples):
         columns.append(("batch", result.batches))
     elif isinstance(result, Features):

@@ -23,7 +23,9 @@ def opus(y, axis=AXIS, kind=ABSORBANCE, unit=b"WN", others=()):
     def parameter(name, value):
         forms = {int: (0, "<i"), float: (1, "<d"), bytes: (3, "4s")}
         code, form = forms[type(value)]
-        return struct.pack("<4shh", name, code, struct.calcsize(form) // 2) + struct.pack(form, value)
+        return struct.pack("<4shh", name, code, struct.calcsize(form) // 2) + struct.pack(
+            form, value
+        )
 
     blocks = []
     for code, values in [*others, (kind, y)]:

@@ -72,7 +72,9 @@ def test_signals_and_units_are_never_mixed(odd, code, expected):
 
 def test_doubts_about_a_folder_are_warnings():
     assert codes(read(SCANS | {"a.dpt": text(X[0])})) == ["unit_assumed", "signal_assumed"]
-    assert codes(read(zipped({"a/1.0": opus(X[0]), "b/1.0": opus(X[1])}))) == ["repeated_file_names"]
+    assert codes(read(zipped({"a/1.0": opus(X[0]), "b/1.0": opus(X[1])}))) == [
+        "repeated_file_names"
+    ]
     scales = {f"{top}.spc": spc(X[0] * top, kinds=(1, 128)) for top in (1, 100)}
     assert codes(read(scales)) == ["mixed_scales"]
 

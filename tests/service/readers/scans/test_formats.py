@@ -38,7 +38,10 @@ FILES = {
     "JCAMP-DX, pairs": (write.plain_jcamp(Y, form="(XY..XY)"), INFRARED),
     "text": (text(Y), UNSTATED),
     "text, tabs and CRLF": (text(Y, row="{}\t{}\r\n"), UNSTATED),
-    "text, aligned": (text(Y, header="Made 1, 2\n3 4\n\nData\n", row="  {}   {:.15E} \n"), UNSTATED),
+    "text, aligned": (
+        text(Y, header="Made 1, 2\n3 4\n\nData\n", row="  {}   {:.15E} \n"),
+        UNSTATED,
+    ),
     "text, decimal commas": (text(Y, row="{};{};\n").replace(b".", b","), UNSTATED),
     "text, names": (text(Y, header="Wavenumber (cm-1),Abs\n"), INFRARED),
     "text, %T": (text(Y, header="title\nnm,%T\n"), DeclaredAxis("nm", "transmittance")),
@@ -102,7 +105,10 @@ def test_asd_counts_become_reflectance():
     white = np.linspace(100, 900, 40)
     data = scan(asd(Y * white, white))
     np.testing.assert_allclose(data.X, [Y])
-    assert (data.feature_names[-1], data.declared_axis) == ("389", DeclaredAxis("nm", "reflectance"))
+    assert (data.feature_names[-1], data.declared_axis) == (
+        "389",
+        DeclaredAxis("nm", "reflectance"),
+    )
     with pytest.raises(UnusableInput, match="`signal` may be 'sample'"):
         scan(asd(Y, white, taken=False))
     assert scan(asd(Y, white, taken=False), signal="sample").X.tolist() == [Y.tolist()]
