@@ -49,6 +49,8 @@ def adjust(
     primary: Dataset | None = None,
     options: AdjustOptions = AdjustOptions(),  # noqa: B008
     work: Work = Work(),  # noqa: B008
+    *,
+    parent_id: str | None = None,
 ) -> Model:
     """A new model for the instrument that measured `data`.
 
@@ -79,7 +81,7 @@ def adjust(
             model = _validated(model, parent, standards, choice, placement)
         if narrow.any():
             model = _with_narrow_standards(model, standards, narrow)
-        return replace(model, summary=judged(model.summary))
+        return replace(model, summary=judged(replace(model.summary, parent_id=parent_id)))
 
 
 def check_adjustable(model: Model) -> None:

@@ -14,6 +14,7 @@ from plserve_models.options.adjustment import Method
 
 _MOST_LEFT_OUT_SINGLY = 100
 _FOLDS = 10
+_TIE = 1e-6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,12 +63,12 @@ def choose(
     squares = (
         (candidates - standards.Y) ** 2 + (1e-9 * np.abs(standards.Y).max(axis=0)) ** 2 + 1e-300
     )
-    best = _best(squares)
+    best = _best(allowed, squares)
     # The winner's own errors flatter it, so each fold gets the method that the others choose.
     nested = np.empty_like(new.values)
     for fold in range(n_folds):
         own = row_folds == fold
-        nested[own] = candidates[_best(squares[:, ~own]), own]
+        nested[own] = candidates[_best(allowed, squares[:, ~own]), own]
     worse = ((nested - standards.Y) ** 2).sum(axis=0) > squares[best].sum(axis=0)
     weights, offsets = map(np.array, zip(*fits[allowed[best]], strict=True))
     return Choice(
@@ -94,7 +95,16 @@ def _regression(predictor: Predictor, standards: Standards, U: Floats, response:
     )
 
 
-def _best(squares: Floats) -> int:
-    """Of methods x rows x m squared errors, the first with the least geometric mean error."""
+def _best(methods: list[Method], squares: Floats) -> int:
+    """Of methods x rows x m squared errors, the first with the least geometric mean error.
+
+    `spectral` averages over corrections, a plain bias among them, so it is the steadiest. Another
+    method must beat it by half a standard error.
+    """
     sizes = np.log(squares.sum(axis=1)).mean(axis=1)
-    return int(np.argmax(sizes <= sizes.min() + 1e-6))
+    best = int(np.argmax(sizes <= sizes.min() + _TIE))
+    if methods[-1] != "spectral":
+        return best
+    gaps = ((squares[-1] - squares[best]) / squares[best].mean(axis=0)).mean(axis=1)
+    margin = gaps.std(ddof=1) / np.sqrt(len(gaps)) / 2
+    return len(methods) - 1 if _TIE < gaps.mean() < margin else best

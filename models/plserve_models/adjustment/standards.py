@@ -1,6 +1,6 @@
 """The standards: a few samples on the new instrument, with what they should give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -56,6 +56,12 @@ def read_standards(model: Model, data: Dataset, primary: Dataset | None) -> Stan
             "name or that in `target`), or their spectra from the first instrument as `primary`.",
             code="missing_field",
             field="y",
+        )
+    if data.sample_weight is not None:
+        raise UnusableInput(
+            "Standards take no weights. Name any to leave out in `exclude_samples`.",
+            code="unknown_option",
+            field="sample_weight",
         )
     ids = data.ids()
     new, usable, notices = _measured(model, data, "X")
@@ -117,6 +123,8 @@ def _paired(
     model: Model, data: Dataset, primary: Dataset, wanted: Booleans
 ) -> tuple[Measured, Booleans, list[Notice]]:
     """For each row of `data`, its sample on the first instrument: by ID, or else by order."""
+    if primary.feature_names is None and primary.X.shape[1] == data.X.shape[1]:
+        primary = replace(primary, feature_names=data.feature_names)
     try:
         first, usable, notices = _measured(model, primary, "primary")
     except UnusableInput as error:

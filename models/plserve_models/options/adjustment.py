@@ -15,5 +15,5 @@ class AdjustOptions(Lenient):
     method: Literal["auto", Method] = Field(
         default="auto",
         description="Add a constant, correct the slope too, or learn a correction from the "
-        'spectra. "auto" takes the one with the least held-out error.',
+        'spectra. "auto" chooses by their held-out errors.',
     )
