@@ -15,7 +15,7 @@ from plserve.schemas.data_fields import (
 )
 from plserve.schemas.history import Recording, ReferenceFields
 from plserve.schemas.requests import Averaging, ModelChoice, Naming, Start, TableFields
-from plserve_models.options import ENGINE_OPTIONS, CompareOptions, Options
+from plserve_models.options import ENGINE_OPTIONS, CompareOptions, Label, Options
 
 File = Annotated[bytes, WithJsonSchema({"type": "string", "format": "binary"})]
 
@@ -36,6 +36,12 @@ class _ReferenceTable(Options):
     """A table of reference values, and how to read it."""
 
     file: File = Field(description="A column of sample IDs, and one for each target to send.")
+
+
+class _TestGroups(Options):
+    groups: list[Label] | None = Field(
+        default=None, description="An ID per row; intervals count the rows of a group as related."
+    )
 
 
 class _TestSet(Options):
@@ -88,6 +94,6 @@ REFERENCES = {
 }
 COMPONENTS = {JSON: _SAMPLES | ModelChoice, FORM: _MODEL_FORM}
 EVALUATE = {
-    JSON: _joined("EvaluateRequest", LabelledFields, ModelChoice, Averaging),
+    JSON: _joined("EvaluateRequest", LabelledFields, _TestGroups, ModelChoice, Averaging),
     FORM: _joined("EvaluateForm", UploadForm, ModelChoice, Averaging),
 }

@@ -80,7 +80,7 @@ def declare_components(parser: ArgumentParser) -> None:
 
 def declare_evaluate(parser: ArgumentParser) -> None:
     _on_model(parser, "modelling.evaluate")
-    _table(parser, without=("group_column", "weight_column"))
+    _table(parser, without=("weight_column",))
     add_flags(parser, "replicates", requests.Averaging.model_fields)
     _output(parser, "JSON")
 

@@ -119,7 +119,10 @@ class Client(History):
     ) -> replies.ModelEvaluation:
         """Test a model. Without `y`, a table or frame holds the targets under the model's names."""
         if is_frame(X) and y is None and fields.get("target") is None:
-            fields["target"] = self.model(model).target_names
+            record = self.model(model)
+            fields["target"] = record.target_names
+            if record.columns and record.columns.group in X.columns and "groups" not in fields:
+                fields.setdefault("group_column", record.columns.group)
         fields = {"model_id": reference(model), "y": y} | fields
         # Each evaluation is an entry in the audit trail.
         return decode(replies.ModelEvaluation, self._send("/evaluate", X, fields, repeatable=False))

@@ -33,6 +33,8 @@ class Expected:
     classes: Sequence[Label] = ()
     id_column: str | None = None
     """The ID column of the training table, which serves again where it is found."""
+    group_column: str | None = None
+    """Likewise its column of groups, for a test set."""
     missing_values: Sequence[str] = ()
     sample_columns: str | None = None
     """The pattern that chose the training table's sample columns."""
@@ -52,6 +54,7 @@ class Expected:
             target_names=model.summary.target_names or (),
             classes=model.summary.classes or (),
             id_column=columns["id"] if columns else None,
+            group_column=columns["group"] if columns else None,
             missing_values=columns["missing_values"] if columns else (),
             sample_columns=columns.get("sample_columns") if columns else None,
             labelled=labelled,

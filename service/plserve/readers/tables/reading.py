@@ -68,7 +68,7 @@ class Reading:
         if expected and not expected.labelled:
             targets = []
         self.targets = self._targets(targets, tables)
-        self.groups = self._for_training(fields.group_column, tables, "group_column")
+        self.groups = self._group_columns(tables)
         self.weights = self._for_training(fields.weight_column, tables, "weight_column")
         self.roles = self._roles(named)
 
@@ -135,6 +135,16 @@ class Reading:
             return []
         places = range(min(len(samples.names), _ID_CANDIDATES))
         return [samples.text(place) for place in places]
+
+    def _group_columns(self, tables: Sequence[Table]) -> list[Column]:
+        """The column of groups. A test set that has the one of training uses it unasked."""
+        names, expected = as_list(self.fields.group_column), self.expected
+        if expected and not expected.labelled:
+            return []
+        earlier = as_list(expected.group_column if expected else None)
+        if not names and any(count_found(earlier, table.names) for table in tables if earlier):
+            names = earlier
+        return find_annotations(names, tables, "group_column")
 
     def _for_training(self, name: str | None, tables: Sequence[Table], option: str) -> list[Column]:
         return [] if self.expected else find_annotations(as_list(name), tables, option)
@@ -276,6 +286,8 @@ class Reading:
             return None
         [column] = self.groups
         groups = self._spread(column, column.words())
+        if self.expected:  # A test sample without a group stands alone.
+            return [group or f"\n{sample}" for sample, group in enumerate(groups)]
         for sample, group in enumerate(groups):
             if group is None and (y is None or y[sample] is not None):
                 name = self.sample_ids[sample] if self.sample_ids else sample + 1
