@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from queue import SimpleQueue
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ MOST_AT_ONCE = 5000
 """The records in one batch, and about as many in one commit, so that none holds the lock long."""
 
 _WAIT_AFTER_FAULT_SECONDS = 1.0
+_COLUMNS = [column.name for column in predictions.c if not column.primary_key]
 _ALREADY_WRITTEN = sa.select(predictions.c.fingerprint).where(
     predictions.c.fingerprint.in_(sa.bindparam("fingerprints", expanding=True))
 )
@@ -59,6 +61,9 @@ class Recorder:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._queue: SimpleQueue[tuple[Batch, Future[None]] | None] = SimpleQueue()
+        # SQLAlchemy would take twice as long over each row as the database does.
+        marks = ", ".join(["?" if database.embedded else "%s"] * len(_COLUMNS))
+        self._insert = f"INSERT INTO predictions ({', '.join(_COLUMNS)}) VALUES ({marks})"
         self._failing = False
         self._thread = threading.Thread(target=self._run, name="store-recorder", daemon=True)
         self._thread.start()
@@ -112,7 +117,7 @@ class Recorder:
                 new.pop(fingerprint, None)
             if rows := [row for batch in new.values() for row in _rows(batch, round(1000 * now))]:
                 take_waiting(connection, rows)
-                connection.execute(predictions.insert(), rows)
+                connection.exec_driver_sql(self._insert, list(map(itemgetter(*_COLUMNS), rows)))
 
 
 def _rows(batch: Batch, at: int) -> list[dict[str, object]]:
