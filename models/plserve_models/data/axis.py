@@ -27,7 +27,8 @@ _GAP = 2.5
 _SPECTRAL_PREFIX = re.compile(
     r"(?i)(?:[xaw]|wl|wn|wave\W?length|lambda|abs|[nm]?ir|spec\w*)?[\W_]*"
 )
-_SHORTEST_WAVELENGTH = 150
+_LIGHT = (150, 100_000)
+"""Where a spectrum in nm or cm-1 may end."""
 _OFF_GRID = 0.3
 """The share of a step by which rounding may move a name off an even grid."""
 
@@ -90,7 +91,7 @@ class Axis:
         return (
             not self.unit
             and bool(_SPECTRAL_PREFIX.fullmatch(self._scale.prefix))
-            and np.nanmax(self.positions) > _SHORTEST_WAVELENGTH
+            and _LIGHT[0] < np.nanmax(self.positions) < _LIGHT[1]
             and self.positions[self.spectrum[:3]].tolist() not in ([0, 1, 2], [1, 2, 3])
         )
 

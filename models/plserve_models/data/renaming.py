@@ -21,6 +21,7 @@ _POSITION = re.compile(
     r"(?i)\s*(?:x|wl|wn)?_?(-?\d+(?:[.,_]\d+)?(?:e[-+]?\d{1,2})?)"
     r"[\s._(\[]*(nm|[uµμ]m|cm\W{0,2}1|cm⁻¹|1/cm)?[\s.)\]]*"
 )
+_LONGEST_POSITION = 50
 _PEAK = re.compile(r"(\d+)/[\d.]+mz(?:/[\d.]+min)?")
 _PROTEIN_GROUP = re.compile(r"([A-Z]\d[A-Z\d]{3}\d(?:[A-Z][A-Z\d]{2}\d)?(?:-\d+)?);")
 
@@ -99,10 +100,11 @@ class _Numbers(NamedTuple):
 
 
 def _numbers(names: Sequence[str]) -> _Numbers:
-    found = {at: match for at, name in enumerate(names) if (match := _POSITION.fullmatch(name))}
+    matches = (len(name) < _LONGEST_POSITION and _POSITION.fullmatch(name) for name in names)
+    found = {at: match for at, match in enumerate(matches) if match}
     units = Counter(match[2] for match in found.values()).most_common(1)
     unit = units[0][0] if units else None
-    places = [at for at, match in found.items() if match[2] == unit and len(match[1]) < 40]
+    places = [at for at, match in found.items() if match[2] == unit]
     numbers = [Decimal(found[at][1].replace(",", ".").replace("_", ".")) for at in places]
     last = np.array([number.as_tuple().exponent for number in numbers], dtype=np.float64)
     first = np.array([number.adjusted() for number in numbers], dtype=np.float64)

@@ -105,6 +105,7 @@ def test_spectra_must_cover_the_axis(axis):
         (named(NIR, "mz{}"), named(NIR + 0.7, "mz{}")),
         (named(NIR, "{} m/z"), named(NIR + 0.7, "{} m/z")),
         (named(NIR, "gene{:g}"), named(NIR + 1, "gene{:g}")),
+        (named(range(7892501, 7892600)), named(range(7892501, 7892600, 2))),
         (named(range(1, 400)), named(range(1, 400, 2))),
         (named(NIR / 200), named(NIR / 200 + 0.006)),
         (named(NIR), named(np.delete(NIR, 25))),

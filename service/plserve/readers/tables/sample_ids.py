@@ -9,17 +9,18 @@ from plserve_models.data.names import positions
 from plserve_models.data.renaming import SPELLINGS, find_renamed
 
 _EXTENSION = r"(?i:\.(?:[bs]am|cram|f(?:ast)?q|cel|mz(?:x?ml|data)|cdf|raw|wiff|abf|d)(?:\.gz)?)"
-_DATA_FILE = re.compile(rf"(?:.*[/\\])?(.+?){_EXTENSION}")
+_DATA_FILE = re.compile(rf"{_EXTENSION}$")
 _HOLDS_DATA_FILE = re.compile(rf"{_EXTENSION}\b")
 # STAR puts "Aligned" straight after the sample's name.
 _WORD = re.compile(r"[^\W_]+?(?=Aligned|[\W_]|$)")
 _LONGEST_NAME = 300
 _MOST_WORDS = 24
+_MOST_IDS_IN_NAME = 8
 
 
 def names_a_data_file(name: str) -> bool:
     """Whether a name is that of a run's raw data, such as `bam/s1.bam` or `s1.mzML`."""
-    return bool(_DATA_FILE.fullmatch(name[-_LONGEST_NAME:]))
+    return bool(_DATA_FILE.search(name))
 
 
 def find_ids(names: Sequence[str], ids: Sequence[str]) -> list[int | None]:
@@ -59,8 +60,8 @@ def _by_spelling(names: Sequence[str], ids: Sequence[str]) -> list[int | None]:
 
 def _by_file_name(names: Sequence[str], ids: Sequence[str]) -> list[int | None]:
     def stem(name: str) -> str:
-        match = _DATA_FILE.fullmatch(name[-_LONGEST_NAME:])
-        return (match[1] if match else name).casefold()
+        match = _DATA_FILE.search(name)
+        return (_last_part(name[: match.start()]) if match else name).casefold()
 
     return positions(names, ids, stem)
 
@@ -70,15 +71,19 @@ def _inside_paths(names: Sequence[str], ids: Sequence[str]) -> list[int | None]:
     paths = [name if _HOLDS_DATA_FILE.search(name) else "" for name in names]
     forms: dict[tuple[str, str], dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for column, row, before, after in _occurrences(paths, ids):
-        file_start = re.split(r"[/\\]", before)[-1]
-        forms[shape_of(file_start), shape_of(after.replace(ids[row], "*"))][row].append(column)
+        form = shape_of(_last_part(before)), shape_of(after.replace(ids[row], "*"))
+        forms[form][row].append(column)
     readings = [
-        {columns[0]: row for row, columns in form.items() if len(columns) == 1}
-        for form in forms.values()
+        {columns[0]: row for row, columns in places.items() if len(columns) == 1}
+        for places in forms.values()
     ]
     best = max(readings, key=len, default={})
     rivals = [other for other in readings if len(other) == len(best) and other != best]
     return [None if rivals else best.get(column) for column in range(len(names))]
+
+
+def _last_part(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
 
 
 def _occurrences(names: Sequence[str], ids: Sequence[str]) -> Iterator[tuple[int, int, str, str]]:
@@ -86,7 +91,7 @@ def _occurrences(names: Sequence[str], ids: Sequence[str]) -> Iterator[tuple[int
     rows = {name: row for row, name in enumerate(ids)}
     for column, name in enumerate(names):
         words = list(_WORD.finditer(name, max(len(name) - _LONGEST_NAME, 0)))[-_MOST_WORDS:]
-        for at, first in enumerate(words):
-            for last in words[at:]:
-                if (row := rows.get(name[first.start() : last.end()])) is not None:
-                    yield column, row, name[: first.start()], name[last.end() :]
+        spans = ((one.start(), last.end()) for at, one in enumerate(words) for last in words[at:])
+        found = [(start, end) for start, end in spans if name[start:end] in rows]
+        for start, end in found[-_MOST_IDS_IN_NAME:]:
+            yield column, rows[name[start:end]], name[:start], name[end:]

@@ -8,6 +8,7 @@ import pytest
 from plserve.readers.payload import Expected
 from plserve_models.data.matching import match_columns
 from plserve_models.errors import UnusableInput
+from tests.service.readers.test_fuzz import damaged, survives
 from tests.service.readers.uploads import codes, form, read, workbook
 
 IDS = ["s1", "s2", "s10", "s1_b"]
@@ -286,3 +287,20 @@ def test_a_label_that_only_a_blank_has_is_no_class(target, y):
 def test_an_export_without_its_sheet_asks_for_one():
     with pytest.raises(UnusableInput, match=r"no column 'group'.*`samples`"):
         read(mzmine2(), target="group")
+
+
+def test_damaged_exports_give_a_result_or_our_own_error():
+    def attempt(rng):
+        file, labels = rng.choice(list(EXPORTS.values()))
+        text = gzip.decompress(file) if isinstance(file, bytes) else file.encode()
+        # The layout is in the first lines, so the damage goes there.
+        cut = rng.choice([300, 1500, len(text)])
+        file = damaged(text[:cut], rng) + text[cut:] * (rng.random() < 0.8)
+        fields = {"samples": labels, "target": "group"} if len(labels) > 30 else {"target": labels}
+        fields = rng.choice([fields, fields, {}, {"sample_columns": "*"}, {"samples": file}])
+        expected = Expected(feature_names=PEAKS, n_features=30, sample_columns="* Peak area")
+        if rng.random() < 0.3:
+            return match_columns(read(file, expected), PEAKS, 30)
+        return form(file, **fields).preview()
+
+    survives(attempt)
