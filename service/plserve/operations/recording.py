@@ -5,7 +5,7 @@ import hashlib
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -80,22 +80,28 @@ def _batches(
         )
 
 
-def _records(data: Dataset, result: Prediction, rows: list[int]) -> list[NewRecord]:
-    kept = (
-        ("probabilities", "values", "lower", "upper") if result.values is not None else ("scores",)
-    )
-    arrays = {name: getattr(result, name) for name in (*kept, "t2", "q")}
-    columns = {name: array[rows].tolist() for name, array in arrays.items() if array is not None}
+def _records(
+    data: Dataset, result: Prediction, rows: list[int], inputs: list[list[int]] | None
+) -> list[NewRecord]:
+    """`inputs` are the rows of `data` behind each result, if it is an average."""
+    arrays = {name: getattr(result, name) for name in ("probabilities", "values", "lower", "upper")}
+    arrays |= {"scores": result.scores if result.values is None else None}
+    arrays |= {"t2": result.t2, "q": result.q}
+    columns: dict[str, list[Any]] = {
+        name: array[rows].tolist() for name, array in arrays.items() if array is not None
+    }
     if result.labels is not None:
         columns["label"] = [result.labels[row] for row in rows]
-    X = np.asarray(data.X, "<f8")
     records = []
-    for row, cells in zip(rows, zip(*columns.values(), strict=True), strict=True):
-        status = result.status[row]
-        fields = {} if status == "rejected" else dict(zip(columns, cells, strict=True))
-        fields["flags"] = result.flags[row]
-        digest, text = hashlib.sha256(X[row]).digest(), orjson.dumps(fields).decode()
-        records.append(NewRecord(result.sample_ids[row], digest, status, text))
+    for place, row in enumerate(rows):
+        status, fields = result.status[row], {"flags": result.flags[row]}
+        if status != "rejected":
+            fields |= {name: column[place] for name, column in columns.items()}
+        sent = data.X[inputs[row] if inputs else row]
+        digest = hashlib.sha256(np.asarray(sent, "<f8").data).digest()
+        records.append(
+            NewRecord(result.sample_ids[row], digest, status, orjson.dumps(fields).decode())
+        )
     return records
 
 
