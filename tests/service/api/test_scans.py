@@ -90,6 +90,7 @@ def test_like_updates_a_calibration_from_two_tables(client):
     old = FRAME[:15].assign(site=IDS[:15]).to_csv(index=False)
     new = FRAME[15:].assign(site=IDS[15:]).rename(columns={"sample_id": "ID"}).to_csv(index=False)
     fields = {"target": "fat", "group_column": "site", "features": "3990:3940", "scale": "center"}
+    fields["n_components"] = 2
     first = ok(client.post("/train", files=upload({"old": old}, ""), data=fields), 201)
     both, like = upload({"old": old, "new": new}, ""), {"like": first["model_id"], "seed": 3}
     updated = ok(client.post("/train", files=both, data=like), 201)
