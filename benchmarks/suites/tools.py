@@ -1,4 +1,4 @@
-"""Reading CSV, the Python client, `--help` and the report."""
+"""Reading CSV and OPUS files, the Python client, `--help` and the report."""
 
 import io
 import subprocess
@@ -8,9 +8,11 @@ from functools import partial
 from typing import Any
 
 import httpx
+import numpy as np
 import orjson
 import pandas as pd
 import plotly.express as px
+from brukeropus import read_opus
 from sklearn.cross_decomposition import PLSRegression
 
 from benchmarks.calls import as_json, as_npy, as_npz
@@ -21,6 +23,7 @@ from plserve import Client
 from plserve.readers.bodies.request import read_request
 from plserve.readers.limits import ReadLimits
 from plserve_models.numerics.arrays import Floats
+from tests.service.readers.instruments import ABSORBANCE, REFERENCE, SAMPLE, opus
 
 TITLE = "Tables, client, command line and report"
 
@@ -32,6 +35,7 @@ _RAW = "a raw call encodes the arrays and parses the reply with orjson"
 def rows() -> Iterator[Row]:
     for n, p in _LARGE_SHAPES:
         yield Row(f"Read a CSV, {n:,} x {p:,}", _read_csv, n, p)
+    yield Row("Read 500 OPUS files of 1,716 points", _read_opus, 500, 1716)
     yield Row("Client, train on 62 x 2,000", _client_train, 62, 2000)
     for n, p in [(1, 2000), (1000, 2000), (100_000, 50)]:
         yield Row(f"Client, predict {n:,} x {p:,}", _client_predict, n, p)
@@ -57,6 +61,22 @@ def _read_csv(stage: Stage, n: int, p: int) -> Race:
             "pandas with pyarrow": partial(by_pandas, "pyarrow"),
         },
         target=1 if p > n else None,
+    )
+
+
+def _read_opus(stage: Stage, n: int, p: int) -> Race:
+    X, _ = latent(*stage.shape(n, p))
+    axis, folder = np.linspace(4000, 500, X.shape[1]), stage.folder()
+    paths = [folder / f"soil_{row // 3}.{row % 3}" for row in range(len(X))]
+    for path, y in zip(paths, X, strict=True):
+        # As after atmospheric compensation: both channels, and the absorbance before and after.
+        path.write_bytes(opus(y, axis, others=[(SAMPLE, y), (ABSORBANCE, y / 2), (REFERENCE, y)]))
+    files = [("file", (path.name, path.read_bytes())) for path in paths]
+    form = httpx.Request("POST", "/", files=files)
+    kind, body = form.headers["Content-Type"], form.read()
+    return Race(
+        ours=lambda: read_request(kind, body, ReadLimits()).read()[0].X,
+        peers={"a loop over brukeropus": lambda: np.array([read_opus(path).a.y for path in paths])},
     )
 
 

@@ -86,9 +86,9 @@ def rejection_notices(ids: list[str], rejected: Booleans) -> list[Notice]:
         return []
     names = picked(ids, rejected)
     message = (
-        f"Rejected {counted(len(names), 'sample')} with a cell that is no number, with over half "
-        "of the values missing, or with a value that the model cannot take, such as 0 under "
-        f"`log`: {listed(names)}."
+        f"Rejected {counted(len(names), 'sample')} with an unreadable file, a cell that is no "
+        "number, over half of the values missing, or a value that the model cannot take, such as "
+        f"0 under `log`: {listed(names)}."
     )
     return [Notice("rejected_samples", message)]
 

@@ -173,7 +173,7 @@ class Batch:
             )
 
         with naming(self._blamed(source)):
-            if samples and not source.scans and self._lead(opened).scans:
+            if samples and not source.scans and opened.sources[0].scans:
                 with suppress(UnusableInput):  # Beside scans, a table may hold its own targets.
                     return attempt(None)
             return attempt(samples)
@@ -196,6 +196,8 @@ class Batch:
             first = lead.dataset(reading)
             if others or not self.expected:  # A model matches its own samples.
                 first = with_features(first, self._features, self._axis)
+        if lead.scans:
+            first = self._checked_scans(first, opened.names[0] if len(opened.names) == 1 else "")
         places = lead.scans.places if lead.scans else [lead.place] * len(first.X)
         layers, faults = [Layer(opened.names[lead.place], places, first)], dict(opened.faults)
         for source in others:
@@ -216,6 +218,20 @@ class Batch:
             self.limits.claim_cells(len(faults) * first.X.shape[1], "The upload")
             layers += [rejected(opened.names[at], at, e.detail, first) for at, e in faults.items()]
         return stack(layers, self.limits)
+
+    def _checked_scans(self, data: Dataset, lone_name: str) -> Dataset:
+        """Set scans against an earlier model. The cause of a mismatch may be a file cut short."""
+        if lone_name:
+            with naming(lone_name):
+                with_features(data, self._features, self._axis)
+        trained, sent = self._axis, data.declared_axis
+        if not (trained and trained.signal and sent and sent.signal is None):
+            return data
+        message = (
+            f"The model was trained on {trained.signal}, but the files do not state their signal. "
+            "Check that it is the same, and name it in `signal`."
+        )
+        return replace(data, warnings=[*data.warnings, Notice("signal_assumed", message)])
 
     def _matched(
         self, opened: Opened, source: Source, first: Dataset, lead: "Dataset | Reading"

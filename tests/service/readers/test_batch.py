@@ -3,6 +3,7 @@
 import gzip
 import unicodedata
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from plserve.errors import Malformed, TooLarge
 from plserve.readers.limits import ReadLimits
 from plserve.readers.payload import Expected
+from plserve_models.data.declared_axis import DeclaredAxis
 from plserve_models.errors import UnusableInput
 from tests.service.readers import instruments as write
 from tests.service.readers.instruments import AXIS, opus, spc, text, zipped
@@ -85,6 +87,14 @@ def test_scans_on_a_slightly_different_axis_are_resampled(expected):
     data = read({"a.0": opus((shifted - 3900) / 100, shifted), **SCANS}, expected)
     assert (data.feature_names, codes(data)) == (NAMES, ["resampled"])
     np.testing.assert_allclose(data.X, [(AXIS - 3900) / 100, *X[:3]], rtol=1e-6)
+
+
+def test_a_lone_scan_is_set_against_the_model():
+    with pytest.raises(UnusableInput, match=r"'cut\.dpt'.*do not cover"):
+        read({"cut.dpt": text(X[0])[:-200]}, MODEL)
+    trained = replace(MODEL, declared_axis=DeclaredAxis("cm-1", "absorbance"))
+    assert codes(read(text(X[0]), trained)) == ["signal_assumed"]
+    assert codes(read(text(X[0]), trained, signal="absorbance")) == []
 
 
 def test_lists_of_masses_are_never_interpolated():
