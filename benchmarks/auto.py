@@ -8,11 +8,16 @@ import resource
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from fastapi.testclient import TestClient
 
+from plserve.api import create_app
+from plserve.settings import Settings
 from plserve_models.data.dataset import Dataset
 from plserve_models.model.prediction import evaluate, predict
 from plserve_models.options import train_options
@@ -166,23 +171,44 @@ def noise(folder):
 
 
 def plates(folder):
-    yield "Task", "`pls`, ms", "`auto`, ms", "Ratio", "`linear`, ms", "Ratio"
+    yield "Task", "Call", "`pls`, ms", "`auto`, ms", "Ratio"
     for name, data, training in tasks(folder):
         if name not in ("corn_mp5, oil", "cassava, carotene", "soil, Nt"):
             continue
-        plate = Dataset(X=np.resize(data.X[~training], (96, data.X.shape[1])))
-        models = [
-            train(rows(data, training), train_options(options))
-            for options in ({}, AUTO, AUTO | {"linear": True})
-        ]
-        seconds = [[_seconds(predict, model, plate) for model in models] for _ in range(200)]
-        plain, blended, linear = 1000 * np.median(seconds, axis=0)
-        yield name, *figures([plain, blended, blended / plain, linear, linear / plain])
+        # Blends of two test samples, so that no row repeats another.
+        pairs = np.random.default_rng(0).choice(data.X[~training], (2, 96))
+        plate = Dataset(X=0.8 * pairs[0] + 0.2 * pairs[1], feature_names=data.feature_names)
+        own = rows(data, training)
+        models = [train(own, train_options(options)) for options in ({}, AUTO)]
+        yield name, "Library", *_in_turns([partial(predict, each, plate) for each in models])
+
+        csv = pd.DataFrame(plate.X, columns=data.feature_names).to_csv(
+            index=False, float_format="%.6g"
+        )
+        fields = {"X": own.X.tolist(), "y": own.y.tolist(), "feature_names": own.feature_names}
+        with TemporaryDirectory() as store:
+            app = create_app(Settings(data_dir=Path(store)))
+            with TestClient(app, base_url="http://127.0.0.1") as client:
+                ids = [
+                    client.post("/train", json=fields | o).json()["model_id"] for o in ({}, AUTO)
+                ]
+                yield name, "/predict", *_in_turns([partial(_post, client, i, csv) for i in ids])
 
 
-def _seconds(function, *arguments):
+def _post(client, model_id, csv):
+    files = {"file": ("plate.csv", csv)}
+    client.post("/predict", data={"model_id": model_id}, files=files).raise_for_status()
+
+
+def _in_turns(calls):
+    """The median times of two calls, and their ratio."""
+    plain, blended = 1000 * np.median([list(map(_seconds, calls)) for _ in range(200)], axis=0)
+    return figures([plain, blended, blended / plain], 1)
+
+
+def _seconds(function):
     start = time.perf_counter()
-    function(*arguments)
+    function()
     return time.perf_counter() - start
 
 

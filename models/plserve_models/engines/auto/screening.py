@@ -71,6 +71,11 @@ class Goal:
         weights = self.fold_weights
         return np.asarray(weights @ Y / weights.sum(axis=1, keepdims=True))
 
+    @cached_property
+    def errors_of_mean(self) -> Floats:
+        """n x k held-out errors of guessing the mean."""
+        return np.asarray(self.fold_means(self.Y)[self.fold_of] - self.Y)
+
     def loss(self, errors: Floats) -> Floats:
         """The weighted sums of squares of ... x n x k errors."""
         return np.asarray(np.einsum("...nk,...nk,n->...", errors, errors, self.weights))

@@ -13,7 +13,7 @@ from plserve_models.engines.auto.members import MOST_CENTRES, Choice, fitted_ble
 from plserve_models.engines.auto.screening import Goal, Trial, screen
 from plserve_models.engines.auto.weighting import blend_weights
 from plserve_models.errors import NothingToLearn, UnusableInput
-from plserve_models.numerics.arrays import Integers, divide, evenly
+from plserve_models.numerics.arrays import Floats, Integers, divide, evenly
 from plserve_models.numerics.work import Work
 from plserve_models.preprocessing.smoothing import Savgol
 from plserve_models.preprocessing.step import Step
@@ -67,8 +67,8 @@ def search(training_set: TrainingSet, folds: Folds, *, linear: bool, work: Work)
     return Search(
         blend=fitted_blend(rows, goals, choices, work.part(0.7 if large else 0.9, 1)),
         choices=choices,
-        best=_best_single(trials, goals, whole=False),
-        lead=_best_single(trials, goals, whole=True),
+        best=_best(trials, goals, choices),
+        lead=_lead(trials, goals),
         axis=rows.chain.axis,
     )
 
@@ -129,7 +129,7 @@ def _takes_all(rows: TrainingSet, steps: Sequence[Step]) -> bool:
 def _chosen(trials: list[list[Trial]], goals: Sequence[Goal], rows: TrainingSet) -> list[Choice]:
     # A group's rows may be replicates, which count once, or a whole batch of different samples.
     n_independent = (rows.n_groups * len(rows)) ** 0.5
-    lead, choices = _best_single(trials, goals, whole=True).candidate, []
+    lead, choices = _lead(trials, goals).candidate, []
     for place, (own, goal) in enumerate(zip(trials, goals, strict=True)):
         weights = blend_weights(own, goal, n_independent)
         if not weights[at := [trial.candidate for trial in own].index(lead)]:
@@ -143,19 +143,34 @@ def _chosen(trials: list[list[Trial]], goals: Sequence[Goal], rows: TrainingSet)
     return choices
 
 
-def _best_single(trials: list[list[Trial]], goals: Sequence[Goal], *, whole: bool) -> Single:
-    """Of the PLS candidates that every goal tried, the one that leaves least unexplained."""
-    unexplained = []
-    for own, goal in zip(trials, goals, strict=True):
-        total = goal.loss(goal.Y - goal.Y.mean(axis=0))
-        unexplained.append(
-            {
-                trial.candidate: float(divide(goal.loss(trial.errors), total))
-                for trial in own
-                if trial.candidate.kernel is None and (trial.candidate.region == WHOLE or not whole)
-            }
+def _lead(trials: list[list[Trial]], goals: Sequence[Goal]) -> Single:
+    """The PLS candidate on every feature with the least held-out error."""
+    whole = [[trial for trial in own if trial.candidate.region == WHOLE] for own in trials]
+    return _nearest(whole, goals, [np.zeros(goal.Y.shape) for goal in goals])
+
+
+def _best(trials: list[list[Trial]], goals: Sequence[Goal], choices: list[Choice]) -> Single:
+    """The PLS candidate that predicts most as the blend does.
+
+    On new samples it beats the one with the least held-out error, which is often only lucky.
+    """
+    blended = [goal.errors_of_mean.copy() for goal in goals]
+    for choice in choices:
+        trial = next(each for each in trials[choice.goal] if each.candidate == choice.candidate)
+        blended[choice.goal] += choice.weight * (trial.errors - goals[choice.goal].errors_of_mean)
+    return _nearest(trials, goals, blended)
+
+
+def _nearest(trials: list[list[Trial]], goals: Sequence[Goal], aims: list[Floats]) -> Single:
+    """Of the PLS candidates that every goal tried, the one whose errors are nearest to `aims`."""
+    distances = []
+    for own, goal, aim in zip(trials, goals, aims, strict=True):
+        total = goal.loss(goal.errors_of_mean)
+        linear = (trial for trial in own if trial.candidate.kernel is None)
+        distances.append(
+            {t.candidate: float(divide(goal.loss(t.errors - aim), total)) for t in linear}
         )
-    shared = [each for each in unexplained[0] if all(each in other for other in unexplained)]
-    best = min(shared, key=lambda candidate: sum(each[candidate] for each in unexplained))
+    shared = [each for each in distances[0] if all(each in other for other in distances)]
+    best = min(shared, key=lambda candidate: sum(each[candidate] for each in distances))
     count = next(trial.count for trial in trials[0] if trial.candidate == best)
     return Single(best, count if len(goals) == 1 else None)

@@ -12,8 +12,6 @@ import numpy as np
 from plserve_models.engines.auto.screening import Goal, Trial
 from plserve_models.numerics.arrays import Floats, divide
 
-_KERNEL_SHARE = 0.4
-"""The weight of all kernel candidates together, before any error is seen."""
 _SHARPNESS_FOR_QUANTITIES, _SHARPNESS_FOR_CLASSES = 0.7, 0.3
 _DRAWS = 20
 _MOST_KERNELS = 3
@@ -24,16 +22,15 @@ _GROSS = 3.0
 
 def blend_weights(trials: Sequence[Trial], goal: Goal, n_independent: float) -> Floats:
     """A weight for each trial, most of them 0. What they lack of 1 goes to the mean of y."""
-    of_mean = goal.fold_means(goal.Y)[goal.fold_of] - goal.Y
+    of_mean = goal.errors_of_mean
     errors = np.array([*(trial.errors for trial in trials), of_mean])
     errors *= np.sqrt(goal.weights * _outlier_discounts(errors, goal))[:, None]
     errors = errors.reshape(len(errors), -1)
     losses = np.vecdot(errors, errors) + 1e-24 * goal.loss(of_mean) + 1e-300
 
-    curved = np.array([trial.candidate.kernel is not None for trial in trials])
-    prior = np.where(
-        curved, _KERNEL_SHARE / max(curved.sum(), 1), (1 - _KERNEL_SHARE) / max((~curved).sum(), 1)
-    )
+    # Before any error is seen, linear and kernel candidates have half of the weight each.
+    curved = np.array([trial.candidate.kernel is not None for trial in trials], dtype=np.intp)
+    prior = 1 / np.bincount(curved)[curved]
     # A candidate that does no better than the mean is best with no component, and is the mean.
     idle = losses[:-1] >= losses[-1]
     prior = np.append(prior * ~idle, prior @ idle)
