@@ -60,7 +60,7 @@ def _separation(subject: Subject) -> Figure | None:
         points = from_axes(values[:, j], scores[:, 0])
         layout = axes(f"Decision value for {name}", "PC 1")
         view = cloud(subject, points, layout, most=subject.points_per_response)
-        line = _line([0, 0], box_around(points)[:, 1])
+        line = _line([_cut(subject)] * 2, box_around(points)[:, 1])
         views.append(replace(view, name=name, data=[*view.data, line]))
     caption = "The boundary from the side. With many features, even noise separates in training."
     caption += first_of(len(names), len(subject.response_names), "classes")
@@ -69,14 +69,14 @@ def _separation(subject: Subject) -> Figure | None:
 
 def _in_own_plane(subject: Subject, plane: Floats) -> Figure:
     components, box = subject.components, box_around(plane)
-    names = abbreviated(components.feature_names or ["Feature 1", "Feature 2"], 60)
+    names = abbreviated(subject.labels(components.feature_names or ["Feature 1", "Feature 2"]), 60)
     state = ", preprocessed" if subject.summary.options.get("preprocess") else ""
     x, y = ({"range": ends} for ends in box.T)
     view = cloud(subject, plane, axes(*(name + state for name in names), x=x, y=y))
     if components.coefficients is None or components.intercept is None:
         return Figure("Training samples", "The data's own plane; the boundary is curved.", [view])
     lines = [
-        _line(*crossing(weights, bias, box).T)
+        _line(*crossing(weights, bias - _cut(subject), box).T)
         for weights, bias in zip(components.coefficients.T, components.intercept, strict=True)
     ][:MOST_RESPONSES]
     caption = "The data's own plane; the model changes its answer at the line."
@@ -98,6 +98,10 @@ def crossing(weights: Floats, bias: float, box: Floats) -> Floats:
     ends = box.copy()
     ends[:, solved] = -(bias + weights[1 - solved] * box[:, 1 - solved]) / weights[solved]
     return ends
+
+
+def _cut(subject: Subject) -> float:
+    return subject.summary.threshold.value if subject.summary.threshold else 0.0
 
 
 def _line(x: object, y: object) -> Json:

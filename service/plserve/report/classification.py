@@ -1,8 +1,11 @@
 """The report's section on predicted classes: metrics, confusion matrix and ROC curves."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 
-from plserve.numerals import fraction, percent
+from plserve.numerals import fraction, number, percent
 from plserve.report.clouds import cloud, labelled
 from plserve.report.parts import (
     INK,
@@ -37,7 +40,37 @@ def parts(subject: Subject) -> list[Part]:
     figures = [_confusion(subject, metrics.confusion), _roc(subject, values)]
     if len(subject.class_names) == 2:
         figures.append(_values(subject, values[:, 0]))
-    return [_overall(found), _per_class(subject, metrics), *figures]
+    figures = [replace(figure, shows=subject.shows) for figure in figures]
+    return [_overall(found), _per_class(subject, metrics), *_intervals(subject, found), *figures]
+
+
+def _intervals(subject: Subject, found: dict[str, Metrics]) -> list[ReportTable]:
+    case, rows = subject.positive, []
+    for basis, metrics in found.items():
+        if not (bounds := metrics.intervals):
+            continue
+        cells = [
+            _with_interval(metrics.auc, bounds.auc, fraction),
+            _with_interval(metrics.accuracy, bounds.accuracy, percent),
+        ]
+        if len(subject.class_names) == 2:
+            assert metrics.sensitivity is not None and metrics.specificity is not None
+            cells.append(_with_interval(metrics.sensitivity[case], bounds.sensitivity, percent))
+            cells.append(_with_interval(metrics.specificity[case], bounds.specificity, percent))
+        rows.append([basis, *cells])
+    if not rows:
+        return []
+    header = ["Predictions", "AUC", "Accuracy", "Sensitivity", "Specificity"][: len(rows[0])]
+    caption = "The true figures are likely to lie within the brackets."
+    if len(subject.class_names) == 2:
+        caption += f" The positive class is {subject.class_names[case]}."
+    return [ReportTable("95% confidence intervals", caption, header, rows)]
+
+
+def _with_interval(
+    value: float | None, ends: list[float] | None, spell: Callable[[float | None], str]
+) -> str:
+    return spell(value) + (f" ({spell(ends[0])} to {spell(ends[1])})" if ends else "")
 
 
 def _overall(found: dict[str, Metrics]) -> ReportTable:
@@ -118,23 +151,38 @@ def _confusion(subject: Subject, confusion: Integers) -> Figure:
 
 
 def _roc(subject: Subject, values: Floats) -> Figure:
-    names = subject.response_tags
-    first_class = len(subject.class_names) - len(subject.response_names)
+    names, first_class, sign = subject.response_tags, 0, 1
+    if len(subject.class_names) == 2:
+        first_class, sign = subject.positive, 2 * subject.positive - 1
+        names = [subject.class_tags[first_class]]
     usable = (subject.class_codes >= 0) & drawable(values)
     data = [guide([0, 1], [0, 1])]
     for column, name in enumerate(names):
         series = first_class + column
-        curve = roc_curve(values[usable, column], subject.class_codes[usable] == series)
+        curve = roc_curve(sign * values[usable, column], subject.class_codes[usable] == series)
         curve = curve[evenly(np.arange(len(curve)), _MOST_ROC_POINTS)]
         data.append(
             {
                 "x": curve[:, 0],
                 "y": curve[:, 1],
                 "mode": "lines",
-                "name": f"{name} against the rest" if len(names) == 1 else name,
+                "name": f"{name}{_auc(subject)}" if len(names) == 1 else name,
                 "series": series,
                 "hovertemplate": "%{fullData.name}<br>finds %{y:.1%} at %{x:.1%} false positives"
                 "<extra></extra>",
+            }
+        )
+    if threshold := subject.summary.threshold:
+        called = sign * (values[usable, 0] - threshold.value) > 0
+        cases = subject.class_codes[usable] == first_class
+        data.append(
+            {
+                "x": [called[~cases].mean()],
+                "y": [called[cases].mean()],
+                "mode": "markers",
+                "name": f"Threshold (probability {number(threshold.probability, 2)})",
+                "marker": {"size": 11, "color": INK},
+                "hovertemplate": "finds %{y:.1%} at %{x:.1%} false positives<extra></extra>",
             }
         )
     unit = {"range": [-0.02, 1.02]}
@@ -142,9 +190,19 @@ def _roc(subject: Subject, values: Floats) -> Figure:
     return Figure(
         f"{subject.basis} ROC curve",
         "The nearer the top left corner, the better; the dashed line is guessing."
+        + " The tables score each fold with the other folds' threshold." * bool(threshold)
         + first_of(len(names), len(subject.response_names), "classes"),
         [Plot(data, layout | {"showlegend": True})],
     )
+
+
+def _auc(subject: Subject) -> str:
+    """The curve's AUC. That of repeated folds is pooled, and is not the area under their mean."""
+    metrics = (subject.summary.validation or subject.summary.training).metrics
+    if metrics is None or (subject.summary.options["cv"] or {}).get("repeats", 1) > 1:
+        return " against the rest"
+    ends = metrics.intervals.auc if metrics.intervals else None
+    return f": AUC {_with_interval(metrics.auc, ends, fraction)}"
 
 
 def roc_curve(values: Floats, positive: Booleans) -> Floats:
@@ -157,6 +215,7 @@ def roc_curve(values: Floats, positive: Booleans) -> Floats:
 def _values(subject: Subject, values: Floats) -> Figure:
     negative, positive = subject.class_names
     cut, kind = (INDICATOR_CUT, "class estimate") if subject.estimates else (0, "decision value")
+    cut = subject.summary.threshold.value if subject.summary.threshold else cut
     layout = axes("Sample, in the order sent", f"{subject.basis} {kind}")
     points = by_sample(values)
     view = cloud(subject, points, layout | {"shapes": [rule("y", cut)]})

@@ -1,17 +1,21 @@
-"""Scatter plots of samples, on which most figures are built."""
+"""Scatter plots of samples and of features, on which most figures are built."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from plserve.report.parts import INK, Json, Plot
+from plserve.report.parts import GREY, INK, Json, Plot
 from plserve.report.points import box_around, drawable
 from plserve.report.subject import Series, Subject
-from plserve.report.thinning import thinned_note
+from plserve.report.thinning import thin_cloud, thinned_note
 from plserve.report.wording import abbreviated
-from plserve_models.numerics.arrays import Floats, Integers, picked
+from plserve_models.numerics.arrays import Booleans, Floats, Integers, picked
+from plserve_models.wording import short
 
 _MOST_LABELS = 6
+_LETTER = 0.012
+"""How far a label reaches for each letter, as a share of a plot of half the page's width."""
 
 
 def cloud(
@@ -21,17 +25,18 @@ def cloud(
     *,
     shade: Floats | None = None,
     most: int | None = None,
+    groups: Sequence[Series] = (),
 ) -> Plot:
     """Draw a row of `points` per sample, in two or three dimensions, a trace per group.
 
-    `shade` colours the fitted samples by the response instead.
+    `shade` colours the fitted samples by the response instead, and `groups` by other groups.
     """
     kept = subject.thinned(points, most or subject.most_points)
     shown = np.zeros(len(points), dtype=bool)
     shown[kept] = True
     size = (8 if len(kept) <= 300 else 4) * (1 if points.shape[1] == 2 else 0.55)
     traces = []
-    for group in subject.groups:
+    for group in groups or subject.groups:
         if len(rows := group.rows[shown[group.rows]]):
             trace = _markers(subject, group, rows, points, size)
             if shade is not None and group.fitted:
@@ -49,14 +54,62 @@ def cloud(
 
 def labelled(view: Plot, subject: Subject, points: Floats, rows: Integers | None = None) -> Plot:
     """Write IDs beside the points of the first few `rows`; by default, wherever there is room."""
-    low, high = box_around(points)
-    places = (points - low) / (high - low)
     wanted = np.arange(len(points)) if rows is None else rows[:_MOST_LABELS]
     # The first and last IDs are shortened too, so even one ID keeps the part that differs.
     names = abbreviated(subject.sample_names(np.r_[wanted, 0, -1]))
+    return _annotated(view, points, wanted, names, most_covered=0 if rows is None else 3)
+
+
+def feature_cloud(
+    subject: Subject,
+    points: Floats,
+    names: Sequence[str],
+    layout: Json,
+    marked: Mapping[int, tuple[str, Booleans]],
+    named: Integers,
+    letter: float = _LETTER,
+) -> Plot:
+    """Draw a row of `points` per feature, and write the names beside those in `named`.
+
+    `marked` gives, by the number of a style, a legend entry and its features. Others are grey.
+    """
+    rest = ~np.any([np.zeros(len(points), bool), *(rows for _, rows in marked.values())], axis=0)
+    kinds: list[tuple[Json, Booleans]] = [({"marker": {"color": GREY}, "showlegend": False}, rest)]
+    kinds += [({"series": code, "name": name}, rows) for code, (name, rows) in marked.items()]
+    groups = [np.flatnonzero(rows) for _, rows in kinds]
+    kept = thin_cloud(points, groups, named, subject.most_points)
+    traces = [
+        style
+        | {
+            "x": points[rows, 0],
+            "y": points[rows, 1],
+            "mode": "markers",
+            "marker": style.get("marker", {}) | {"size": 7 if len(kept) <= 300 else 4},
+            "text": [short(names[row]) for row in rows.tolist()],
+            "hovertemplate": "<b>%{text}</b><br>%{x:.3g}, %{y:.3g}<extra></extra>",
+        }
+        for style, members in kinds
+        if len(rows := kept[members[kept]])
+    ]
+    note = thinned_note(len(kept), int(drawable(points).sum()), "features")
+    view = Plot(traces, layout | {"showlegend": True}, note=note)
+    return _annotated(view, points, named, abbreviated(picked(names, named), 30), 1, letter)
+
+
+def _annotated(
+    view: Plot,
+    points: Floats,
+    rows: Integers,
+    names: Sequence[str],
+    most_covered: int,
+    letter: float = _LETTER,
+) -> Plot:
+    """Write each name on the side of its point where it hides fewest others, if it fits."""
+    low, high = box_around(points)
+    places = (points - low) / (high - low)
     labels, taken = [], np.empty((0, 2))
-    for row, name in zip(wanted, names, strict=False):
-        reach = np.array([0.012 * (len(name) + 1), 0.045])
+    for row, name in zip(rows, names, strict=False):
+        reach = np.array([letter * (len(name) + 1), 0.045])
         centres = {side: places[row] + [side * 1.01 * reach[0], 0] for side in (1, -1)}
         covered = {
             side: _count_near(centre, reach, places)
@@ -65,7 +118,7 @@ def labelled(view: Plot, subject: Subject, points: Floats, rows: Integers | None
             and not _count_near(centre, reach * [2, 1], taken)
         }
         side = min(covered, key=covered.__getitem__, default=0)
-        if side and np.isfinite(places[row]).all() and covered[side] <= (0 if rows is None else 3):
+        if side and np.isfinite(places[row]).all() and covered[side] <= most_covered:
             taken = np.vstack([taken, centres[side]])
             labels.append(_label(name, points[row], side))
     return replace(view, layout=view.layout | {"annotations": labels})

@@ -44,8 +44,8 @@ def parts(subject: Subject) -> list[Part]:
     )
     view = labelled(cloud(subject, points, layout), subject, places, subject.over_limits)
     if not len(subject.over_limits):
-        return [Figure(title, caption, [view], width="full")]
-    return [Figure(title, caption, [view]), _over_limits(subject, limits)]
+        return [Figure(title, caption, [view], width="full", shows=subject.shows)]
+    return [Figure(title, caption, [view], shows=subject.shows), _over_limits(subject, limits)]
 
 
 def _reaching(values: Floats, limit: float | None) -> Json:

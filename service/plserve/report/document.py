@@ -9,11 +9,16 @@ import orjson
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from plserve.report import (
+    batches,
     blend,
     boundary,
     classification,
     distances,
     features,
+    markers,
+    methods,
+    orthogonal,
+    panel,
     regression,
     scores,
     scripts,
@@ -29,13 +34,17 @@ from plserve_models.wording import short
 
 _SECTIONS = {
     "What the search found": blend,
+    "Panel": panel,
     "Decision boundary": boundary,
     "Scores": scores,
+    "Orthogonal PLS": orthogonal,
+    "Batches": batches,
     "Predicted classes": classification,
     "Predicted values": regression,
     "Variance and validation": validation,
     "Outliers": distances,
     "Features": features,
+    "Single features": markers,
 }
 _ENGINES = {
     "auto": "Automatic blend of PLS models",
@@ -75,6 +84,7 @@ def _filled(subject: Subject, record: Mapping[str, Any]) -> str:
         checks=things_to_check(subject),
         warnings=[_OPTION_NAME.split(warning.message) for warning in summary.warnings],
         sections={title: parts for title, parts in sections.items() if parts},
+        methods=methods.paragraph(subject, provenance.get("software") or {}),
         options=[(name, _spelt(value)) for name, value in summary.options.items()],
         imported=bool(provenance.get("imported_from")),
         provenance=list(_flattened({name: record.get(name) for name in _IDENTITY} | provenance)),

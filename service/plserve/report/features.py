@@ -25,6 +25,7 @@ class _FeatureAxis:
 
     names: list[str]
     named: bool
+    labels: list[str]
 
     @cached_property
     def spectrum(self) -> Axis | None:
@@ -51,7 +52,7 @@ class _FeatureAxis:
 
     def _axis(self) -> Json:
         if self.bars:
-            return named_ticks(abbreviated(self.names, 18))
+            return named_ticks(abbreviated(self.labels, 18))
         if self.spectrum is None:
             return {"title": {"text": "Feature, in the order sent"}}
         unit, ends = short(self.spectrum.unit), self.spectrum.spectrum[[0, -1]]
@@ -71,7 +72,7 @@ class _FeatureAxis:
         return thin_cloud(values[:, None], [np.arange(len(values))], np.arange(0), most)
 
     def _trace(self, values: Floats, kept: Integers) -> Json:
-        trace: Json = {"y": values[kept], "text": [short(self.names[j]) for j in kept.tolist()]}
+        trace: Json = {"y": values[kept], "text": [short(self.labels[j]) for j in kept.tolist()]}
         if self.bars:
             return trace | {"type": "bar", "x": kept, "textposition": "none"}
         if self.spectrum is None:
@@ -97,10 +98,10 @@ def parts(subject: Subject) -> list[Part]:
     if per_feature is None:
         return []
     names = components.feature_names or numbered(len(per_feature))
-    axis = _FeatureAxis(names, components.feature_names is not None)
+    axis = _FeatureAxis(names, components.feature_names is not None, subject.labels(names))
     figures = []
     if components.vip is not None:
-        figures.append(_top_vip(axis.names, components.vip))
+        figures.append(_top_vip(axis.labels, components.vip))
     if coefficients is not None:
         figures.append(_coefficients(subject, axis, coefficients))
     if loadings is not None:
@@ -122,7 +123,7 @@ def _top_vip(names: list[str], vip: Floats) -> Figure:
         "opacity": 0.45,
         "hovertemplate": "<b>%{text}</b><br>VIP %{x:.3f}<extra></extra>",
     }
-    ticks = named_ticks(abbreviated([names[j] for j in top])) | {"autorange": "reversed"}
+    ticks = named_ticks(abbreviated([names[j] for j in top], 32)) | {"autorange": "reversed"}
     return Figure(
         "Top features by VIP",
         "Features beyond the dashed line at 1 count more than average, even in a model of noise.",

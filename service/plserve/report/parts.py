@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 Json: TypeAlias = dict[str, Any]
+Shows: TypeAlias = Literal["training", "held-out", "training and held-out", "test set"]
+"""Whose values a figure draws. A saved copy says so in the image and in its file name."""
 
 INK = "#1f2933"
 GREY = "#7b8794"
@@ -26,6 +28,8 @@ class Plot:
     name: str = ""
     note: str = ""
     """What the plot leaves out."""
+    shows: Shows | None = None
+    """Given where it differs from the figure's."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Figure:
     width: Literal["third", "half", "full"] = "half"
     medium: Literal["any", "webgl", "flat", "print"] = "any"
     """`flat` figures stand in for `webgl` ones in print and where the browser has no WebGL."""
+    shows: Shows = "training"
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ def parts(subject: Subject) -> list[Part]:
         "A bar per sample, in the order sent; a run of one sign suggests drift or a batch."
         + first_of(len(names), len(subject.response_names), "responses"),
         [_residuals(subject, name, errors[:, j]) for j, name in enumerate(names)],
+        shows=subject.shows,
         width="half" if len(names) == 1 else "full",
     )
     if len(names) > 2:
@@ -85,6 +86,7 @@ def _agreement(subject: Subject, name: str, points: Floats) -> Figure:
         f"Predicted against observed: {name}",
         "Perfect predictions would lie on the dashed line.",
         [replace(view, data=[guide(ends, ends), *view.data])],
+        shows=subject.shows,
     )
 
 

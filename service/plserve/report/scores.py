@@ -1,13 +1,13 @@
 """Score plots: the model's components beside the principal ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from plserve.numerals import percent
 from plserve.report.clouds import cloud, labelled
-from plserve.report.parts import Figure, Json, Part, Plot, axes, guide
+from plserve.report.parts import Figure, Json, Part, Plot, Shows, axes, guide
 from plserve.report.points import box_around, by_sample, drawable, from_axes, rows_of
 from plserve.report.subject import Subject
 from plserve.report.thinning import largest
@@ -25,7 +25,7 @@ _HELD_OUT = "Each sample is placed by a model that never saw it."
 
 
 @dataclass(frozen=True)
-class _Space:
+class Space:
     """Up to three components, and where the samples lie in them."""
 
     kind: str
@@ -44,7 +44,7 @@ class _Space:
 
 
 def parts(subject: Subject) -> list[Part]:
-    spaces = _spaces(subject)
+    spaces = spaces_of(subject)
     deep = [space for space in spaces if space.scores.shape[1] >= 3]
     figures = [_plane(subject, space, (0, 1)) for space in spaces]
     figures += [_solid(subject, space) for space in deep]
@@ -58,32 +58,30 @@ def parts(subject: Subject) -> list[Part]:
     return [*figures, *on_paper]
 
 
-def _spaces(subject: Subject) -> list[_Space]:
+def spaces_of(subject: Subject) -> list[Space]:
     plot, pca, engine = subject.plot_data, subject.components.pca, subject.summary.engine
     own = (plot.scores, plot.held_out_scores, plot.explained_variance)
     if engine not in ("pls", "auto"):
-        return [_Space("PCA", _UNSUPERVISED, *own, plot.n_used if engine == "pca" else None)]
+        return [Space("PCA", _UNSUPERVISED, *own, plot.n_used if engine == "pca" else None)]
     return [
-        _Space(
+        Space(
             "PLS", _SUPERVISED if subject.summary.validation else _UNVALIDATED, *own, plot.n_used
         ),
-        _Space(
-            "PCA", _UNSUPERVISED, plot.pca_scores, None, pca.explained_variance if pca else None
-        ),
+        Space("PCA", _UNSUPERVISED, plot.pca_scores, None, pca.explained_variance if pca else None),
     ]
 
 
-def _plane(subject: Subject, space: _Space, pair: tuple[int, int]) -> Figure:
+def _plane(subject: Subject, space: Space, pair: tuple[int, int]) -> Figure:
     if space.scores.shape[1] == 1:
         layout = axes("Sample, in the order sent", space.title(0))
         views = [
-            replace(_cloud(subject, by_sample(scores[:, 0]), layout), name=name)
-            for name, scores in _versions(space)
+            replace(_cloud(subject, by_sample(scores[:, 0]), layout), name=name, shows=shows)
+            for name, shows, scores in _versions(space)
         ]
         return Figure(f"{space.kind} scores", f"{space.caption} The data have rank 1.", views)
 
     views, framed = [], []
-    for name, scores in _versions(space):
+    for name, shows, scores in _versions(space):
         points = from_axes(scores[:, pair[0]], scores[:, pair[1]])
         outlines = _ellipses(subject, points)
         # The held-out plot keeps the training plot's axes, to show how far the samples move.
@@ -92,12 +90,19 @@ def _plane(subject: Subject, space: _Space, pair: tuple[int, int]) -> Figure:
         view = _cloud(subject, points, axes(*map(space.title, pair), x=x, y=y))
         named = None if len(points) <= _MOST_NAMED else _far_out(points)
         view = labelled(view, subject, points, named)
-        views.append(replace(view, name=name, data=outlines + view.data))
+        views.append(replace(view, name=name, shows=shows, data=outlines + view.data))
     caption = space.caption
     if outlines:
         whose = "its class" if subject.class_names else "the samples"
         caption += f" An ellipse should hold {_ELLIPSE_COVERAGE:.0%} of {whose}."
     return Figure(f"{space.kind} scores, {pair[0] + 1} and {pair[1] + 1}", caption, views)
+
+
+def score_plane(subject: Subject, points: Floats, x: str, y: str, outlined: bool) -> Plot:
+    """The samples on two axes with these titles, and if `outlined` with their ellipses."""
+    view = _cloud(subject, points, axes(x, y, x={"zeroline": outlined}, y={"zeroline": True}))
+    view = labelled(view, subject, points, _far_out(points))
+    return replace(view, data=_ellipses(subject, points) * outlined + view.data)
 
 
 def _far_out(points: Floats) -> Integers:
@@ -108,21 +113,23 @@ def _far_out(points: Floats) -> Integers:
     return rows[far[largest(distance[far], len(far))]]
 
 
-def _solid(subject: Subject, space: _Space) -> Figure:
+def _solid(subject: Subject, space: Space) -> Figure:
     scene: Json = {
         f"{axis}axis": {"title": {"text": space.title(index)}} for index, axis in enumerate("xyz")
     }
     layout = {"scene": scene, "margin": {"l": 0, "r": 0, "b": 0}}
     views = [
-        replace(_cloud(subject, scores, layout), name=name) for name, scores in _versions(space)
+        replace(_cloud(subject, scores, layout), name=name, shows=shows)
+        for name, shows, scores in _versions(space)
     ]
     caption = "Drag to rotate: groups that overlap in the plane may part along the third axis."
     return Figure(f"{space.kind} scores in 3-D", caption, views, medium="webgl")
 
 
-def _versions(space: _Space) -> Sequence[tuple[str, Floats]]:
-    held_out = [] if space.held_out is None else [("Held-out", space.held_out)]
-    return [("Training", space.scores), *held_out]
+def _versions(space: Space) -> Iterator[tuple[str, Shows, Floats]]:
+    yield "Training", "training", space.scores
+    if space.held_out is not None:
+        yield "Held-out", "held-out", space.held_out
 
 
 def _cloud(subject: Subject, points: Floats, layout: Json) -> Plot:

@@ -1,5 +1,6 @@
 """The model that a report describes, with the results and names that its figures share."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from plserve.report.parts import GREY, Json
+from plserve.report.parts import GREY, Json, Shows
 from plserve.report.thinning import largest, thin_cloud
 from plserve.report.wording import abbreviated, all_short
 from plserve_models.model import inspection
@@ -15,13 +16,13 @@ from plserve_models.model.model import Model
 from plserve_models.model.training_record import ROLES
 from plserve_models.numerics.arrays import Booleans, Floats, Integers
 from plserve_models.options import Label
-from plserve_models.results import SampleRole
-from plserve_models.wording import LONGEST_NAME
+from plserve_models.results import Features, OrthogonalView, SampleRole
+from plserve_models.wording import LONGEST_NAME, short
 
 MOST_POINTS = 2500
 MOST_RESPONSES = 12
-# This many classes get a colour and a symbol of their own, in 3-D too.
-_MOST_STYLED_CLASSES = 21
+# This many classes or batches get a colour and a symbol of their own, in 3-D too.
+MOST_STYLES = 21
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,36 @@ class Subject:
         self.class_tags = _tags(self.summary.classes or [])
         self.basis = "Held-out" if self.summary.validation else "Fitted"
         """Which predictions the figures show."""
+        self.shows: Shows = "held-out" if self.summary.validation else "training"
+        self.positive = int((self.summary.classes or [])[:1] != [self.summary.positive_class])
+        """The positive class's place among two classes, and otherwise 1."""
+        self.in_fit, self.batches = model.observations.fitted, model.observations.batches
+        self.feature_names, self.boxes = model.used_features, model.features.boxes
+        self.logarithmic, self.procedure = model.features.logarithmic, model.procedure
+        self.multipliers = model.predictor.scaling.multiplier
+
+    @cached_property
+    def features(self) -> Features:
+        return inspection.features(self._model)
+
+    def labels(self, names: Sequence[str]) -> list[str]:
+        """What to call these features. A label that several of them share gets the name too."""
+        known = self._model.variables.labels if self._model.variables else {}
+        counts = Counter(map(known.get, names))
+        return [
+            name if label is None else label if counts[label] == 1 else f"{label} ({short(name)})"
+            for name, label in zip(names, map(known.get, names), strict=True)
+        ]
+
+    def orthogonal(self) -> OrthogonalView | None:
+        """With the scores of every sample sent."""
+        fit, subspace = self._model.predictor.fit, self._model.predictor.subspace
+        scores = self._model.fitted.scores[:, : len(subspace)]
+        return fit.component_fields(subspace, scores, None).get("orthogonal")
+
+    def was_chosen(self, option: str) -> bool:
+        """Whether training is known to have chosen the option's value itself."""
+        return self.procedure is not None and option in self.procedure.chosen
 
     @cached_property
     def response_names(self) -> list[str]:
@@ -94,9 +125,9 @@ class Subject:
         """The fitted samples by class, then those left out of the fit."""
         fitted = [
             Series(name, np.flatnonzero(self.class_codes == place), {"series": place})
-            for place, name in enumerate(self.class_tags[:_MOST_STYLED_CLASSES])
+            for place, name in enumerate(self.class_tags[:MOST_STYLES])
         ] or [Series("Fitted", np.flatnonzero(self._have("fitted")), {"series": 0})]
-        others = np.flatnonzero(self.class_codes >= _MOST_STYLED_CLASSES)
+        others = np.flatnonzero(self.class_codes >= MOST_STYLES)
         fitted.append(Series("Other classes", others, {"marker": {"color": GREY}}, mixed=True))
         symbols: dict[SampleRole, str] = {"excluded": "circle-open", "unlabelled": "diamond-open"}
         left_out = [

@@ -23,6 +23,7 @@ _STATISTICS = {"q2": "Q²", "balanced_accuracy": "balanced accuracy"}
 _RULES = {"min_press": "least PRESS", "van_der_voet": "van der Voet", "one_sigma": "one sigma"}
 _STANDARDISED = "Root mean PRESS (standardised)"
 _MOST_ROWS = 31
+_MOST_FIT_ROWS = 10
 
 
 def parts(subject: Subject) -> list[Part]:
@@ -37,6 +38,10 @@ def parts(subject: Subject) -> list[Part]:
         tables.append(_press_table(validation, validation.root_mean_press, used, names))
     if summary.explained_variance:
         figures.append(_variance(summary.explained_variance))
+    if (explained := summary.explained_variance) and explained.y is not None:
+        q2 = None if validation is None or validation.q2 is None else validation.q2[1:]
+        if not summary.members:  # Its lead member's figures would pass for the blend's.
+            figures[:0] = _fit_and_prediction(explained.x, explained.y, q2)
     if summary.permutation and draws is not None:
         tables.append(_permutations(summary.permutation, draws))
     return figures + tables
@@ -62,6 +67,7 @@ def _press_curve(validation: Validation, errors: Floats, used: int, names: list[
         "PRESS curve",
         f"Held-out error in {units}; 0 components is always guessing the mean.",
         [Plot(data, layout | {"showlegend": True})],
+        shows="held-out",
     )
 
 
@@ -119,6 +125,45 @@ def _variance(explained: ExplainedVariance) -> Figure:
     )
 
 
+def _fit_and_prediction(x: Floats, y: Floats, q2: Floats | None) -> list[Part]:
+    """R2X, R2Y and Q2 for each number of components, up to the one in use."""
+    curves = {"R²X (training)": np.cumsum(x), "R²Y (training)": np.cumsum(y)}
+    if q2 is not None:
+        curves["Q² (held-out)"] = q2[np.minimum(np.arange(len(x)), len(q2) - 1)]
+    bars = [
+        {
+            "type": "bar",
+            "x": np.arange(1, len(x) + 1),
+            "y": values,
+            "name": name,
+            "series": series,
+            "hovertemplate": "%{y:.3f} with %{x}<extra></extra>",
+        }
+        for series, (name, values) in enumerate(curves.items())
+    ]
+    lowest = max(-1.0, min(0.0, *(1.1 * values.min() for values in curves.values())))
+    up = {"range": [lowest, 1], "zeroline": True}
+    layout = axes("Components", "Cumulative share", x=whole_ticks(len(x)), y=up)
+    counts = range(len(x))[-_MOST_FIT_ROWS:]
+    return [
+        Figure(
+            "R²X, R²Y and Q²" if q2 is not None else "R²X and R²Y",
+            "R²Y grows with every component, even for noise. A Q² far below it means overfitting.",
+            [Plot(bars, layout | {"showlegend": True})],
+            shows="training" if q2 is None else "training and held-out",
+        ),
+        ReportTable(
+            "Fit and prediction",
+            "The shares of the features (X) and of the target (Y) that the components describe, "
+            "and of the target that they predict. The marked row is in use.",
+            ["Components", *curves],
+            [[str(a + 1), *(fraction(values[a]) for values in curves.values())] for a in counts],
+            width="half",
+            marked=len(counts) - 1,
+        ),
+    ]
+
+
 def _permutations(test: PermutationTest, draws: Floats) -> Figure:
     draws = draws[np.isfinite(draws)]
     counts, edges = np.histogram(draws, bins=50, range=_span(np.r_[draws, test.observed]))
@@ -149,6 +194,7 @@ def _permutations(test: PermutationTest, draws: Floats) -> Figure:
         "What chance alone achieves; a real effect stands clear to the right of the bars.",
         [Plot([bars, real], layout | {"showlegend": True, "shapes": [rule("x", test.observed)]})],
         width="full",
+        shows="held-out",
     )
 
 

@@ -37,3 +37,8 @@ def _excerpt(name: str, start: int, most: int) -> str:
 def first_of(shown: int, total: int, noun: str) -> str:
     """A note that only the first few items are shown, where that is so."""
     return f" The first {shown} of {total:,} {noun} are shown." if shown < total else ""
+
+
+def joined(phrases: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))

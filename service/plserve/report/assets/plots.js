@@ -6,6 +6,7 @@ const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9
 const SYMBOLS = ["circle", "square", "diamond", "cross", "x"];
 const DASHES = ["solid", "dot", "dashdot"];
 const LEGEND_ROW = 30;
+const STAMP_ROW = 20;
 const LABEL_KEYS = new Set(["text", "name", "hovertext", "ticktext"]);
 const INK = "#1f2933";
 
@@ -115,13 +116,31 @@ export async function draw(element, { data, layout }) {
   await makeRoomForLegend(element);
 }
 
-/** Saves the drawing as it stands, as "svg" or as a "png" fine enough to print. */
-export function saveImage(element, format, title) {
-  return Plotly.downloadImage(element, {
-    format,
-    filename: title.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-"),
-    width: element.clientWidth,
-    height: element.clientHeight,
-    scale: format === "png" ? 3 : 1,
-  });
+/**
+ * Saves the drawing as it stands, as "svg" or as a "png" fine enough to print. Out of the page it
+ * has no caption, so the image and the file's name say whose values it `shows`, such as "held-out".
+ */
+export function saveImage(element, format, title, shows) {
+  const name = title.toLowerCase().includes(shows) ? title : `${title} ${shows}`;
+  const stamp = {
+    text: `${shows[0].toUpperCase()}${shows.slice(1)} values`,
+    font: { size: 13, color: "#52606d" },
+    x: 1,
+    xanchor: "right",
+    y: 1,
+    yref: "container",
+    yanchor: "top",
+    pad: { t: 6, r: 16 },
+    automargin: true,
+  };
+  return Plotly.downloadImage(
+    { data: element.data, layout: { ...element.layout, title: stamp } },
+    {
+      format,
+      filename: name.normalize("NFKC").toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-"),
+      width: element.clientWidth,
+      height: element.clientHeight + STAMP_ROW,
+      scale: format === "png" ? 3 : 1,
+    },
+  );
 }

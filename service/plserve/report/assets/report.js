@@ -19,8 +19,10 @@ async function start(figure) {
   const views = JSON.parse(figure.querySelector("script").textContent);
   const plot = figure.querySelector(".plot");
   const switches = [...figure.querySelectorAll("[data-view]")];
+  let shown;
 
   async function show(index) {
+    shown = views[index];
     switches.forEach((button, place) => button.setAttribute("aria-pressed", place === index));
     figure.querySelector(".note").textContent = views[index].note;
     await draw(plot, views[index]);
@@ -31,8 +33,11 @@ async function start(figure) {
   plot.on("plotly_afterplot", () => makeScalable(plot));
   switches.forEach((button, index) => button.addEventListener("click", () => show(index)));
   for (const button of figure.querySelectorAll("[data-format]")) {
-    const title = figure.querySelector("h3").textContent;
-    button.addEventListener("click", () => saveImage(plot, button.dataset.format, title));
+    button.addEventListener("click", () => {
+      const shows = shown.shows ?? figure.dataset.shows;
+      const named = shown.name && !shown.shows ? `: ${shown.name}` : "";
+      saveImage(plot, button.dataset.format, figure.querySelector("h3").textContent + named, shows);
+    });
   }
 }
 

@@ -102,7 +102,7 @@ export async function drawPlacement(card, prediction, signal) {
     "aria-label": "Scores of new and training samples",
   });
   const save = (format) =>
-    button(format.toUpperCase(), () => saveImage(plot, format, "new samples"));
+    button(format.toUpperCase(), () => saveImage(plot, format, "scores", "new and training"));
   fill(
     card,
     h("div", { class: "actions" }, title, save("svg"), save("png")),

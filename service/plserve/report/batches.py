@@ -1,0 +1,72 @@
+"""The report's section on batches: scores coloured by batch, and the classes in each batch."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from plserve.report.clouds import cloud
+from plserve.report.parts import GREY, Figure, Part, ReportTable, axes
+from plserve.report.points import by_sample
+from plserve.report.scores import spaces_of
+from plserve.report.subject import MOST_STYLES, Series, Subject
+from plserve.report.wording import abbreviated, first_of
+from plserve_models.numerics.arrays import Integers
+
+_MOST_CLASSES = 6
+
+
+def parts(subject: Subject) -> list[Part]:
+    if not (batches := subject.batches):
+        return []
+    # Shorter names first, so that batch 2 comes before batch 10.
+    names = sorted(filter(None, set(batches)), key=lambda name: (len(name), name))
+    places = {name: place for place, name in enumerate(names[:MOST_STYLES])}
+    codes = np.array([places.get(batch or "", len(places)) for batch in batches])
+    tags = [*abbreviated(names[:MOST_STYLES]), "Others" if names[MOST_STYLES:] else "No batch"]
+    figure = _scores(subject, codes, tags)
+    if not subject.class_names:
+        return [replace(figure, width="full")]
+    return [figure, _counts(subject, codes, tags)]
+
+
+def _scores(subject: Subject, codes: Integers, tags: list[str]) -> Figure:
+    styles = [{"series": place} for place in range(len(tags) - 1)]
+    groups = [
+        Series(tag, np.flatnonzero((codes == place) & subject.in_fit), style)
+        for place, (tag, style) in enumerate(
+            zip(tags, [*styles, {"marker": {"color": GREY}}], strict=True)
+        )
+    ]
+    groups += [group for group in subject.groups if not group.fitted]
+    views = []
+    for space in reversed(spaces_of(subject)):
+        if space.scores.shape[1] == 1:
+            points, titles = (
+                by_sample(space.scores[:, 0]),
+                ("Sample, in the order sent", space.title(0)),
+            )
+        else:
+            points, titles = space.scores[:, :2], (space.title(0), space.title(1))
+        layout = axes(*titles) | {"showlegend": True, "legend": {"title": {"text": "Batch"}}}
+        views.append(replace(cloud(subject, points, layout, groups=groups), name=space.kind))
+    return Figure("Scores by batch", "Batches that lie apart differ in their measurements.", views)
+
+
+def _counts(subject: Subject, codes: Integers, tags: list[str]) -> ReportTable:
+    classes = subject.class_tags[:_MOST_CLASSES]
+    counts = [
+        np.bincount(codes[subject.class_codes == place], minlength=len(tags))
+        for place in range(len(classes))
+    ]
+    return ReportTable(
+        "Samples by batch and class",
+        "The classes should have about the same shares in every batch."
+        + first_of(len(classes), len(subject.class_names), "classes"),
+        ["Batch", *classes],
+        [
+            [tag, *(f"{count:,}" for count in row)]
+            for tag, row in zip(tags, np.transpose(counts), strict=True)
+            if row.any()
+        ],
+        width="half",
+    )

@@ -1,0 +1,90 @@
+"""The report's section on a panel: performance against its size, and how stable its choice is."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from plserve.report.parts import GREY, INK, PALE, Figure, Json, Part, Plot, axes, named_ticks
+from plserve.report.subject import Subject
+from plserve.report.wording import abbreviated, first_of
+from plserve_models.results import Panel, PanelSize
+
+_MOST_BARS = 18
+
+
+def parts(subject: Subject) -> list[Part]:
+    panel = subject.summary.panel
+    if panel is None or panel.curve is None or panel.frequency is None:
+        return []
+    return [_sizes(panel.curve, len(panel.features)), _frequencies(subject, panel, panel.frequency)]
+
+
+def _sizes(curve: Sequence[PanelSize], used: int) -> Figure:
+    sizes = [point.size for point in curve]
+    measures: dict[str, list[float | None]] = {
+        "AUC": [point.auc for point in curve],
+        "Q²": [point.q2 for point in curve],
+    }
+    views = []
+    for name, values in measures.items():
+        if None in values:
+            continue
+        hover = {"hovertemplate": "%{x} features: %{y:.3f}<extra></extra>"}
+        line: Json = {"x": sizes, "y": values, "mode": "lines+markers", "series": 0}
+        if name == "Q²":
+            errors = [point.q2_se for point in curve]
+            line["error_y"] = {"array": errors, "color": GREY, "thickness": 1.2}
+        chosen = {
+            "x": [used],
+            "y": [value for size, value in zip(sizes, values, strict=True) if size == used],
+            "mode": "markers",
+            "name": f"In use: {used}",
+            "marker": {"symbol": "circle-open", "size": 16, "color": INK, "line": {"width": 1.5}},
+        }
+        across = {"type": "log", "tickvals": sizes}
+        layout = axes("Features in the panel", f"Held-out {name}", x=across) | {"showlegend": True}
+        views.append(Plot([line | hover | {"showlegend": False}, chosen | hover], layout, name))
+    caption = (
+        "PLS on panels that each fold chose for itself. Whiskers on Q² are one standard error of "
+        "the difference from the best size."
+    )
+    return Figure("Performance against panel size", caption, views, shows="held-out")
+
+
+def _frequencies(subject: Subject, panel: Panel, frequency: Sequence[float]) -> Figure:
+    names = [*panel.features, *panel.alternatives]
+    shares = np.array([*frequency, *panel.alternatives.values()])
+    inside = np.arange(len(names)) < len(panel.features)
+    kept = np.lexsort((-shares, ~inside))[:_MOST_BARS]
+    kept = kept[np.argsort(-shares[kept], kind="stable")]
+    labels = subject.labels([names[at] for at in kept])
+    kinds: dict[str, Json] = {
+        "In the panel": {"series": 0},
+        "Not in it": {"marker": {"color": PALE}},
+    }
+    bars = [
+        style
+        | {
+            "type": "bar",
+            "orientation": "h",
+            "x": 100 * shares[kept[places]],
+            "y": places,
+            "name": name,
+            "text": [labels[at] for at in places],
+            "textposition": "none",
+            "hovertemplate": "<b>%{text}</b><br>%{x:.0f}% of the folds<extra></extra>",
+        }
+        for (name, style), rows in zip(kinds.items(), (inside, ~inside), strict=True)
+        if len(places := np.flatnonzero(rows[kept]))
+    ]
+    down = named_ticks(abbreviated(labels, 32)) | {
+        "autorange": "reversed",
+        "tickfont": {"size": 12},
+    }
+    layout = axes("Folds that chose it (%)", "Feature", x={"range": [0, 100]}, y=down)
+    return Figure(
+        "How often each feature was chosen",
+        "A feature that few folds choose may be replaced by another in the next study."
+        + first_of(min(len(panel.features), _MOST_BARS), len(panel.features), "panel features"),
+        [Plot(bars, layout | {"showlegend": True, "barmode": "overlay"})],
+    )
