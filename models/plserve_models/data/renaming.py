@@ -71,9 +71,9 @@ def snake_name(name: str) -> str:
     return f"x{words}" if words[:1].isdigit() else words
 
 
-def peak_name(number: str, mass: float, minutes: float | None) -> str:
+def peak_name(number: int, mass: float, minutes: float) -> str:
     """A name for a numbered peak. Another alignment gives the same number to another compound."""
-    return f"{number}/{mass:.4f}mz" + ("" if minutes is None else f"/{minutes:.2f}min")
+    return f"{number}/{mass:.4f}mz" + (f"/{minutes:.2f}min" if minutes >= 0 else "")
 
 
 def _peak_number(name: str) -> str:

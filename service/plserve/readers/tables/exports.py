@@ -11,10 +11,11 @@ from plserve.readers.tables.sheet import EMPTY, EXACT, TEXT, Sheet, grid_of, wit
 from plserve.readers.tables.table import Table
 from plserve_models.data.renaming import peak_name
 from plserve_models.errors import UnusableInput, counted, listed
-from plserve_models.numerics.arrays import Floats, Integers
+from plserve_models.numerics.arrays import Floats, Integers, picked
 
 _HEAD_ROWS = 1000
-_CORNERS = ["ID_REF", "Alignment ID"]
+_CORNERS = ["id_ref", "alignment id"]
+_KEYS = ["protein ids", "majority protein ids", "row id", "geneid", *_CORNERS, "id"]
 _MARK_COLUMN = re.compile(
     r"(?i)reverse|decoy|(?:potential[\W_])?contaminant|only[\W_]identified[\W_]by[\W_]site"
 )
@@ -31,7 +32,11 @@ def header_below_labels(sheet: Sheet, rows: Integers) -> int | None:
     """The header of an export whose rows of labels would pass for one."""
     rows = rows[:_HEAD_ROWS]
     worded = rows[sheet.kinds[rows, 0] == TEXT]
-    found = worded[sheet.text(worded, 0).is_in(_CORNERS).to_numpy()] if worded.size else worded
+    found = (
+        worded[sheet.text(worded, 0).str.to_lowercase().is_in(_CORNERS).to_numpy()]
+        if worded.size
+        else worded
+    )
     return int(found[0]) if found.size else None
 
 
@@ -53,6 +58,16 @@ def lacking_values(table: Table, header: int) -> UnusableInput:
         f"The file labels {counted(len(table.names) - 1, 'sample')}, but holds no measured values."
         f"{advice} Send the table of values as `file`, and this file as `samples`."
     )
+
+
+def with_names_first(table: Table, wanted: Sequence[str]) -> Table:
+    """The export with its features' IDs in the first column, unless that has `wanted` names."""
+    names = [name.lower() for name in table.names]
+    key = next((names.index(name) for name in _KEYS if name in names), 0)
+    if not key or count_found(wanted, table.text(0)):
+        return table
+    order = np.r_[key, np.delete(np.arange(len(names)), key)]
+    return replace(table, columns=table.columns[order], names=picked(table.names, order))
 
 
 def without_decoys(table: Table, wanted: Sequence[str]) -> Table:
@@ -78,15 +93,19 @@ def peak_names(table: Table, wanted: Sequence[str]) -> list[str]:
     """The features' names. A peak's number gains its m/z and time, unless it is `wanted` bare."""
     names = table.text(0)
     masses, times = _first_named(table, _MASS), _first_named(table, _TIME)
-    if masses is None or not all(map(str.isdecimal, names)) or count_found(wanted, names):
+    if masses is None or count_found(wanted, names):
         return names
-    minutes = [None] * len(names) if times is None else times.tolist()
-    return list(map(peak_name, names, masses.tolist(), minutes))
+    numbers, minutes = table.values(0), np.full(len(names), np.nan) if times is None else times
+    peaks = zip(names, numbers.tolist(), masses.tolist(), minutes.tolist(), strict=True)
+    return [
+        peak_name(int(number), mass, time) if number.is_integer() and mass > 0 else name
+        for name, number, mass, time in peaks
+    ]
 
 
 def _first_named(table: Table, name: re.Pattern[str]) -> Floats | None:
     columns = (table.values(at) for at, own in enumerate(table.names) if at and name.fullmatch(own))
-    return next((values for values in columns if not np.isnan(values).any()), None)
+    return next((values for values in columns if not np.isnan(values).all()), None)
 
 
 def with_absent_peaks_as_zero(table: Table, samples: Integers) -> Table:

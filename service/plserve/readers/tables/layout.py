@@ -67,6 +67,7 @@ def find_table(
     named = header.holds != "data" if fields.header is None else fields.header
     if in_columns and named:
         table = _checked(without_notes(table, hints), header.row)
+        table = exports.with_names_first(table, column_hints) if is_export(table) else table
         samples = find_sample_columns(
             table, header.row, sample_hints, fields.sample_columns, trained_on
         )

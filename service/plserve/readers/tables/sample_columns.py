@@ -141,13 +141,13 @@ def _suggestions(table: Table, free: Booleans, ids: Sequence[str]) -> list[str]:
 def _before_samples(table: Table, header: int, ids: set[str]) -> Booleans:
     """The columns that come before the first data file or, in an export, before the labels."""
     files = [at for at, name in enumerate(table.names) if at and names_a_data_file(name)]
-    start = files[0] if len(files) > 1 and files[0] + len(files) == len(table.names) else 0
+    start = files[0] if len(files) > 1 and 2 * len(files) > len(table.names) - files[0] else 0
+    before = np.arange(len(table.names)) < start
     if is_export(table):
-        corner = max(label_rows(table.sheet, header).values(), default=-1)
-        spectra = [at + 1 for at, name in enumerate(table.names) if name.endswith(" spectrum")]
-        start = max(start, int(np.searchsorted(table.columns, corner, "right")), *spectra)
-    before = np.zeros(len(table.names), dtype=bool)
-    before[:start] = [name not in ids for name in table.names[:start]]
+        before |= table.columns <= max(label_rows(table.sheet, header).values(), default=-1)
+        ends = (at + 1 for at, name in enumerate(table.names) if name.endswith(" spectrum"))
+        before[: max(ends, default=0)] = True
+    before[before] = [table.names[at] not in ids for at in np.flatnonzero(before).tolist()]
     return before
 
 

@@ -119,6 +119,11 @@ def two_blocks():
     return lines([header, *([f"c{at}", 1, *row, 1, 2, 3, 4] for at, row in enumerate(AMOUNTS))])
 
 
+def rotated(text, separator):
+    rows = [line.split(separator) for line in text.splitlines()]
+    return lines([row[2:] + row[:2] for row in rows], separator)
+
+
 EXPORTS = {
     "MZmine 2": (mzmine2(), sheet("{}.mzML")),
     "MZmine 2, bare IDs": (mzmine2(), sheet()),
@@ -126,6 +131,8 @@ EXPORTS = {
     "MZmine 2, filtered": (mzmine2(".mzXML filtered Peak height"), sheet("{}.mzXML")),
     "MZmine 2, renamed": (mzmine2(""), sheet()),
     "MZmine 3": (mzmine3(), sheet("{}.mzML")),
+    "MZmine 3, reordered": (rotated(mzmine3(), ","), sheet()),
+    "MaxQuant, reordered": (rotated(maxquant(), "\t"), sheet()),
     "MS-DIAL": (msdial(), "Class"),
     "MS-DIAL 3": (msdial(("Type",)), "Class"),
     "MS-DIAL with a sheet": (msdial(), sheet("{}.raw")),
@@ -162,7 +169,7 @@ def test_an_export_gives_its_matrix_and_labels_and_later_the_same_features(name)
     np.testing.assert_array_equal(match_columns(later, data.feature_names, 30)[0], AMOUNTS.T)
 
 
-@pytest.mark.parametrize("file", [mzmine2(), mzmine3(), msdial()])
+@pytest.mark.parametrize("file", [mzmine2(), mzmine3(), rotated(mzmine3(), ","), msdial()])
 def test_peaks_are_named_by_number_mass_and_time(file):
     assert read(file).feature_names == PEAKS
     # A model that knows them by number alone still finds them.
