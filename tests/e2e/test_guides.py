@@ -7,7 +7,7 @@ import pytest
 
 from tests import pages
 
-GUIDES = ["calibrate", "recalibrate", "lims", "backup"]
+GUIDES = ["calibrate", "scans", "recalibrate", "lims", "backup"]
 
 
 def has_r():

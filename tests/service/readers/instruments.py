@@ -17,8 +17,8 @@ def spectra(n, axis=AXIS, seed=0):
     return np.round(heights @ bands * 2**20) / 2**20, heights[:, 0]
 
 
-def opus(y, axis=AXIS, kind=ABSORBANCE, unit=b"WN", others=()):
-    """`others` are (kind, values) of blocks that come before."""
+def opus(y, axis=AXIS, kind=ABSORBANCE, unit=b"WN", others=(), settings=()):
+    """`others` are (kind, values) of earlier spectra; `settings` the sizes of parameter blocks."""
 
     def parameter(name, value):
         forms = {int: (0, "<i"), float: (1, "<d"), bytes: (3, "4s")}
@@ -35,6 +35,11 @@ def opus(y, axis=AXIS, kind=ABSORBANCE, unit=b"WN", others=()):
         status |= {b"DXU": unit}
         written = b"".join(parameter(*pair) for pair in status.items()) + b"END\0\0\0\0\0"
         blocks += [(code, values.tobytes()), (code | 0x10, written)]
+    for kind, count in enumerate(settings, 2):
+        written = b"".join(
+            parameter(b"P%02d" % at, (at, 0.5, b"ON")[at % 3]) for at in range(count)
+        )
+        blocks.append((kind << 4, written + b"END\0\0\0\0\0"))
     room, directory = len(blocks) + 1, b""
     at = 24 + 12 * room
     for code, content in blocks:
