@@ -32,6 +32,16 @@ class UploadForm(TableFields):
     )
 
 
+class _TrainingForm(UploadForm):
+    """Files to learn from, and how to read them. In a form, lists and objects are JSON text."""
+
+    variables: File | str | None = Field(
+        default=None,
+        description="A table with a label and notes for each feature, or the name of the "
+        "workbook's sheet that has them.",
+    )
+
+
 class _ReferenceTable(Options):
     """A table of reference values, and how to read it."""
 
@@ -78,8 +88,8 @@ def _training(suffix: str, data: type[BaseModel]) -> Any:
 _SAMPLES = _joined("ComponentsRequest", SampleFields, ModelChoice)
 _MODEL_FORM = _joined("ModelForm", UploadForm, ModelChoice)
 
-PREVIEW = _joined("PreviewForm", UploadForm, Start)
-TRAIN = {JSON: _training("Request", DataFields), FORM: _training("Form", UploadForm)}
+PREVIEW = _joined("PreviewForm", _TrainingForm, Start)
+TRAIN = {JSON: _training("Request", DataFields), FORM: _training("Form", _TrainingForm)}
 COMPARE = {
     JSON: _joined("CompareRequest", DataFields, CompareOptions, _TestSet),
     FORM: _joined("CompareForm", UploadForm, CompareOptions, _TestFile),

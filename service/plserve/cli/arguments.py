@@ -9,7 +9,7 @@ from plserve.cli.flags import add_flags, merged
 from plserve.schemas import history, requests
 from plserve_models.options import ENGINE_OPTIONS, CompareOptions
 
-_TRAINING_COLUMNS = ("target", "group_column", "weight_column")
+_TRAINING_COLUMNS = ("target", "group_column", "batch_column", "weight_column")
 _PAGING = tuple(requests.Paging.model_fields)
 _LISTS = "For a list of names, repeat the flag or give JSON."
 
@@ -35,6 +35,11 @@ def declare_train(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s FILE... --target COLUMN [options]"
     _learning(parser, "modelling.train")
     add_flags(parser, "starting point", requests.Start.model_fields)
+    parser.add_argument(
+        "--variables",
+        metavar="FILE|SHEET",
+        help="A table with a label and notes for each feature, or the workbook's sheet with them.",
+    )
     parser.add_argument("--dry-run", action="store_true", help="Only show how the files are read.")
     parser.add_argument(
         "--idempotency-key", metavar="TEXT", help="A rerun with this key makes no second model."
@@ -80,7 +85,7 @@ def declare_components(parser: ArgumentParser) -> None:
 
 def declare_evaluate(parser: ArgumentParser) -> None:
     _on_model(parser, "modelling.evaluate")
-    _table(parser, without=("weight_column",))
+    _table(parser, without=("batch_column", "weight_column"))
     add_flags(parser, "replicates", requests.Averaging.model_fields)
     _output(parser, "JSON")
 
@@ -104,7 +109,7 @@ def declare_references(parser: ArgumentParser) -> None:
         "file", type=Path, metavar="FILE", help="A table of sample IDs and reference values."
     )
     add_flags(parser, "record", history.ReferenceFields.model_fields, without=["model_id"])
-    unused = ("group_column", "weight_column", "features", "ignore")
+    unused = ("group_column", "batch_column", "weight_column", "features", "ignore")
     add_flags(parser, "table", requests.TableFields.model_fields, without=unused)
 
 

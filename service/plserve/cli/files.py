@@ -13,7 +13,7 @@ from typing import BinaryIO
 from plserve.cli.exits import UsageError
 
 STANDARD_STREAM = Path("-")
-_INPUT_ARGUMENTS = ("file", "samples", "test")
+_INPUT_ARGUMENTS = ("file", "samples", "variables", "test")
 
 
 def source(path: Path) -> Path | BinaryIO:
@@ -47,7 +47,7 @@ def _check(path: Path, args: Namespace) -> None:
 
     values = filter(None, (getattr(args, name, None) for name in _INPUT_ARGUMENTS))
     named = [each for value in values for each in (value if isinstance(value, list) else [value])]
-    for given in (found for each in named for found in paths_of(each)):
+    for given in (found for each in named for found in paths_of(Path(each))):
         read = Path("/dev/stdin") if given == STANDARD_STREAM else given
         if read.exists() and path.samefile(read):
             raise UsageError(f"{path} is an input of this command. Write to another file.")

@@ -11,7 +11,7 @@ from plserve.client import Client, as_json, to_csv
 from plserve.schemas.requests import TableFields
 from plserve_models.errors import UnusableInput
 
-_SIDE_INPUTS = ("samples", "test", "exclude_samples")
+_SIDE_INPUTS = ("samples", "variables", "test", "exclude_samples")
 
 
 def train(args: Namespace, client: Client, out: Outlet) -> None:
@@ -54,7 +54,7 @@ def evaluate(args: Namespace, client: Client, out: Outlet) -> None:
 
 
 def _preview(table: Any, fields: dict[str, Any], client: Client, out: Outlet) -> None:
-    wanted = {*TableFields.model_fields, "samples", "like"}
+    wanted = {*TableFields.model_fields, "samples", "variables", "like"}
     found = client.preview(table, **{name: fields[name] for name in wanted.intersection(fields)})
     out.give(as_json(found), lambda: result_views.preview(found))
     if found.problem:

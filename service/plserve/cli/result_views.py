@@ -134,10 +134,13 @@ def samples(result: Samples) -> str:
 def features(result: Features) -> str:
     columns: list[tuple[str, Any]] = [
         ("Feature", result.feature_names),
+        ("Label", result.labels),
         ("VIP", result.vip),
         *_numbered("Coefficient", result.coefficients),
         *_numbered("Standard error", result.coefficient_se),
         ("Adjusted p", result.p_adjusted),
+        ("Fold change", result.fold_change),
+        ("AUC", result.auc),
     ]
     first = [(title, values[:MOST_FEATURES]) for title, values in columns if values is not None]
     count = len(result.feature_names)

@@ -55,6 +55,7 @@ def columns(used: Columns) -> str:
             "Sample columns": used.sample_columns,
             "Target": used.target,
             "Groups": used.group,
+            "Batches": used.batch,
             "Weights": used.weight,
             "Features": span,
             "Ignored": [*ignored, f"and {more} more"] if more else ignored,

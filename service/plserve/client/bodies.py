@@ -15,7 +15,7 @@ from plserve.client.connection import Body
 from plserve.client.frames import as_csv, is_pipeline_export
 from plserve.client.samples import gather
 from plserve.client.sources import are_files, find_files, is_file
-from plserve.client.values import is_frame
+from plserve.client.values import is_frame, is_pandas
 from plserve.schemas.data_fields import DataFields
 from plserve.schemas.requests import Naming, TableFields
 from plserve_models.errors import UnusableInput
@@ -49,6 +49,9 @@ def data_body(
             if not is_file(samples := as_csv(samples) if is_frame(samples) else samples):
                 raise UnusableInput("`samples` must be a path or a data frame.", field="samples")
             files["samples"] = _uploads(samples, stack)
+        variables = _variables(fields.pop("variables", None))
+        if isinstance(variables, bytes):
+            files["variables"] = [("variables", variables)]
         parts, notices = {}, list[Notice]()
         if are_files(test):
             files["test"] = _uploads(test, stack)
@@ -56,6 +59,8 @@ def data_body(
             parts["test"] = _test_data(test, fields)
         if "file" not in files:
             parts["file"], fields, notices = gather(X, fields, learning=learning)
+        if isinstance(variables, str | dict):
+            fields["variables"] = variables
         yield _encode(parts, files, fields), notices
 
 
@@ -72,6 +77,23 @@ def read_whole(source: Any) -> bytes:
     """The content of a path or an open file."""
     content = source.read() if hasattr(source, "read") else Path(source).read_bytes()
     return content.encode() if isinstance(content, str) else bytes(content)
+
+
+def _variables(given: Any) -> bytes | str | dict[str, Any] | None:
+    """A table's content, a sheet's name, or labels by name. Text is a path if that file exists."""
+    if given is None or (isinstance(given, str) and not Path(given).exists()):
+        return given
+    if is_file(given):
+        return read_whole(given)
+    if is_frame(given):
+        return str(given.to_csv() if is_pandas(given) else given.write_csv()).encode()
+    if not hasattr(given, "items"):
+        raise UnusableInput(
+            "`variables` must be a path, a sheet's name, a data frame, or labels by feature name.",
+            field="variables",
+        )
+    described = given.dropna() if is_pandas(given) else given
+    return {str(name): entry for name, entry in described.items()}
 
 
 def _test_data(test: Any, fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -179,7 +179,11 @@ class Client(History):
         """A frame is split before it is sent, so the roles that `like` gives are needed here."""
         model = self.model(fields["like"])
         used = model.columns
-        roles = {"group_column": used and used.group, "weight_column": used and used.weight}
+        roles = {
+            "group_column": used and used.group,
+            "batch_column": used and used.batch,
+            "weight_column": used and used.weight,
+        }
         if fields.get("y") is None and fields.get("engine") != "pca":
             return roles | {"target": model.target_names}
         return dict(roles)

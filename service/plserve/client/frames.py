@@ -23,7 +23,12 @@ from plserve_models.errors import UnusableInput, quoted
 from plserve_models.numerics.arrays import Booleans, Floats, Integers
 from plserve_models.results import Notice
 
-_ANNOTATIONS = {"target": "y", "group_column": "groups", "weight_column": "sample_weight"}
+_ANNOTATIONS = {
+    "target": "y",
+    "group_column": "groups",
+    "batch_column": "batches",
+    "weight_column": "sample_weight",
+}
 COLUMN_FIELDS = (*_ANNOTATIONS, "id_column", "features", "ignore")
 _NUMERAL = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?\s*")
 # The client does not know the model's features, so it sends every column that could be one.
@@ -190,7 +195,7 @@ def split(
     if not roles and not taken and starts_with_axis(frame):
         return _from_columns(frame), []
     named = {role: list(map(str, np.array(roles[role], object, ndmin=1))) for role in roles}
-    for role in ("id_column", "group_column", "weight_column"):
+    for role in ("id_column", "group_column", "batch_column", "weight_column"):
         if len(named.get(role, ())) > 1:
             raise UnusableInput(f"`{role}` must name one column.", field=role)
     places = {role: find_columns(named.get(role, []), frame.names, role) for role in _ANNOTATIONS}

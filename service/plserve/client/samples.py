@@ -13,7 +13,7 @@ from plserve_models.errors import UnusableInput
 from plserve_models.results import Notice
 
 _TEXTS = ("feature_names", "sample_ids", "target_names", "exclude_samples")
-_PER_SAMPLE = ("y", "groups", "sample_weight", "sample_ids")
+_PER_SAMPLE = ("y", "groups", "batches", "sample_weight", "sample_ids")
 
 
 def gather(

@@ -14,6 +14,7 @@ _NAMES_NO_SAMPLE = {
     "fewer_folds",
     "label_not_found",
     "missing_values",
+    "no_labels",
     "no_signal",
     "not_converged",
     "not_validated",

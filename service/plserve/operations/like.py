@@ -28,6 +28,7 @@ def follow_model(
         columns=context.store.models.record(loaded.model_id)["columns"] or {},
         feature_names=None if chooses else model.feature_names,
         declared_axis=model.declared_axis,
+        variables=model.variables,
         supervised=engine != "pca",
     )
     options = model.summary.options

@@ -19,7 +19,7 @@ def required_data(
             code="missing_field",
             field="X",
         )
-    return data, columns
+    return payload.like.described(data) if payload.like else data, columns
 
 
 def refuse_unused(payload: Payload, data_fields: Iterable[str] = ()) -> None:

@@ -11,7 +11,7 @@ from plserve.readers.bodies.form import Part
 from plserve.readers.formats.files import File
 from plserve.readers.formats.folders import Entry, unpack
 from plserve.readers.limits import ReadLimits
-from plserve.readers.payload import Expected
+from plserve.readers.payload import Expected, blaming
 from plserve.readers.precedent import Precedent, with_features
 from plserve.readers.scans.text import Hints
 from plserve.readers.sources import (
@@ -46,6 +46,7 @@ _LAYOUT_FIELDS = {"orientation", "header", "sample_columns"}
 class Batch:
     files: Sequence[Part]
     samples: memoryview | None
+    variables: Part | None
     own: TableFields
     options: Mapping[str, Any]
     expected: Expected | None
@@ -59,7 +60,7 @@ class Batch:
             raise _first_of(opened)
         lead = self._lead(opened)
         reading = self._reading(opened, lead, self._features)
-        data = self._stacked(opened, lead, reading)
+        data = self._described(self._stacked(opened, lead, reading))
         return data, None if isinstance(reading, Dataset) else reading.columns()
 
     def preview(self) -> Preview | None:
@@ -73,7 +74,7 @@ class Batch:
         problem = _first_of(opened).detail if opened.faults else None
         found = replace(reading.preview(), n_files=len(opened.names), signals=opened.signals)
         try:
-            data = self._stacked(opened, lead, reading)
+            data = self._described(self._stacked(opened, lead, reading))
         except UnusableInput as error:
             return replace(found, problem=problem or found.problem or error.detail)
         return replace(
@@ -118,8 +119,12 @@ class Batch:
     def _open(self, *, lone_spectrum: bool) -> Opened:
         """`lone_spectrum` says whether one file of two columns may be a spectrum."""
         fields, count = self._fields, self.expected and self.expected.n_features
-        roles = (fields.target, fields.id_column, fields.group_column, fields.weight_column)
-        columns = [name for role in (*roles, fields.features) for name in as_list(role)]
+        roles = (fields.target, fields.id_column, fields.group_column, fields.batch_column)
+        columns = [
+            name
+            for role in (*roles, fields.weight_column, fields.features)
+            for name in as_list(role)
+        ]
         columns += self.expected.target_names if self.expected else ()
         hints: Hints | None = Hints(
             columns=columns[: 4 * _NARROW],
@@ -145,14 +150,32 @@ class Batch:
     def _samples_sheet(self) -> "Sheet | None":
         if not self.samples:
             return None
-        try:
-            sheet = File(self.samples, self.limits, self.own.encoding).read()
-            if isinstance(sheet, Dataset | list):
-                raise UnsupportedFormat("This is not a table. Save it as XLSX or CSV.")
-        except PlserveError as error:
-            detail = f"In the `samples` file: {error.detail}"
-            raise type(error)(detail, code=error.code, field="samples") from None
-        return sheet
+        with blaming("samples"):
+            return _sheet_of(File(self.samples, self.limits, self.own.encoding))
+
+    def _described(self, data: Dataset) -> Dataset:
+        """The data with their `variables`, which only training needs."""
+        if self.variables is None or self.expected:
+            return data
+        from plserve.readers.tables.variables import with_variables
+
+        file = self._variables_file(self.variables)
+        with blaming("variables"):
+            return with_variables(data, _sheet_of(file), self.limits)
+
+    def _variables_file(self, part: Part) -> File:
+        if part.filename:
+            return File(part.content, self.limits, self.own.encoding)
+        name = str(part.content[:200], "utf-8", "replace")
+        beside = [File(self.samples, self.limits)] if self.samples else []
+        for file in [*(entry.file for entry in self._entries[:1]), *beside]:
+            if file.format == "XLSX":
+                return replace(file, part=name)
+        raise UnusableInput(
+            f"`variables` names the sheet {quoted(name)}, but no workbook was sent. If you meant "
+            "a file, check its path. With curl, upload it as `-F variables=@peaks.csv`.",
+            field="variables",
+        )
 
     def _reading(
         self, opened: Opened, source: Source, features: list[str] | None
@@ -254,6 +277,12 @@ class Batch:
             return data
         message = f"Columns that the other files lack were ignored: {listed(extra, 20)}."
         return replace(data, warnings=[*data.warnings, Notice("extra_columns", message)])
+
+
+def _sheet_of(file: File) -> "Sheet":
+    if isinstance(sheet := file.read(), Dataset | list):
+        raise UnsupportedFormat("This is not a table. Save it as XLSX or CSV.")
+    return sheet
 
 
 def _unlike(first: Dataset, data: Dataset) -> str:

@@ -1,7 +1,8 @@
 """A request body once its fields are known, and before its data are matched to a model."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
@@ -11,6 +12,7 @@ from plserve.schemas.data_fields import Columns, Preview
 from plserve.schemas.requests import TableFields
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.declared_axis import DeclaredAxis
+from plserve_models.errors import PlserveError
 from plserve_models.options import Label
 
 if TYPE_CHECKING:
@@ -94,3 +96,15 @@ class Payload:
             digest.update(b"%d:" % len(piece))
             digest.update(piece)
         return digest.hexdigest()
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Name the field in any error, unless it is the main one."""
+    try:
+        yield
+    except PlserveError as error:
+        if name == "file":
+            raise
+        detail = f"In the `{name}` file: {error.detail}"
+        raise type(error)(detail, code=error.code, field=name) from None

@@ -9,11 +9,13 @@ from plserve.schemas.requests import TableFields
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.declared_axis import DeclaredAxis
 from plserve_models.data.names import positions
+from plserve_models.data.variables import Variables
 
 _ROLES = {
     "target": "target",
     "id_column": "id",
     "group_column": "group",
+    "batch_column": "batch",
     "weight_column": "weight",
 }
 _OTHERS = ("missing_values", "sample_columns")
@@ -26,6 +28,7 @@ class Precedent:
     """The stored `Columns` of its training table, if it had one."""
     feature_names: Sequence[str] | None = None
     declared_axis: DeclaredAxis | None = None
+    variables: Variables | None = None
     supervised: bool = True
     """Whether the new model has a target."""
 
@@ -47,6 +50,17 @@ class Precedent:
         claimed = [name for role in _ROLES for name in as_list(getattr(own, role))]
         taken = set(positions(claimed, self.feature_names))
         return [name for at, name in enumerate(self.feature_names) if at not in taken]
+
+    def described(self, data: Dataset) -> Dataset:
+        """The data with the earlier labels and notes, unless they bring their own."""
+        if self.variables is None or data.variables is not None or not data.feature_names:
+            return data
+        columns = {"label": self.variables.labels} | self.variables.notes
+        variables = {
+            name: {heading: column.get(name) for heading, column in columns.items()}
+            for name in data.feature_names
+        }
+        return replace(data, variables=variables)
 
     def apply(self, data: Dataset) -> Dataset:
         """Samples that came as arrays, with the earlier features if both have names."""

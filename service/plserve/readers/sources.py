@@ -204,7 +204,12 @@ def _for_scans(
     names: Sequence[str], fields: TableFields, expected: Expected | None, has_samples: bool
 ) -> TableFields:
     """Every point is a feature unless `features` says otherwise, and the IDs are the files'."""
-    needed = [fields.group_column, fields.weight_column, *as_list(fields.target)]
+    needed = [
+        fields.group_column,
+        fields.batch_column,
+        fields.weight_column,
+        *as_list(fields.target),
+    ]
     if expected:
         needed = list(expected.target_names) if expected.labelled else []
     if (name := next(filter(None, needed), None)) and not has_samples:

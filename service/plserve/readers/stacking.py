@@ -69,6 +69,7 @@ def stack(layers: Sequence[Layer], limits: ReadLimits) -> Dataset:
         y=joined("y", lambda *_: [None] * width[0] if width else None),
         sample_ids=joined("sample_ids", row_name),
         groups=joined("groups", row_name),
+        batches=joined("batches", lambda *_: None),
         sample_weight=joined("sample_weight", lambda *_: 1.0),
         exclude_samples=[name for layer in layers for name in layer.data.exclude_samples],
         unreadable={row: why for row, at in enumerate(order) if (why := reasons[at])},

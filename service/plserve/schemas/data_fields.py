@@ -44,6 +44,15 @@ class DataFields(LabelledFields):
     groups: list[Label] | None = Field(
         default=None, description="An ID per row; rows of one group are never split across folds."
     )
+    batches: list[Label | None] | None = Field(
+        default=None,
+        description="A batch per row. It colours a plot and is checked against the target.",
+    )
+    variables: dict[str, str | dict[str, str | int | float | None] | None] | None = Field(
+        default=None,
+        description="By feature name, a label for plots and tables, or an object with `label` "
+        "and any notes.",
+    )
     sample_weight: list[float] | None = Field(
         default=None, description="A weight of 0 or more per row; by default equal."
     )
@@ -74,6 +83,8 @@ class Columns:
     """The columns predicted."""
     group: str | None
     """The column of groups."""
+    batch: str | None = None
+    """The column of batches."""
     weight: str | None
     """The column of sample weights."""
     ignored: list[str]

@@ -34,6 +34,10 @@ class TableFields(Options):
     group_column: str | None = Field(
         default=None, description="Rows with the same value here are never split across folds."
     )
+    batch_column: str | None = Field(
+        default=None,
+        description="The batch, plate or run. It colours a plot and is checked against the target.",
+    )
     weight_column: str | None = Field(default=None, description="The sample weights.")
     features: str | list[str] | None = Field(
         default=None,

@@ -60,7 +60,7 @@ class _Form:
         if self._header == b"content-disposition":
             self.dispositions.append(bytes(data[start:end]))
             self._files += b"filename" in self.dispositions[-1]
-            if self._files > MAX_FILES + 2:  # `samples` and `test` may come besides.
+            if self._files > MAX_FILES + 3:  # `samples`, `variables` and `test` may come besides.
                 raise too_many_files()
         elif self._header == b"content-type":
             self.types[-1] = data[start:end].decode("latin-1")

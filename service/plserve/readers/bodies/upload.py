@@ -1,7 +1,6 @@
 """Read a form with files: its fields, its samples, and any `samples` or `test` files."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +9,11 @@ import orjson
 from plserve.readers.bodies.form import Part, decode_field, split_form
 from plserve.readers.formats import json_values
 from plserve.readers.limits import ReadLimits
-from plserve.readers.payload import Body, Expected, Payload
+from plserve.readers.payload import Body, Expected, Payload, blaming
 from plserve.schemas.data_fields import Columns, Preview
 from plserve.schemas.requests import TableFields
 from plserve_models.data.dataset import Dataset
-from plserve_models.errors import PlserveError, UnusableInput
+from plserve_models.errors import UnusableInput
 from plserve_models.options import parse
 
 if TYPE_CHECKING:
@@ -30,6 +29,7 @@ def read_form(content_type: str, body: Body, limits: ReadLimits) -> Payload:
     files = {name: parts.pop(name) for name in _FILES if name in parts}
     if len(files.get("samples", ())) > 1:
         raise UnusableInput("`samples` is given more than once. Send one file.", field="samples")
+    variables = _table_of_variables(parts)
     fields = {
         name: decode_field(name, [part.content for part in same], limits)
         for name, same in parts.items()
@@ -37,7 +37,7 @@ def read_form(content_type: str, body: Body, limits: ReadLimits) -> Payload:
     table = {name: fields.pop(name) for name in TableFields.model_fields if name in fields}
     given = {name: orjson.dumps(fields.pop(name)) for name in json_values.ANNOTATIONS & set(fields)}
     if "file" not in files:
-        if files or table or given or "X" in fields:
+        if files or variables or table or given or "X" in fields:
             raise UnusableInput(
                 "`file` is absent or empty. Upload the table, as in `curl -F file=@table.csv`.",
                 code="missing_field",
@@ -49,13 +49,24 @@ def read_form(content_type: str, body: Body, limits: ReadLimits) -> Payload:
         content=content,
         files=files["file"],
         samples=files["samples"][0].content if "samples" in files else None,
+        variables=variables,
         table=parse(TableFields, table),
         given=json_values.annotations(given),
         limits=limits,
     )
     if "test" in files:
-        upload.test = replace(upload, files=files["test"], fields={}, given={}, training=upload)
+        upload.test = replace(
+            upload, files=files["test"], variables=None, fields={}, given={}, training=upload
+        )
     return upload
+
+
+def _table_of_variables(parts: dict[str, list[Part]]) -> Part | None:
+    """Take out `variables` if it is a file or a sheet's name. A JSON object stays a field."""
+    match parts.get("variables"):
+        case [part] if part.filename or bytes(part.content[:1]) != b"{":
+            return parts.pop("variables")[0]
+    return None
 
 
 def _pieces(name: str, parts: Sequence[Part]) -> Iterator[bytes | memoryview]:
@@ -71,6 +82,8 @@ class Upload(Payload):
 
     files: Sequence[Part]
     samples: memoryview | None = None
+    variables: Part | None = None
+    """A file, or without a file name the name of a sheet."""
     given: Mapping[str, Any] = field(default_factory=dict)
     """Data fields of the form, such as `exclude_samples`, which override the files'."""
     limits: ReadLimits
@@ -81,7 +94,7 @@ class Upload(Payload):
     def read(self, expected: Expected | None = None) -> tuple[Dataset, Columns | None]:
         if self.training:
             expected = self.training._expected_of_test()
-        with _blaming("test" if self.training else "file"):
+        with blaming("test" if self.training else "file"):
             data, columns = self._batch(expected).read()
         data = replace(data, **self.given) if self.given else data
         if self.test:
@@ -111,21 +124,10 @@ class Upload(Payload):
         return Batch(
             files=self.files,
             samples=self.samples,
+            variables=self.variables,
             own=self.table,
             options=(self.training or self).fields,
             expected=expected,
             like=self.like,
             limits=self.limits,
         )
-
-
-@contextmanager
-def _blaming(name: str) -> Iterator[None]:
-    """Name the field in any error, unless it is the main one."""
-    try:
-        yield
-    except PlserveError as error:
-        if name == "file":
-            raise
-        detail = f"In the `{name}` file: {error.detail}"
-        raise type(error)(detail, code=error.code, field=name) from None

@@ -58,7 +58,8 @@ class Reading:
         targets = as_list(fields.target)
         if expected and expected.labelled:
             targets = targets or list(expected.target_names)
-        named = [*targets, *as_list(fields.group_column), *as_list(fields.weight_column)]
+        others = (fields.group_column, fields.batch_column, fields.weight_column)
+        named = [*targets, *(name for role in others for name in as_list(role))]
         self.samples = samples and find_table(
             samples, TableFields(header=True), named, field="samples"
         )
@@ -69,6 +70,7 @@ class Reading:
             targets = []
         self.targets = self._targets(targets, tables)
         self.groups = self._group_columns(tables)
+        self.batches = self._for_training(fields.batch_column, tables, "batch_column")
         self.weights = self._for_training(fields.weight_column, tables, "weight_column")
         self.roles = self._roles(named)
 
@@ -180,7 +182,9 @@ class Reading:
                 field="id_column",
             )
         key = self._key(samples, ids)
-        return join_samples(samples, key, ids, [*self.targets, *self.groups, *self.weights])
+        return join_samples(
+            samples, key, ids, [*self.targets, *self.groups, *self.batches, *self.weights]
+        )
 
     def dataset(self) -> Dataset:
         table, roles = self.table, self.roles
@@ -210,6 +214,7 @@ class Reading:
             made_up_ids=self._made_up_ids(),
             target_names=[column.name for column in self.targets] or None,
             groups=self._groups(y),
+            batches=next((self._spread(column, column.words()) for column in self.batches), None),
             sample_weight=np.array(weights[0], dtype=np.float64) if weights else None,
             unreadable=unreadable,
             mismatch_advice=self._other_sheets(),
@@ -305,6 +310,7 @@ class Reading:
             id=None if roles.id is None else names[roles.id],
             target=[column.name for column in self.targets],
             group=next((column.name for column in self.groups), None),
+            batch=next((column.name for column in self.batches), None),
             weight=next((column.name for column in self.weights), None),
             ignored=[names[place] for place in roles.ignored[:_MOST_LISTED]],
             n_ignored=len(roles.ignored),

@@ -181,8 +181,8 @@ def _check_listed(table: Tabular, taken: Sequence[int]) -> None:
     """Refuse a target, ID, group or weight column that `features` lists by name."""
     if taken:
         raise UnusableInput(
-            f"`features` lists {quoted(table.names[taken[0]])}, which is the target, ID, group or "
-            "weight column. Take it off the list.",
+            f"`features` lists {quoted(table.names[taken[0]])}, which is the target, ID, group, "
+            "batch or weight column. Take it off the list.",
             field="features",
         )
 

@@ -11,6 +11,7 @@ const CONTROLS = {
   target_names: "target",
   sample_ids: "id_column",
   groups: "group_column",
+  batches: "batch_column",
   sample_weight: "weight_column",
 };
 

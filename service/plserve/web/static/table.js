@@ -17,6 +17,7 @@ const COLUMN_CHOICES = [
   "features",
   "last_feature",
   "group_column",
+  "batch_column",
   "weight_column",
 ];
 const declared = (name, control) => field(name, control, { help: schemas.table[name].description });
@@ -28,6 +29,7 @@ const fields = {
   }),
   ...fieldsFor(schemas.table),
   group_column: declared("group_column", nameChoice()),
+  batch_column: declared("batch_column", nameChoice()),
   weight_column: declared("weight_column", nameChoice()),
   target: declared("target", targetList()),
   id_column: field("id_column", nameChoice()),
@@ -106,7 +108,7 @@ function offerChoices(found) {
   // If a workbook's first sheet holds no table, there is no preview, so a name can be typed.
   offer("sheet", found?.sheet, pairs(found?.sheets), Boolean(found));
   fields.sheet.element.hidden = found ? found.sheets.length < 2 : !/\.xls.$/i.test(file.name);
-  for (const name of ["target", "group_column", "weight_column"]) {
+  for (const name of ["target", "group_column", "batch_column", "weight_column"]) {
     fields[name].offer([[undefined, "none"], ...columns], allColumns);
   }
   fields.features.suggest(found?.column_names ?? [], found && ends.first_feature);
