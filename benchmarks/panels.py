@@ -10,13 +10,15 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import kstest
 
-from benchmarks.auto import LOG, rows, studies, two_thirds
+from benchmarks.auto import rows, studies, two_thirds
 from plserve_models.data.dataset import Dataset
 from plserve_models.model.prediction import evaluate
 from plserve_models.options import train_options
 from plserve_models.training import train
 
 SPLITS = 30
+RAW = {"preprocess": [{"step": "impute"}]}
+LOG = {"preprocess": [{"step": "impute"}, {"step": "log"}]}
 
 
 def trained(data, **options):
@@ -52,10 +54,10 @@ def panels(folder):
     yield "Model", "Test AUC", "Validation AUC", "Features", "Test AUC by study"
     variants = {
         "All features, `log`": (SPLITS, LOG),
-        "`panel: 10`": (SPLITS, {"panel": 10}),
+        "`panel: 10`": (SPLITS, RAW | {"panel": 10}),
         "`panel: 10`, `log`": (SPLITS, LOG | {"panel": 10}),
-        "`panel: 10`, `log`, `auto`": (SPLITS // 3, LOG | {"panel": 10, "engine": "auto"}),
         '`panel: "auto"`, `log`': (SPLITS // 3, LOG | {"panel": "auto"}),
+        "`panel: 10`, `log`, `auto`": (SPLITS // 3, LOG | {"panel": 10, "engine": "auto"}),
     }
     yield from by_study(
         folder, variants, lambda own, test: [test.auc, own.validation.metrics.auc, own.n_features]

@@ -67,7 +67,7 @@ def test_each_fold_is_predicted_by_a_panel_that_never_saw_it(case, size):
     model = train(rows, y, cv={"folds": FOLDS.tolist()}, **options)
     panel, chosen = model.summary.panel, []
     for fold in range(3):
-        others = FOLDS != fold
+        others = fold != FOLDS
         own = train(rows[others], y[others], cv={"folds": FOLDS[others].tolist()}, **options)
         chosen += own.summary.panel.features
         expected = predict(own, rows[~others]).values
