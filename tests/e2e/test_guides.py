@@ -7,7 +7,7 @@ import pytest
 
 from tests import pages
 
-GUIDES = ["calibrate", "scans", "recalibrate", "lims", "backup"]
+GUIDES = ["calibrate", "scans", "recalibrate", "lims", "backup", "panel"]
 
 
 def has_r():

@@ -62,7 +62,8 @@ def fit_pipeline(
         return _fit_engine(training_set, folds, options, None, work)
     panel = PanelChoice(training_set, folds, options, work.unreported())
     fitted = _fit_engine(panel.fixed, folds, options, panel, work)
-    return replace(fitted, panel=panel)
+    settled = fitted.options.model_copy(update={"panel": len(panel.columns)})
+    return replace(fitted, options=settled, panel=panel)
 
 
 def _fit_engine(

@@ -19,7 +19,10 @@ MOST_SCORES = 6
 def prediction(result: ModelPrediction) -> str:
     columns: list[tuple[str, Any]] = [("Sample", result.sample_ids), ("Label", result.labels)]
     if result.probabilities is not None:
-        columns.append(("Probability", map(percent, result.probabilities.max(axis=1))))
+        # Under a threshold, the label need not be the most probable class.
+        rows = zip(result.probabilities, result.labels or (), strict=True)
+        own = [dict(zip(result.classes or (), row, strict=True)).get(label) for row, label in rows]
+        columns.append(("Probability", map(percent, own)))
     if result.labels is None and result.values is not None:
         for place, name in enumerate(result.target_names or ()):
             parts = ((name, result.values), ("Lower", result.lower), ("Upper", result.upper))

@@ -140,7 +140,7 @@ function columnsFor(prediction) {
   ];
 }
 
-function resultColumns({ labels, probabilities, values, lower, upper, target_names, status }) {
+function resultColumns({ classes, labels, probabilities, values, lower, upper, target_names, status }) {
   // A doubtful result shows its numbers, as the CSV does, but must not look like a sound one.
   const marked = (content) => (i) =>
     status[i] === "review"
@@ -148,7 +148,7 @@ function resultColumns({ labels, probabilities, values, lower, upper, target_nam
       : content(i);
   if (labels) {
     const columns = [["Class", marked((i) => h("strong", {}, String(labels[i] ?? "–")))]];
-    const probability = (i) => percent(labels[i] === null ? null : Math.max(...probabilities[i]));
+    const probability = (i) => percent(probabilities[i]?.[classes.indexOf(labels[i])] ?? null);
     return probabilities ? [...columns, ["Probability", marked(probability)]] : columns;
   }
   const interval = (i, j) => lower?.[i] && ` (${number(lower[i][j])} to ${number(upper[i][j])})`;
