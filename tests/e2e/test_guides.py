@@ -27,7 +27,15 @@ def test_the_guides_in_order(make_server, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "page", ["docs/api.md", "docs/tables.md", "docs/cli.md", "docs/client.md", "docs/history.md"]
+    "page",
+    [
+        "docs/api.md",
+        "docs/tables.md",
+        "docs/pipelines.md",
+        "docs/cli.md",
+        "docs/client.md",
+        "docs/history.md",
+    ],
 )
 def test_a_reference_page(page, make_server, tmp_path):
     pages.run(pages.examples(page), make_server(), tmp_path)
