@@ -3,13 +3,13 @@
 import itertools
 import os
 import random
-import statistics
 import time
 from collections import Counter
 from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
+import psutil
 import sqlalchemy as sa
 
 from benchmarks.reliability.crashes import Writer, all_items, kill_amid
@@ -85,21 +85,21 @@ def killed(folder):
 
 
 def large(folder):
-    """On PostgreSQL if PLSERVE_TEST_DATABASE_URL is set. It needs about 7 GB of disk."""
+    """On PostgreSQL if PLSERVE_TEST_DATABASE_URL is set. It needs about 9 GB of disk."""
     with ExitStack() as stack:
         _, full = servers = [_with_one_record(stack, folder / name) for name in "ab"]
         full.stop()
         _fill(full)
         full.start().wait_until_idle()
-        yield "Call", "One record, ms", f"{RECORDS:,} records, ms"
+        yield "Call", "One record", "Of it, CPU", f"{RECORDS:,} records", "Of it, CPU"
         for name, call in _calls().items():
             # In turns, so that the two see the same load on the machine.
-            repeats = 200 if "/predict," in name else 5
-            times = [[_seconds(call, each.http) for each in servers] for _ in range(repeats)]
-            medians = map(statistics.median, zip(*times, strict=True))
-            yield name, *(f"{1000 * median:.1f}" for median in medians)
+            repeats = 200 if "/predict," in name else 10
+            times = np.array([[_seconds(call, each) for each in servers] for _ in range(repeats)])
+            typical = np.column_stack([np.median(times[..., 0], 0), times[..., 1].mean(0)])
+            yield name, *(f"{1000 * seconds:.1f} ms" for seconds in typical.flat)
         if path := next(full.data_dir.glob("plserve.db"), None):
-            yield "The database, MB", "", f"{path.stat().st_size / 1e6:,.0f}"
+            yield "The database", "", "", f"{path.stat().st_size / 1e6:,.0f} MB", ""
 
 
 def _with_one_record(stack, folder):
@@ -164,7 +164,9 @@ def _calls():
     }
 
 
-def _seconds(call, http):
-    started = time.perf_counter()
-    ok(call(http))
-    return time.perf_counter() - started
+def _seconds(call, server):
+    """The wait for the reply, and the server's CPU time."""
+    process = psutil.Process(server.process.pid)
+    used, started = sum(process.cpu_times()[:2]), time.perf_counter()
+    ok(call(server.http))
+    return time.perf_counter() - started, sum(process.cpu_times()[:2]) - used

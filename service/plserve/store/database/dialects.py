@@ -1,4 +1,4 @@
-"""All that differs between SQLite and PostgreSQL: connecting, locking for DDL, and the clock."""
+"""All that differs between SQLite and PostgreSQL: connecting, locks, the clock and JSON."""
 
 import sqlite3
 import time
@@ -16,6 +16,10 @@ _POOL: dict[str, Any] = {"pool_size": 8, "max_overflow": 8, "pool_timeout": 5}
 CLOCK = {
     "sqlite": "(julianday('now') - 2440587.5) * 86400.0",
     "postgresql": "extract(epoch from clock_timestamp())::float8",
+}
+JSON_ROWS = {
+    "sqlite": "json_group_array(json_array({}))",
+    "postgresql": "coalesce(json_agg(json_build_array({})), '[]')::text",
 }
 MIGRATION_LOCK = {
     "sqlite": "BEGIN IMMEDIATE",

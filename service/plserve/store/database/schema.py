@@ -165,6 +165,7 @@ predictions = sa.Table(
         *("model_id", "instrument", "at"),
         **_only("reference IS NOT NULL"),
     ),
+    sa.Index("ix_predictions_status", "status", "at", **_only("status <> 'ok'")),
     sa.Index("ix_predictions_fingerprint", "fingerprint", **_only("fingerprint IS NOT NULL")),
 )
 

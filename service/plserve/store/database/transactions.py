@@ -12,9 +12,10 @@ import sqlalchemy as sa
 
 from plserve.errors import DiskFull, StoreUnavailable
 from plserve.store.database import LOCK_WAIT_SECONDS
-from plserve.store.database.dialects import CLOCK, POSTGRESQL_HISTORY_LOCK
+from plserve.store.database.dialects import CLOCK, JSON_ROWS, POSTGRESQL_HISTORY_LOCK
 from plserve.store.database.schema import aliases, head, keys, metadata, predictions
 from plserve.store.database.sqlite_files import SqliteFiles
+from plserve.store.database.text import from_json
 from plserve.store.faults import translated
 from plserve.store.files.volume import Volume, discard
 
@@ -115,6 +116,15 @@ class Database:
     def rows(self, query: Query) -> Sequence[Row]:
         with translated(), self._reader.connect() as connection:
             return connection.execute(query).all()
+
+    def many_rows(self, query: Query) -> list[list[Any]]:
+        """Thousands of rows of text and integers, in no order, fetched as one JSON value.
+
+        SQLite's driver gives up the GIL for each row, and would wait for it behind busy threads.
+        """
+        columns = ", ".join(query.selected_columns.keys())
+        as_json = sa.text(JSON_ROWS[self.engine.dialect.name].format(columns))
+        return list(from_json(self.rows(sa.select(as_json).select_from(query.subquery()))[0][0]))
 
     @contextmanager
     def write(self, *, history: bool = False) -> Iterator[Transaction]:

@@ -1,9 +1,9 @@
 """Search the record, give the monitor its part of it, and erase from it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -12,7 +12,7 @@ from plserve.schemas.requests import PAGE_SIZE
 from plserve.store.audit import Actor, append
 from plserve.store.database.paging import Page, bad_cursor, matching
 from plserve.store.database.schema import head, models, predictions, waiting_references
-from plserve.store.database.transactions import Database, Query, Row, Transaction
+from plserve.store.database.transactions import Database, Query, Transaction
 from plserve.store.history.entries import entry, stored_id, timestamp
 from plserve.store.history.queries import NEWEST_FIRST, between, let_recorder_in, unindexed
 
@@ -48,6 +48,8 @@ class History:
         query = sa.select(predictions).where(*between(predictions, since, until))
         if sample_id is None:
             query = query.where(*matching(predictions, **filters))
+            if filters.get("status") not in (None, "ok"):
+                query = query.where(sa.text("status <> 'ok'"))  # Which names the partial index.
         else:
             others = (unindexed(name) == v for name, v in filters.items() if v is not None)
             query = query.where(_record.sample_id == stored_id(sample_id), *others)
@@ -85,14 +87,15 @@ class History:
         most: int,
         *,
         with_reference: bool = False,
-    ) -> Sequence[Row]:
+    ) -> list[list[Any]]:
         """A stream's newest `at`, `seq`, `sample_id`, `status`, `result` and `reference`."""
         query = sa.select(_record["at", "seq", "sample_id", "status", "result", "reference"])
         query = query.filter_by(model_id=model_id, instrument=instrument)
         query = query.where(*between(predictions, since, None))
         if with_reference:
             query = query.where(_record.reference.is_not(None))
-        return self._database.rows(query.order_by(*NEWEST_FIRST).limit(most))
+        rows = self._database.many_rows(query.order_by(*NEWEST_FIRST).limit(most))
+        return sorted(rows, reverse=True)
 
     def revision(self) -> int:
         """Rises whenever existing records change, since the audit trail notes every such change."""

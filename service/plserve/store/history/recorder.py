@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from operator import itemgetter
 from queue import SimpleQueue
 from typing import NamedTuple
@@ -24,6 +25,7 @@ MOST_AT_ONCE = 5000
 """The records in one batch, and about as many in one commit, so that none holds the lock long."""
 
 _WAIT_AFTER_FAULT_SECONDS = 1.0
+_ROWS_PER_STATEMENT = 100
 _COLUMNS = [column.name for column in predictions.c if not column.primary_key]
 _ALREADY_WRITTEN = sa.select(predictions.c.fingerprint).where(
     predictions.c.fingerprint.in_(sa.bindparam("fingerprints", expanding=True))
@@ -61,9 +63,6 @@ class Recorder:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._queue: SimpleQueue[tuple[Batch, Future[None]] | None] = SimpleQueue()
-        # SQLAlchemy would take twice as long over each row as the database does.
-        marks = ", ".join(["?" if database.embedded else "%s"] * len(_COLUMNS))
-        self._insert = f"INSERT INTO predictions ({', '.join(_COLUMNS)}) VALUES ({marks})"
         self._failing = False
         self._thread = threading.Thread(target=self._run, name="store-recorder", daemon=True)
         self._thread.start()
@@ -117,7 +116,18 @@ class Recorder:
                 new.pop(fingerprint, None)
             if rows := [row for batch in new.values() for row in _rows(batch, round(1000 * now))]:
                 take_waiting(connection, rows)
-                connection.exec_driver_sql(self._insert, list(map(itemgetter(*_COLUMNS), rows)))
+                self._insert(connection, rows)
+
+    def _insert(self, connection: sa.Connection, rows: Sequence[dict[str, object]]) -> None:
+        """Many rows to a statement. One by one, each would wait for the GIL behind busy threads."""
+        marks = f"({','.join(['?' if self._database.embedded else '%s'] * len(_COLUMNS))})"
+        for start in range(0, len(rows), _ROWS_PER_STATEMENT):
+            part = rows[start : start + _ROWS_PER_STATEMENT]
+            values = ",".join([marks] * len(part))
+            connection.exec_driver_sql(
+                f"INSERT INTO predictions ({','.join(_COLUMNS)}) VALUES {values}",
+                tuple(chain.from_iterable(map(itemgetter(*_COLUMNS), part))),
+            )
 
 
 def _rows(batch: Batch, at: int) -> list[dict[str, object]]:

@@ -39,6 +39,7 @@ def upgrade() -> None:
             *("model_id", "instrument", "at"),
             **_only("reference IS NOT NULL"),
         ),
+        sa.Index("ix_predictions_status", "status", "at", **_only("status <> 'ok'")),
         sa.Index("ix_predictions_fingerprint", "fingerprint", **_only("fingerprint IS NOT NULL")),
     )
     op.create_table(
