@@ -9,7 +9,7 @@ from plserve_models.data.axis import Axis
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.declared_axis import DeclaredAxis
 from plserve_models.data.names import ambiguous, positions
-from plserve_models.data.renaming import FEATURE_RULES, SINGLE_PRECISION, find_renamed
+from plserve_models.data.renaming import FEATURE_RULES, SINGLE_PRECISION, by_value, find_renamed
 from plserve_models.data.resampling import resample, span, uncovered
 from plserve_models.data.targets import Observed, Targets, class_codes, quantities
 from plserve_models.errors import UnusableInput, counted, listed, quoted
@@ -47,10 +47,10 @@ def match_columns(
     if None in places:
         ours, theirs = _Side(Axis(names), declared), _Side(Axis(sent), data.declared_axis)
         _refuse_conflict(DeclaredAxis(ours.unit), DeclaredAxis(theirs.unit))
-        places = find_renamed(names, sent, FEATURE_RULES)
-        if ours.continuous_with(theirs) and not _same_points(ours.axis, theirs.axis, places):
-            X, resampled = _resampled(X, data, ours, theirs, places)
+        if ours.continuous_with(theirs) and not _same_points(ours.axis, theirs.axis):
+            X, resampled = _resampled(X, data, ours, theirs)
             return X, notices + resampled
+        places = find_renamed(names, sent, FEATURE_RULES)
     if None in places:
         raise _lacking(data, names, [at for at, place in enumerate(places) if place is None])
     columns = np.array(places, dtype=np.intp)
@@ -96,24 +96,23 @@ def _refuse_conflict(ours: DeclaredAxis, theirs: DeclaredAxis) -> None:
         )
 
 
-def _same_points(ours: Axis, theirs: Axis, places: Sequence[int | None]) -> bool:
+def _same_points(ours: Axis, theirs: Axis) -> bool:
     """Whether two spectra differ in print precision alone.
 
     Rounding errors jump between up and down. A steady offset, as from 1100, 1102... to 1100.4,
     1102.4..., is a real one.
     """
+    places = by_value(picked(ours.names, ours.spectrum), theirs.names)
     if None in places:
         return False
-    both = np.array([ours.positions, theirs.positions[np.array(places)]])[:, ours.spectrum]
+    both = np.array([ours.positions[ours.spectrum], theirs.positions[np.array(places)]])
     if np.allclose(*both, rtol=SINGLE_PRECISION, atol=0):
         return True
     offsets = both[0] - both[1]
     return bool(np.abs(np.diff(offsets)).max(initial=0) > np.abs(offsets).max())
 
 
-def _resampled(
-    X: Floats, data: Dataset, ours: _Side, theirs: _Side, places: Sequence[int | None]
-) -> tuple[Floats, list[Notice]]:
+def _resampled(X: Floats, data: Dataset, ours: _Side, theirs: _Side) -> tuple[Floats, list[Notice]]:
     """The spectra on the model's axis. Covariates beside them are still found by name."""
     spectrum = ours.axis.spectrum
     wanted, given = span(ours.points, ours.unit), span(theirs.points, theirs.unit)
@@ -125,15 +124,21 @@ def _resampled(
             f"{listed(picked(ours.axis.names, outside), 5)}. Export the whole range, or check "
             "that this is the right model.",
         )
-    covariates = np.flatnonzero(np.isnan(ours.axis.positions)).tolist()
-    if absent := [at for at in covariates if places[at] is None]:
+    covariates, beside = (np.flatnonzero(np.isnan(s.axis.positions)) for s in (ours, theirs))
+    places = find_renamed(
+        picked(ours.axis.names, covariates), picked(theirs.axis.names, beside), FEATURE_RULES
+    )
+    if absent := [at for at, place in zip(covariates, places, strict=True) if place is None]:
         raise _lacking(data, ours.axis.names, absent)
-    columns = np.array([places[at] for at in covariates], dtype=np.intp)
+    columns = beside[np.array(places, dtype=np.intp)]
     matched = np.empty((len(X), len(ours.axis)))
     matched[:, spectrum] = resample(X[:, theirs.axis.spectrum], theirs.points, ours.points)
     matched[:, covariates] = X[:, columns]
-    notice = Notice("resampled", f"Spectra with {given} were resampled to the model's {wanted}.")
-    return matched, [notice, *_unused(theirs.axis.names, np.r_[theirs.axis.spectrum, columns])]
+    notices = _unused(theirs.axis.names, np.r_[theirs.axis.spectrum, columns])
+    if np.array_equal(np.sort(ours.points), np.sort(theirs.points)):
+        return matched, notices  # Only the words around the numbers differ.
+    message = f"Spectra with {given} were resampled to the model's {wanted}."
+    return matched, [Notice("resampled", message), *notices]
 
 
 def _lacking(data: Dataset, names: Sequence[str], absent: Sequence[int]) -> UnusableInput:

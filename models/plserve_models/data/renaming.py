@@ -114,7 +114,7 @@ def _numbers(names: Sequence[str]) -> _Numbers:
     return _Numbers(places, values, 10**worth, unit and unit_named(unit))
 
 
-def _by_value(wanted: Sequence[str], available: Sequence[str]) -> list[int | None]:
+def by_value(wanted: Sequence[str], available: Sequence[str]) -> list[int | None]:
     """Match numbers that are equal, but for an `X` before them, a unit, or print precision."""
     found: list[int | None] = [None] * len(wanted)
     ours, theirs = _numbers(wanted), _numbers(available)
@@ -144,4 +144,4 @@ def _roundings(coarse: _Numbers, fine: _Numbers) -> Iterator[tuple[int, int]]:
 
 
 SPELLINGS = (rewritten_by(r_name), rewritten_by(snake_name))
-FEATURE_RULES = (_by_value, positions, *SPELLINGS, rewritten_by(_peak_number), _by_leading_protein)
+FEATURE_RULES = (by_value, positions, *SPELLINGS, rewritten_by(_peak_number), _by_leading_protein)

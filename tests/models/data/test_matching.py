@@ -130,6 +130,7 @@ def test_other_features_are_neither_interpolated_nor_guessed(names, sent):
         (named(NIR, "{:g}"), named(NIR, "{:.1f} nm")),
         (named(NIR, "{:g} nm"), named(NIR, "X{:g}.nm")),
         *((named(FTIR), named(FTIR, form)) for form in ("{:.6f}", "{:.2f}", "{:.0f}", "X{:g}")),
+        (named(NIR, "Abs ({:g} nm)"), named(NIR, "{:g}")),
         (named(FTIR), named(FTIR.astype(np.float32))),
         (named(MASSES), named(MASSES, "{:.3f}")),
         (["PC 34:1", "2-HG", "CD4+"], ["PC.34.1", "X2.HG", "CD4."]),
