@@ -14,11 +14,23 @@ from plserve_models.model.model import Model
 from plserve_models.model.predictor import Applied
 from plserve_models.model.replicates import Replicates, targets_by_sample
 from plserve_models.model.screening import Screened, flagged_notices, screen
-from plserve_models.numerics.arrays import Booleans, Floats, codes_of, picked
+from plserve_models.numerics.arrays import Booleans, Floats, codes_of, evenly, picked
 from plserve_models.options import Label
-from plserve_models.results import Evaluation, Metrics, Notice, Prediction, Status, StatusCounts
+from plserve_models.results import (
+    Evaluation,
+    EvaluationRecord,
+    Metrics,
+    Notice,
+    Prediction,
+    Status,
+    StatusCounts,
+)
+from plserve_models.validation.checks import iso_checks
 from plserve_models.validation.intervals import class_intervals
 from plserve_models.validation.metrics import class_scores, measure
+
+_DRAWN_SAMPLES = 1000
+_DRAWN_RESPONSES = 12
 
 
 class _Answers(NamedTuple):
@@ -97,6 +109,13 @@ def labels_of(scores: Floats, classes: list[Label]) -> list[Label | None]:
 
 def evaluate(model: Model, data: Dataset, *, average: bool = False) -> Evaluation:
     """Set predictions against the known `y` of a test set."""
+    return evaluate_and_record(model, data, average=average)[0]
+
+
+def evaluate_and_record(
+    model: Model, data: Dataset, *, average: bool = False
+) -> tuple[Evaluation, EvaluationRecord]:
+    """An evaluation, and the little of it that a report needs."""
     summary = model.summary
     if summary.target_names is None:
         raise UnusableInput(
@@ -116,8 +135,9 @@ def evaluate(model: Model, data: Dataset, *, average: bool = False) -> Evaluatio
     targets, values = targets.rows(used[known]), applied.values[used]
     residuals = np.full(applied.values.shape, np.nan)
     residuals[used] = values - targets.Y
-    return Evaluation(
+    result = Evaluation(
         metrics=_test_metrics(model, samples, used, targets, values),
+        checks=None if summary.classes else iso_checks(summary, values, targets.Y),
         misclassified=misclassified(
             targets, values[None], model.estimates, picked(ids, used), model.cut
         ),
@@ -128,6 +148,17 @@ def evaluate(model: Model, data: Dataset, *, average: bool = False) -> Evaluatio
         warnings=notices,
         replicates=counts,
         replicate_sd=sd,
+    )
+    drawn = evenly(len(values), min(len(values), _DRAWN_SAMPLES))
+    return result, EvaluationRecord(
+        data_sha256=data.sha256(),
+        n_samples=len(values),
+        metrics=result.metrics,
+        checks=result.checks,
+        status_counts=result.status_counts,
+        warnings=[notice.code for notice in notices],
+        observed=targets.Y[drawn, :_DRAWN_RESPONSES],
+        predicted=values[drawn, :_DRAWN_RESPONSES],
     )
 
 

@@ -48,6 +48,7 @@ from plserve_models.results.trials import (
     Comparison,
     Difference,
     Evaluation,
+    EvaluationRecord,
     Prediction,
     StatusCounts,
 )
@@ -74,6 +75,7 @@ __all__ = [
     "DailyChart",
     "Difference",
     "Evaluation",
+    "EvaluationRecord",
     "ExplainedVariance",
     "FeatureValues",
     "Features",

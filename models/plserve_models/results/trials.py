@@ -15,6 +15,7 @@ from plserve_models.results.common import (
     SampleValues,
     Status,
 )
+from plserve_models.results.monitoring import Checks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +79,8 @@ class Evaluation:
 
     metrics: Metrics
     """On the samples that have a `y` and could be predicted."""
+    checks: list[Checks] | None
+    """Per response, the ISO 12099 checks of bias, slope and SEP; null for classes."""
     misclassified: list[str] | None
     """IDs of the samples given another class than their own."""
     sample_ids: list[str]
@@ -94,6 +97,23 @@ class Evaluation:
     """With `average`, how many rows went into each result."""
     replicate_sd: SampleValues = None
     """With `average`, n x m: the standard deviation of those rows' values; null for one row."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluationRecord:
+    """What is kept of an evaluation, for the model's report. It names no sample."""
+
+    data_sha256: str
+    n_samples: int
+    """Those with a `y` and a prediction."""
+    metrics: Metrics
+    checks: list[Checks] | None
+    status_counts: StatusCounts
+    warnings: list[str]
+    """Their codes."""
+    observed: Annotated[Floats, Axes("drawn columns")]
+    predicted: Annotated[Floats, Axes("drawn columns")]
+    """The values of some samples and responses to plot; for classes, 0/1 indicators and scores."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,9 @@ from plserve.schemas.data_fields import (
 from plserve.schemas.history import Recording, ReferenceFields
 from plserve.schemas.requests import Averaging, ModelChoice, Naming, Start, TableFields
 from plserve_models.options import ENGINE_OPTIONS, CompareOptions, Label, Options
+from plserve_models.options.adjustment import AdjustOptions
 
+_PRIMARY = "The same samples from the first instrument, paired by ID, or else by order."
 File = Annotated[bytes, WithJsonSchema({"type": "string", "format": "binary"})]
 
 
@@ -66,6 +68,21 @@ class _TestFile(Options):
     )
 
 
+class _Standards(SampleFields):
+    """A few samples, as the new or drifted instrument measures them."""
+
+    y: list[float | None] | list[list[float | None]] | None = Field(
+        default=None, description="Their reference values; for several targets, a row each."
+    )
+    primary: list[list[float | None]] | SampleFields | None = Field(
+        default=None, description=_PRIMARY
+    )
+
+
+class _PrimaryFile(Options):
+    primary: list[File] | None = Field(default=None, description=_PRIMARY)
+
+
 def _joined(name: str, *parts: type[BaseModel], **fields: Any) -> type[BaseModel]:
     """One class with the fields of all `parts`, in their order; the first one describes it."""
     return create_model(
@@ -101,6 +118,15 @@ PREDICT = {
 REFERENCES = {
     JSON: _joined("ReferencesRequest", ReferenceValueFields, ReferenceFields),
     FORM: _joined("ReferencesForm", _ReferenceTable, TableFields, ReferenceFields),
+}
+_ON_STANDARDS: dict[str, Any] = {
+    name: (field.annotation, field)
+    for name, field in DataFields.model_fields.items()
+    if name in ("target_names", "groups", "exclude_samples")
+}
+ADJUST = {
+    JSON: _joined("AdjustRequest", _Standards, AdjustOptions, Naming, **_ON_STANDARDS),
+    FORM: _joined("AdjustForm", UploadForm, _PrimaryFile, AdjustOptions, Naming),
 }
 COMPONENTS = {JSON: _SAMPLES | ModelChoice, FORM: _MODEL_FORM}
 EVALUATE = {

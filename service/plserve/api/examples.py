@@ -19,6 +19,7 @@ _X = [
     [7.6, 1.8, 5.4],
 ]
 _CLASSES = {"X": _X, "y": ["control"] * 6 + ["case"] * 6, "feature_names": _NAMES}
+_HBA1C = [33.1, 31.4, 35.2, 30.0, 32.3, 36.5, 49.8, 53.0, 46.1, 56.4, 52.2, 47.3]
 _NEW = {
     "X": [[5.2, 1.1, 5.0], [8.4, 2.2, 4.9]],
     "feature_names": _NAMES,
@@ -29,8 +30,9 @@ TRAIN = {
     "classification": _CLASSES | {"alias": _MODEL},
     "regression": {
         "X": _X,
-        "y": [33.1, 31.4, 35.2, 30.0, 32.3, 36.5, 49.8, 53.0, 46.1, 56.4, 52.2, 47.3],
+        "y": _HBA1C,
         "target_names": ["hba1c"],
+        "alias": "hba1c",
         "preprocess": [{"step": "log"}],
         "cv": {"folds": 4, "repeats": 2},
         "permutations": 99,
@@ -49,6 +51,7 @@ EVALUATE = {"test_set": {"model_id": _MODEL, "y": ["control", "case"]} | _NEW}
 REFERENCES = {
     "two_samples": {"model_id": _MODEL, "sample_ids": ["A1", "A2"], "y": ["control", "case"]}
 }
+ADJUST = {"bias": {"X": [[value + 0.5 for value in row] for row in _X], "y": _HBA1C}}
 ALIAS = {"deploy": {"model_id": _MODEL, "reason": "Passed its validation."}}
 INFER = {
     "one_sample": {
@@ -61,4 +64,5 @@ INVOCATION = {
 }
 
 MODEL_NAME: dict[str, Any] = {_MODEL: {"value": _MODEL}}
+REGRESSION_NAME: dict[str, Any] = {"hba1c": {"value": "hba1c"}}
 ALIAS_NAME: dict[str, Any] = {"production": {"value": "production"}}

@@ -29,6 +29,7 @@ COMMANDS = {
     "predictions": "Search or erase the record of predictions.",
     "references": "Send the reference method's values for samples.",
     "monitor": "Check whether a model has drifted; if so, exit with 4.",
+    "adjust": "Correct a model for a new or drifted instrument.",
     "compare": "Compare PLS with other engines on the same folds.",
     "report": "Save a model's report as one HTML file.",
     "models": "List, show, retire, restore or purge models.",

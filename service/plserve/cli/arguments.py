@@ -8,6 +8,7 @@ from typing import get_args
 from plserve.cli.flags import add_flags, merged
 from plserve.schemas import history, requests
 from plserve_models.options import ENGINE_OPTIONS, CompareOptions
+from plserve_models.options.adjustment import AdjustOptions
 
 _TRAINING_COLUMNS = ("target", "group_column", "batch_column", "weight_column")
 _PAGING = tuple(requests.Paging.model_fields)
@@ -119,6 +120,21 @@ def declare_monitor(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--strict", action="store_true", help="Also exit with 4 if an instrument is `too_few`."
     )
+
+
+def declare_adjust(parser: ArgumentParser) -> None:
+    _on_model(parser, "modelling.adjust")
+    _table(parser, without=("weight_column",))
+    parser.add_argument(
+        "--primary",
+        type=Path,
+        nargs="+",
+        metavar="FILE",
+        help="The same samples from the first instrument; with them, targets are optional.",
+    )
+    _exclusions(parser)
+    add_flags(parser, "adjustment", AdjustOptions.model_fields | requests.Naming.model_fields)
+    _output(parser, "JSON")
 
 
 def declare_report(parser: ArgumentParser) -> None:
@@ -293,6 +309,10 @@ def _learning(parser: ArgumentParser, run: str) -> None:
     _table(parser)
     _output(parser, "JSON")
     parser.add_argument("--detach", action="store_true", help="Start a job, print its ID and end.")
+    _exclusions(parser)
+
+
+def _exclusions(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--exclude-samples",
         action="append",

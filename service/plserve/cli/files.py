@@ -13,7 +13,7 @@ from typing import BinaryIO
 from plserve.cli.exits import UsageError
 
 STANDARD_STREAM = Path("-")
-_INPUT_ARGUMENTS = ("file", "samples", "variables", "test")
+_INPUT_ARGUMENTS = ("file", "samples", "variables", "test", "primary")
 
 
 def source(path: Path) -> Path | BinaryIO:

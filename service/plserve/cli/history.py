@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
+from plserve.cli import summary_view
 from plserve.cli.files import source
 from plserve.cli.flags import given
 from plserve.cli.terminal import Outlet
@@ -65,12 +66,6 @@ def _monitor(found: ModelMonitor, targets: Sequence[str]) -> str:
         "Records": found.n_records,
         "References": found.n_references,
     }
-    checks = [
-        {"target": target, "check": name, **vars(check)}
-        for target, each in zip(targets, found.checks or (), strict=False)
-        for name, check in vars(each).items()
-        if check.value is not None
-    ]
     instruments = table(
         (name.capitalize(), [getattr(each, name) for each in found.instruments])
         for name in ("instrument", "state")
@@ -78,6 +73,6 @@ def _monitor(found: ModelMonitor, targets: Sequence[str]) -> str:
     return sections(
         facts(head),
         "\n".join(map(printable, found.reasons)),
-        record_table(checks, ("target", "check", "value", "limit", "passed")) if checks else None,
+        summary_view.checks(found.checks, targets),
         instruments if len(found.instruments) > 1 else None,
     )

@@ -11,7 +11,7 @@ from plserve.client import Client, as_json, to_csv
 from plserve.schemas.requests import TableFields
 from plserve_models.errors import UnusableInput
 
-_SIDE_INPUTS = ("samples", "variables", "test", "exclude_samples")
+_SIDE_INPUTS = ("samples", "variables", "test", "primary", "exclude_samples")
 
 
 def train(args: Namespace, client: Client, out: Outlet) -> None:
@@ -51,6 +51,11 @@ def components(args: Namespace, client: Client, out: Outlet) -> None:
 def evaluate(args: Namespace, client: Client, out: Outlet) -> None:
     result = client.evaluate(args.model, sources(args.file), **_fields(args))
     out.give(as_json(result), lambda: result_views.evaluation(result, client.model(result)))
+
+
+def adjust(args: Namespace, client: Client, out: Outlet) -> None:
+    record = client.adjust(args.model, sources(args.file), **_fields(args))
+    out.give(as_json(record), lambda: summary_view.summary(record))
 
 
 def _preview(table: Any, fields: dict[str, Any], client: Client, out: Outlet) -> None:

@@ -82,6 +82,7 @@ def evaluation(result: ModelEvaluation, model: Summary) -> str:
     return sections(
         summary_view.metrics({"Test set": result.metrics}, model.classes, model.target_names),
         summary_view.confusion("Samples by class", result.metrics, model.classes),
+        summary_view.checks(result.checks, model.target_names),
         clinic_view.intervals("Test set", result.metrics, model),
         facts(
             {

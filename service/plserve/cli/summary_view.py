@@ -5,11 +5,11 @@ from itertools import accumulate
 from typing import Any
 
 from plserve.cli import blend_view, clinic_view
-from plserve.cli.text import facts, percent, sections, shown, table, titled
+from plserve.cli.text import facts, percent, record_table, sections, shown, table, titled
 from plserve.schemas.data_fields import Columns
 from plserve.schemas.replies import ModelRecord
 from plserve_models.options import Label
-from plserve_models.results import ExplainedVariance, Metrics, PermutationTest, Summary
+from plserve_models.results import Checks, ExplainedVariance, Metrics, PermutationTest, Summary
 from plserve_models.results.verdict import sternest_metrics
 
 _SHARES = {"accuracy": "Accuracy", "balanced_accuracy": "Balanced accuracy"}
@@ -35,6 +35,7 @@ def summary(record: ModelRecord) -> str:
         _identity(record),
         columns(record.columns) if record.columns else None,
         clinic_view.panel(record.panel),
+        _adjustment(record),
         press(record),
         blend_view.members(record) or variance(record.explained_variance),
         metrics(assessments, record.classes, record.target_names),
@@ -43,6 +44,30 @@ def summary(record: ModelRecord) -> str:
         facts(closing),
         blend_view.recipe(record),
     )
+
+
+def checks(found: Sequence[Checks] | None, targets: Sequence[str] | None) -> str | None:
+    rows = [
+        {"target": target, "check": name, **vars(check)}
+        for target, each in zip(targets or (), found or (), strict=False)
+        for name, check in vars(each).items()
+        if check.value is not None
+    ]
+    names = ("target", "check", "value", "limit", "passed")
+    return titled("ISO 12099 checks", record_table(rows, names)) if rows else None
+
+
+def _adjustment(record: ModelRecord) -> str | None:
+    if (found := record.adjustment) is None:
+        return None
+    tried = {method: errors for method, errors in vars(found.rmse).items() if errors is not None}
+    methods = [method + " (in use)" * (method == found.method) for method in tried]
+    errors = (
+        (name, [shown(float(each[at])) for each in tried.values()])
+        for at, name in enumerate(record.target_names or ())
+    )
+    title = f"Held-out RMSE of {found.n_standards} standards, against `{found.against}`"
+    return titled(title, table([("Method", methods), *errors]))
 
 
 def columns(used: Columns) -> str:
@@ -158,6 +183,7 @@ def _identity(record: ModelRecord) -> str:
         {
             "Model": record.model_id,
             "Verdict": verdict.headline + (f" ({verdict.level})" if verdict.level else ""),
+            "Adjusted from": record.parent_id,
             "Aliases": record.aliases,
             "Description": record.description,
             "Created": f"{record.created_at} by {record.provenance.created_by}",

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from plserve.client.connection import Body
 from plserve.client.frames import as_csv, is_pipeline_export
-from plserve.client.samples import gather
+from plserve.client.samples import gather, lacks_ids
 from plserve.client.sources import are_files, find_files, is_file
 from plserve.client.values import is_frame, is_pandas
 from plserve.schemas.data_fields import DataFields
@@ -26,7 +26,7 @@ MOST_JSON_CELLS = 20_000
 
 # For these fields None means "not given"; for an option such as `cv` it is a value.
 _ABSENT_IF_NONE = {*TableFields.model_fields, *Naming.model_fields, *DataFields.model_fields}
-_ABSENT_IF_NONE |= {"samples", "test", "like"}
+_ABSENT_IF_NONE |= {"samples", "primary", "test", "like"}
 _FOR_FILES = {"samples", "sample_columns", "orientation"}
 
 
@@ -57,6 +57,10 @@ def data_body(
             files["test"] = _uploads(test, stack)
         elif test is not None:
             parts["test"] = _test_data(test, fields)
+        if are_files(primary := fields.pop("primary", None)):
+            files["primary"] = _uploads(primary, stack)
+        elif primary is not None:
+            parts["primary"] = _primary_data(primary, X, fields)
         if "file" not in files:
             parts["file"], fields, notices = gather(X, fields, learning=learning)
         if isinstance(variables, str | dict):
@@ -104,6 +108,16 @@ def _test_data(test: Any, fields: Mapping[str, Any]) -> dict[str, Any]:
     return gather(X, roles | source, learning=False)[0]
 
 
+def _primary_data(primary: Any, X: Any, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """An adjustment's samples from the first instrument. Row numbers are no IDs to pair them by."""
+    roles = {name: fields[name] for name in ("id_column", "features") if name in fields}
+    roles = roles if is_frame(primary) else {}
+    data = gather(primary, roles, learning=False)[0]
+    if lacks_ids(primary, roles) or lacks_ids(X, fields):
+        data.pop("sample_ids", None)
+    return data
+
+
 def _uploads(source: Any, stack: ExitStack) -> list[tuple[str, IO[bytes] | bytes]]:
     """The service tells a file's kind by its content. Its name is the ID of a spectrum."""
     (name, first), *others = found = find_files(source)
@@ -146,8 +160,8 @@ def _encode(
 
 
 def _as_json(parts: Mapping[str, dict[str, Any]], fields: Mapping[str, Any]) -> Body:
-    test = {"test": parts["test"]} if "test" in parts else {}
-    return json_body(fields, parts["file"] | test)
+    beside = {name: data for name, data in parts.items() if name != "file"}
+    return json_body(fields, parts["file"] | beside)
 
 
 def _has_infinity(values: Any) -> bool:

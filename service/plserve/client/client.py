@@ -12,7 +12,7 @@ from urllib.parse import quote
 import httpx
 
 from plserve.client.bodies import data_body, json_body
-from plserve.client.connection import Body, Connection, parsed
+from plserve.client.connection import Body, Connection, parsed, segment
 from plserve.client.decoding import decode, row
 from plserve.client.errors import is_passing
 from plserve.client.history import History
@@ -127,6 +127,29 @@ class Client(History):
         # Each evaluation is an entry in the audit trail.
         return decode(replies.ModelEvaluation, self._send("/evaluate", X, fields, repeatable=False))
 
+    def adjust(
+        self,
+        model: ModelRef,
+        X: Any,
+        y: Any = None,
+        *,
+        primary: Any = None,
+        idempotency_key: str | None = None,
+        **fields: Any,
+    ) -> replies.ModelRecord:
+        """Correct a model for the new or drifted instrument that measured `X`, as a new model.
+
+        Give reference values as for `evaluate`, or the same samples from the first instrument as
+        `primary`, or both.
+        """
+        if is_frame(X) and y is None and fields.get("target") is None:
+            names = self.model(model).target_names or []
+            fields["target"] = names if primary is None or {*names} <= {*X.columns} else None
+        fields |= {"y": y, "primary": primary}
+        path = f"/models/{segment(reference(model))}/adjust"
+        answer, _ = self._learn(path, X, fields, idempotency_key, as_job=False, learning=False)
+        return decode(replies.ModelRecord, answer)
+
     def preview(self, table: Any, **fields: Any) -> Preview:
         """How the service reads a table's file, or a folder of scans."""
         return decode(Preview, self._send("/preview", table, fields))
@@ -164,14 +187,20 @@ class Client(History):
             return parsed(self._connection.call("POST", path, body, repeatable=repeatable))
 
     def _learn(
-        self, path: str, X: Any, fields: Mapping[str, Any], key: str | None, as_job: bool
+        self,
+        path: str,
+        X: Any,
+        fields: Mapping[str, Any],
+        key: str | None,
+        as_job: bool,
+        learning: bool = True,
     ) -> tuple[Any, list[Notice]]:
         key = quote(key, safe=_KEY_PUNCTUATION, errors="replace") if key else uuid.uuid4().hex
         headers = {"Idempotency-Key": key} | ({"Prefer": "respond-async"} if as_job else {})
         if fields.get("like") is not None:
             fields = {**fields, "like": reference(fields["like"])}
             fields = self._roles_like(fields) | fields if is_frame(X) else fields
-        with data_body(X, fields, learning=True) as (body, notices):
+        with data_body(X, fields, learning=learning) as (body, notices):
             reply = self._connection.call("POST", path, body, headers=headers, repeatable=True)
         return parsed(reply), notices
 

@@ -15,6 +15,7 @@ _NAMES_NO_SAMPLE = {
     "label_not_found",
     "missing_values",
     "no_labels",
+    "narrow_standards",
     "no_signal",
     "not_converged",
     "not_validated",

@@ -1,11 +1,15 @@
 """Look inside a stored model, retired or not."""
 
+from pydantic import TypeAdapter
+
 from plserve.operations.context import Context
 from plserve.runtime.admission import BYTES_PER_WRITTEN_NUMBER
 from plserve.store import Loaded
 from plserve_models.model import inspection
-from plserve_models.results import Features, Samples, Summary
+from plserve_models.results import EvaluationRecord, Features, Samples, Summary
 from plserve_models.validation.subspace import SHOWN_COMPONENTS
+
+_EVALUATIONS_SHOWN = 20
 
 
 def samples(context: Context, ref: str, thin_to: int | None) -> tuple[Loaded, Samples]:
@@ -23,10 +27,15 @@ def features(context: Context, ref: str) -> tuple[Loaded, Features]:
 
 
 def report(context: Context, ref: str) -> str:
-    from plserve.report import render  # slow, and of no use at start-up
+    from plserve.report import Evaluated, render  # slow, and of no use at start-up
 
     loaded = _viewed(context, ref)
-    return render(loaded.model, context.store.models.record(loaded.model_id))
+    reader = TypeAdapter(EvaluationRecord)
+    tested = [
+        Evaluated(kept.at, kept.caller, reader.validate_python(kept.result, context={}))
+        for kept in context.store.evaluations.latest(loaded.model_id, _EVALUATIONS_SHOWN)
+    ]
+    return render(loaded.model, context.store.models.record(loaded.model_id), tested)
 
 
 def reply_widths(summary: Summary) -> tuple[int, int]:

@@ -54,21 +54,21 @@ def components(context: Context, payload: Payload, caller: Key) -> tuple[Loaded,
 
 
 def evaluate(context: Context, payload: Payload, caller: Key) -> tuple[Loaded, Evaluation]:
-    """Test a model, and record the figures, though no sample's name, in the audit trail."""
+    """Test a model, and keep the result, though no sample's name, for its report and the audit."""
     loaded, expected = _chosen_model(context, payload, labelled=True)
     average = parse(EvaluateFields, payload.fields).average
     data, _ = required_data(payload, expected)
     context.memory.claim(_memory_needed(loaded, data))
-    result = prediction.evaluate(loaded.model, data, average=average)
+    result, kept = prediction.evaluate_and_record(loaded.model, data, average=average)
     metrics = to_builtin(result.metrics)
     noted = {
-        "data_sha256": data.sha256(),
+        "data_sha256": kept.data_sha256,
         "n_samples": len(result.sample_ids),
         "n_rejected": result.n_rejected,
         "metrics": {name: metrics[name] for name in ("accuracy", "balanced_accuracy", "rmse")},
     }
     context.work().check()
-    context.store.audit.record(context.actor, "model.evaluate", loaded.model_id, new=noted)
+    context.store.evaluations.keep(context.actor, loaded.model_id, to_builtin(kept), noted=noted)
     return loaded, disclosure.of_evaluation(result, caller, has_ids=data.sample_ids is not None)
 
 
@@ -81,6 +81,8 @@ def is_small(loaded: Loaded, data: Dataset) -> bool:
     """Whether a prediction is so short that it may run on the event loop."""
     summary = loaded.model.summary
     holds_samples = loaded.model.predictor.holds_samples
+    if holds_samples and summary.adjustment:  # Its summary counts the standards, not those held.
+        return False
     vectors = summary.n_samples if holds_samples else _numbers_per_sample(loaded)
     model_bytes = 8 * vectors * (summary.n_features + len(data.X))
     passes = max(stage.step.passes for stage in loaded.model.predictor.stages)

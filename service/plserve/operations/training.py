@@ -72,14 +72,14 @@ def train(context: Context, submission: Submission) -> Record | Job | Replayed:
     options, naming = _train_fields(context, payload)
 
     def first_call(claim: Claim | None) -> Record | Job:
-        _check_alias(context, naming)
+        check_alias(context, naming)
         if submission.as_job:
             return _submit(context, "train", submission, payload, options, claim)
         study = _study(context, payload, options)
         with context.service.training.turn(study.seconds, context.work()):
             return _train(context, study, options, naming, claim=claim)
 
-    return _once(context, submission.idempotency_key, "train", payload, first_call)
+    return once(context, submission.idempotency_key, "train", payload, first_call)
 
 
 def compare(context: Context, submission: Submission) -> Comparison | Record | Job | Replayed:
@@ -87,7 +87,7 @@ def compare(context: Context, submission: Submission) -> Comparison | Record | J
     options = _compare_options(payload)
     if submission.as_job:
         submit = partial(_submit, context, "compare", submission, payload, options)
-        return _once(context, submission.idempotency_key, "compare", payload, submit)
+        return once(context, submission.idempotency_key, "compare", payload, submit)
     study = _study(context, payload, options)
     with context.service.training.turn(study.seconds, context.work()):
         return _compare(context, study, options)
@@ -103,7 +103,7 @@ def run_job(context: Context, lease: Lease) -> None:
         jobs.succeed(lease, _compare(context, _study(context, payload, shared), shared))
     else:
         options, naming = _train_fields(context, payload, lease.request.get("like"))
-        _check_alias(context, naming)
+        check_alias(context, naming)
         _train(context, _study(context, payload, options), options, naming, lease=lease)
 
 
@@ -197,7 +197,7 @@ def _check_permutations(context: Context, options: TrainOptions) -> None:
         )
 
 
-def _check_alias(context: Context, naming: Naming) -> None:
+def check_alias(context: Context, naming: Naming) -> None:
     """Say before the work, and not after it, that the alias is taken."""
     if naming.alias:
         context.store.aliases.check_free(naming.alias)
@@ -229,10 +229,10 @@ def _submit(
     return job
 
 
-def _once(
+def once(
     context: Context,
     key: str | None,
-    kind: Kind,
+    kind: str,
     payload: Payload,
     first_call: Callable[[Claim | None], Record | Job],
 ) -> Record | Job | Replayed:

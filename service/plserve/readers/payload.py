@@ -68,7 +68,10 @@ class Payload:
     """A body whose data, if it has any, need no more reading."""
 
     fields: dict[str, Any] = field(default_factory=dict)
-    """All that is neither data nor a table field, as JSON values: options, `model_id`..."""
+    """All that is neither data nor a table field, as JSON values: options, `model_id`...
+
+    Only `primary` is a `Payload`. Here, every call but an adjustment refuses it as unknown.
+    """
     test: "Payload | None" = None
     """A comparison's test set. Read it with `expected=None`: it follows the main table."""
     data: Dataset | None = None
@@ -99,12 +102,12 @@ class Payload:
 
 
 @contextmanager
-def blaming(name: str) -> Iterator[None]:
+def blaming(name: str, kind: str = "file") -> Iterator[None]:
     """Name the field in any error, unless it is the main one."""
     try:
         yield
     except PlserveError as error:
         if name == "file":
             raise
-        detail = f"In the `{name}` file: {error.detail}"
+        detail = f"In the `{name}` {kind}: {error.detail}"
         raise type(error)(detail, code=error.code, field=name) from None

@@ -3,5 +3,6 @@
 from plserve.report.document import render
 from plserve.report.overview import thinned_samples
 from plserve.report.scripts import CONTENT_SECURITY_POLICY
+from plserve.report.subject import Evaluated
 
-__all__ = ["CONTENT_SECURITY_POLICY", "render", "thinned_samples"]
+__all__ = ["CONTENT_SECURITY_POLICY", "Evaluated", "render", "thinned_samples"]

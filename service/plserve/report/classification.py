@@ -37,11 +37,28 @@ def parts(subject: Subject) -> list[Part]:
     metrics, values = found.get("Held-out", found.get("Training")), subject.predicted
     if not subject.class_names or metrics is None or metrics.confusion is None or values is None:
         return []
-    figures = [_confusion(subject, metrics.confusion), _roc(subject, values)]
+    usable, basis = (subject.class_codes >= 0) & drawable(values), subject.basis
+    members = subject.class_codes[usable, None] == np.arange(len(subject.class_names))
+    repeated = metrics.confusion.sum() > subject.summary.n_samples
+    figures = [
+        confusion(subject, basis, metrics.confusion, repeated=repeated),
+        roc(
+            subject,
+            basis,
+            values[usable],
+            members[:, -values.shape[1] :],
+            None if repeated else metrics,
+        ),
+    ]
     if len(subject.class_names) == 2:
         figures.append(_values(subject, values[:, 0]))
     figures = [replace(figure, shows=subject.shows) for figure in figures]
-    return [_overall(found), _per_class(subject, metrics), *_intervals(subject, found), *figures]
+    return [
+        _overall(found),
+        per_class(subject, basis, metrics, subject.class_sizes),
+        *_intervals(subject, found),
+        *figures,
+    ]
 
 
 def _intervals(subject: Subject, found: dict[str, Metrics]) -> list[ReportTable]:
@@ -86,12 +103,11 @@ def _overall(found: dict[str, Metrics]) -> ReportTable:
     )
 
 
-def _per_class(subject: Subject, metrics: Metrics) -> ReportTable:
+def per_class(subject: Subject, basis: str, metrics: Metrics, sizes: Integers) -> ReportTable:
     names = subject.class_names[:_MOST_CLASSES]
-    sizes = subject.class_sizes
     rates = (metrics.sensitivity, metrics.specificity)
     return ReportTable(
-        f"{subject.basis} results by class",
+        f"{basis} results by class",
         "Sensitivity: the share of a class that is found. Specificity: the same for all others."
         + first_of(len(names), len(subject.class_names), "classes"),
         ["Class", "Samples", "Sensitivity", "Specificity"],
@@ -103,7 +119,9 @@ def _per_class(subject: Subject, metrics: Metrics) -> ReportTable:
     )
 
 
-def _confusion(subject: Subject, confusion: Integers) -> Figure:
+def confusion(
+    subject: Subject, basis: str, confusion: Integers, *, repeated: bool = False
+) -> Figure:
     names = subject.class_tags[:_MOST_CLASSES]
     size = len(names)
     counts = confusion[:size, :size]
@@ -140,9 +158,8 @@ def _confusion(subject: Subject, confusion: Integers) -> Figure:
         for (i, j), count in np.ndenumerate(counts)
         if size <= _MOST_COUNTED_CLASSES
     ]
-    repeated = confusion.sum() > subject.summary.n_samples
     return Figure(
-        f"{subject.basis} confusion matrix",
+        f"{basis} confusion matrix",
         "Counts off the diagonal are errors; the shade is the share of the true class."
         + (" Every repeat of the cross-validation is counted." if repeated else "")
         + first_of(size, len(subject.class_names), "classes"),
@@ -150,31 +167,36 @@ def _confusion(subject: Subject, confusion: Integers) -> Figure:
     )
 
 
-def _roc(subject: Subject, values: Floats) -> Figure:
+def roc(
+    subject: Subject, basis: str, values: Floats, members: Booleans, metrics: Metrics | None
+) -> Figure:
+    """`members` says, for each of the n x m values, whether the sample is of that class.
+
+    The `metrics` of repeated folds are None: their pooled AUC is not the area under this curve.
+    """
     names, first_class, sign = subject.response_tags, 0, 1
     if len(subject.class_names) == 2:
         first_class, sign = subject.positive, 2 * subject.positive - 1
-        names = [subject.class_tags[first_class]]
-    usable = (subject.class_codes >= 0) & drawable(values)
+        names, members = [subject.class_tags[first_class]], members == (sign > 0)
     data = [guide([0, 1], [0, 1])]
     for column, name in enumerate(names):
         series = first_class + column
-        curve = roc_curve(sign * values[usable, column], subject.class_codes[usable] == series)
+        curve = roc_curve(sign * values[:, column], members[:, column])
         curve = curve[evenly(np.arange(len(curve)), _MOST_ROC_POINTS)]
         data.append(
             {
                 "x": curve[:, 0],
                 "y": curve[:, 1],
                 "mode": "lines",
-                "name": f"{name}{_auc(subject)}" if len(names) == 1 else name,
+                "name": f"{name}{_auc(metrics)}" if len(names) == 1 else name,
                 "series": series,
                 "hovertemplate": "%{fullData.name}<br>finds %{y:.1%} at %{x:.1%} false positives"
                 "<extra></extra>",
             }
         )
     if threshold := subject.summary.threshold:
-        called = sign * (values[usable, 0] - threshold.value) > 0
-        cases = subject.class_codes[usable] == first_class
+        called = sign * (values[:, 0] - threshold.value) > 0
+        cases = members[:, 0]
         data.append(
             {
                 "x": [called[~cases].mean()],
@@ -188,18 +210,17 @@ def _roc(subject: Subject, values: Floats) -> Figure:
     unit = {"range": [-0.02, 1.02]}
     layout = axes("False positive rate (1 - specificity)", "Sensitivity", x=unit, y=unit)
     return Figure(
-        f"{subject.basis} ROC curve",
+        f"{basis} ROC curve",
         "The nearer the top left corner, the better; the dashed line is guessing."
-        + " The tables score each fold with the other folds' threshold." * bool(threshold)
+        + " The tables score each fold with the other folds' threshold."
+        * (bool(threshold) and basis == "Held-out")
         + first_of(len(names), len(subject.response_names), "classes"),
         [Plot(data, layout | {"showlegend": True})],
     )
 
 
-def _auc(subject: Subject) -> str:
-    """The curve's AUC. That of repeated folds is pooled, and is not the area under their mean."""
-    metrics = (subject.summary.validation or subject.summary.training).metrics
-    if metrics is None or (subject.summary.options["cv"] or {}).get("repeats", 1) > 1:
+def _auc(metrics: Metrics | None) -> str:
+    if metrics is None:
         return " against the rest"
     ends = metrics.intervals.auc if metrics.intervals else None
     return f": AUC {_with_interval(metrics.auc, ends, fraction)}"

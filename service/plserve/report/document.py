@@ -1,7 +1,8 @@
 """Put a report together."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -9,11 +10,13 @@ import orjson
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from plserve.report import (
+    adjustment,
     batches,
     blend,
     boundary,
     classification,
     distances,
+    evaluations,
     features,
     markers,
     methods,
@@ -25,7 +28,7 @@ from plserve.report import (
     validation,
 )
 from plserve.report.parts import Figure
-from plserve.report.subject import Subject
+from plserve.report.subject import Evaluated, Subject
 from plserve.report.verdict import opening, things_to_check
 from plserve_models.errors import counted
 from plserve_models.model.model import Model
@@ -33,6 +36,8 @@ from plserve_models.results import Summary
 from plserve_models.wording import short
 
 _SECTIONS = {
+    "Test-set validation": evaluations,
+    "Adjustment": adjustment,
     "What the search found": blend,
     "Panel": panel,
     "Decision boundary": boundary,
@@ -52,16 +57,16 @@ _ENGINES = {
     "svm": "Support vector machine",
     "pca": "Principal component analysis",
 }
-_IDENTITY = ("model_id", "aliases", "created_at", "retired_at", "columns")
+_IDENTITY = ("model_id", "parent_id", "aliases", "created_at", "retired_at", "columns")
 _LONGEST_VALUE = 400
 _MOST_BYTES = 9_500_000
 _FEWEST_POINTS = 75
 _OPTION_NAME = re.compile(r"`([a-z_]+(?:: [^`]+)?)`")
 
 
-def render(model: Model, record: Mapping[str, Any]) -> str:
+def render(model: Model, record: Mapping[str, Any], tested: Sequence[Evaluated] = ()) -> str:
     """The report as HTML. `record` is the model's /train reply, which has its names and origin."""
-    subject = Subject(model)
+    subject = Subject(model, evaluations=tested)
     html = _filled(subject, record)
     # If long names or many responses make the file too large, fewer points are drawn.
     while (size := len(html.encode())) > _MOST_BYTES and subject.most_points > _FEWEST_POINTS:
@@ -75,12 +80,12 @@ def render(model: Model, record: Mapping[str, Any]) -> str:
 def _filled(subject: Subject, record: Mapping[str, Any]) -> str:
     summary = subject.summary
     sections = {title: module.parts(subject) for title, module in _SECTIONS.items()}
-    provenance = record.get("provenance", {})
+    provenance, verdict = record.get("provenance", {}), opening(subject)
     return _template().render(
         name=next(iter(record.get("aliases") or []), record["model_id"]),
         description=record.get("description"),
         outline=_outline(summary),
-        verdict=opening(subject),
+        verdict=replace(verdict, findings=[*verdict.findings, *evaluations.finding(subject)]),
         checks=things_to_check(subject),
         warnings=[_OPTION_NAME.split(warning.message) for warning in summary.warnings],
         sections={title: parts for title, parts in sections.items() if parts},
@@ -118,7 +123,8 @@ def _json(value: object) -> str:
 def _outline(summary: Summary) -> list[str]:
     pls = "PLS discriminant analysis" if summary.classes else "PLS regression"
     counts = {
-        "sample": summary.n_samples,
+        "sample": None if summary.adjustment else summary.n_samples,
+        "standard": summary.adjustment and summary.adjustment.n_standards,
         "feature": summary.n_features,
         "component": None if summary.members else summary.n_components,
         "member": len(summary.members or ()),

@@ -7,6 +7,7 @@ given or chosen, the paragraph does not say so either.
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from plserve.report import adjustment
 from plserve.report.method_engines import engine_sentences
 from plserve.report.method_steps import preprocessing_sentences
 from plserve.report.subject import Subject
@@ -23,6 +24,8 @@ _STATISTICS = {"q2": "Q²", "balanced_accuracy": "balanced accuracy"}
 
 def paragraph(subject: Subject, software: Mapping[str, str]) -> str:
     version = f" {short(software['plserve'], 30)}" if "plserve" in software else ""
+    if subject.summary.adjustment:
+        return f"{adjustment.methods(subject.summary)} The software was plserve{version}."
     sentences = [
         *_data(subject),
         *preprocessing_sentences(subject),

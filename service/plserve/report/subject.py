@@ -16,7 +16,7 @@ from plserve_models.model.model import Model
 from plserve_models.model.training_record import ROLES
 from plserve_models.numerics.arrays import Booleans, Floats, Integers
 from plserve_models.options import Label
-from plserve_models.results import Features, OrthogonalView, SampleRole
+from plserve_models.results import EvaluationRecord, Features, OrthogonalView, SampleRole
 from plserve_models.wording import LONGEST_NAME, short
 
 MOST_POINTS = 2500
@@ -42,8 +42,21 @@ def _tags(names: Sequence[Label]) -> list[str]:
     return abbreviated(names, 40) if len(names) <= 2 else abbreviated(names)
 
 
+@dataclass(frozen=True)
+class Evaluated:
+    """A kept evaluation: when, by whom, and what it found."""
+
+    at: str
+    caller: str
+    found: EvaluationRecord
+
+
 class Subject:
-    def __init__(self, model: Model, most_points: int = MOST_POINTS) -> None:
+    def __init__(
+        self, model: Model, most_points: int = MOST_POINTS, evaluations: Sequence[Evaluated] = ()
+    ) -> None:
+        self.evaluations = evaluations
+        """Newest first."""
         self.most_points = most_points
         """How many points a figure may draw."""
         self._model, self.summary = model, model.summary

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from plserve.numerals import fraction, number, percent
+from plserve.report import adjustment
 from plserve.report.subject import Subject
 from plserve_models.errors import counted
 from plserve_models.results import Metrics, Summary
@@ -63,6 +64,8 @@ def _evidence(subject: Subject) -> _Evidence:
         return _Evidence(findings)
     basis, test = "Nested" if summary.nested else "Held-out", summary.permutation
     result = (_classes if subject.class_names else _quantities)(subject, metrics, basis)
+    if summary.adjustment:
+        return _Evidence([*result.findings, *adjustment.findings(summary)], result.key_figures)
     return _Evidence(
         [*result.findings, _chance(summary), _optimism(summary)],
         result.key_figures | {"Permutation p": number(test.p_value, 2) if test else "not tested"},

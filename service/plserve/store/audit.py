@@ -70,11 +70,6 @@ class Audit:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def record(self, actor: Actor, action: str, subject: str, *, new: object = None) -> None:
-        """Note something that changes nothing else in the store, such as `model.evaluate`."""
-        with self._database.write() as transaction:
-            append(transaction, actor, action, subject, new=new)
-
     def page(
         self,
         *,

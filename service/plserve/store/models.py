@@ -335,7 +335,10 @@ def _register(
     transaction.insert(schema.records, model_id=model_id, record=answer)
     # The trail outlives a purge, so it gets no sample IDs, labels or free text from the model.
     hashes = {name: provenance[name] for name in ("data_sha256", "model_sha256")}
-    action = "model.train" if provenance["imported_from"] is None else "model.import"
+    action = "model.train" if record["parent_id"] is None else "model.adjust"
+    action = action if provenance["imported_from"] is None else "model.import"
+    if action == "model.adjust":
+        kind |= {"parent_id": record["parent_id"], "method": record["adjustment"]["method"]}
     append(transaction, actor, action, model_id, new=kind | hashes)
     for alias in record["aliases"]:
         require_free(transaction, alias)

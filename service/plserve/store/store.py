@@ -13,6 +13,7 @@ from plserve.store.audit import Audit
 from plserve.store.backup import Backup, back_up
 from plserve.store.database.opening import open_database
 from plserve.store.database.transactions import Database
+from plserve.store.evaluations import Evaluations
 from plserve.store.faults import translated
 from plserve.store.files.volume import Volume
 from plserve.store.history import History, Recorder, ReferenceValues
@@ -40,6 +41,7 @@ class Store:
         self.history = History(database)
         self.recorder = Recorder(database)
         self.references = ReferenceValues(database)
+        self.evaluations = Evaluations(database)
         self.is_new = database.is_new
         self._database = database
         self._volume = volume

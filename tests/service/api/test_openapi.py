@@ -46,7 +46,8 @@ def test_examples_run_and_replies_match_their_schemas(client):
     for method, path, schema, body in calls:
         jsonschema_rs.validate(schema | {"components": document["components"]}, body)
         version = client.get("/models/example").json().get("model_id")
-        url = path.format(ref="example", name="production", version=version)
+        ref = "hba1c" if path.endswith("/adjust") else "example"
+        url = path.format(ref=ref, name="production", version=version)
         reply = client.request(method, url, json=body)
         assert reply.is_success, reply.text
         check_reply(document, method, path, reply)

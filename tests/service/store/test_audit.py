@@ -9,7 +9,7 @@ from tests.service.store.helpers import ANA, all_pages, together
 
 def note(store, count):
     for number in range(count):
-        store.audit.record(Actor("ana", "r"), "model.evaluate", f"m{number % 2}", new={"n": number})
+        store.evaluations.keep(Actor("ana", "r"), f"m{number % 2}", {}, noted={"n": number})
 
 
 def test_entries_are_paged_and_filtered(store):
@@ -97,6 +97,6 @@ def test_a_hash_kept_elsewhere_exposes_a_consistent_rewrite(store, sql):
     assert store.audit.verify(kept).ok
     sql("DELETE FROM audit WHERE seq > 1")
     sql("UPDATE head SET audit_seq = 1, audit_hash = (SELECT hash FROM audit)")
-    store.audit.record(ANA, "model.evaluate", "other")
+    store.evaluations.keep(ANA, "other", {}, noted=None)
     assert store.audit.verify().ok
     assert not store.audit.verify(kept).ok

@@ -200,7 +200,7 @@ def test_odd_text_works_or_is_refused_but_never_faults(store, save):
         lambda text: store.models.page(engine=text, task=text),
         lambda text: store.models.page(cursor=text),
         lambda text: store.audit.page(action=text, subject=text),
-        lambda text: store.audit.record(Actor(text, text), "model.evaluate", "m", new=text),
+        lambda text: store.evaluations.keep(Actor(text, text), "m", {}, noted=text),
         lambda text: store.aliases.set("a", text, ANA, reason="r"),
         lambda text: store.aliases.set("a", model_id, ANA, reason=text, expected=text),
         lambda text: store.aliases.delete(text, ANA, reason=text),

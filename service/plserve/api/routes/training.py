@@ -3,13 +3,13 @@
 import re
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, Response
+from fastapi import APIRouter, Depends, Header, Path, Response
 
 from plserve.api import bodies, examples
 from plserve.api.call import Call, json_response
 from plserve.api.dependencies import DataCall, needs
 from plserve.api.openapi import FORM, gives, takes
-from plserve.operations import training
+from plserve.operations import adjustment, training
 from plserve.operations.like import follow_model
 from plserve.operations.payloads import refuse_unused
 from plserve.schemas.data_fields import Preview
@@ -20,6 +20,20 @@ from plserve_models.results import Comparison
 
 router = APIRouter(tags=["Train"])
 _OR_JOB = gives(Job, status=202, errors=[409, 410, 507])
+_Parent = Annotated[
+    str,
+    Path(
+        description="The model to adjust, by ID or alias.",
+        openapi_examples=examples.REGRESSION_NAME,
+    ),
+]
+_IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        description="Any text of up to 255 characters. A retry with it gets the first answer.",
+    ),
+]
 
 
 async def _submission(
@@ -27,13 +41,7 @@ async def _submission(
     prefer: Annotated[
         str | None, Header(alias="Prefer", description="`respond-async` runs the call as a job.")
     ] = None,
-    key: Annotated[
-        str | None,
-        Header(
-            alias="Idempotency-Key",
-            description="Any text of up to 255 characters. A retry with it gets the first answer.",
-        ),
-    ] = None,
+    key: _IdempotencyKey = None,
 ) -> training.Submission:
     as_job = "respond-async" in re.split(r"[\s,;]+", (prefer or "").lower())
     return training.Submission(call.content_type, call.body, as_job, key)
@@ -67,6 +75,22 @@ def train(call: DataCall, submission: Submitted) -> Response:
 def compare(call: DataCall, submission: Submitted) -> Response:
     """Compare candidate models on the same folds or test set. No model is stored."""
     return reply(call, training.compare(call.context, submission))
+
+
+@router.post(
+    "/models/{ref}/adjust",
+    dependencies=[needs("train")],
+    status_code=201,
+    openapi_extra=takes(bodies.ADJUST, examples.ADJUST),
+    responses=gives(ModelRecord, status=201, errors=[409, 410, 507]),
+)
+def adjust(call: DataCall, ref: _Parent, key: _IdempotencyKey = None) -> Response:
+    """Correct a model of quantities for a new or drifted instrument, and store it as a new one.
+
+    Send a few samples measured on that instrument, with their reference values, or with the same
+    samples from the first instrument as `primary`, or both. The parent stays as it is.
+    """
+    return reply(call, adjustment.adjust(call.context, ref, call.payload(), key))
 
 
 @router.post(

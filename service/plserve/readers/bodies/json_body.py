@@ -15,12 +15,12 @@ from plserve.readers.bodies.json_samples import Fault, read_samples, with_faults
 from plserve.readers.formats import json_values
 from plserve.readers.formats.json_splicing import cut_out
 from plserve.readers.limits import ReadLimits
-from plserve.readers.payload import Body, Expected, Payload
+from plserve.readers.payload import Body, Expected, Payload, blaming
 from plserve.schemas.requests import TableFields
 from plserve_models.data.dataset import Dataset
 from plserve_models.errors import UnusableInput, quoted
 from plserve_models.numerics.arrays import Floats
-from plserve_models.options import parse
+from plserve_models.options import Options, parse
 
 _Matrix: TypeAlias = tuple[Floats, Sequence[Fault]]
 _RECORDS = re.compile(rb"\s*+\[\s*+\{")
@@ -52,7 +52,7 @@ def read_json(body: Body, limits: ReadLimits) -> Payload:
         )
     json_values.claim_values(rest, limits)
     texts = json_values.decode(json_values.OBJECT, rest)
-    test = texts.pop("test", None)
+    test, primary = texts.pop("test", None), texts.pop("primary", None)
     payload = _payload(texts, matrices, limits)
     payload.content = [body]
     if test is not None and bytes(test) != b"null":
@@ -69,6 +69,20 @@ def read_json(body: Body, limits: ReadLimits) -> Payload:
             )
         if bytes(given_X) == b"null":
             raise UnusableInput("`X` is required in `test`.", code="missing_field", field="test")
+    if primary is not None and bytes(primary) != b"null":
+        payload.fields["primary"] = _primary(primary, matrices, limits)
+    return payload
+
+
+def _primary(text: msgspec.Raw, matrices: Mapping[bytes, _Matrix], limits: ReadLimits) -> Payload:
+    """The samples from the first instrument: what `X` may be, or an object with an `X`."""
+    with blaming("primary", "field"):
+        boxed = bytes(text).startswith(b"{")
+        texts = json_values.decode(json_values.OBJECT, text, "primary") if boxed else {"X": text}
+        if bytes(texts.get("X", b"null")) == b"null":
+            raise UnusableInput("`X` is required.", code="missing_field")
+        payload = _payload(texts, matrices, limits)
+        parse(Options, payload.fields)
     return payload
 
 

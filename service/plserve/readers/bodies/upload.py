@@ -1,4 +1,4 @@
-"""Read a form with files: its fields, its samples, and any `samples` or `test` files."""
+"""Read a form with files: its fields, its samples, and any `samples`, `test` or `primary` files."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +19,8 @@ from plserve_models.options import parse
 if TYPE_CHECKING:
     from plserve.readers.batch import Batch
 
-_FILES = ("file", "samples", "test")
+_FILES = ("file", "samples", "test", "primary")
+_SAMPLE_ROLES = {"target", "group_column", "weight_column", "batch_column"}
 
 
 def read_form(content_type: str, body: Body, limits: ReadLimits) -> Payload:
@@ -56,7 +57,19 @@ def read_form(content_type: str, body: Body, limits: ReadLimits) -> Payload:
     )
     if "test" in files:
         upload.test = replace(
-            upload, files=files["test"], variables=None, fields={}, given={}, training=upload
+            upload,
+            files=files["test"],
+            variables=None,
+            fields={},
+            given={},
+            training=upload,
+            name="test",
+        )
+    if "primary" in files:
+        # Its IDs pair it with the samples, and it needs none of their other columns.
+        own = {name: table[name] for name in table.keys() - _SAMPLE_ROLES}
+        upload.fields["primary"] = Upload(
+            files=files["primary"], name="primary", table=parse(TableFields, own), limits=limits
         )
     return upload
 
@@ -81,6 +94,8 @@ class Upload(Payload):
     """Files, with the fields that say how to read them."""
 
     files: Sequence[Part]
+    name: str = "file"
+    """The form field of the files."""
     samples: memoryview | None = None
     variables: Part | None = None
     """A file, or without a file name the name of a sheet."""
@@ -94,7 +109,7 @@ class Upload(Payload):
     def read(self, expected: Expected | None = None) -> tuple[Dataset, Columns | None]:
         if self.training:
             expected = self.training._expected_of_test()
-        with blaming("test" if self.training else "file"):
+        with blaming(self.name):
             data, columns = self._batch(expected).read()
         data = replace(data, **self.given) if self.given else data
         if self.test:

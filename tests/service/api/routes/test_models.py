@@ -130,7 +130,7 @@ def test_an_evaluation_is_audited_without_its_samples(client):
 
 def test_the_trail_as_csv_is_whole(client, service):
     for _ in range(60):
-        service.store.audit.record(Actor("test"), "model.evaluate", "m")
+        service.store.evaluations.keep(Actor("test"), "m", {}, noted=None)
     assert len(client.get("/audit", headers=CSV).text.splitlines()) == 61
     assert len(client.get("/audit?limit=5", headers=CSV).text.splitlines()) == 6
 
