@@ -91,7 +91,7 @@ class Axis:
         return (
             not self.unit
             and bool(_SPECTRAL_PREFIX.fullmatch(self._scale.prefix))
-            and _LIGHT[0] < np.nanmax(self.positions) < _LIGHT[1]
+            and _LIGHT[0] < float(np.nanmax(self.positions)) < _LIGHT[1]
             and self.positions[self.spectrum[:3]].tolist() not in ([0, 1, 2], [1, 2, 3])
         )
 

@@ -106,7 +106,7 @@ def _same_points(ours: Axis, theirs: Axis) -> bool:
     if None in places:
         return False
     both = np.array([ours.positions[ours.spectrum], theirs.positions[np.array(places)]])
-    if np.allclose(*both, rtol=SINGLE_PRECISION, atol=0):
+    if np.allclose(both[0], both[1], rtol=SINGLE_PRECISION, atol=0):
         return True
     offsets = both[0] - both[1]
     return bool(np.abs(np.diff(offsets)).max(initial=0) > np.abs(offsets).max())
@@ -128,7 +128,7 @@ def _resampled(X: Floats, data: Dataset, ours: _Side, theirs: _Side) -> tuple[Fl
     places = find_renamed(
         picked(ours.axis.names, covariates), picked(theirs.axis.names, beside), FEATURE_RULES
     )
-    if absent := [at for at, place in zip(covariates, places, strict=True) if place is None]:
+    if absent := [int(at) for at, place in zip(covariates, places, strict=True) if place is None]:
         raise _lacking(data, ours.axis.names, absent)
     columns = beside[np.array(places, dtype=np.intp)]
     matched = np.empty((len(X), len(ours.axis)))

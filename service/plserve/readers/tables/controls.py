@@ -1,7 +1,7 @@
 """Find the labels that a sample sheet gives only to its blanks and QC samples."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +11,12 @@ from plserve.readers.tables.sheet import MISSING, TEXT
 from plserve_models.data.targets import control_labels
 
 
-def stray_control_labels(target: Column) -> list[str]:
+def stray_control_labels(target: Column, named: Collection[object]) -> list[str]:
     """Words in `target` that only controls have, and that could not be trained on.
 
     Such a word is a class of one sample, or stands among numbers. The sample's ID or its type
-    shows that it is a control. Training itself sees to labels such as `QC`.
+    shows that it is a control. Training itself sees to `QC` and the like, and to the labels that
+    are `named` in the request.
     """
     table, words = target.table, target.words()
     types = [at for at, name in enumerate(table.names) if "type" in name.lower()]
@@ -32,7 +33,7 @@ def stray_control_labels(target: Column) -> list[str]:
         for word, count in in_controls.items()
         if count == everywhere[word] and (count == 1 or among_numbers)
     ]
-    return [word for word in stray if not control_labels([word], None, ())]
+    return [word for word in stray if word not in named and not control_labels([word], None, ())]
 
 
 def without_labels(target: Column, labels: Sequence[str]) -> Column:

@@ -57,7 +57,9 @@ def read_label_rows(sheet: Sheet, header: int, samples: Integers, field: str) ->
             found.append((name, cells))
     if not (found or keyed):
         return None
-    return _table([("", sheet.text(header, samples).to_list()), *keyed.items(), *found], field)
+    # The first row, GEO's titles, stays in front: a table of counts may name the samples by it.
+    ids = ("", sheet.text(header, samples).to_list())
+    return _table([ids, *found[:1], *keyed.items(), *found[1:]], field)
 
 
 def plain_label(name: str) -> str:

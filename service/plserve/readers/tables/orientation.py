@@ -17,7 +17,8 @@ _LABEL_ROWS = 20
 _ID_COLUMNS = 5
 _CLASS_CODES = range(-1, 10)
 _FEATURES = re.compile(
-    r"(?i)(?:gene|transcript|feature|metabolite|probe[\W_]*set)s?[\W_]*(?:id|name|symbol)?|id_ref"
+    r"(?i)(?:gene|transcript|feature|metabolite|probe[\W_]*set)s?[\W_]*(?:id|name|symbol)?"
+    r"|id_ref|data_?matrix"
 )
 _LABELS = re.compile(
     r"(?i)(?:sample[\W_]*)?(?:class|label|group|condition|treatment|phenotype|diagnosis)(?:e?s)?"

@@ -60,9 +60,9 @@ class Reading:
             targets = targets or list(expected.target_names)
         others = (fields.group_column, fields.batch_column, fields.weight_column)
         named = [*targets, *(name for role in others for name in as_list(role))]
-        self.samples = samples and find_table(
-            samples, TableFields(header=True), named, field="samples"
-        )
+        self.samples: Table | None = None
+        if samples:
+            self.samples = find_table(samples, TableFields(header=True), named, field="samples")
         self.table = self._main_table(sheet, named)
 
         tables = list(filter(None, (self.samples, self._labels, self.table)))
@@ -272,11 +272,12 @@ class Reading:
         """The labels of the sample sheet's blanks, unless the request says what to do with them."""
         if len(self.targets) != 1 or self.targets[0].table is not self.samples:
             return []
-        settled = any(map(self.options.get, ("classes", "exclude_labels")))
-        if settled or self.options.get("engine") == "pca":
+        if self.options.get("engine") == "pca":
             return []
-        known = self.expected.classes if self.expected else ()
-        return [label for label in stray_control_labels(self.targets[0]) if label not in known]
+        lists = [self.options.get("classes"), self.options.get("exclude_labels")]
+        lists.append(self.expected and self.expected.classes)
+        named = [label for each in lists if isinstance(each, list | tuple) for label in each]
+        return stray_control_labels(self.targets[0], named)
 
     def _stray_notices(self) -> list[Notice]:
         message = (

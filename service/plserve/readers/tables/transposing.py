@@ -23,7 +23,7 @@ def transposed(
     """Make samples of the chosen columns, less those that `ignore` names in full or by ID."""
     found = zip(ignore, positions(ignore, table.names), positions(ignore, samples.ids), strict=True)
     ignored = {
-        name: place if at is None else int(samples.places[at])
+        name: (place or 0) if at is None else int(samples.places[at])
         for name, place, at in found
         if place or at is not None
     }

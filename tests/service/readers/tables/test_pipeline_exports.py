@@ -225,7 +225,7 @@ def test_an_unusable_pattern_is_refused(fields):
 
 def test_averages_are_no_samples_unless_a_sheet_lists_them():
     names = ["SD_1", "CV2", "Mean ctrl", "Total"]
-    assert read(plain(names)).sample_ids == names[:2]
+    assert read(plain(names, "dataMatrix")).sample_ids == names[:2]
     assert read(plain(names), samples=sheet(ids=names), target="group").sample_ids == names
 
 
@@ -289,6 +289,9 @@ def test_a_label_that_only_a_blank_has_is_no_class(target, y):
     samples = "\n".join(["filename,Sample_Type,site,hours", *rows])
     data = read(mzmine2(), samples=samples, target=target)
     assert (list(data.y), "control_samples" in codes(data)) == (y, True)
+    classes = '["A", "B", "PPL"]'
+    assert read(mzmine2(), samples=samples, target="site", classes=classes).y[-1] == "PPL"
+    assert read(mzmine2(), samples=samples, target="site", classes='["A", "B"]').y[-1] is None
 
 
 def test_an_export_without_its_sheet_asks_for_one():
