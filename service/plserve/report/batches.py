@@ -53,7 +53,7 @@ def _scores(subject: Subject, codes: Integers, tags: list[str]) -> Figure:
 
 
 def _counts(subject: Subject, codes: Integers, tags: list[str]) -> ReportTable:
-    classes = subject.class_tags[:_MOST_CLASSES]
+    classes = subject.class_phrases[:_MOST_CLASSES]
     counts = [
         np.bincount(codes[subject.class_codes == place], minlength=len(tags))
         for place in range(len(classes))

@@ -45,7 +45,7 @@ def _p_values(features: Features) -> Floats:
 def _volcano(subject: Subject, features: Features) -> Figure:
     assert features.class_means is not None and features.p_adjusted is not None
     high = subject.positive
-    case, control = subject.class_tags[high], subject.class_tags[1 - high]
+    case, control = subject.class_phrases[high], subject.class_phrases[1 - high]
     p_values, ratios = _p_values(features), features.fold_change
     if ratios is not None and np.isfinite(ratios).sum() >= _MOSTLY * np.isfinite(p_values).sum():
         effects, across = np.log2(ratios), f"log₂ fold change, {case} over {control}"
@@ -77,7 +77,7 @@ def _volcano(subject: Subject, features: Features) -> Figure:
         from_axes(effects, heights),
         subject.labels(features.feature_names),
         layout,
-        {code: (f"Higher in {subject.class_tags[code]}", rows) for code, rows in rising.items()},
+        {code: (f"Higher in {subject.class_phrases[code]}", rows) for code, rows in rising.items()},
         largest(np.where(found, heights, np.nan), 10),
         letter=0.004,
     )
@@ -86,7 +86,7 @@ def _volcano(subject: Subject, features: Features) -> Figure:
 
 def _boxes(subject: Subject, boxes: Boxes) -> Figure:
     names = abbreviated(subject.labels(picked(subject.feature_names, boxes.columns)), 44)
-    classes = subject.class_tags[:_MOST_BOXED_CLASSES]
+    classes = subject.class_phrases[:_MOST_BOXED_CLASSES]
     data = []
     layout: Json = {
         "grid": {"rows": 1, "columns": max(len(names), 3), "pattern": "independent", "xgap": 0.4},
@@ -94,7 +94,7 @@ def _boxes(subject: Subject, boxes: Boxes) -> Figure:
     }
     for place, (name, by_class) in enumerate(zip(names, boxes.quartiles, strict=True), 1):
         suffix = str(place) if place > 1 else ""
-        title = {"text": textwrap.fill(name, 17), "font": {"size": 13}}
+        title = {"text": textwrap.fill(name, 21), "font": {"size": 12}}
         layout[f"xaxis{suffix}"] = {"title": title, "showticklabels": False, "ticks": ""}
         layout[f"yaxis{suffix}"] = {"tickfont": {"size": 12}, "nticks": 6}
         for code, (label, values) in enumerate(zip(classes, by_class.tolist(), strict=False)):
@@ -142,7 +142,7 @@ def _table(subject: Subject, features: Features) -> ReportTable:
             columns[title] = list(map(spell, values[:_MOST_ROWS]))
     caption = "The most important first, on the training samples."
     if features.auc is not None:
-        case = subject.class_names[subject.positive]
+        case = subject.class_phrases[subject.positive]
         caption += f" An AUC over 0.5 or a fold change over 1 means higher in {case}."
     caption += first_of(len(names), len(features.feature_names), "features")
     return ReportTable(

@@ -20,7 +20,11 @@ _PHRASES = {
     "emsc": "extended multiplicative scatter correction (polynomial of order {order})",
     "pqn": "probabilistic quotient normalisation against the median training sample",
 }
-_FILLS = {"mean": "mean", "median": "median", "half_min": "minimum, halved"}
+_FILLS = {
+    "mean": "the feature's training mean",
+    "median": "the feature's training median",
+    "half_min": "half of the feature's least training amount",
+}
 _SCALINGS = {
     "standard": "mean-centred and scaled to unit variance",
     "pareto": "mean-centred and Pareto-scaled",
@@ -35,8 +39,7 @@ def preprocessing_sentences(subject: Subject) -> Iterator[str]:
     if any(notice.code == "missing_values" for notice in summary.warnings):
         yield "Missing values were filled with the feature's training mean."
     if steps:
-        order = ", in this order" * (len(steps) > 1)
-        yield f"Preprocessing was{order}: {'; '.join(map(phrase, steps))}."
+        yield f"The data were preprocessed by {'; then '.join(map(phrase, steps))}."
     sent = summary.panel.n_columns if summary.panel else summary.n_features
     left = summary.panel.n_candidates if summary.panel else len(subject.feature_names)
     if left < sent:
@@ -67,7 +70,7 @@ def phrase(step: Mapping[str, Any]) -> str:
             return f"{verb} of {some(names, _MOST_NAMES)}"
         case "impute":
             gaps = "missing values and zeros" if step["zeros"] else "missing values"
-            fill = f"filling of {gaps} with the feature's training {_FILLS[step['by']]}"
+            fill = f"filling of {gaps} with {_FILLS[step['by']]}"
             if step["max_missing"] == 1:
                 return fill
             return (

@@ -104,17 +104,19 @@ def _validation(subject: Subject) -> Iterator[str]:
     if summary.validation is None:
         yield "The model was not cross-validated."
         return
-    repeated = ["preprocessing", "scaling"]
+    repeated = ["preprocessing"] * bool(summary.options["preprocess"])
+    repeated += ["scaling"] * (summary.options.get("scale") != "none")
     repeated += ["the choice of the panel"] * bool(summary.panel)
     repeated += ["the whole search"] * bool(summary.members)
+    repeated += ["fitting"]
     yield (
-        f"The model was validated by {_scheme(subject)}; {joined(repeated)} were repeated on the "
+        f"The model was validated by {_scheme(subject)}; {joined(repeated)} used only the "
         "training samples of each fold."
     )
     if summary.nested:
-        outer = "the same" if summary.options["nested"] else f"up to {NESTED_FOLDS}"
+        outer = "those" if summary.options["nested"] else f"up to {NESTED_FOLDS} outer"
         yield (
-            f"Performance was also estimated by nested cross-validation in {outer} outer folds, "
+            f"Performance was also estimated by nested cross-validation in {outer} folds, "
             "inside which every automatic choice was made again."
         )
     elif any(map(subject.was_chosen, ("n_components", "keep", "C", "gamma"))):

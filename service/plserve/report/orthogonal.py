@@ -27,7 +27,7 @@ def parts(subject: Subject) -> list[Part]:
 
 def _scores(subject: Subject, view: OrthogonalView, sign: float) -> Figure:
     predictive, shares = sign * view.scores[:, 0], list(map(percent, view.explained_variance))
-    title = f"Predictive score ({shares[0]} of X)"
+    title = f"Predictive ({shares[0]} of X)"
     caption = (
         "The same model, rotated so that one axis holds all that predicts the target. "
         "It separates even noise; judge it by Q²."
@@ -39,7 +39,7 @@ def _scores(subject: Subject, view: OrthogonalView, sign: float) -> Figure:
         caption += " With one component, there is no orthogonal one."
     else:
         points = from_axes(predictive, view.scores[:, 1])
-        plot = score_plane(subject, points, title, f"Orthogonal score 1 ({shares[1]} of X)", True)
+        plot = score_plane(subject, points, title, f"Orthogonal 1 ({shares[1]} of X)", True)
     return Figure("Orthogonal PLS scores", caption, [plot])
 
 
@@ -54,7 +54,7 @@ def _s_plot(subject: Subject, view: OrthogonalView, sign: float) -> Figure:
     sides = {}
     if subject.class_names:
         for code, side in ((1 - high, correlations < 0), (high, correlations > 0)):
-            sides[code] = (f"Toward {subject.class_tags[code]}", strong & side)
+            sides[code] = (f"Toward {subject.class_phrases[code]}", strong & side)
         caption += f" Colour marks a correlation beyond ±{_STRONG}."
     layout = axes(
         "Covariance with the predictive score",

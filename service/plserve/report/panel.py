@@ -42,7 +42,11 @@ def _sizes(curve: Sequence[PanelSize], used: int) -> Figure:
             "marker": {"symbol": "circle-open", "size": 16, "color": INK, "line": {"width": 1.5}},
         }
         across = {"type": "log", "tickvals": sizes}
-        layout = axes("Features in the panel", f"Held-out {name}", x=across) | {"showlegend": True}
+        # An axis from guessing to perfect, so that small differences look small.
+        lowest = min(0.5 if name == "AUC" else 0.0, *(value or 0.0 for value in values))
+        up = {"range": [lowest - 0.02, 1.02]}
+        layout = axes("Features in the panel", f"Held-out {name}", x=across, y=up)
+        layout["showlegend"] = True
         views.append(Plot([line | hover | {"showlegend": False}, chosen | hover], layout, name))
     caption = (
         "PLS on panels that each fold chose for itself. Whiskers on Q² are one standard error of "

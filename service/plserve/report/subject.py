@@ -79,6 +79,12 @@ class Subject:
         self.multipliers = model.predictor.scaling.multiplier
 
     @cached_property
+    def class_phrases(self) -> list[str]:
+        """The classes as a sentence names them. A bare number would read as a quantity."""
+        classes = zip(self.summary.classes or (), self.class_tags, strict=True)
+        return [tag if isinstance(label, str) else f"class {tag}" for label, tag in classes]
+
+    @cached_property
     def features(self) -> Features:
         return inspection.features(self._model)
 

@@ -49,7 +49,7 @@ def test_every_figure_is_drawn(page, open_report, case):
     plots = page.locator("figure:visible .plot")
     assert plots.count() > 0
     for plot in plots.all():
-        assert plot.locator(".point, .js-line, .hm image").count() > 0
+        assert plot.locator(".point, .js-line, .hm image, path.box").count() > 0
 
 
 def test_a_long_legend_is_shown_whole_and_leaves_the_plot_its_height(page, open_report):
@@ -68,6 +68,25 @@ def test_held_out_scores_are_one_click_away(page, open_report):
     scores.get_by_role("button", name="Held-out").click()
     expect(point).not_to_have_attribute("transform", before)
     expect(scores.get_by_role("button", pressed=True)).to_have_text("Held-out")
+
+
+def test_a_saved_figure_says_whose_values_it_shows(page, open_report):
+    open_report(page, "markup, classes")
+
+    def save(title, view=None):
+        chosen = figure(page, title)
+        if view:
+            chosen.get_by_role("button", name=view).click()
+        with page.expect_download() as saved:
+            chosen.get_by_role("button", name="SVG").click()
+        texts = set(ElementTree.parse(saved.value.path()).getroot().itertext())
+        return saved.value.suggested_filename, texts & {"Training values", "Held-out values"}
+
+    scores = "PLS scores, 1 and 2"
+    assert save(scores) == ("pls-scores-1-and-2-training.svg", {"Training values"})
+    assert save(scores, "Held-out") == ("pls-scores-1-and-2-held-out.svg", {"Held-out values"})
+    assert save("Held-out ROC curve") == ("held-out-roc-curve.svg", {"Held-out values"})
+    assert save("Scores by batch") == ("scores-by-batch-pca-training.svg", {"Training values"})
 
 
 def test_markup_is_text_in_labels_legends_hovers_and_downloads(page, open_report):

@@ -66,6 +66,8 @@ def with_markup(data):
     labelled = isinstance(data.y[0], str)
     return replace(
         data,
+        batches=[f"{MARKUP}{row % 3}" for row in range(n)],
+        variables={f"{MARKUP}{column}": f"{MARKUP}{column}" for column in range(p)},
         y=[MARKUP + label[-1] for label in data.y] if labelled else data.y,
         sample_ids=[f"{MARKUP}{row}" for row in range(n)],
         feature_names=[f"{MARKUP}{column}" for column in range(p)],
@@ -104,6 +106,10 @@ CASES = {
     "auto, classes": (lambda: with_markup(classes(k=3)), {"engine": "auto", "cv": 2}),
     "auto, two responses": (lambda: quantities(m=2), {"engine": "auto", "cv": None}),
     "auto, spectra": (spectra, {"engine": "auto", "cv": 2}),
+    "panel": (
+        lambda: classes(p=12, shift=0.6),
+        {"panel": 3, "positive_class": "class 0", "threshold": {"sensitivity": 0.9}},
+    ),
     "boolean labels": (lambda: replace(classes(), y=[True, False] * 15), {}),
     "many classes": (lambda: classes(n=180, k=45), {"cv": {"folds": 3}}),
     "long names": (lambda: long_names(classes(n=100, p=20, k=10)), {"cv": {"folds": 3}}),
