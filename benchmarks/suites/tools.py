@@ -28,6 +28,8 @@ from tests.service.readers.instruments import ABSORBANCE, REFERENCE, SAMPLE, opu
 TITLE = "Tables, client, command line and report"
 
 _LARGE_SHAPES = [(200, 20_000), (100_000, 50)]
+_OPUS_SETTINGS = (12, 8, 13, 10, 28, 12, 13, 8, 27)
+"""The parameters in each block of settings, as in the files of the YAMSYS soil library."""
 _CLIENT_TARGET = 1 / 1.2
 _RAW = "a raw call encodes the arrays and parses the reply with orjson"
 
@@ -70,7 +72,8 @@ def _read_opus(stage: Stage, n: int, p: int) -> Race:
     paths = [folder / f"soil_{row // 3}.{row % 3}" for row in range(len(X))]
     for path, y in zip(paths, X, strict=True):
         # As after atmospheric compensation: both channels, and the absorbance before and after.
-        path.write_bytes(opus(y, axis, others=[(SAMPLE, y), (ABSORBANCE, y / 2), (REFERENCE, y)]))
+        others = [(SAMPLE, y), (ABSORBANCE, y / 2), (REFERENCE, y)]
+        path.write_bytes(opus(y, axis, others=others, settings=_OPUS_SETTINGS))
     files = [("file", (path.name, path.read_bytes())) for path in paths]
     form = httpx.Request("POST", "/", files=files)
     kind, body = form.headers["Content-Type"], form.read()
