@@ -158,7 +158,8 @@ def preview(found: Preview) -> str:
     layout = {
         "Files": found.n_files if found.n_files > 1 else None,
         "Data": f"{found.n_samples:,} samples{groups}, {found.n_features:,} features",
-        "Axis": spectra and "{:.7g} to {:.7g} {}".format(*spectra.span, spectra.unit or "").strip(),
+        "Axis": spectra
+        and f"{spectra.span[0]:.7g} to {spectra.span[1]:.7g} {spectra.unit or ''}".strip(),
         "Signal": spectra and spectra.signal,
         "Signals offered": found.signals if len(found.signals) > 1 else None,
         "Samples in": found.orientation,

@@ -4,12 +4,13 @@ import io
 from collections.abc import Mapping
 from typing import Any
 
-from plserve.client.bodies import data_body, is_file, json_body
+from plserve.client.bodies import data_body, json_body
 from plserve.client.connection import Body, parsed, segment
 from plserve.client.decoding import decode
 from plserve.client.frames import Frame
 from plserve.client.registry import ModelRef, Registry, reference
 from plserve.client.samples import gather_references
+from plserve.client.sources import is_file
 from plserve.client.values import is_frame, is_pandas
 from plserve.schemas import replies
 

@@ -136,7 +136,8 @@ class Batch:
         if (self._is_lone and as_table and not fields.signal) or 0 < (count or 0) <= _NARROW:
             hints = None
         entries = [Entry(replace(file, hints=hints), fault) for file, fault in self._entries]
-        return open_files(entries, fields.signal, self._axis and self._axis.signal, self._features)
+        usual = self._axis.signal if self._axis else None
+        return open_files(entries, fields.signal, usual, self._features)
 
     @staticmethod
     def _lead(opened: Opened) -> Source:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plserve.errors import Malformed, TooLarge, UnsupportedFormat
-from plserve.readers.formats.files import File
+from plserve.readers.formats.files import Content, File
 from plserve.readers.formats.folders import Entry
 from plserve.readers.payload import Expected
 from plserve.readers.scans.scan import choose
@@ -134,7 +134,7 @@ def open_files(
         try:
             # NumPy would warn of the values in a damaged file, which are refused anyway.
             with naming(file.name), np.errstate(all="ignore"):
-                content = _read(file, fault)
+                content = _read(file, fault, among_many=len(entries) > 1)
                 if isinstance(content, list):
                     offered = dict.fromkeys(scan.signal or scan.label for scan in content)
                     opened.signals = opened.signals or list(filter(None, offered))
@@ -161,9 +161,11 @@ def open_files(
     return opened
 
 
-def _read(file: File, fault: Malformed | None) -> Any:
+def _read(file: File, fault: Malformed | None, *, among_many: bool) -> Content:
     if fault:
         raise fault
+    if among_many and not file.content:
+        raise Malformed("The file is empty. Copy it again, or leave it out.", field="file")
     return file.read()
 
 

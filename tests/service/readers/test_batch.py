@@ -97,6 +97,10 @@ def test_a_lone_scan_is_set_against_the_model():
     assert codes(read(text(X[0]), trained, signal="absorbance")) == []
 
 
+def test_an_empty_file_among_scans():
+    assert "'new.0': The file is empty" in read(SCANS | {"new.0": b""}, MODEL).unreadable[3]
+
+
 def test_lists_of_masses_are_never_interpolated():
     peaks = {f"{at}.txt": text(X[0], AXIS + at / 10, "m/z,intensity\n") for at in range(2)}
     with pytest.raises(UnusableInput, match=r"'1\.txt'.*must have"):
