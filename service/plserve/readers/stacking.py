@@ -46,7 +46,7 @@ def stack(layers: Sequence[Layer], limits: ReadLimits) -> Dataset:
         """A value per row. `absent` gives those of a layer that has none."""
         if all(getattr(layer.data, field) is None for layer in layers):
             return None
-        values = []
+        values: list[Any] = []
         for layer in layers:
             own = getattr(layer.data, field)
             own = own.tolist() if isinstance(own, np.ndarray) else own
@@ -60,7 +60,7 @@ def stack(layers: Sequence[Layer], limits: ReadLimits) -> Dataset:
         return ids[row] if ids else f"{sample_id(layer.name) or layer.places[0] + 1}#{row + 1}"
 
     _check_targets(layers)
-    width = np.shape(first.y[:1] if first.y is not None else [])[1:]
+    width = _target_shape(first)
     reasons = [data.unreadable.get(row) for *_, data in layers for row in range(len(data.X))]
     declared, warnings = _declared(layers)
     return replace(
@@ -78,13 +78,18 @@ def stack(layers: Sequence[Layer], limits: ReadLimits) -> Dataset:
     )
 
 
+def _target_shape(data: Dataset) -> tuple[int, ...]:
+    """That of one sample's `y`: empty for a label or a number."""
+    return () if data.y is None else np.asarray(data.y[0]).shape
+
+
 def _check_targets(layers: Sequence[Layer]) -> None:
     labelled = [layer for layer in layers if layer.data.y is not None]
     for name, _, data in labelled[1:]:
         first = labelled[0].data
         ours, theirs = first.target_names or [], data.target_names or []
         alike = not (ours and theirs) or positions(ours, theirs) == list(range(len(theirs)))
-        if not alike or np.shape(data.y[:1]) != np.shape(first.y[:1]):  # type: ignore[index]
+        if not alike or _target_shape(data) != _target_shape(first):
             raise UnusableInput(
                 f"{quoted(name)} has other targets than {quoted(labelled[0].name)}: "
                 f"{listed(theirs or ['y'])}. Give all files the same, in the same order.",

@@ -69,7 +69,8 @@ def collect(
     limits.claim_cells(count * len(axis), "The table of all scans", _BYTES_PER_CELL)
     limits.reserve(_BYTES_PER_NAME * count)
     rows: dict[Found, Floats] = {}
-    misfits, moved = {}, []
+    misfits: dict[int, UnusableInput] = {}
+    moved: list[str] = []
     for group in axes.values():
         own = group[0].scan.axis.round(_DECIMALS)
         if np.array_equal(own, axis):
