@@ -101,8 +101,8 @@ def features(model: Model) -> Features:
         positive_class=summary.positive_class,
         fold_change=fold_change,
         auc=auc,
-        labels=variables and variables.labels_of(names),
-        notes=variables and variables.notes_of(names),
+        labels=variables.labels_of(names) if variables else None,
+        notes=variables.notes_of(names) if variables else None,
     )
 
 

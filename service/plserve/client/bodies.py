@@ -87,10 +87,8 @@ def _variables(given: Any) -> bytes | str | dict[str, Any] | None:
     """A table's content, a sheet's name, or labels by name. Text is a path if that file exists."""
     if given is None or (isinstance(given, str) and not Path(given).exists()):
         return given
-    if is_file(given):
-        return read_whole(given)
-    if is_frame(given):
-        return str(given.to_csv() if is_pandas(given) else given.write_csv()).encode()
+    if is_file(given) or is_frame(given):
+        return read_whole(as_csv(given) if is_frame(given) else given)
     if not hasattr(given, "items"):
         raise UnusableInput(
             "`variables` must be a path, a sheet's name, a data frame, or labels by feature name.",

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from plserve.report.clouds import cloud
-from plserve.report.parts import GREY, Figure, Part, ReportTable, axes
+from plserve.report.parts import GREY, Figure, Json, Part, ReportTable, axes
 from plserve.report.points import by_sample
 from plserve.report.scores import spaces_of
 from plserve.report.subject import MOST_STYLES, Series, Subject
@@ -30,12 +30,11 @@ def parts(subject: Subject) -> list[Part]:
 
 
 def _scores(subject: Subject, codes: Integers, tags: list[str]) -> Figure:
-    styles = [{"series": place} for place in range(len(tags) - 1)]
+    styles: list[Json] = [{"series": place} for place in range(len(tags) - 1)]
+    styles.append({"marker": {"color": GREY}})
     groups = [
         Series(tag, np.flatnonzero((codes == place) & subject.in_fit), style)
-        for place, (tag, style) in enumerate(
-            zip(tags, [*styles, {"marker": {"color": GREY}}], strict=True)
-        )
+        for place, (tag, style) in enumerate(zip(tags, styles, strict=True))
     ]
     groups += [group for group in subject.groups if not group.fitted]
     views = []

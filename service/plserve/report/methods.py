@@ -95,7 +95,8 @@ def _scheme(subject: Subject) -> str:
     else:
         drawn = "stratified random " if subject.class_names else "random "
         scheme = f"{drawn * bool(subject.procedure)}{count:,}-fold cross-validation"
-    scheme += f", repeated {cv['repeats']} times" * (cv["repeats"] > 1)
+    if cv["repeats"] > 1:
+        scheme += f", repeated {cv['repeats']} times"
     return scheme + ", with each group kept in one fold" * bool(validation.n_groups)
 
 

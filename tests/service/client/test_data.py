@@ -247,3 +247,24 @@ def test_the_client_loads_no_heavy_library():
     code = "import sys; from plserve import Client; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pandas", "polars", "sqlalchemy", "numba", "scipy", "fastapi"} & set(loaded)
+
+
+@pytest.mark.parametrize("form", ["dict", "series", "frame", "indexed", "polars", "path"])
+def test_labels_and_batches_go_with_a_frame(lab, study, frame, tmp_path, form, either_form):
+    labels = pd.Series({name: f"the {name}" for name in study.names}, name="label")
+    table = labels.rename_axis("name").reset_index()
+    table.to_csv(path := tmp_path / "peaks.csv")
+    variables = {
+        "dict": labels.to_dict(),
+        "series": labels,
+        "frame": table,
+        "indexed": labels.to_frame(),
+        "polars": pl.DataFrame(table.to_dict("list")),
+        "path": str(path),
+    }[form]
+    plates = np.arange(len(frame)) // 10
+    data = frame.assign(y=study.labels, k=plates)
+    model = lab.train(data, target="y", batch_column="k", variables=variables, cv=None)
+    features = lab.features(model)
+    assert dict(zip(features.feature_names, features.labels, strict=True)) == labels.to_dict()
+    assert lab.samples(model).batches == list(map(str, plates))
