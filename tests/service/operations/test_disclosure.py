@@ -9,6 +9,7 @@ from tests.service.api.helpers import ASYNC, CSV, bearer, classes, job_in, ok, r
 N = 40
 ENGINES = [
     {"engine": "pls"},
+    {"engine": "auto", "linear": True},
     {"engine": "perceptron", "algorithm": "dual"},
     {"engine": "svm", "kernel": "rbf", "C": 1, "gamma": 0.1},
     {"engine": "pca", "y": None},

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from tests.models.engines.test_auto import spectra
 from tests.service.api.helpers import classes, ok, predict, quantities, train
 
 ROW = [2.0, 0.5, -1.0, 0.25, 1.5, 0.0]
@@ -111,3 +112,15 @@ def test_polynomial_steps_can_be_recomputed_across_a_cut(client, name):
     x = (x - powers @ fitted[:3]) / (fitted[3] if name == "emsc" else 1)
     served = predict(client, model_id, [row.tolist()])
     np.testing.assert_allclose(served["values"][0], recomputed(model, x)["values"], rtol=1e-9)
+
+
+def test_a_blend_predicts_the_same_after_an_export_and_an_import(client):
+    X, Y = spectra(30)
+    fields = {"X": X.tolist(), "y": (Y[:, 0] * Y[:, 1] ** 2).tolist(), "engine": "auto", "cv": None}
+    model_id = train(client, fields)["model_id"]
+    exported = ok(client.get(f"/models/{model_id}/export"))
+    branches = exported["model"]["predictor"]["blend"]["branches"]
+    assert any(branch["kernels"] for branch in branches)
+    copy_id = ok(client.post("/models/import", json=exported), 201)["model_id"]
+    there, here = (predict(client, each, fields["X"][:3]) for each in (model_id, copy_id))
+    assert (here["values"], here["q"]) == (there["values"], there["q"])
