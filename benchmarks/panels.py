@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from scipy.special import ndtr
 from scipy.stats import kstest
 
 from benchmarks.auto import rows, studies, two_thirds
@@ -19,6 +20,17 @@ from plserve_models.training import train
 SPLITS = 30
 RAW = {"preprocess": [{"step": "impute"}]}
 LOG = {"preprocess": [{"step": "impute"}, {"step": "log"}]}
+# Patients, features, the shift between the classes, rows per patient, and options.
+SIMULATED = [
+    (60, 50, 0.0, 1, {}),
+    (40, 50, 0.6, 1, {}),
+    (60, 10, 0.6, 1, {}),
+    (60, 50, 1.0, 1, {}),
+    (200, 20, 0.5, 1, {}),
+    (30, 20, 0.7, 4, {}),
+    (80, 100, 0.7, 1, {"panel": 5}),
+    (80, 20, 0.7, 1, {"threshold": "youden"}),
+]
 
 
 def trained(data, **options):
@@ -112,28 +124,27 @@ def patients(random, count, p, shift, replicates):
     return Dataset(X=X, y=groups % 2, groups=groups.tolist())
 
 
+def true_figures(model, shift):
+    """A linear model's exact AUC, accuracy, sensitivity and specificity on new `patients`."""
+    (weights,), (intercept,) = (part.T for part in model.in_original_units())
+    columns = np.array(model.summary.panel.columns) if model.summary.panel else model.used_columns
+    spread = np.linalg.norm(weights)
+    gap, cut = shift * weights[columns < 5].sum(), (model.cut or 0.5) - intercept
+    shares = ndtr(np.array([gap - cut, cut]) / spread)
+    return [ndtr(gap / spread / np.sqrt(2)), shares.mean(), *shares]
+
+
 def coverage(_folder):
     """How often intervals hold the model's AUC, accuracy, sensitivity and specificity."""
     yield "Patients x features", "Rows each", "Model", "True AUC", "/train", "/evaluate"
-    for count, p, shift, replicates, options in [
-        (60, 50, 0.0, 1, {}),
-        (40, 50, 0.6, 1, {}),
-        (60, 10, 0.6, 1, {}),
-        (60, 50, 1.0, 1, {}),
-        (200, 20, 0.5, 1, {}),
-        (30, 20, 0.7, 4, {}),
-        (80, 100, 0.7, 1, {"panel": 5}),
-        (80, 20, 0.7, 1, {"threshold": "youden"}),
-    ]:
+    for count, p, shift, replicates, options in SIMULATED:
         covered, aucs = [], []
-        new = patients(np.random.default_rng(0), 10_000, p, shift, 1)
-        for seed in range(1, 401):
+        for seed in range(300):
             random = np.random.default_rng(seed)
             model = trained(patients(random, count, p, shift, replicates), **options)
-            truth = evaluate(model, Dataset(X=new.X, y=new.y)).metrics
             test = evaluate(model, patients(random, count, p, shift, replicates)).metrics
-            true = [truth.auc, truth.accuracy, *truth.sensitivity[::-1]]
-            aucs.append(truth.auc)
+            true = true_figures(model, shift)
+            aucs.append(true[0])
             for metrics in (model.summary.validation.metrics, test):
                 ends = zip(vars(metrics.intervals).values(), true, strict=True)
                 covered.append([lower <= value <= upper for (lower, upper), value in ends])

@@ -13,6 +13,7 @@ from plserve_models.numerics.arrays import Booleans, Floats, Integers, divide
 from plserve_models.results import Intervals
 
 _Z_95 = 1.959964
+_MOST_INFLATION = 2.6
 _PRIOR_GROUPS = 3
 """The assumed variance counts for as much as this many groups' own evidence."""
 
@@ -45,10 +46,11 @@ def class_intervals(
 
 
 def fold_inflation(Y: Floats, held_out: Floats, fitted: Floats) -> float:
-    """How much more a cross-validated figure varies than a test set's, from 1 to 2.
+    """How much more a cross-validated figure varies than a test set's, as a ratio of variances.
 
     Each of two samples is trained on while the other is held out, so their chance likeness counts
     twice. That affects only the part of the fit that is chance, which is lost on held-out rows.
+    Choices of components and features add more, so the factors are set by simulation.
     """
     centred = Y - Y.mean(axis=0)
 
@@ -56,7 +58,8 @@ def fold_inflation(Y: Floats, held_out: Floats, fitted: Floats) -> float:
         values = values - values.mean(axis=-2, keepdims=True)
         return float(divide((values * centred).mean(), np.sqrt((values**2).mean())))
 
-    return 2 - float(np.clip(divide(correlation(held_out), correlation(fitted)), 0, 1))
+    lost = 1 - float(divide(correlation(held_out), correlation(fitted)))
+    return min(1 + 3 * max(lost, 0.0), _MOST_INFLATION)
 
 
 def _share_interval(right: Floats, groups: Integers, inflation: float) -> list[float]:
