@@ -94,8 +94,8 @@ class Monitors:
                 model = self._store.models.load(stream.model_id).model
                 state = self._judge(stream.model_id, model, stream.instrument, None).state
                 with self._lock:
-                    known[stream] = _Finding(basis, time.monotonic(), state)
-                    self._findings[stream[:2]] = known[stream]
+                    finding = _Finding(basis, time.monotonic(), state)
+                    known[stream] = self._findings[stream[:2]] = finding
         return {stream[:2]: finding.state for stream, finding in known.items() if finding}
 
     def _streams(self, model_id: str) -> list[Stream]:

@@ -106,6 +106,7 @@ def _records(
 
 
 def _unrecorded(context: Context, result: Prediction, error: Exception) -> Answer:
+    details: dict[str, object]
     if isinstance(error, PlserveError):
         cause, details = error.detail, {"code": error.code}
     elif isinstance(error, TimeoutError):

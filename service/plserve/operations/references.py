@@ -1,5 +1,6 @@
 """Check the reference method's values against a model, and store them."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -89,5 +90,5 @@ def _quantities(
             code="invalid_target",
             field="y",
         )
-    rows: list[list[float | None]] = np.where(np.isnan(Y), None, Y.astype(object)).tolist()
+    rows = [[None if math.isnan(value) else value for value in row] for row in Y.tolist()]
     return [row if any(value is not None for value in row) else None for row in rows]

@@ -89,7 +89,7 @@ class History:
         with_reference: bool = False,
     ) -> list[list[Any]]:
         """A stream's newest `at`, `seq`, `sample_id`, `status`, `result` and `reference`."""
-        query = sa.select(_record["at", "seq", "sample_id", "status", "result", "reference"])
+        query = sa.select(*_record["at", "seq", "sample_id", "status", "result", "reference"])
         query = query.filter_by(model_id=model_id, instrument=instrument)
         query = query.where(*between(predictions, since, None))
         if with_reference:

@@ -12,7 +12,7 @@ from plserve.store.database.schema import predictions, waiting_references
 from plserve.store.database.text import from_json, to_json
 from plserve.store.database.transactions import Database, Row, Transaction
 from plserve.store.history.entries import stored_id
-from plserve.store.history.queries import NEWEST_FIRST, let_recorder_in, unindexed
+from plserve.store.history.queries import let_recorder_in, unindexed
 from plserve_models.options import Label
 
 Reference: TypeAlias = Label | list[float | None]
@@ -106,14 +106,17 @@ def _latest_record(model_id: str, instrument: str | None) -> sa.Select[Any, Any]
         .scalar_subquery()
         for end in (sa.func.min, sa.func.max)
     )
-    return (
-        sa.select(predictions.c.seq, predictions.c.reference)
-        .where(predictions.c.sample_id == sa.bindparam("sample"))
-        .where(predictions.c.at.between(first, last))
-        .where(*(unindexed(name) == value for name, value in wanted.items()))
-        .order_by(*NEWEST_FIRST)
-        .limit(1)
+    fits = [
+        predictions.c.sample_id == sa.bindparam("sample"),
+        *(unindexed(name) == value for name, value in wanted.items()),
+    ]
+    # The time first: asked for the order alone, PostgreSQL sorts all records of a recurring ID.
+    latest = sa.select(sa.func.max(predictions.c.at)).where(
+        *fits, predictions.c.at.between(first, last)
     )
+    query = sa.select(predictions.c.seq, predictions.c.reference)
+    query = query.where(*fits, predictions.c.at == latest.correlate(None).scalar_subquery())
+    return query.order_by(predictions.c.seq.desc()).limit(1)
 
 
 def _waiting_row(transaction: Transaction, model_id: str, instrument: str, sample: str) -> Row:
