@@ -9,7 +9,7 @@ from tests.models.monitoring.simulation import caught, false_alarm
 STARTS = (0, 30, 100, 300)
 
 
-def main(runs=500):
+def main(runs=200):
     print("| Training samples | False alarm |", *(f"From day {day + 1} |" for day in STARTS))
     print("|---" * (2 + len(STARTS)) + "|")
     for n in (20, 60, 200):

@@ -191,6 +191,8 @@ def _validated(
         widths = np.hypot(widths, old.half_widths)
     metrics = _with_error(measure(Targets(standards.Y), choice.held_out, True), rmse, standards.Y)
     doubts = uncertainty.excess_errors(errors[None], standards.Y)
+    # A few errors can be alike by luck, which makes an ordinary one stand out.
+    doubts *= (np.abs(errors) > 3 * found.trained_rmse).any(axis=1)
     suspects = list(dict.fromkeys(picked(standards.ids, np.argsort(-doubts)[: (doubts > 0).sum()])))
     notices = list(model.summary.warnings)
     if odd := list(dict.fromkeys(picked(standards.ids, placement.gross) + suspects)):

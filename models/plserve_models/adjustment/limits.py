@@ -12,8 +12,7 @@ from plserve_models.validation import uncertainty
 from plserve_models.validation.checks import held_out_errors
 from plserve_models.validation.subspace import Distances
 
-_WIDEST = 3
-"""How many times the parent's reach, from its median distance to its limit, a limit may have."""
+_MARGIN = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,10 +36,10 @@ def place(model: Model, standards: Standards, floors: Limits) -> Placement:
     shifts = standards.means(Z - expected)
 
     rough = subspace.distances(Z - np.median(shifts, axis=0) + old_center)
-    highest = _highest_limits(model, rough)
-    gross = (rough.t2 > max(highest[0], floors.t2 or 0)) | (
-        rough.q > max(highest[1], floors.q or 0)
-    )
+    before, rows = model.held_out, model.observations.fitted
+    t2_reach = _reach(before and before.t2, rows, model.limits.t2)
+    q_reach = _reach(before and before.q, rows, model.limits.q)
+    gross = _gross(rough.t2, floors.t2, t2_reach) | _gross(rough.q, floors.q, q_reach)
     good = np.bincount(groups, gross) == 0
     if good.sum() < 2:
         good[:], gross[:] = True, False
@@ -48,18 +47,20 @@ def place(model: Model, standards: Standards, floors: Limits) -> Placement:
     others = (total - shifts * good[:, None]) / (good.sum() - good)[:, None]
     held_out = subspace.distances(Z - others[groups] + old_center)
 
-    def limit(distances: Floats, least: float | None, most: float) -> float | None:
+    def limit(distances: Floats, least: float | None, reach: float) -> float | None:
         if least is None:
             return None
-        own = uncertainty.limit(distances[~gross], model.summary.options["alpha"], int(good.sum()))
-        return max(least, min(own, most))
+        distances = distances[~gross]
+        own = uncertainty.limit(distances, model.summary.options["alpha"], int(good.sum()))
+        # From a handful of rows, Student's limit is so wide that it would pass any sample.
+        most = max(_MARGIN * distances.max(), reach * np.median(distances))
+        return max(least, min(own, float(most)))
 
-    highest = _highest_limits(model, held_out)
     return Placement(
         center=total / good.sum(),
         held_out=held_out,
         limits=Limits(
-            limit(held_out.t2, floors.t2, highest[0]), limit(held_out.q, floors.q, highest[1])
+            limit(held_out.t2, floors.t2, t2_reach), limit(held_out.q, floors.q, q_reach)
         ),
         gross=gross,
     )
@@ -89,16 +90,15 @@ def _typical(model: Model, Y: Floats) -> Floats:
     )
 
 
-def _highest_limits(model: Model, found: Distances) -> tuple[float, float]:
-    """Bounds for T2 and Q. From a handful of rows, Student's limit would pass any sample."""
-    before, limits, rows = model.held_out, model.limits, model.observations.fitted
+def _reach(distances: Floats | None, fitted: Booleans, limit: float | None) -> float:
+    """The parent's limit over its median distance."""
+    usual = 0.0 if distances is None else float(np.median(distances[fitted]))
+    return limit / usual if limit and usual > 0 else 1.0
 
-    def bound(distances: Floats, old: Floats | None, old_limit: float | None) -> float:
-        if old is None or not old_limit or not (usual := np.median(old[rows])) > 0:
-            return np.inf
-        return float(_WIDEST * np.median(distances) * old_limit / usual)
 
-    return (
-        bound(found.t2, before and before.t2, limits.t2),
-        bound(found.q, before and before.q, limits.q),
-    )
+def _gross(distances: Floats, least: float | None, reach: float) -> Booleans:
+    """Gross outliers that would also be far over a limit, since a few rows can be very even."""
+    if least is None:
+        return np.zeros(len(distances), dtype=np.bool_)
+    far = distances > _MARGIN * max(least, reach * float(np.median(distances)))
+    return np.asarray(far & uncertainty.gross_outliers(distances))

@@ -5,7 +5,7 @@ stable instrument drifting within a year, so the state rests on the two tests he
 """
 
 import numpy as np
-from scipy.special import fdtri, logsumexp
+from scipy.special import fdtri
 
 from plserve_models.errors import quoted
 from plserve_models.monitoring.history import CHARTED, History
@@ -151,4 +151,4 @@ def bias_evidence(residuals: Floats, n_model: int, dof: float) -> tuple[float, i
     evidence[:, -1] += np.log(_FROM_THE_START)
     # Once the latest references clearly show no bias, older ones no longer count.
     evidence[np.minimum.accumulate(off_zero, axis=1) < _MENDED] = -np.inf
-    return float(logsumexp(evidence)), int(evidence.max(axis=0).argmax()) + 1
+    return float(np.logaddexp.reduce(evidence, axis=None)), int(evidence.max(axis=0).argmax()) + 1

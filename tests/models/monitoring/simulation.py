@@ -43,7 +43,7 @@ def ever_drifting(model, history, days):
 
 def false_alarm(n, seed):
     """Whether a stable instrument is called drifting on any day of a year."""
-    model, X, Y = lab(n, 365, seed)
+    model, X, Y = lab(n, 1000, seed)
     return ever_drifting(model, history_of(model, X, Y), range(1, 366))
 
 
