@@ -121,6 +121,7 @@ class Upload(Payload):
                 ignored=columns.ignored if columns else (),
                 target_names=data.target_names or (),
                 classes=[""] if worded else (),
+                group_column=columns.group if columns else None,
                 labelled=True,
             )
         return data, columns

@@ -144,8 +144,8 @@ class Reading:
         if expected and not expected.labelled:
             return []
         earlier = as_list(expected.group_column if expected else None)
-        if not names and any(count_found(earlier, table.names) for table in tables if earlier):
-            names = earlier
+        if earlier and names in ([], earlier):
+            names = earlier if any(count_found(earlier, table.names) for table in tables) else []
         return find_annotations(names, tables, "group_column")
 
     def _for_training(self, name: str | None, tables: Sequence[Table], option: str) -> list[Column]:
