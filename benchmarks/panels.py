@@ -1,6 +1,6 @@
 """Print the tables of docs/panels.md: `python -m benchmarks.panels FOLDER [TABLE ...]`.
 
-FOLDER holds `omics/`, with the eight workbooks that docs/auto.md names.
+FOLDER holds `omics/`, with the eight workbooks that the page names.
 """
 
 import sys
