@@ -51,7 +51,8 @@ class History:
             if filters.get("status") not in (None, "ok"):
                 query = query.where(sa.text("status <> 'ok'"))  # Which names the partial index.
         else:
-            others = (unindexed(name) == v for name, v in filters.items() if v is not None)
+            column = partial(unindexed, embedded=self._database.embedded)
+            others = (column(name) == v for name, v in filters.items() if v is not None)
             query = query.where(_record.sample_id == stored_id(sample_id), *others)
         if cursor:
             if not re.fullmatch("[0-9]{1,18}-[0-9]{1,18}", cursor):

@@ -12,9 +12,9 @@ NEWEST_FIRST = predictions.c.at.desc(), predictions.c.seq.desc()
 _LONGEST_SQLITE_POLL_SECONDS = 0.1
 
 
-def unindexed(name: str) -> sa.ColumnElement[str]:
-    """A column, hidden from the planner. SQLite would prefer the model's index to the sample's."""
-    return predictions.c[name].concat("")
+def unindexed(name: str, *, embedded: bool) -> sa.ColumnElement[str]:
+    """A column, hidden from SQLite's planner, which would prefer its index to the sample's."""
+    return predictions.c[name].concat("") if embedded else predictions.c[name]
 
 
 def between(table: sa.Table, since: str | None, until: str | None) -> list[sa.ColumnElement[bool]]:

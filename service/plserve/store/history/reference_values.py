@@ -12,7 +12,7 @@ from plserve.store.database.schema import predictions, waiting_references
 from plserve.store.database.text import from_json, to_json
 from plserve.store.database.transactions import Database, Row, Transaction
 from plserve.store.history.entries import stored_id
-from plserve.store.history.queries import let_recorder_in, unindexed
+from plserve.store.history.queries import NEWEST_FIRST, let_recorder_in, unindexed
 from plserve_models.options import Label
 
 Reference: TypeAlias = Label | list[float | None]
@@ -73,7 +73,7 @@ def _add(
     values: Mapping[str, Reference],
     actor: Actor,
 ) -> list[str]:
-    latest = _latest_record(model_id, instrument)
+    latest = _latest_record(transaction, model_id, instrument)
     unmatched, replaced = [], {}
     for sample_id, value in values.items():
         sample = stored_id(sample_id)
@@ -96,27 +96,28 @@ def _add(
     return unmatched
 
 
-def _latest_record(model_id: str, instrument: str | None) -> sa.Select[Any, Any]:
+def _latest_record(
+    transaction: Transaction, model_id: str, instrument: str | None
+) -> sa.Select[Any, Any]:
     """The query for the ID `sample`. It skips the times before and after the model's use."""
     wanted = {"model_id": model_id} | ({"instrument": instrument} if instrument else {})
     used = predictions.alias()
-    first, last = (
+    ends = (
         sa.select(end(used.c.at))
         .where(*(used.c[name] == value for name, value in wanted.items()))
         .scalar_subquery()
         for end in (sa.func.min, sa.func.max)
     )
-    fits = [
-        predictions.c.sample_id == sa.bindparam("sample"),
-        *(unindexed(name) == value for name, value in wanted.items()),
-    ]
-    # The time first: asked for the order alone, PostgreSQL sorts all records of a recurring ID.
-    latest = sa.select(sa.func.max(predictions.c.at)).where(
-        *fits, predictions.c.at.between(first, last)
+    first, last = transaction.rows(sa.select(*ends))[0]
+    embedded = transaction.connection.dialect.name == "sqlite"
+    return (
+        sa.select(predictions.c.seq, predictions.c.reference)
+        .where(predictions.c.sample_id == sa.bindparam("sample"))
+        .where(predictions.c.at.between(first or 0, last or 0))
+        .where(*(unindexed(name, embedded=embedded) == value for name, value in wanted.items()))
+        .order_by(*NEWEST_FIRST)
+        .limit(1)
     )
-    query = sa.select(predictions.c.seq, predictions.c.reference)
-    query = query.where(*fits, predictions.c.at == latest.correlate(None).scalar_subquery())
-    return query.order_by(predictions.c.seq.desc()).limit(1)
 
 
 def _waiting_row(transaction: Transaction, model_id: str, instrument: str, sample: str) -> Row:
