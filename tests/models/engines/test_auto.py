@@ -192,6 +192,14 @@ def test_many_rows_are_screened_by_a_sample_and_fitted_whole(monkeypatch):
     assert error(model, *curved(200, 1)) < error(curved_model(), *curved(200, 1)) / 3
 
 
+def test_a_negative_y_outside_the_screened_sample_rules_out_its_root(monkeypatch):
+    monkeypatch.setattr(search, "_sample", lambda *_: np.arange(1, 41))
+    monkeypatch.setattr(search, "MOST_SCREENED", 50)
+    X = curved(60)[0]
+    y = np.append(-0.01, np.exp(X[1:, 0] + X[1:, 1]))
+    assert not any(member.root for member in auto(X, y).summary.members)
+
+
 def test_a_step_that_cannot_take_a_training_row_is_not_tried():
     X = np.exp(latent(30, 30)[0] / 5)
     X[4] = 0

@@ -49,17 +49,21 @@ class Goal:
     weights: Floats
     fold_of: Integers
     quantity: bool
+    suits_root: bool
 
     @classmethod
     def all_of(cls, training_set: TrainingSet, fold_of: Integers) -> list[Self]:
         """One for each quantity, since each has its own best regions, or one for all classes."""
         Y, quantity = training_set.targets.Y, training_set.targets.classes is None
         parts = np.hsplit(Y, Y.shape[1] if quantity else 1)
-        return [cls(part, training_set.weights(), fold_of, quantity) for part in parts]
+        return [
+            cls(part, training_set.weights(), fold_of, quantity, quantity and _is_skewed(part))
+            for part in parts
+        ]
 
-    @property
-    def suits_root(self) -> bool:
-        return bool(self.quantity and self.Y.min() >= 0 and self.Y.std() > _SKEWED * self.Y.mean())
+    def rows(self, rows: Integers) -> Self:
+        fold_of = np.unique(self.fold_of[rows], return_inverse=True)[1]
+        return replace(self, Y=self.Y[rows], weights=self.weights[rows], fold_of=fold_of)
 
     @cached_property
     def fold_weights(self) -> Floats:
@@ -79,6 +83,10 @@ class Goal:
     def loss(self, errors: Floats) -> Floats:
         """The weighted sums of squares of ... x n x k errors."""
         return np.asarray(np.einsum("...nk,...nk,n->...", errors, errors, self.weights))
+
+
+def _is_skewed(Y: Floats) -> bool:
+    return bool(Y.min() >= 0 and Y.std() > _SKEWED * Y.mean())
 
 
 def most_components(candidate: Candidate, goal: Goal) -> int:

@@ -54,10 +54,7 @@ def search(training_set: TrainingSet, folds: Folds, *, linear: bool, work: Work)
     goals, large = Goal.all_of(rows, folds.assignment[0]), len(rows) > MOST_SCREENED
     if large:
         sample = _sample(rows, folds)
-        some = rows.rows(sample)
-        some_goals = Goal.all_of(
-            some, np.unique(folds.assignment[0, sample], return_inverse=True)[1]
-        )
+        some, some_goals = rows.rows(sample), [goal.rows(sample) for goal in goals]
         trials = _screened(rows, some, some_goals, linear, work.part(0, 0.3))
         shortlist = _chosen(trials, some_goals, some)
         trials = revalidated(rows, folds, goals, shortlist, work.part(0.3, 0.7))
