@@ -43,7 +43,7 @@ def follow_reviews(model: Model, history: History) -> tuple[DailyChart, list[str
         flagged = int(review[-count:].sum())
         if flagged and bdtrc(flagged - 1, count, min(usual, 0.9)) < _ALPHA:
             alarm = f"Of the last {count} samples, {flagged} are flagged for review."
-            if 2 * over_q[-count:].sum() > count:
+            if limits.q and 2 * over_q[-count:].sum() > count:
                 alarm += (
                     f" Their median Q is {np.median(q[-count:]) / limits.q:.3g} times its limit."
                 )

@@ -22,7 +22,7 @@ _SHIFT = 0.8
 """The bias, in SEPs, that the test is tuned to. One under half of this never raises the alarm."""
 _FROM_THE_START = 100
 """The odds that a bias was there from the first reference, against its start at any one other."""
-_ENOUGH_EVIDENCE = 9.4
+_ENOUGH_EVIDENCE = 9.8
 """A log likelihood ratio. `benchmarks/monitor.py` measures the false alarms that it gives."""
 _MENDED = -6.0
 _SCATTER_WINDOW = 30
@@ -88,7 +88,7 @@ def _alarms(
     if np.isnan(error):  # Without validation, only the references tell the error.
         error, dof = float(seen), 0
     unit = max(error, rounding, 1e-300)
-    clip = _CLIP * max(1, seen / unit)
+    clip = _CLIP * max(1.0, float(seen) / unit)
     evidence, count = bias_evidence(np.clip(residuals / unit, -clip, clip), n_model, dof)
     if evidence > _ENOUGH_EVIDENCE + np.log(tests):
         bias = np.median(residuals[-count:])
