@@ -31,6 +31,10 @@ def recomputed(model, x):
     scaling, subspace = predictor["scaling"], predictor["subspace"]
     z = (x - scaling["center"]) * scaling["multiplier"]
     values, centred = values_of(z, predictor["fit"]), z - (subspace["center"] or 0)
+    if correction := predictor["correction"]:
+        values = (
+            correction["slope"] * values + z @ correction["coefficients"] + correction["offset"]
+        )
     t = subspace["rotations"] @ centred
     t2 = (t**2 / subspace["score_variance"]).sum()
     q = ((centred - t @ subspace["loadings"]) ** 2).sum()
@@ -57,6 +61,19 @@ def recomputed(model, x):
 )
 def test_an_export_can_be_recomputed(client, request_):
     model_id = train(client, request_)["model_id"]
+    model = ok(client.get(f"/models/{model_id}/export"))["model"]
+    served = predict(client, model_id, [ROW])
+    for name, value in recomputed(model, np.array(ROW)).items():
+        np.testing.assert_allclose(served[name][0], value, rtol=1e-9, err_msg=name)
+
+
+def test_an_adjusted_model_can_be_recomputed(client):
+    request = quantities(p=6)
+    model_id = train(client, request | {"n_components": 2})["model_id"]
+    for method in ("spectral", "slope_bias"):
+        standards = {"X": (1.3 * np.array(request["X"])).tolist(), "y": request["y"]}
+        reply = client.post(f"/models/{model_id}/adjust", json=standards | {"method": method})
+        model_id = ok(reply, 201)["model_id"]
     model = ok(client.get(f"/models/{model_id}/export"))["model"]
     served = predict(client, model_id, [ROW])
     for name, value in recomputed(model, np.array(ROW)).items():
