@@ -41,9 +41,9 @@ def test_each_prediction_is_computed_once_and_only_a_small_one_on_the_loop(
 ):
     places, real_predict = [], prediction.predict
 
-    def watched(*arguments):
+    def watched(*arguments, **options):
         places.append(asyncio._get_running_loop() is not None)
-        return real_predict(*arguments)
+        return real_predict(*arguments, **options)
 
     train(client, alias="m")
     predict(client, "m")
