@@ -21,6 +21,7 @@ BEYOND_PREDICT = {
     "DELETE /predictions": "admin",
     "POST /train": "train",
     "POST /compare": "train",
+    "POST /models/{ref}/adjust": "train",
     "DELETE /jobs/{id}": "train",
     "POST /models/import": "admin",
     "DELETE /models/{ref}": "admin",
