@@ -248,7 +248,7 @@ def _held_out_results(diagnosis: Diagnosis, fitted: Booleans) -> SampleResults:
         scores=averaged(distances.scores),
         t2=averaged(distances.t2),
         q=None if diagnosis.uncertainty.limits.q is None else averaged(distances.q),
-        cuts=_for_all_rows(diagnosis.assessed and diagnosis.assessed.cuts, fitted),
+        cuts=_for_all_rows(diagnosis.assessed.cuts if diagnosis.assessed else None, fitted),
     )
 
 

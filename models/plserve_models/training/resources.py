@@ -38,7 +38,7 @@ def memory_needed(data: Dataset, options: TrainOptions | CompareOptions) -> int:
     # The default outer folds run one after another, each on its own copy of the rows.
     part = part._replace(model=part.model + copy * getattr(options, "nests", False))
     refits = ENGINES[options.engine].refits and options.cv is not None
-    if refits or getattr(options, "permutations", 0):
+    if refits or getattr(options, "permutations", False):
         own_copies = 2 * copy * bool(options.preprocess or getattr(options, "class_weight", None))
         return part.model + cores() * (part.block + own_copies)
     return part.model + part.block

@@ -89,7 +89,7 @@ def _auc_interval(
 
     def variance(area: float) -> float:
         overlap = (1 - area) / (2 - area) + area / (1 + area)
-        return area * (1 - area) * (1 + (n / 2 - 1) * overlap) * per_pair
+        return float(area * (1 - area) * (1 + (n / 2 - 1) * overlap) * per_pair)
 
     cells = np.unique(groups * count + codes, return_counts=True)[1]
     ratio = _variance_ratio(influences, groups, variance(auc), float(cells @ cells) / n)

@@ -24,7 +24,9 @@ def panel(found: Panel | None) -> str | None:
 def intervals(basis: str, metrics: Metrics | None, model: Summary) -> str | None:
     if metrics is None or (ends := metrics.intervals) is None:
         return None
-    shares = [("Accuracy", metrics.accuracy, ends.accuracy)]
+    shares: list[tuple[str, float | None, list[float] | None]] = [
+        ("Accuracy", metrics.accuracy, ends.accuracy)
+    ]
     if model.classes and model.positive_class is not None and metrics.sensitivity is not None:
         positive = model.classes.index(model.positive_class)
         shares += [

@@ -87,7 +87,7 @@ class Block:
         covariances, means = weighted @ X.swapaxes(1, 2), means[..., 0]
         squares = np.diagonal(covariances, axis1=1, axis2=2) + means**2
         variances = self.features.variances(means, squares, self.ranking)
-        factors = divide(1.0 * (variances > 0), variances**self.power)[:, None]
+        factors = divide(np.sign(variances), variances**self.power)[:, None]
         centred = self.Y - self._response_moments[0][..., None]
         return (
             covariances * factors * factors.swapaxes(1, 2),

@@ -93,7 +93,7 @@ def size_curve(
             *_, at_best = islice(fit.values(), best + 1)
             into[places] = at_best.swapaxes(1, 2)[held]
     by_row = ((values - Y) ** 2 @ scorer.shares[0]).sum(axis=1) * scorer.weights[0]
-    losses = np.array([np.bincount(training_set.groups, row) for row in by_row])
+    losses = np.array([np.bincount(training_set.groups, row) for row in by_row], dtype=np.float64)
     return SizeCurve(training_set, sizes, rankings, values, losses)
 
 

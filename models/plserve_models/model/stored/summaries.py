@@ -15,7 +15,7 @@ def upgraded_summary(summary: dict[str, Any]) -> dict[str, Any]:
     if (validation := summary["validation"]) is not None:
         added = {"n_groups": _groups(summary), "rmsecv": _rmsecv(summary)}
         summary = summary | {"validation": validation | added}
-    if len(classes := summary["classes"] or ()) == 2:
+    if len(classes := summary["classes"] or []) == 2:
         summary = summary | {"positive_class": classes[1]}
     summary = summary | dict.fromkeys(["members", "baseline", "recipe", "parent_id", "adjustment"])
     unjudged = TypeAdapter(Summary).validate_python(
