@@ -64,7 +64,7 @@ def search(training_set: TrainingSet, folds: Folds, *, linear: bool, work: Work)
     return Search(
         blend=fitted_blend(rows, goals, choices, work.part(0.7 if large else 0.9, 1)),
         choices=choices,
-        best=_best(trials, goals, choices),
+        best=_best(trials, goals, rows),
         lead=_lead(trials, goals),
         axis=rows.chain.axis,
     )
@@ -124,11 +124,9 @@ def _takes_all(rows: TrainingSet, steps: Sequence[Step]) -> bool:
 
 
 def _chosen(trials: list[list[Trial]], goals: Sequence[Goal], rows: TrainingSet) -> list[Choice]:
-    # A group's rows may be replicates, which count once, or a whole batch of different samples.
-    n_independent = (rows.n_groups * len(rows)) ** 0.5
     lead, choices = _lead(trials, goals).candidate, []
     for place, (own, goal) in enumerate(zip(trials, goals, strict=True)):
-        weights = blend_weights(own, goal, n_independent)
+        weights = blend_weights(own, goal, _independent(rows))
         if not weights[at := [trial.candidate for trial in own].index(lead)]:
             weights *= 1 - _LEAST_LEAD_WEIGHT
             weights[at] = _LEAST_LEAD_WEIGHT
@@ -146,16 +144,23 @@ def _lead(trials: list[list[Trial]], goals: Sequence[Goal]) -> Single:
     return _nearest(whole, goals, [np.zeros(goal.Y.shape) for goal in goals])
 
 
-def _best(trials: list[list[Trial]], goals: Sequence[Goal], choices: list[Choice]) -> Single:
-    """The PLS candidate that predicts most as the blend does.
+def _best(trials: list[list[Trial]], goals: Sequence[Goal], rows: TrainingSet) -> Single:
+    """The PLS candidate that predicts most as a blend of the linear ones does.
 
     On new samples it beats the one with the least held-out error, which is often only lucky.
     """
-    blended = [goal.errors_of_mean.copy() for goal in goals]
-    for choice in choices:
-        trial = next(each for each in trials[choice.goal] if each.candidate == choice.candidate)
-        blended[choice.goal] += choice.weight * (trial.errors - goals[choice.goal].errors_of_mean)
+    blended = []
+    for own, goal in zip(trials, goals, strict=True):
+        linear = [trial for trial in own if trial.candidate.kernel is None]
+        weights = blend_weights(linear, goal, _independent(rows))
+        errors = np.tensordot(weights, [trial.errors for trial in linear], 1)
+        blended.append(errors + (1 - weights.sum()) * goal.errors_of_mean)
     return _nearest(trials, goals, blended)
+
+
+def _independent(rows: TrainingSet) -> float:
+    """A group's rows may be replicates, which count once, or a whole batch of different samples."""
+    return float(np.sqrt(rows.n_groups * len(rows)))
 
 
 def _nearest(trials: list[list[Trial]], goals: Sequence[Goal], aims: list[Floats]) -> Single:
