@@ -172,6 +172,7 @@ def noise(folder):
 
 def plates(folder):
     yield "Task", "Call", "`pls`, ms", "`auto`, ms", "Ratio"
+    quick = AUTO | {"cv": 2}
     for name, data, training in tasks(folder):
         if name not in ("corn_mp5, oil", "cassava, carotene", "soil, Nt"):
             continue
@@ -179,7 +180,7 @@ def plates(folder):
         pairs = np.random.default_rng(0).choice(data.X[~training], (2, 96))
         plate = Dataset(X=0.8 * pairs[0] + 0.2 * pairs[1], feature_names=data.feature_names)
         own = rows(data, training)
-        models = [train(own, train_options(options)) for options in ({}, AUTO)]
+        models = [train(own, train_options(options)) for options in ({}, quick)]
         yield name, "Library", *_in_turns([partial(predict, each, plate) for each in models])
 
         csv = pd.DataFrame(plate.X, columns=data.feature_names).to_csv(
@@ -190,7 +191,7 @@ def plates(folder):
             app = create_app(Settings(data_dir=Path(store)))
             with TestClient(app, base_url="http://127.0.0.1") as client:
                 ids = [
-                    client.post("/train", json=fields | o).json()["model_id"] for o in ({}, AUTO)
+                    client.post("/train", json=fields | o).json()["model_id"] for o in ({}, quick)
                 ]
                 yield name, "/predict", *_in_turns([partial(_post, client, i, csv) for i in ids])
 
@@ -201,15 +202,15 @@ def _post(client, model_id, csv):
 
 
 def _in_turns(calls):
-    """The median times of two calls, and their ratio."""
-    plain, blended = 1000 * np.median([list(map(_seconds, calls)) for _ in range(200)], axis=0)
+    """The median CPU times of two calls, and their ratio."""
+    plain, blended = 1000 * np.median([list(map(_seconds, calls)) for _ in range(100)], axis=0)
     return figures([plain, blended, blended / plain], 1)
 
 
 def _seconds(function):
-    start = time.perf_counter()
+    start = time.process_time()
     function()
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def large(_folder):
