@@ -8,8 +8,9 @@ from plserve.cli import summary_view
 from plserve.cli.files import source
 from plserve.cli.flags import given
 from plserve.cli.terminal import Outlet
-from plserve.cli.text import facts, printable, record_table, sections, table
+from plserve.cli.text import facts, printable, record_table, sections, shown, table
 from plserve.client import Client, as_json
+from plserve.numerals import DIGITS_WITHOUT_INTERVAL, digits_for
 from plserve.schemas.replies import ModelMonitor, ReferenceReceipt
 from plserve.writers import history_csv
 from plserve_models.errors import counted, listed
@@ -44,11 +45,18 @@ def monitor(args: Namespace, client: Client, out: Outlet) -> str | None:
 
 
 def _records(items: Sequence[dict[str, Any]]) -> str:
-    rows = [
-        item | {"result": item["values"] if item["label"] is None else item["label"]}
-        for item in items
-    ]
-    return record_table(rows, _SHOWN)
+    return record_table([item | _outcome(item) for item in items], _SHOWN)
+
+
+def _outcome(item: dict[str, Any]) -> dict[str, Any]:
+    """The result and the reference, with the digits that the result's intervals call for."""
+    if item["label"] is not None or item["values"] is None:
+        return {"result": item["label"]}
+    digits = DIGITS_WITHOUT_INTERVAL
+    if item["lower"] is not None:
+        intervals = zip(item["values"], item["lower"], item["upper"], strict=True)
+        digits = max(digits_for(value, upper - lower, 4) for value, lower, upper in intervals)
+    return {"result": shown(item["values"], digits), "reference": shown(item["reference"], digits)}
 
 
 def _receipt(receipt: ReferenceReceipt) -> str:

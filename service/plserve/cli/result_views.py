@@ -4,8 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from plserve.cli import clinic_view, summary_view
 from plserve.cli.text import facts, percent, printable, sections, shown, table
+from plserve.numerals import DIGITS_WITHOUT_INTERVAL, digits_across, digits_for
 from plserve.schemas.data_fields import Preview
 from plserve.schemas.replies import ModelComponents, ModelEvaluation, ModelPrediction
 from plserve_models.errors import listed
@@ -17,7 +20,7 @@ MOST_SCORES = 6
 
 
 def prediction(result: ModelPrediction) -> str:
-    columns: list[tuple[str, Any]] = [("Sample", result.sample_ids), ("Label", result.labels)]
+    columns: list[Any] = [("Sample", result.sample_ids), ("Label", result.labels)]
     if result.probabilities is not None:
         # Under a threshold, the label need not be the most probable class.
         rows = zip(result.probabilities, result.labels or (), strict=True)
@@ -26,7 +29,9 @@ def prediction(result: ModelPrediction) -> str:
     if result.labels is None and result.values is not None:
         for place, name in enumerate(result.target_names or ()):
             parts = ((name, result.values), ("Lower", result.lower), ("Upper", result.upper))
-            columns += [(title, part[:, place]) for title, part in parts if part is not None]
+            given = [(title, part[:, place]) for title, part in parts if part is not None]
+            digits = _interval_digits(*(values for _, values in given))
+            columns += [(title, values, digits) for title, values in given]
     columns.append(("Replicates", result.replicates))
     columns += _numbered("SD", result.replicate_sd if result.labels is None else None)
     columns += [("T2", result.t2), ("Q", result.q)]
@@ -37,6 +42,13 @@ def prediction(result: ModelPrediction) -> str:
         "Limits": [f"{name.upper()} {shown(limit)}" for name, limit in limits if limit is not None],
     }
     return sections(table(columns, digits=5), _reasons(result), facts(closing))
+
+
+def _interval_digits(values: Floats, *ends: Floats) -> int:
+    """Enough digits to tell the ends of the narrowest interval from its value."""
+    if not ends:
+        return DIGITS_WITHOUT_INTERVAL
+    return digits_for(np.fmax.reduce(np.abs(values)), np.fmin.reduce(ends[1] - ends[0]), 5)
 
 
 def _reasons(result: ModelPrediction) -> str:
@@ -129,9 +141,10 @@ def samples(result: Samples) -> str:
         ("Fitted", result.fitted_labels, result.fitted),
         ("Held out", result.held_out_labels, result.held_out),
     )
-    columns: list[tuple[str, Any]] = [("Sample", result.sample_ids), ("Role", result.roles)]
+    columns: list[Any] = [("Sample", result.sample_ids), ("Role", result.roles)]
     for title, labels, values in parts:
-        columns += [(title, labels)] if labelled else _numbered(title, values)
+        numbers = [] if labelled else _numbered(title, values)
+        columns += [(title, labels), *((*each, digits_across(each[1], 4)) for each in numbers)]
     return table([*columns, ("Held-out T2", result.held_out_t2), ("Held-out Q", result.held_out_q)])
 
 

@@ -40,12 +40,17 @@ def facts(values: Mapping[str, object]) -> str:
     return "\n".join(f"{name:<{width}}  {shown(value)}" for name, value in present.items())
 
 
-def table(columns: Iterable[tuple[object, Any]], digits: int = 4) -> str:
+def table(columns: Iterable[tuple[object, Any] | tuple[object, Any, int]], digits: int = 4) -> str:
     """Align (heading, values) columns, except those whose values are None.
 
+    A third entry gives a column its own number of digits.
     Rich's tables cut IDs short to fit the window, and take a millisecond for each row.
     """
-    aligned = [_column(head, values, digits) for head, values in columns if values is not None]
+    aligned = [
+        _column(head, values, own[0] if own else digits)
+        for head, values, *own in columns
+        if values is not None
+    ]
     return "\n".join("  ".join(cells).rstrip() for cells in zip(*aligned, strict=True))
 
 

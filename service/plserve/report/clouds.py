@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from plserve.report.parts import GREY, INK, Json, Plot
-from plserve.report.points import box_around, drawable
+from plserve.report.points import box_around, drawable, hover_values
 from plserve.report.subject import Series, Subject
 from plserve.report.thinning import thin_cloud, thinned_note
 from plserve.report.wording import abbreviated
@@ -143,7 +143,7 @@ def _label(name: str, point: Floats, side: int) -> Json:
 
 def _markers(subject: Subject, group: Series, rows: Integers, points: Floats, size: float) -> Json:
     coordinates = dict(zip("xyz", points[rows].T, strict=False))
-    values = ", ".join(f"%{{{axis}:.5~g}}" for axis in coordinates)
+    values = hover_values(points)
     kind, classes = "fullData.name", {}
     if group.mixed:
         kind = "hovertext"

@@ -84,6 +84,7 @@ def _filled(subject: Subject, record: Mapping[str, Any]) -> str:
     return _template().render(
         name=next(iter(record.get("aliases") or []), record["model_id"]),
         description=record.get("description"),
+        retired=(record.get("retired_at") or "")[:10],
         outline=_outline(summary),
         verdict=replace(verdict, findings=[*verdict.findings, *evaluations.finding(subject)]),
         checks=things_to_check(subject),

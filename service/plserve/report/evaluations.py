@@ -8,6 +8,7 @@ import numpy as np
 from plserve.numerals import fraction, number, percent
 from plserve.report import classification
 from plserve.report.parts import Figure, Json, Part, Plot, ReportTable, axes, guide, rule
+from plserve.report.points import from_axes, hover_values
 from plserve.report.subject import Subject
 from plserve.report.wording import first_of
 from plserve_models.numerics.arrays import Floats
@@ -133,7 +134,7 @@ def _cells(field: str, check: Check) -> list[str]:
 
 
 def _points(x: Floats, y: Floats) -> Json:
-    hover = "%{x:.4g}, %{y:.4g}<extra></extra>"
+    hover = f"{hover_values(from_axes(x, y))}<extra></extra>"
     return {"x": x, "y": y, "mode": "markers", "series": 0, "hovertemplate": hover}
 
 

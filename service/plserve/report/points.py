@@ -5,6 +5,7 @@ NumPy is ten times slower on rows of two or three numbers than on columns of man
 
 import numpy as np
 
+from plserve.numerals import digits_across
 from plserve_models.numerics.arrays import Booleans, Floats, Integers
 
 
@@ -24,6 +25,15 @@ def rows_of(points: Floats, rows: Integers) -> Floats:
 
 def drawable(points: Floats) -> Booleans:
     return np.asarray(np.isfinite(points, order="F").all(axis=1))
+
+
+def hover_values(points: Floats) -> str:
+    """Plotly's template for a point's coordinates, with digits that tell the points apart."""
+    ends = np.array(
+        [np.fmin.reduce(points, initial=np.nan), np.fmax.reduce(points, initial=np.nan)]
+    )
+    digits = [digits_across(pair, 5) for pair in ends.T]
+    return ", ".join(f"%{{{axis}:.{count}~g}}" for axis, count in zip("xyz", digits, strict=False))
 
 
 def box_around(*clouds: Floats) -> Floats:

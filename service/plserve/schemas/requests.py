@@ -175,7 +175,7 @@ class ModelFilter(Paging):
     )
     task: Task | None = Field(default=None, description="Only models for this task.")
     text: FreeText | None = Field(
-        default=None, description="Text to find in the ID, aliases, description and target names."
+        default=None, description="Words to find in the ID, aliases, description and target names."
     )
     retired: bool = Field(default=False, description="List the retired models instead.")
 

@@ -25,6 +25,7 @@ Record: TypeAlias = dict[str, Any]
 `description`, `columns` and `provenance`."""
 
 _PACKAGES = ("plserve", "numpy", "scipy", "scikit-learn", "numba", "joblib")
+_MOST_WORDS = 50  # SQLite limits the depth of an expression
 
 
 @cache
@@ -82,10 +83,13 @@ def search_text(record: Record) -> str:
 
 
 def mentioning(text: str) -> sa.ColumnElement[bool]:
-    """Models with this text in their ID, description, target names or aliases."""
+    """Models with each word of this text in their ID, description, target names or aliases."""
     if len(storable(text, "text")) > LONGEST_TEXT:
         raise UnusableInput(f"Search for at most {LONGEST_TEXT} characters.", field="text")
-    text = text.casefold()
-    in_alias = sa.func.lower(aliases.c.name).contains(text, autoescape=True)
+    return sa.and_(sa.true(), *map(_with_word, text.casefold().split()[:_MOST_WORDS]))
+
+
+def _with_word(word: str) -> sa.ColumnElement[bool]:
+    in_alias = sa.func.lower(aliases.c.name).contains(word, autoescape=True)
     aliased = models.c.model_id.in_(sa.select(aliases.c.model_id).where(in_alias))
-    return models.c.search_text.contains(text, autoescape=True) | aliased
+    return models.c.search_text.contains(word, autoescape=True) | aliased
