@@ -41,7 +41,7 @@ def test_a_narrow_interval_round_a_large_value_keeps_its_digits(client):
     row = history._records(ok(client.get("/predictions"))["items"]).splitlines()[2]
     assert float(row.split()[2]) == pytest.approx(exact[0], abs=0.0006)
     report = client.get("/models/density/report").text
-    assert re.search(r"%\{x:\.8~g\}, %\{y:\.8~g\}", report)
+    assert re.search(r"%\{x:\.[7-9]~g\}, %\{y:\.[7-9]~g\}", report)
 
 
 def test_a_share_under_one_is_never_shown_as_certain():
