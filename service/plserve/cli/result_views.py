@@ -24,7 +24,8 @@ def prediction(result: ModelPrediction) -> str:
     if result.probabilities is not None:
         # Under a threshold, the label need not be the most probable class.
         rows = zip(result.probabilities, result.labels or (), strict=True)
-        own = [dict(zip(result.classes or (), row, strict=True)).get(label) for row, label in rows]
+        classes = result.classes or []
+        own = [None if label is None else row[classes.index(label)] for row, label in rows]
         columns.append(("Probability", map(percent, own)))
     if result.labels is None and result.values is not None:
         for place, name in enumerate(result.target_names or ()):
