@@ -63,6 +63,10 @@ def adjust(
             fitted_covariance(parent)[0].diagonal()
         )
         tried, allowed = _methods(options, standards.count, narrow=bool(narrow.any()))
+        if allowed != ["bias"] and not np.ptp(standards.Y, axis=0).all():
+            raise UnusableInput(
+                "The standards all have the same value, so only `bias` can be used.", field="method"
+            )
         choice = choose(parent.predictor, standards, tried, allowed, work)
         earlier = parent.summary.adjustment
         adjustment = Adjustment(
@@ -174,7 +178,7 @@ def _validated(
 ) -> Model:
     """Add the error, the intervals and the limits that the held-out standards show."""
     old, found, count = parent.uncertainty, model.summary.adjustment, standards.count
-    assert old is not None and old.half_widths is not None
+    assert old is not None and old.half_widths is not None and parent.trained_range is not None
     assert found is not None and found.trained_rmse is not None
     errors, distances, limits = choice.held_out - standards.Y, placement.held_out, placement.limits
     confidence, rmse = model.summary.options["confidence"], np.sqrt((errors**2).mean(axis=0))
@@ -190,7 +194,7 @@ def _validated(
         rmse = np.hypot(rmse, held_out_errors(parent.summary))
         widths = np.hypot(widths, old.half_widths)
     metrics = _with_error(measure(Targets(standards.Y), choice.held_out, True), rmse, standards.Y)
-    doubts = uncertainty.excess_errors(errors[None], standards.Y)
+    doubts = uncertainty.excess_errors(errors[None], parent.trained_range)
     # A few errors can be alike by luck, which makes an ordinary one stand out.
     doubts *= (np.abs(errors) > 3 * found.trained_rmse).any(axis=1)
     suspects = list(dict.fromkeys(picked(standards.ids, np.argsort(-doubts)[: (doubts > 0).sum()])))

@@ -161,6 +161,8 @@ def test_refusals(parent):
         adjusted(parent, X[:4], Y[:4], sample_ids=list("aabb"))
     with refused("`spectral` needs at least 5"):
         adjusted(parent, X[:4], Y[:4], method="spectral")
+    with refused("all have the same value"):
+        adjusted(parent, X[:9], np.ones(9), method="slope_bias")
     with refused("predicts quantities"):
         adjusted(train(X[:30], classes_of(Y[:30])), X[:9], Y[:9])
     with refused("up to 1,000 rows"):
