@@ -12,15 +12,17 @@ from plserve_models.model.stored.upgrades import FORMAT
 from plserve_models.options import ENGINE_OPTIONS
 from tests.datasets import DATA
 from tests.service.api.helpers import assert_same, ok, predict
+from tests.stored_format import layout
 
-pytestmark = pytest.mark.parametrize("number", range(1, FORMAT))
+every_format = pytest.mark.parametrize("number", range(1, FORMAT + 1))
+older_formats = pytest.mark.parametrize("number", range(1, FORMAT))
 
 
 def check_predictions(client, folder):
     expected = json.loads((folder / "expected.json").read_text())
     for alias, then in expected["predictions"].items():
         now = predict(client, alias, expected["X"]) | {"model_id": then["model_id"]}
-        if alias == "perceptron":  # It is no better than chance, which its predictions now say.
+        if (folder.name, alias) == ("format1", "perceptron"):  # It is no better than chance.
             then |= {"flags": [["weak_model"]] * 4, "status": ["review"] * 4}
         for name in then.keys() - {"warnings"}:
             assert_same(now[name], then[name])
@@ -30,14 +32,22 @@ def check_predictions(client, folder):
     assert engines == ENGINE_OPTIONS.keys() - ({"auto"} if folder.name == "format1" else set())
 
 
+def test_no_stored_field_changes_unnoticed():
+    assert layout() == (DATA / "layout.txt").read_text(), "See docs/storage.md, on the format."
+
+
+@every_format
 def test_a_store_opens(number, tmp_path, make_client):
     folder = DATA / f"format{number}"
     client = make_client(data_dir=shutil.copytree(folder / "store", tmp_path / "old"))
     check_predictions(client, folder)
     assert ok(client.get("/audit/verify"))["ok"]
     assert {job["state"] for job in ok(client.get("/jobs"))["items"]} == {"succeeded"}
+    records = ok(client.get("/predictions"))["items"]
+    assert [record["sample_id"] for record in records] == list("DCBA" if number > 1 else "")
 
 
+@older_formats
 def test_stored_summaries_come_back_as_their_models_have_them_now(number, tmp_path, make_client):
     data_dir = shutil.copytree(DATA / f"format{number}" / "store", tmp_path / "old")
     away = next((data_dir / "models").iterdir())
@@ -56,6 +66,7 @@ def test_stored_summaries_come_back_as_their_models_have_them_now(number, tmp_pa
         assert record == results[record["model_id"]]
 
 
+@older_formats
 def test_a_start_does_not_wait_for_every_summary(number, tmp_path, monkeypatch):
     monkeypatch.setattr("plserve.store.models._UPGRADE_SECONDS", -1)
     monkeypatch.setattr("plserve.store.store.RENEW_SECONDS", 60)
@@ -73,6 +84,7 @@ def test_a_start_does_not_wait_for_every_summary(number, tmp_path, monkeypatch):
         assert upgraded() == 6
 
 
+@every_format
 def test_exports_import(number, client):
     folder = DATA / f"format{number}"
     for path in folder.glob("*.export.json"):
