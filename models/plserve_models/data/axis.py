@@ -157,12 +157,17 @@ def _read(names: Sequence[str]) -> _Scale | None:
     if len(points) < count:
         return None
     # Masses beside named compounds, or "Unknown 1" to "Unknown 99" beside them, are no spectrum.
-    regular = min(_uneven_steps(points), _uneven_steps(np.sort(points))) <= count / 5
     few_others = others <= min(count / 4, _MOST_COVARIATES) if prefix else others < count
-    if regular and few_others and count >= _FEWEST_POINTS:
+    if few_others and is_regular(points):
         counts_up = bool(prefix) and points.min() <= 1
         return _Scale(positions, unit, "numbered" if counts_up else "measured", prefix or "")
     return None if prefix or others else _Scale(positions, unit, "numbered")
+
+
+def is_regular(points: Floats) -> bool:
+    """Whether these are enough points, at steady enough steps, to be a whole spectrum."""
+    uneven = min(_uneven_steps(points), _uneven_steps(np.sort(points)))
+    return len(points) >= _FEWEST_POINTS and uneven <= len(points) / 5
 
 
 def _uneven_steps(positions: Floats) -> int:

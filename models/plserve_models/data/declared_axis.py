@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from plserve_models.errors import UnusableInput, quoted
+
 _UNITS = {
     "cm-1": r"cm\W{0,2}1|cm⁻¹|1/cm|wave\W?numbers?|raman\W?shift",
     "nm": r"nm|nanomet(?:er|re)s?",
@@ -19,15 +21,20 @@ class DeclaredAxis:
     signal: str | None = None
     """Such as "absorbance" or "transmittance"; None if the file does not say."""
 
-    def conflict(self, other: "DeclaredAxis") -> tuple[str, str, str] | None:
-        """An error code, this side's word and the other's, where both know and they differ."""
-        for code, own, theirs in (
-            ("axis_mismatch", self.unit, other.unit),
-            ("signal_mismatch", self.signal, other.signal),
+    def require(self, sent: "DeclaredAxis") -> None:
+        """Refuse spectra that state another unit or signal than these, which a model knows."""
+        for code, field, own, theirs in (
+            ("axis_mismatch", "feature_names", self.unit, sent.unit),
+            ("signal_mismatch", "signal", self.signal, sent.signal),
         ):
             if own and theirs and own != theirs:
-                return code, own, theirs
-        return None
+                raise UnusableInput(
+                    f"The model was trained on spectra in {quoted(own)}, but these are in "
+                    f"{quoted(theirs)}. Export them as in training, or check that this is the "
+                    "right model.",
+                    code=code,
+                    field=field,
+                )
 
 
 def unit_named(text: str) -> str | None:

@@ -12,7 +12,7 @@ from plserve_models.data.names import ambiguous, positions
 from plserve_models.data.renaming import FEATURE_RULES, SINGLE_PRECISION, by_value, find_renamed
 from plserve_models.data.resampling import resample, span, uncovered
 from plserve_models.data.targets import Observed, Targets, class_codes, quantities
-from plserve_models.errors import UnusableInput, counted, listed, quoted
+from plserve_models.errors import UnusableInput, counted, listed
 from plserve_models.numerics.arrays import Booleans, Floats, Integers, picked
 from plserve_models.options import Label
 from plserve_models.results import Notice
@@ -32,7 +32,7 @@ def match_columns(
         X[list(data.unreadable)] = np.nan
     notices, sent = list(data.warnings), data.feature_names
     if declared and data.declared_axis:
-        _refuse_conflict(declared, data.declared_axis)
+        declared.require(data.declared_axis)
     if names is None or sent is None or sent == names:
         if data.X.shape[1] != count:
             raise UnusableInput(
@@ -46,7 +46,7 @@ def match_columns(
     places = positions(names, sent)
     if None in places:
         ours, theirs = _Side(Axis(names), declared), _Side(Axis(sent), data.declared_axis)
-        _refuse_conflict(DeclaredAxis(ours.unit), DeclaredAxis(theirs.unit))
+        DeclaredAxis(ours.unit).require(DeclaredAxis(theirs.unit))
         if ours.continuous_with(theirs) and not _same_points(ours.axis, theirs.axis):
             X, resampled = _resampled(X, data, ours, theirs)
             return X, notices + resampled
@@ -83,17 +83,6 @@ class _Side(NamedTuple):
         if not (self.declared or other.declared):
             return self.axis.continuous and other.axis.continuous
         return all(s.axis.numeric if s.declared else s.axis.may_be_light for s in (self, other))
-
-
-def _refuse_conflict(ours: DeclaredAxis, theirs: DeclaredAxis) -> None:
-    if conflict := ours.conflict(theirs):
-        code, trained, sent = conflict
-        raise UnusableInput(
-            f"The model was trained on spectra in {quoted(trained)}, but these are in "
-            f"{quoted(sent)}. Export them as in training, or check that this is the right model.",
-            code=code,
-            field="feature_names" if code == "axis_mismatch" else "signal",
-        )
 
 
 def _same_points(ours: Axis, theirs: Axis) -> bool:

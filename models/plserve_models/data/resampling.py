@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plserve_models.data.axis import breaks
+from plserve_models.data.axis import breaks, is_regular
 from plserve_models.errors import UnusableInput, counted
 from plserve_models.numerics.arrays import Booleans, Floats, Integers
 
@@ -39,7 +39,9 @@ def uncovered(source: Floats, target: Floats) -> Booleans:
     first, last = _stretch_ends(points, target)
     below, above = points[first] - target, target - points[last]
     edge = np.where(below > 0, points[first], points[last])
-    step = np.maximum(_step_at(points, edge), np.minimum(_step_at(wanted, target), _usual(wanted)))
+    step = _step_at(points, edge)
+    if is_regular(wanted):  # The distances between a panel's points are no steps.
+        step = np.maximum(step, np.minimum(_step_at(wanted, target), _usual(wanted)))
     return np.asarray(np.maximum(below, above) > step * (0.5 + _ROUNDING))
 
 

@@ -6,7 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from plserve_models.data.axis import Axis
 from plserve_models.data.dataset import Dataset, Numbered
+from plserve_models.data.declared_axis import DeclaredAxis
 from plserve_models.engines.panel import PanelChoice
 from plserve_models.errors import UnusableInput, counted
 from plserve_models.model.model import Model
@@ -34,8 +36,12 @@ def narrowed(model: Model, data: Dataset, choice: PanelChoice) -> Model:
     width = data.X.shape[1]
     panel = _described(choice, data.feature_names or Numbered(width))
     stages = _narrowed_stages(model.predictor.stages, width, choice.columns)
+    # The panel's few names no longer show that they are points of a spectrum.
+    axis = Axis(data.feature_names or ())
+    spectral = DeclaredAxis(axis.spectral_unit) if axis.continuous else None
     return replace(
         model,
+        declared_axis=model.declared_axis or spectral,
         summary=replace(model.summary, n_features=len(panel.features), panel=panel),
         feature_names=panel.features,
         predictor=replace(model.predictor, stages=stages),

@@ -6,31 +6,29 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from plserve.errors import UnsupportedFormat
 from plserve.readers.bodies.form import Part
 from plserve.readers.formats.files import File
 from plserve.readers.formats.folders import Entry, unpack
+from plserve.readers.formats.paths import sample_ids
 from plserve.readers.limits import ReadLimits
+from plserve.readers.opening import UNREADABLE, Opened, naming, open_files, reworded
 from plserve.readers.payload import Expected, blaming
 from plserve.readers.precedent import Precedent, with_features
 from plserve.readers.scans.text import Hints
-from plserve.readers.sources import (
-    UNREADABLE,
-    Opened,
-    Source,
-    is_table_name,
-    naming,
-    open_files,
-)
+from plserve.readers.sources import Source
 from plserve.readers.spectra import thinned
-from plserve.readers.stacking import Layer, rejected, stack
+from plserve.readers.stacking import Layer, aligned, rejected, stack
+from plserve.readers.tables.id_names import ID_CANDIDATES
 from plserve.readers.tables.selection import as_list
 from plserve.schemas.data_fields import Columns, Preview
 from plserve.schemas.requests import TableFields
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.declared_axis import DeclaredAxis
-from plserve_models.data.names import positions
-from plserve_models.errors import PlserveError, UnusableInput, listed, quoted
+from plserve_models.errors import UnusableInput, listed, quoted
+from plserve_models.numerics.arrays import picked
 from plserve_models.results import Notice
 
 if TYPE_CHECKING:
@@ -57,22 +55,28 @@ class Batch:
         """For a model, a file that cannot be read is a rejected sample. Training refuses it."""
         opened = self._open(lone_spectrum=self.expected is not None)
         if opened.faults and not (self.expected and opened.sources):
-            raise _first_of(opened)
-        lead = self._lead(opened)
+            raise opened.first_fault()
+        lead = opened.lead
         reading = self._reading(opened, lead, self._features)
         data = self._described(self._stacked(opened, lead, reading))
-        return data, None if isinstance(reading, Dataset) else reading.columns()
+        if isinstance(reading, Dataset):
+            return data, None
+        from plserve.readers.tables.describing import columns_of
+
+        return data, columns_of(reading)
 
     def preview(self) -> Preview | None:
         """None where the samples come as arrays, which need no understanding."""
         opened = self._open(lone_spectrum=True)
         if not opened.sources:
-            raise _first_of(opened)
-        lead = self._lead(opened)
+            raise opened.first_fault()
+        lead = opened.lead
         if isinstance(reading := self._reading(opened, lead, self._features), Dataset):
             return None
-        problem = _first_of(opened).detail if opened.faults else None
-        found = replace(reading.preview(), n_files=len(opened.names), signals=opened.signals)
+        from plserve.readers.tables.describing import preview_of
+
+        problem = opened.first_fault().detail if opened.faults else None
+        found = replace(preview_of(reading), n_files=len(opened.names), signals=opened.signals)
         try:
             data = self._described(self._stacked(opened, lead, reading))
         except UnusableInput as error:
@@ -136,16 +140,18 @@ class Batch:
         if (self._is_lone and as_table and not fields.signal) or 0 < (count or 0) <= _NARROW:
             hints = None
         entries = [Entry(replace(file, hints=hints), fault) for file, fault in self._entries]
-        usual = self._axis.signal if self._axis else None
-        return open_files(entries, fields.signal, usual, self._features)
+        ids = sample_ids([entry.file.name for entry in entries], self._listed)
+        opened = open_files(entries, ids, fields.signal, self._axis, self._features)
+        if opened.sources and not self.expected:  # A prediction rejects them, and so goes on.
+            opened.skip_notes()
+        return opened
 
-    @staticmethod
-    def _lead(opened: Opened) -> Source:
-        """The source that settles the features: the scans, or else the largest table."""
-        return max(opened.sources, key=lambda source: (bool(source.scans), source.n_cells))
-
-    def _blamed(self, source: Source) -> str:
-        return "" if self._is_lone and is_table_name(source.name) else source.name
+    def _listed(self) -> list[str]:
+        """The cells of the `samples` file, in the columns that may hold its IDs."""
+        if not (sheet := self._samples_sheet):
+            return []
+        rows, width = np.arange(len(sheet.kinds)), min(sheet.kinds.shape[1], ID_CANDIDATES)
+        return [cell for column in range(width) for cell in sheet.text(rows, column)]
 
     @cached_property
     def _samples_sheet(self) -> "Sheet | None":
@@ -196,7 +202,7 @@ class Batch:
                 samples, fields, self.options, self.expected, optional
             )
 
-        with naming(self._blamed(source)):
+        with naming(source.name):
             if samples and not source.scans and opened.sources[0].scans:
                 with suppress(UnusableInput):  # Beside scans, a table may hold its own targets.
                     return attempt(None)
@@ -216,7 +222,7 @@ class Batch:
 
     def _stacked(self, opened: Opened, lead: Source, reading: "Dataset | Reading") -> Dataset:
         others = [source for source in opened.sources if source is not lead]
-        with naming(self._blamed(lead)):
+        with naming(lead.name):
             first = lead.dataset(reading)
             if others or not self.expected:  # A model matches its own samples.
                 first = with_features(first, self._features, self._axis)
@@ -233,15 +239,20 @@ class Batch:
                 if not self.expected:
                     advice = "If it is the table of reference values, send it as `samples`."
                     detail = f"{error.detail} It was read as a table, among spectra. {advice}"
-                    raise type(error)(detail, code=error.code, field=error.field) from None
+                    raise reworded(error, detail) from None
                 faults[source.place] = error
             else:
                 layers.append(Layer(source.name, [source.place] * len(data.X), data))
         self._refuse_unknown_columns(opened.sources)
         if self.expected:
             self.limits.claim_cells(len(faults) * first.X.shape[1], "The upload")
-            layers += [rejected(opened.names[at], at, e.detail, first) for at, e in faults.items()]
-        return stack(layers, self.limits)
+            layers += [
+                rejected(opened.names[at], opened.ids[at], at, error.detail, first)
+                for at, error in faults.items()
+            ]
+        classifies = self.options.get("task") == "classification"
+        data = stack(layers, opened.ids, self.limits, classifies=classifies)
+        return replace(data, warnings=[*data.warnings, *opened.notices()])
 
     def _checked_scans(self, data: Dataset, lone_name: str) -> Dataset:
         """Set scans against an earlier model. The cause of a mismatch may be a file cut short."""
@@ -263,18 +274,12 @@ class Batch:
         """A further table's samples, with the features of the `first`."""
         reading = self._reading(opened, source, first.feature_names)
         with naming(source.name):
-            data = source.dataset(reading)
-            try:
-                data = with_features(data, first.feature_names, first.declared_axis)
-            except UnusableInput as error:
-                detail = error.detail if self._features else _unlike(first, data)
-                raise UnusableInput(detail, code=error.code, field="file") from None
-            if data.feature_names != first.feature_names or data.X.shape[1] != first.X.shape[1]:
-                raise UnusableInput(_unlike(first, data), code="feature_mismatch", field="file")
+            data = aligned(source.dataset(reading), first, inherited=bool(self._features))
         if self._features or isinstance(reading, Dataset):
             return data
         known = () if isinstance(lead, Dataset) else set(lead.table.names)
-        if not (extra := [name for name in reading.columns().ignored if name not in known]):
+        ignored = picked(reading.table.names, np.array(reading.roles.ignored, dtype=np.intp))
+        if not (extra := [name for name in ignored if name not in known]):
             return data
         message = f"Columns that the other files lack were ignored: {listed(extra, 20)}."
         return replace(data, warnings=[*data.warnings, Notice("extra_columns", message)])
@@ -284,24 +289,3 @@ def _sheet_of(file: File) -> "Sheet":
     if isinstance(sheet := file.read(), Dataset | list):
         raise UnsupportedFormat("This is not a table. Save it as XLSX or CSV.")
     return sheet
-
-
-def _unlike(first: Dataset, data: Dataset) -> str:
-    ours, theirs = first.feature_names, data.feature_names
-    if not (ours and theirs):
-        return "Tables without column names stack only with others of the same width and no names."
-    absent = [name for name, at in zip(ours, positions(ours, theirs), strict=True) if at is None]
-    return (
-        f"Tables are stacked by column name, but this one lacks {listed(absent, 5)}; it has "
-        f"{listed(theirs, 5)}. Add the columns, or leave them out with `ignore` or `features`."
-    )
-
-
-def _first_of(opened: Opened) -> PlserveError:
-    """The first file's error, with the names of any others that failed."""
-    first, *others = sorted(opened.faults)
-    error = opened.faults[first]
-    if not others:
-        return error
-    detail = f"{error.detail} Also unusable: {listed([opened.names[at] for at in others], 5)}."
-    return type(error)(detail, code=error.code, field=error.field)

@@ -1,34 +1,22 @@
-"""Open the files of an upload. Each table is a source of samples, and all the scans are one."""
+"""A source of samples in an upload: each table is one, and all the scans together are one."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from plserve.errors import Malformed, TooLarge, UnsupportedFormat
-from plserve.readers.formats.files import Content, File
-from plserve.readers.formats.folders import Entry
 from plserve.readers.payload import Expected
-from plserve.readers.scans.scan import choose
 from plserve.readers.tables.selection import as_list, find_features
 from plserve.schemas.requests import TableFields
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.names import positions
 from plserve_models.data.regions import typed_regions
-from plserve_models.errors import PlserveError, UnusableInput, listed, quoted
+from plserve_models.errors import UnusableInput, listed, quoted
 from plserve_models.numerics.arrays import picked
 
 if TYPE_CHECKING:
-    from plserve.readers.scans.collecting import Collection, Found
+    from plserve.readers.scans.collecting import Collection
     from plserve.readers.tables.reading import Reading
     from plserve.readers.tables.sheet import Sheet
-
-UNREADABLE = (Malformed, UnsupportedFormat, UnusableInput)
-"""What one file can be blamed for. A limit or a full server stops the whole request."""
-_TABLE_NAME = re.compile(r"(?i)[^.]*|.*\.(?:csv|tsv|xlsx|np[yz])(?:\.gz)?")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -107,99 +95,6 @@ class Source:
             return data
         warnings = [*self.scans.warnings, *data.warnings]
         return replace(data, declared_axis=self.scans.declared, warnings=warnings)
-
-
-@dataclass(kw_only=True)
-class Opened:
-    """What the files hold. Each is known by its place among them."""
-
-    names: list[str]
-    sources: list[Source] = field(default_factory=list)
-    faults: dict[int, PlserveError] = field(default_factory=dict)
-    """For each file that cannot be used, an error that names it."""
-    signals: list[str] = field(default_factory=list)
-    """What `signal` may be, in the first instrument file."""
-
-
-def open_files(
-    entries: Sequence[Entry], signal: str | None, usual: str | None, wanted: Sequence[str] | None
-) -> Opened:
-    """Read each file. `usual` is the signal, and `wanted` are the features, of any model."""
-    from plserve.readers.scans.collecting import Found
-
-    opened = Opened(names=[entry.file.name for entry in entries])
-    found: list[Found] = []
-    cells = 0
-    for place, (file, fault) in enumerate(entries):
-        try:
-            # NumPy would warn of the values in a damaged file, which are refused anyway.
-            with naming(file.name), np.errstate(all="ignore"):
-                content = _read(file, fault, among_many=len(entries) > 1)
-                if isinstance(content, list):
-                    offered = dict.fromkeys(scan.signal or scan.label for scan in content)
-                    opened.signals = opened.signals or list(filter(None, offered))
-                    content = choose(content, signal, usual or "")
-        except UNREADABLE as error:
-            opened.faults[place] = error.with_traceback(None)
-            continue
-        if isinstance(content, list):
-            found += [Found(place, file.name, scan) for scan in content]
-            cells += sum(scan.values.size for scan in content)
-        else:
-            opened.sources.append(Source(place=place, name=file.name, content=content))
-            cells += opened.sources[-1].n_cells
-        if len(entries) > 1:
-            file.limits.claim_cells(cells, "The upload", bytes_each=0)
-    if found:
-        _add_scans(opened, found, wanted, entries[0].file)
-    elif signal is not None and not opened.faults:
-        raise UnusableInput(
-            "`signal` is for instrument files, and this is a table. Remove it.",
-            code="unknown_option",
-            field="signal",
-        )
-    return opened
-
-
-def _read(file: File, fault: Malformed | None, *, among_many: bool) -> Content:
-    if fault:
-        raise fault
-    if among_many and not file.content:
-        raise Malformed("The file is empty. Copy it again, or leave it out.", field="file")
-    return file.read()
-
-
-def _add_scans(
-    opened: Opened, found: "Sequence[Found]", wanted: Sequence[str] | None, file: File
-) -> None:
-    from plserve.readers.scans.collecting import collect
-
-    scans, misfits = collect(found, wanted, file.limits)
-    opened.faults |= {at: named(error, opened.names[at]) for at, error in misfits.items()}
-    if scans:
-        source = Source(place=scans.places[0], name="", content=scans.sheet, scans=scans)
-        opened.sources.insert(0, source)
-
-
-def is_table_name(name: str) -> bool:
-    """Whether a lone file of this name is surely meant as a table, and so needs no naming."""
-    return bool(_TABLE_NAME.fullmatch(name))
-
-
-def named(error: PlserveError, name: str) -> PlserveError:
-    """The same error, saying which file it is about."""
-    if not name:
-        return error
-    shown = quoted(name if len(name) <= 120 else f"...{name[-117:]}", 120)
-    return type(error)(f"In {shown}: {error.detail}", code=error.code, field=error.field)
-
-
-@contextmanager
-def naming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (*UNREADABLE, TooLarge) as error:
-        raise named(error, name) from None
 
 
 def _for_scans(

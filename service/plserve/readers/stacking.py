@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plserve.readers.formats.paths import sample_id
 from plserve.readers.limits import ReadLimits
+from plserve.readers.precedent import with_features
 from plserve.readers.scans.collecting import agreed
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.declared_axis import DeclaredAxis
@@ -23,18 +23,43 @@ class Layer(NamedTuple):
     data: Dataset
 
 
-def rejected(name: str, place: int, reason: str, like: Dataset) -> Layer:
+def aligned(data: Dataset, first: Dataset, *, inherited: bool) -> Dataset:
+    """A further table with the features of the `first`, which may be `inherited` from a model."""
+    try:
+        data = with_features(data, first.feature_names, first.declared_axis)
+    except UnusableInput as error:
+        detail = error.detail if inherited else _unlike(first, data)
+        raise UnusableInput(detail, code=error.code, field="file") from None
+    if data.feature_names != first.feature_names or data.X.shape[1] != first.X.shape[1]:
+        raise UnusableInput(_unlike(first, data), code="feature_mismatch", field="file")
+    return data
+
+
+def _unlike(first: Dataset, data: Dataset) -> str:
+    ours, theirs = first.feature_names, data.feature_names
+    if not (ours and theirs):
+        return "Tables without column names stack only with others of the same width and no names."
+    absent = [name for name, at in zip(ours, positions(ours, theirs), strict=True) if at is None]
+    return (
+        f"Tables are stacked by column name, but this one lacks {listed(absent, 5)}; it has "
+        f"{listed(theirs, 5)}. Add the columns, or leave them out with `ignore` or `features`."
+    )
+
+
+def rejected(name: str, sample_id: str, place: int, reason: str, like: Dataset) -> Layer:
     """A row without values, which stands for a file that could not be read."""
     data = Dataset(
         X=np.full((1, like.X.shape[1]), np.nan),
         feature_names=like.feature_names,
-        sample_ids=[sample_id(name) or str(place + 1)],
+        sample_ids=[sample_id],
         unreadable={0: reason},
     )
     return Layer(name, [place], data)
 
 
-def stack(layers: Sequence[Layer], limits: ReadLimits) -> Dataset:
+def stack(
+    layers: Sequence[Layer], file_ids: Sequence[str], limits: ReadLimits, *, classifies: bool
+) -> Dataset:
     """One table, in the order of the files. The first layer names the features and targets."""
     first = layers[0].data
     if len(layers) == 1:
@@ -57,16 +82,17 @@ def stack(layers: Sequence[Layer], limits: ReadLimits) -> Dataset:
 
     def row_name(layer: Layer, row: int) -> str:
         ids = layer.data.sample_ids
-        return ids[row] if ids else f"{sample_id(layer.name) or layer.places[0] + 1}#{row + 1}"
+        return ids[row] if ids else f"{file_ids[layer.places[0]]}#{row + 1}"
 
     _check_targets(layers)
     width = _target_shape(first)
+    y = joined("y", lambda *_: [None] * width[0] if width else None)
     reasons = [data.unreadable.get(row) for *_, data in layers for row in range(len(data.X))]
     declared, warnings = _declared(layers)
     return replace(
         first,
         X=np.concatenate([layer.data.X for layer in layers])[order],
-        y=joined("y", lambda *_: [None] * width[0] if width else None),
+        y=y and _one_kind(y, classifies),
         sample_ids=joined("sample_ids", row_name),
         groups=joined("groups", row_name),
         batches=joined("batches", lambda *_: None),
@@ -76,6 +102,15 @@ def stack(layers: Sequence[Layer], limits: ReadLimits) -> Dataset:
         declared_axis=declared,
         warnings=[*warnings, *_warnings(layers)],
     )
+
+
+def _one_kind(y: list[Any], classifies: bool) -> list[Any]:
+    """Make all labels text where one table had class numbers as text, such as `01` beside `10`."""
+    words = {label for label in y if isinstance(label, str)}
+    spelling = {int(word): word for word in sorted(words) if word.isdecimal() and len(word) < 20}
+    if not (spelling or (words and classifies)):
+        return y
+    return [spelling.get(label, str(label)) if type(label) is int else label for label in y]
 
 
 def _target_shape(data: Dataset) -> tuple[int, ...]:

@@ -72,11 +72,61 @@ def test_signals_and_units_are_never_mixed(odd, code, expected):
     assert raised.value.code == code
 
 
+@pytest.mark.parametrize("odd", [opus(X[0], kind=write.TRANSMITTANCE), spc(X[0], kinds=(3, 2))])
+def test_a_scan_that_differs_from_the_model_is_rejected_alone(odd):
+    trained = replace(MODEL, declared_axis=DeclaredAxis("cm-1", "absorbance"))
+    data = read(SCANS | {"odd.x": odd}, trained)
+    assert list(data.unreadable) == [3] and "'odd.x': The model was trained" in data.unreadable[3]
+
+
+@pytest.mark.parametrize(
+    ("sheet", "ids", "y"),
+    [
+        (None, ["a/s", "b/s"], None),
+        ("id,fat\nb/s,2\na/s,1\n", ["a/s", "b/s"], [1, 2]),
+        ("id,fat\nB,2\nA,1\n", ["a", "b"], [1, 2]),
+        ("id,fat\nt,2\ns,1\n", ["s", "s"], [1, 1]),
+    ],
+)
+def test_one_name_in_two_folders(sheet, ids, y):
+    fields = {"samples": sheet, "target": "fat"} if sheet else {}
+    data = read(zipped({"run/a/s.0": opus(X[0]), "run/b/s.0": opus(X[1])}), **fields)
+    assert (data.sample_ids, data.y) == (ids, y)
+    assert ("repeated_file_names" in codes(data)) == (ids == ["s", "s"])
+
+
+def test_a_name_as_windows_spells_it():
+    packed = zipped({"Bodzz.0": opus(X[0])}).replace(b"Bodzz", "Bodøÿ".encode("cp850"))
+    assert read(packed).sample_ids == ["Bodøÿ"]
+
+
+def test_stray_files_are_skipped_with_a_warning():
+    documents = {"README.txt": "Scans, by Jo.\n", "plot.png": b"\x89PNG\0\0", "run.log": "ok\n"}
+    data = read(SCANS | documents | {"old.csv": SHEET + "s3,1\n"}, samples=SHEET, target="fat")
+    assert (data.X.tolist(), codes(data)) == (X[:3].tolist(), ["files_skipped"])
+    assert all(name in data.warnings[0].message for name in [*documents, "old.csv"])
+    assert read(SCANS | documents, MODEL).sample_ids == ["s2", "s2", "s10"]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda lines: ['"' + line.replace(",", '","') + '"' for line in lines],
+        lambda lines: [lines[0], "(nm),AU", *lines[1:]],
+        lambda lines: [*lines[:9], "  ", ",", *lines[9:]],
+        lambda lines: [line.replace("-", "\N{MINUS SIGN}") for line in lines],
+    ],
+    ids=["quoted", "units", "blank lines", "minus sign"],
+)
+def test_a_text_spectrum_as_spreadsheets_save_it(saved):
+    lines = ["Wavelength (nm),Absorbance", *(f"{900 + at},{-at / 8}" for at in range(30))]
+    data = read({"a.csv": "\n".join(saved(lines)), "b.csv": "\n".join(lines)})
+    assert (data.sample_ids, codes(data)) == (["a", "b"], [])
+    assert data.X.tolist() == [[-at / 8 for at in range(30)]] * 2
+
+
 def test_doubts_about_a_folder_are_warnings():
     assert codes(read(SCANS | {"a.dpt": text(X[0])})) == ["unit_assumed", "signal_assumed"]
-    assert codes(read(zipped({"a/1.0": opus(X[0]), "b/1.0": opus(X[1])}))) == [
-        "repeated_file_names"
-    ]
     scales = {f"{top}.spc": spc(X[0] * top, kinds=(1, 128)) for top in (1, 100)}
     assert codes(read(scales)) == ["mixed_scales"]
 
@@ -111,7 +161,7 @@ def test_scans_need_a_sheet_of_reference_values():
     with pytest.raises(UnusableInput, match=r"no 'fat'.*`samples`"):
         read(SCANS | {"fat.csv": SHEET}, target="fat")
     with pytest.raises(UnusableInput, match=r"'old\.csv'.*among spectra"):
-        read(SCANS | {"old.csv": SHEET + "s3,1\n"}, samples=SHEET, target="fat")
+        read({"s2.csv": text(X[0]), "old.csv": SHEET + "s3,1\n"}, samples=SHEET, target="fat")
 
 
 LAST_YEAR = "id,fat,site,Fe,Cu\na,1,N,1.5,2.5\nb,2,S,3.5,4.5\nc,3,S,5.5,6.5\n"
@@ -147,6 +197,27 @@ def test_tables_that_differ():
     assert stacked(npz(X=[[2.0, 1]], y=[4], feature_names=["Cu", "Fe"])).X[-1].tolist() == [1, 2]
     with pytest.raises(UnusableInput, match="no column 'Typo'"):
         stacked("id,fat,Fe,Cu\nd,4,1.5,2.5\n", ignore="Typo")
+
+
+@pytest.mark.parametrize(
+    ("later", "fields", "y"),
+    [("01", {}, "01"), ("x", {"task": "classification"}, "x")],
+)
+def test_class_numbers_stack_with_classes_in_text(later, fields, y):
+    files = {"a.csv": "kind,Fe\n10,1.5\n10,2.5\n", "b.csv": f"kind,Fe\n{later},3.5\n"}
+    assert read(files, target="kind", **fields).y == ["10", "10", y]
+
+
+def test_an_error_names_a_lone_table_but_not_for_the_fault_of_its_sheet():
+    with pytest.raises(UnusableInput, match=r"^In 'old\.csv'.*no column 'oil'"):
+        read({"old.csv": LAST_YEAR}, target="oil")
+    with pytest.raises(UnusableInput, match=r"^No sample of the table"):
+        read({"old.csv": LAST_YEAR}, samples=SHEET, target="fat")
+
+
+def test_peaks_of_xcms_under_an_empty_corner_are_features():
+    data = read('""\tQC1\tHU7\tHU8\nM53T345\t1.5\t2\t3\nM58T69_1\t4\t5.5\t6\nM61T7\t7\t8\t9\n')
+    assert data.sample_ids == ["QC1", "HU7", "HU8"]
 
 
 def test_a_table_stacks_with_scans():

@@ -40,6 +40,7 @@ class JsonFrame(Payload):
     """Data fields sent beside the frame, such as `y`."""
 
     def read(self, expected: Expected | None = None) -> tuple[Dataset, Columns]:
+        from plserve.readers.tables.describing import columns_of
         from plserve.readers.tables.reading import Reading
 
         if expected:
@@ -50,7 +51,7 @@ class JsonFrame(Payload):
             features = self.like.features(table) or table.features
             table = self.like.fields(table).model_copy(update={"features": features})
         reading = Reading(self._sheet(), None, table, self.fields, expected)
-        return replace(reading.dataset(), **self.given), reading.columns()
+        return replace(reading.dataset(), **self.given), columns_of(reading)
 
     def _sheet(self) -> "Sheet":
         from plserve.readers.formats.workbook import sheet_of

@@ -86,6 +86,9 @@ class _Unpacker:
 def _path(member: zipfile.ZipInfo) -> str:
     path = member.filename
     if not member.flag_bits & _UTF8_NAME:
-        with suppress(UnicodeError):  # macOS writes UTF-8 and does not say so.
-            path = path.encode("cp437").decode()
+        # macOS writes UTF-8 and does not say so. Windows in Western Europe writes cp850.
+        with suppress(UnicodeError):
+            stored = path.encode("cp437")
+            path = stored.decode("cp850")
+            path = stored.decode()
     return path.replace("\\", "/")[-_LONGEST_NAME:]

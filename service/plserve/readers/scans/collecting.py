@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from plserve.readers.formats.paths import sample_id
 from plserve.readers.limits import ReadLimits
 from plserve.readers.scans.scan import MASSES, Scan
 from plserve.readers.tables.sheet import EXACT, MISSING, TEXT, Sheet, grid_of
@@ -30,6 +29,7 @@ class Found(NamedTuple):
 
     place: int
     path: str
+    sample_id: str
     scan: Scan
 
 
@@ -52,7 +52,7 @@ def collect(
 
     Scans with different axes are resampled to the `wanted` features, or to the commonest axis.
     """
-    declared, warnings = agreed([(path, _declared(scan)) for _, path, scan in found])
+    declared, warnings = agreed([(each.path, each.scan.declared) for each in found])
     axes: dict[bytes, list[Found]] = defaultdict(list)
     for each in found:
         axes[each.scan.axis.round(_DECIMALS).tobytes()].append(each)
@@ -125,13 +125,9 @@ def agreed(files: Sequence[tuple[str, DeclaredAxis]]) -> tuple[DeclaredAxis, lis
     return DeclaredAxis(**known), warnings
 
 
-def _declared(scan: Scan) -> DeclaredAxis:
-    return DeclaredAxis(scan.unit or None, scan.signal or scan.label.lower() or None)
-
-
 def _ids(found: Sequence[Found], places: Sequence[int]) -> list[str]:
     """The files' names. The spectra of a file with several are name#1, name#2 and so on."""
-    names = {each.place: sample_id(each.path) or str(each.place + 1) for each in found}
+    names = {each.place: each.sample_id for each in found}
     return [
         f"{names[place]}#{number + 1}" if count > 1 else names[place]
         for place, count in Counter(places).items()
@@ -140,14 +136,14 @@ def _ids(found: Sequence[Found], places: Sequence[int]) -> list[str]:
 
 
 def _on_names(found: Sequence[Found]) -> list[Notice]:
-    folders: dict[str, set[str]] = defaultdict(set)
-    for _, path, _ in found:
-        folders[sample_id(path)].add(path.rpartition("/")[0])
-    if not (shared := [name for name, homes in folders.items() if len(homes) > 1]):
+    """Warn where files have the very same name. Replicates differ at least in their extension."""
+    files = {each.place: (each.sample_id, each.path.rpartition("/")[2]) for each in found}
+    repeated = [sample for (sample, _), count in Counter(files.values()).items() if count > 1]
+    if not repeated:
         return []
     message = (
-        f"Files in different folders have the same name, and count as one sample: "
-        f"{listed(shared)}. Rename them if they are not replicates."
+        f"Files with the same name count as one sample: {listed(list(dict.fromkeys(repeated)))}. "
+        "Rename them if they are not replicates."
     )
     return [Notice("repeated_file_names", message)]
 
@@ -155,7 +151,7 @@ def _on_names(found: Sequence[Found]) -> list[Notice]:
 def _on_percentages(found: Sequence[Found], signal: str | None) -> list[Notice]:
     if signal not in ("transmittance", "reflectance"):
         return []
-    levels = {path: np.nanmean(np.abs(scan.values)) for _, path, scan in found}
+    levels = {path: np.nanmean(np.abs(scan.values)) for _, path, _, scan in found}
     low, high = min(levels, key=levels.__getitem__), max(levels, key=levels.__getitem__)
     if not (levels[low] < 1.5 and levels[high] > 5):
         return []

@@ -1,6 +1,6 @@
 """JCAMP-DX spectra (McDonald and Wilks 1988, Applied Spectroscopy 42:151), packed or plain.
 
-The jcamp package prints a failed check and goes on, and misreads some of the packed forms.
+The jcamp package only prints that a check has failed, and returns the wrong values all the same.
 """
 
 import re

@@ -8,7 +8,7 @@ import numpy as np
 
 from plserve.errors import Malformed, TooLarge
 from plserve.readers.limits import ReadLimits
-from plserve_models.data.declared_axis import unit_named
+from plserve_models.data.declared_axis import DeclaredAxis, unit_named
 from plserve_models.errors import UnusableInput, listed, quoted
 from plserve_models.numerics.arrays import Floats
 
@@ -41,6 +41,10 @@ class Scan:
     """Such as "absorbance". Like `unit`, it is empty where the file does not say."""
     label: str = ""
     """The file's own name for the block or column, which `signal` may give too."""
+
+    @property
+    def declared(self) -> DeclaredAxis:
+        return DeclaredAxis(self.unit or None, self.signal or self.label.lower() or None)
 
 
 def signal_named(text: str) -> str:

@@ -51,7 +51,7 @@ def read_text_spectrum(
 
     row, separator, width = form
     # Only the numbers must be right, so a header may be in any encoding.
-    text = as_utf8(content, encoding, limits).decode(errors="replace").replace("\r", "") + "\n"
+    text = _plain(as_utf8(content, encoding, limits).decode(errors="replace") + "\n")
     if not (start := re.compile(f"(?m)^(?:{row}\n++){{3}}").search(text, 0, _LONGEST_HEADER)):
         return []
     header = text[: start.start()].strip().splitlines()
@@ -86,11 +86,18 @@ def read_text_spectrum(
     ]
 
 
+def _plain(text: str) -> str:
+    """The text without quotes, typeset minus signs, or anything on lines that look empty."""
+    text = text.replace("\r", "").replace('"', "").replace("\N{MINUS SIGN}", "-")
+    return re.sub(r"\n[ \t,;]++(?=\n)", "\n", text)
+
+
 def _row_form(content: memoryview) -> tuple[str, str, int] | None:
     """The pattern of a row, its separator and its width, from lines well below any header."""
     for share in (0.5, 0.75, 0.9):
         at = int(share * len(content))
-        lines = bytes(content[at : at + 1000]).replace(b"\0", b"").decode("latin-1").splitlines()
+        piece = bytes(content[at : at + 1000]).replace(b"\0", b"").decode(errors="replace")
+        lines = _plain(piece).splitlines()
         line = next(filter(None, lines[1:-1]), "").strip(" \t;,")
         for separator, marks in _DIALECTS:
             width = len(re.split(separator, line))
@@ -105,11 +112,17 @@ def _row_form(content: memoryview) -> tuple[str, str, int] | None:
 
 
 def _column_names(header: Sequence[str], separator: str, width: int) -> list[str]:
-    """The last header line, if it has a name for each column."""
-    line = header[-1][:1000].strip(" #\t;,") if header else ""
+    """The last header line, if it has a name for each column. It may be a row of units."""
+    above, last = (_split(line, separator, width) for line in ["", "", *header[-2:]][-2:])
+    if last and any(map(signal_named, above[1:])) and _AXIS.search(above[0]):
+        return [f"{above[0]} {last[0]}", *above[1:]]
+    return last
+
+
+def _split(line: str, separator: str, width: int) -> list[str]:
     for between in (separator, r"\t+", r"[,;]", r"\s{2,}", r"\s+(?![(\[])"):
-        if len(names := re.split(between, line)) == width:
-            return [name.strip(' "') for name in names]
+        if len(names := re.split(between, line[:1000].strip(" #\t;,"))) == width:
+            return [name.strip() for name in names]
     return []
 
 

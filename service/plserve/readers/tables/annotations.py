@@ -5,23 +5,20 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from plserve.readers.tables.labels import Labels, plain_label
 from plserve.readers.tables.numbers import read_numbers, refuse_uncomputed
-from plserve.readers.tables.sample_ids import find_ids
 from plserve.readers.tables.selection import find_columns
 from plserve.readers.tables.sheet import TEXT
 from plserve.readers.tables.table import Table
 from plserve_models.data.targets import control_labels
-from plserve_models.errors import UnusableInput, counted, listed, quoted
-from plserve_models.numerics.arrays import Floats, Integers
+from plserve_models.errors import UnusableInput, quoted
+from plserve_models.numerics.arrays import Floats
 from plserve_models.options import Label
-from plserve_models.results import Notice
 
-_Value = TypeVar("_Value")
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -127,45 +124,3 @@ def _whole_if_possible(values: Floats) -> Sequence[Label | None]:
     for sample in np.flatnonzero(gaps).tolist():
         labels[sample] = None
     return labels
-
-
-@dataclass(frozen=True)
-class Join:
-    """Where each sample stands in the `samples` file."""
-
-    table: Table
-    rows: Integers
-    """-1 for a sample that the file lacks."""
-    warnings: Sequence[Notice]
-
-    def spread(self, column: Column, values: Sequence[_Value]) -> Sequence[_Value | None]:
-        """A column's values in the order of the main table's samples."""
-        if column.table is not self.table:
-            return values
-        padded = [*values, None]
-        return [padded[row] for row in self.rows.tolist()]
-
-
-def join_samples(samples: Table, key: int, ids: Sequence[str], used: Sequence[Column]) -> Join:
-    """Match the IDs. An ID may repeat in `samples` only with the same values."""
-    first: dict[str, int] = {}
-    listed_ids = samples.text(key)
-    values = list(zip(listed_ids, *(c.words() for c in used if c.table is samples), strict=True))
-    for row, name in enumerate(listed_ids):
-        if name and values[first.setdefault(name, row)] != values[row]:
-            raise samples.fault(
-                f"The `samples` file lists {quoted(name)} more than once, with different values. "
-                "Keep one row for each sample."
-            )
-    distinct, rows = list(dict.fromkeys(ids)), list(first.values())
-    places = zip(distinct, find_ids(distinct, list(first)), strict=True)
-    found = {name: -1 if place is None else rows[place] for name, place in places}
-    absent = [name for name, row in found.items() if row < 0]
-    if len(absent) == len(distinct):
-        raise samples.fault(
-            f"No sample of the table, such as {listed(distinct, 3)}, is in the `samples` file, "
-            f"which has {listed(listed_ids, 3)}. Check the IDs, `id_column` and `orientation`."
-        )
-    message = f"The `samples` file lacks {counted(len(absent), 'sample')}: {listed(absent)}."
-    warnings = [Notice("samples_not_listed", message)] if absent else []
-    return Join(samples, np.array([found[name] for name in ids]), warnings)

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+ID_CANDIDATES = 30
+"""The IDs of a sample sheet are looked for in this many of its first columns."""
 _SUBJECT = "sample|specimen|patient|subject|animal|mouse|probe|lab|lims|accession|tube|vial|record"
 _ID_NAME = re.compile(
     rf"(?i:(?:{_SUBJECT})s?[\W_]*(?:id|no|nr|num|number|name|code|#)s?\.?"

@@ -23,6 +23,7 @@ _FEATURES = re.compile(
 _LABELS = re.compile(
     r"(?i)(?:sample[\W_]*)?(?:class|label|group|condition|treatment|phenotype|diagnosis)(?:e?s)?"
 )
+_XCMS_PEAK = re.compile(r"M\d+(?:\.\d+)?T\d+(?:\.\d+)?(?:_\d+)?")
 _UNITS = re.compile(r"(?i)|\W.*|units?\W*|einheit(?:en)?|unités?")
 _ABOUT_FEATURES = re.compile(
     r"(?i)chr(?:om(?:osome)?)?|start|end|stop|strand|(?:(?:gene|effective)[\W_]*)?length"
@@ -83,7 +84,7 @@ def describes_features(table: Table, samples: Sequence[str]) -> Booleans:
 
 
 def _starts_with_features(table: Table) -> bool:
-    """Whether the first column names features: its header says so, or it starts with the labels."""
+    """Whether the first column names features: by its header, its names, or a row of labels."""
     if not table.is_text[0] or min(table.kinds.shape) < 2:
         return False
     if _FEATURES.fullmatch(table.names[0][:60]):
@@ -91,6 +92,8 @@ def _starts_with_features(table: Table) -> bool:
     if min(table.kinds.shape) < 3:
         return False
     first, *others = table.sheet.text(table.rows[:_LABEL_ROWS], int(table.columns[0]))
+    if all(_XCMS_PEAK.fullmatch(name[:60]) for name in (first, *others)):
+        return True
     if _UNITS.fullmatch(first[:60]) or shape_of(first) in map(shape_of, others):
         return False
     if _LABELS.fullmatch(first[:60]):

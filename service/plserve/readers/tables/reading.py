@@ -1,7 +1,6 @@
-"""Put the steps together: from sheets to a `Dataset`, or to a preview of one."""
+"""Put the steps together: from sheets to a `Dataset`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -10,9 +9,7 @@ import numpy as np
 from plserve.readers.payload import Expected
 from plserve.readers.tables.annotations import (
     Column,
-    Join,
     find_annotations,
-    join_samples,
     read_labels,
 )
 from plserve.readers.tables.controls import stray_control_labels, without_labels
@@ -21,11 +18,10 @@ from plserve.readers.tables.labels import Labels, read_label_rows
 from plserve.readers.tables.layout import find_table
 from plserve.readers.tables.numbers import hidden_notices, read_features, refuse_uncomputed
 from plserve.readers.tables.roles import Roles, assign_roles
-from plserve.readers.tables.sample_ids import count_ids
+from plserve.readers.tables.sample_sheet import Join, SampleSheet
 from plserve.readers.tables.selection import as_list, cuts
 from plserve.readers.tables.sheet import Sheet, with_missing
 from plserve.readers.tables.table import Table
-from plserve.schemas.data_fields import Columns, Preview
 from plserve.schemas.requests import TableFields
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.names import positions
@@ -33,8 +29,7 @@ from plserve_models.errors import UnusableInput, listed, quoted
 from plserve_models.results import Notice
 
 _Value = TypeVar("_Value")
-_MOST_LISTED = 100
-_ID_CANDIDATES = 30
+_MOST_RANGES = 100
 
 
 class Reading:
@@ -60,12 +55,13 @@ class Reading:
             targets = targets or list(expected.target_names)
         others = (fields.group_column, fields.batch_column, fields.weight_column)
         named = [*targets, *(name for role in others for name in as_list(role))]
-        self.samples: Table | None = None
-        if samples:
-            self.samples = find_table(samples, TableFields(header=True), named, field="samples")
+        self.samples = samples and find_table(
+            samples, TableFields(header=True), named, field="samples"
+        )
+        self._sheet = self.samples and SampleSheet(self.samples, fields.id_column)
         self.table = self._main_table(sheet, named)
 
-        tables = list(filter(None, (self.samples, self._labels, self.table)))
+        tables = list(filter(None, (self.samples, self.labels, self.table)))
         if expected and not expected.labelled:
             targets = []
         self.targets = self._targets(targets, tables)
@@ -94,49 +90,24 @@ class Reading:
     def _main_table(self, sheet: Sheet, named: Sequence[str]) -> Table:
         features = self.expected and self.expected.feature_names
         chosen = as_list(self.fields.features)
-        if len(chosen) <= _MOST_LISTED:
+        if len(chosen) <= _MOST_RANGES:
             chosen = [*chosen, *(end for entry in chosen for ends in cuts(entry) for end in ends)]
         pattern = self.expected.sample_columns if self.expected else None
-        if not self.samples:
+        if not self._sheet:
             return find_table(sheet, self.fields, features or [*named, *chosen], trained_on=pattern)
-        distinct = [list(dict.fromkeys(cells)) for cells in self._samples_columns]
-        most = max(map(len, distinct))
-        ids = [cell for cells in distinct if len(cells) == most for cell in cells]
+        ids = self._sheet.likely_ids()
         table = find_table(sheet, self.fields, features or chosen, ids, trained_on=pattern)
         in_header = table.sheet.flipped and table.has_ids
         unlabelled = not (self.expected or self.fields.target)
-        return self._listed_only(table, self.samples) if in_header and unlabelled else table
-
-    def _listed_only(self, table: Table, samples: Table) -> Table:
-        """Drop samples that `samples` does not list. Without a target, they would be fitted."""
-        ids = table.text(0)
-        join = join_samples(samples, self._key(samples, ids), ids, [])
-        warnings = [*table.warnings, *join.warnings]
-        return replace(table, rows=table.rows[join.rows >= 0], warnings=warnings)
-
-    def _key(self, samples: Table, ids: Sequence[str]) -> int:
-        """The column of `samples` that holds these IDs."""
-        matches = [count_found(ids, cells) for cells in self._samples_columns]
-        if not any(matches):
-            matches = [count_ids(ids, cells) for cells in self._samples_columns]
-        named = positions(as_list(self.fields.id_column), samples.names)
-        return named[0] if named and named[0] is not None else matches.index(max(matches))
+        return self._sheet.listed_only(table) if in_header and unlabelled else table
 
     @cached_property
-    def _labels(self) -> Labels | None:
+    def labels(self) -> Labels | None:
         """The rows above the header of a table with samples in columns."""
         table = self.table
         if not (table.sheet.flipped and table.has_ids and table.columns[0]):
             return None
         return read_label_rows(table.sheet.transposed(), int(table.columns[0]), table.rows, "file")
-
-    @cached_property
-    def _samples_columns(self) -> list[list[str]]:
-        """The first columns of the `samples` file, one of which holds the IDs."""
-        if not (samples := self.samples):
-            return []
-        places = range(min(len(samples.names), _ID_CANDIDATES))
-        return [samples.text(place) for place in places]
 
     def _group_columns(self, tables: Sequence[Table]) -> list[Column]:
         """The column of groups. A test set that has the one of training uses it unasked."""
@@ -174,17 +145,14 @@ class Reading:
 
     @cached_property
     def join(self) -> Join | None:
-        if not (samples := self.samples):
+        if not self._sheet:
             return None
         if (ids := self.sample_ids) is None:
             raise UnusableInput(
                 "The table has no sample IDs to join the `samples` file on. Set `id_column`.",
                 field="id_column",
             )
-        key = self._key(samples, ids)
-        return join_samples(
-            samples, key, ids, [*self.targets, *self.groups, *self.batches, *self.weights]
-        )
+        return self._sheet.join(ids, [*self.targets, *self.groups, *self.batches, *self.weights])
 
     def dataset(self) -> Dataset:
         table, roles = self.table, self.roles
@@ -303,47 +271,3 @@ class Reading:
                     field="group_column",
                 )
         return [group or "" for group in groups]
-
-    def columns(self) -> Columns:
-        names, roles = self.table.names, self.roles
-        features = roles.feature_names
-        return Columns(
-            id=None if roles.id is None else names[roles.id],
-            target=[column.name for column in self.targets],
-            group=next((column.name for column in self.groups), None),
-            batch=next((column.name for column in self.batches), None),
-            weight=next((column.name for column in self.weights), None),
-            ignored=[names[place] for place in roles.ignored[:_MOST_LISTED]],
-            n_ignored=len(roles.ignored),
-            first_feature=features[0] if features else None,
-            last_feature=features[-1] if features else None,
-            missing_values=as_list(self.fields.missing_values),
-            sample_columns=self.table.sample_columns,
-        )
-
-    def preview(self) -> Preview:
-        table = self.table
-        tables = list(filter(None, (table, self._labels, self.samples)))
-        names = [name for each in tables for name in each.names]
-        is_text = np.concatenate([each.is_text for each in tables])
-        shown = is_text & (np.cumsum(is_text) <= _MOST_LISTED)
-        shown[: 4 * _MOST_LISTED] = shown[-_MOST_LISTED:] = True
-        try:
-            warnings, problem = self.dataset().warnings, None
-        except UnusableInput as error:
-            warnings, problem = [*table.warnings, *self.roles.warnings], error.detail
-        return Preview(
-            orientation="columns" if table.sheet.flipped else "rows",
-            sheets=list(table.sheet.sheets),
-            sheet=table.sheet.name,
-            n_samples=len(table.rows),
-            n_features=len(self.roles.features),
-            n_columns=len(names),
-            column_names=[names[at] for at in np.flatnonzero(shown)],
-            text_columns=[names[at] for at in np.flatnonzero(shown & is_text)],
-            sample_ids=(self.sample_ids or [])[:5],
-            labels=[name for each in tables if isinstance(each, Labels) for name in each.varying()],
-            columns=self.columns(),
-            warnings=[notice.message for notice in warnings],
-            problem=problem,
-        )

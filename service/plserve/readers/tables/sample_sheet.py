@@ -1,0 +1,91 @@
+"""Join the `samples` file to the main table, by the column that holds the table's IDs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from plserve.readers.tables.annotations import Column
+from plserve.readers.tables.header import count_found
+from plserve.readers.tables.id_names import ID_CANDIDATES
+from plserve.readers.tables.sample_ids import count_ids, find_ids
+from plserve.readers.tables.selection import as_list
+from plserve.readers.tables.table import Table
+from plserve_models.data.names import positions
+from plserve_models.errors import counted, listed, quoted
+from plserve_models.numerics.arrays import Integers
+from plserve_models.results import Notice
+
+_Value = TypeVar("_Value")
+
+
+@dataclass(frozen=True)
+class Join:
+    """Where each sample stands in the `samples` file."""
+
+    table: Table
+    rows: Integers
+    """-1 for a sample that the file lacks."""
+    warnings: Sequence[Notice]
+
+    def spread(self, column: Column, values: Sequence[_Value]) -> Sequence[_Value | None]:
+        """A column's values in the order of the main table's samples."""
+        if column.table is not self.table:
+            return values
+        padded = [*values, None]
+        return [padded[row] for row in self.rows.tolist()]
+
+
+class SampleSheet:
+    def __init__(self, table: Table, id_column: str | None) -> None:
+        self._table, self._id_column = table, id_column
+        self._columns = [table.text(at) for at in range(min(len(table.names), ID_CANDIDATES))]
+
+    def likely_ids(self) -> list[str]:
+        """The cells of the columns with the most distinct values."""
+        distinct = [list(dict.fromkeys(cells)) for cells in self._columns]
+        most = max(map(len, distinct))
+        return [cell for cells in distinct if len(cells) == most for cell in cells]
+
+    def join(self, ids: Sequence[str], used: Sequence[Column]) -> Join:
+        return _joined(self._table, self._key(ids), ids, used)
+
+    def listed_only(self, table: Table) -> Table:
+        """Drop samples that the sheet does not list. Without a target, they would be fitted."""
+        join = self.join(table.text(0), [])
+        warnings = [*table.warnings, *join.warnings]
+        return replace(table, rows=table.rows[join.rows >= 0], warnings=warnings)
+
+    def _key(self, ids: Sequence[str]) -> int:
+        """The column that holds these IDs."""
+        matches = [count_found(ids, cells) for cells in self._columns]
+        if not any(matches):
+            matches = [count_ids(ids, cells) for cells in self._columns]
+        named = positions(as_list(self._id_column), self._table.names)
+        return named[0] if named and named[0] is not None else matches.index(max(matches))
+
+
+def _joined(samples: Table, key: int, ids: Sequence[str], used: Sequence[Column]) -> Join:
+    """Match the IDs. An ID may repeat in `samples` only with the same values."""
+    first: dict[str, int] = {}
+    listed_ids = samples.text(key)
+    values = list(zip(listed_ids, *(c.words() for c in used if c.table is samples), strict=True))
+    for row, name in enumerate(listed_ids):
+        if name and values[first.setdefault(name, row)] != values[row]:
+            raise samples.fault(
+                f"The `samples` file lists {quoted(name)} more than once, with different values. "
+                "Keep one row for each sample."
+            )
+    distinct, rows = list(dict.fromkeys(ids)), list(first.values())
+    places = zip(distinct, find_ids(distinct, list(first)), strict=True)
+    found = {name: -1 if place is None else rows[place] for name, place in places}
+    absent = [name for name, row in found.items() if row < 0]
+    if len(absent) == len(distinct):
+        raise samples.fault(
+            f"No sample of the table, such as {listed(distinct, 3)}, is in the `samples` file, "
+            f"which has {listed(listed_ids, 3)}. Check the IDs, `id_column` and `orientation`."
+        )
+    message = f"The `samples` file lacks {counted(len(absent), 'sample')}: {listed(absent)}."
+    warnings = [Notice("samples_not_listed", message)] if absent else []
+    return Join(samples, np.array([found[name] for name in ids]), warnings)
