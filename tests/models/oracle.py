@@ -6,6 +6,7 @@ Slow and plain on purpose. Nothing here comes from the library.
 from types import SimpleNamespace
 
 import numpy as np
+from scipy.signal import savgol_filter
 
 
 def dof(weights):
@@ -29,31 +30,58 @@ def scaler(X, weights, scale):
     return mean, varies / np.where(varies, deviation, 1) ** power
 
 
+def medians(X, weights):
+    """Each column's mean of the values that leave at most half of the weight on either side."""
+    found = []
+    for column in X.T:
+        values, own = column[~np.isnan(column)], weights[~np.isnan(column)]
+        sides = np.maximum((values < values[:, None]) @ own, (values > values[:, None]) @ own)
+        middle = values[sides <= own.sum() / 2 * (1 + 1e-9)]
+        found.append((middle.min() + middle.max()) / 2)
+    return np.array(found)
+
+
 def preprocessed(X, training, weights, steps):
-    """All rows after the steps that the training rows teach. Medians ignore the weights."""
+    """All rows after the steps that the training rows teach, with 0 in the features dropped."""
+    columns, result, weights = np.arange(X.shape[1]), np.zeros(X.shape), weights[training]
     for step in steps:
-        known = X[training]
+        kept = np.average(np.isnan(X[training]), 0, weights) <= step.get("max_missing", 1) + 1e-12
+        kept &= ~np.isin(columns + 1, np.array(step.get("drop", []), dtype=int))
+        X, columns = X[:, kept], columns[kept]
+        known, polynomials = X[training], np.vander(columns / len(columns), 3)
         match step["step"], step.get("by", "mean"):
+            case "select", _:
+                pass
             case "log", _:
-                X = np.log10(X)
+                X = np.log10(X + step.get("offset", 0))
             case "snv", _:
                 X = (X - X.mean(axis=1, keepdims=True)) / X.std(axis=1, ddof=1, keepdims=True)
+            case "normalize", by:
+                X = X / getattr(np, by)(X, axis=1, keepdims=True)
+            case "savgol", _:
+                X = savgol_filter(X, step["window"], 2, step.get("derivative", 0))
+            case "detrend", _:
+                X = X - (polynomials @ np.linalg.lstsq(polynomials, X.T)[0]).T
             case "msc", _:
-                reference = np.average(known, axis=0, weights=weights[training])
+                reference = np.average(known, axis=0, weights=weights)
                 lines = np.array([np.polyfit(reference, row, 1) for row in X])
                 X = (X - lines[:, 1:]) / lines[:, :1]
+            case "emsc", _:
+                design = np.column_stack([np.average(known, 0, weights), polynomials])
+                fitted = np.linalg.lstsq(design, X.T)[0]
+                X = (X - (polynomials @ fitted[1:]).T) / fitted[0, :, None]
             case "pqn", _:
-                X = X / np.median(X / np.median(known, axis=0), axis=1, keepdims=True)
+                X = X / np.median(X / medians(known, weights), axis=1, keepdims=True)
             case "impute", "mean":
-                means = np.ma.average(np.ma.masked_invalid(known), 0, weights[training])
-                X = np.where(np.isnan(X), means.data, X)
+                X = np.where(np.isnan(X), np.ma.average(np.ma.masked_invalid(known), 0, weights), X)
             case "impute", "median":
-                X = np.where(np.isnan(X), np.nanmedian(known, axis=0), X)
+                X = np.where(np.isnan(X), medians(known, weights), X)
             case "impute", "half_min":
                 X = np.where(np.isnan(X), np.nanmin(known, axis=0) / 2, X)
             case _:
                 raise ValueError(step)
-    return X
+    result[:, columns] = X
+    return result
 
 
 def weight_vector(S, keep):

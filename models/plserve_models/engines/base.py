@@ -140,6 +140,15 @@ class Engine(ABC, Generic[EngineOptions]):
     ) -> Tuning[EngineOptions]:
         """Cross-validate, and settle every "auto". A fold's training rows may lack a class."""
 
+    def nested_in_same_folds(
+        self, training_set: TrainingSet, folds: Folds, options: EngineOptions, work: Work
+    ) -> Floats | None:
+        """n x m nested values, where each outer fold tunes on the other `folds`, of one repeat.
+
+        None if the engine has no quicker way than to tune and fit in each outer fold.
+        """
+        return None
+
     def untuned(self, data: Scaled, options: EngineOptions) -> EngineOptions:
         """The options with a fixed default for every "auto", for a fit without validation."""
         return options

@@ -20,12 +20,16 @@ CACHED_CELLS = 2**16
 
 CELLS_WORTH_A_THREAD = 2**20
 
+_OPERATIONS_WORTH_BLAS_THREADS = 2e9
+"""About 20 ms on one core, which is several of the turns that a busy core gives a thread."""
+
 _Block = TypeVar("_Block")
 _Result = TypeVar("_Result")
 
 _lock = Lock()
 _busy_threads = 0
-_processes = 1
+_large_products = 0
+_processes: int | None = None
 
 
 @cache
@@ -40,26 +44,42 @@ def idle_cores() -> int:
 
 
 def share_among(processes: int) -> None:
-    """Keep BLAS to this process's share of the cores, since it cannot see what the others do.
+    """Say that this is one of so many serving processes, whose BLAS stays narrow between calls too.
 
-    Our own threads still use them all: they sleep while they wait, where BLAS's would spin.
+    A large product gets only this process's share of the cores, since BLAS cannot see what the
+    others do. Our own threads still use them all.
     """
     global _processes
     _processes = processes
-    _add_busy_threads(0)
+    _count()
 
 
 @contextmanager
 def computing(threads: int = 1) -> Iterator[None]:
-    """Share the cores among all threads that compute at once.
+    """Share the cores among all threads that compute at once, and keep BLAS to one thread.
 
-    BLAS threads collapse under contention and their limit is process-wide, so only this sets it.
+    BLAS's threads spin at a barrier, so one core that another program holds stalls every product.
+    Ours sleep, and take whichever block is next. BLAS's limit is process-wide, so only this module
+    sets it, and puts it back when the last call ends.
     """
-    _add_busy_threads(threads)
+    _count(threads=threads)
     try:
         yield
     finally:
-        _add_busy_threads(-threads)
+        _count(threads=-threads)
+
+
+@contextmanager
+def large_product(operations: float) -> Iterator[None]:
+    """Let BLAS use the idle cores for one call, if that is long enough to outlast their waits."""
+    if operations < _OPERATIONS_WORTH_BLAS_THREADS:
+        yield
+        return
+    _count(products=1)
+    try:
+        yield
+    finally:
+        _count(products=-1)
 
 
 def side_by_side(function: Callable[[_Block], _Result], blocks: Sequence[_Block]) -> list[_Result]:
@@ -115,20 +135,24 @@ def _blas() -> tuple[list[Any], int]:
     return libraries, min((library.num_threads for library in libraries), default=1)
 
 
-def _add_busy_threads(count: int) -> None:
-    global _busy_threads
+def _count(threads: int = 0, products: int = 0) -> None:
+    """Add to the threads that compute and to the large products, and set BLAS to suit them."""
+    global _busy_threads, _large_products
     with _lock:
-        _busy_threads += count
+        _busy_threads += threads
+        _large_products += products
+        narrow = not _large_products and (_busy_threads or _processes)
+        width = 1 if narrow else min(idle_cores(), max(1, cores() // (_processes or 1)))
         for library in _blas()[0]:
-            library.set_num_threads(min(idle_cores(), max(1, cores() // _processes)))
+            library.set_num_threads(width)
         # threadpoolctl would ignore every other thread for as long as this one lives.
         OpenBLASController.clear_controlling_thread()
 
 
 def _forget_other_threads() -> None:
     """Reset the pool after a fork: the child has none of its threads, so tasks would never run."""
-    global _lock, _busy_threads
-    _lock, _busy_threads = Lock(), 0
+    global _lock, _busy_threads, _large_products
+    _lock, _busy_threads, _large_products = Lock(), 0, 0
     _pool.cache_clear()
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from plserve_models.numerics.arrays import Floats, divide
+from plserve_models.numerics.arrays import Floats, Integers, divide
 from plserve_models.numerics.compiled import compiled
 from plserve_models.numerics.threads import over_rows
 
@@ -35,8 +35,14 @@ def row_medians(X: Floats) -> Floats:
 
 
 def column_means(X: Floats, weights: Floats) -> Floats:
-    sums, masses = np.sum(over_rows(lambda rows: _present_sums(X[rows], weights[rows]), X), axis=0)
-    return divide(sums, masses)
+    """F x p means, without the gaps, for each of F x n `weights`; 0 for an empty column."""
+    if len(weights) == 1:  # This takes no copy of X.
+        parts = over_rows(lambda rows: _present_sums(X[rows], weights[0, rows]), X)
+        return divide(*np.sum(parts, axis=0))[None]
+    if not has_nan(X):
+        return np.asarray(weights @ X / weights.sum(axis=1, keepdims=True))
+    present = ~np.isnan(X)
+    return divide(weights @ np.where(present, X, 0.0), weights @ present.astype(np.float64))
 
 
 @compiled
@@ -52,13 +58,48 @@ def _present_sums(X: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 
 def column_medians(X: Floats, weights: Floats) -> Floats:
-    """The p weighted medians of the columns, without their gaps; 0 for an empty column."""
-    columns, weights = np.ascontiguousarray(X[weights > 0].T), weights[weights > 0]
-    if weights.min() == weights.max():
-        return np.nan_to_num(row_medians(columns))
-    order = np.argsort(columns, axis=1)
-    ordered = np.take_along_axis(columns, order, axis=1)
-    below = np.cumsum(weights[order] * ~np.isnan(ordered), axis=1)
-    half, rows = below[:, -1:] / 2, np.arange(len(columns))
-    lower, upper = (below >= half).argmax(axis=1), (below > half).argmax(axis=1)
-    return np.asarray(np.nan_to_num((ordered[rows, lower] + ordered[rows, upper]) / 2))
+    """F x p medians, without the gaps, for each of F x n `weights`; 0 for an empty column."""
+    if len(weights) == 1 and np.ptp(weights[weights > 0]) == 0:
+        return np.nan_to_num(row_medians(np.ascontiguousarray(X[weights[0] > 0].T)))[None]
+    lower, upper = _quantiles(X, weights, 0.5)
+    return np.asarray((lower + upper) / 2)
+
+
+def column_minima(X: Floats, weights: Floats) -> Floats:
+    """F x p: the least value among the rows that each of F x n `weights` does not set to 0."""
+    if len(weights) == 1:
+        return np.asarray(np.fmin.reduce(X[weights[0] > 0])[None])
+    return _quantiles(X, weights, 0.0)[1]
+
+
+def _quantiles(X: Floats, weights: Floats, share: float) -> tuple[Floats, Floats]:
+    """The F x p first values at which the weight so far reaches, and passes, `share` of it all."""
+    columns = np.ascontiguousarray(X.T)
+    missing = np.isnan(columns)
+    # NumPy's quick sort takes no NaN.
+    order = np.argsort(np.where(missing, np.inf, columns), axis=1)
+    limits = share * (~missing @ weights.T)
+    lengths, by_row = len(X) - missing.sum(axis=1), np.ascontiguousarray(weights.T)
+    # Sums that differ only by rounding are a tie.
+    places = _places(order, lengths, by_row, limits * (1 - 1e-12), limits * (1 + 1e-12))
+    rows = np.take_along_axis(order[None], np.minimum(places, len(X) - 1), axis=2)
+    lower, upper = np.nan_to_num(np.take_along_axis(columns[None], rows, axis=2))
+    return lower.T, upper.T
+
+
+@compiled
+def _places(
+    order: Integers, lengths: Integers, weights: Floats, lower: Floats, upper: Floats
+) -> Integers:
+    """2 x p x F: how many rows of `order` go by before n x F `weights` reach or pass a limit."""
+    p, folds = lower.shape
+    places, so_far = np.zeros((2, p, folds), dtype=np.intp), np.empty(folds)
+    for j in range(p):
+        so_far[:] = 0.0
+        reach, exceed, low, high = places[0, j], places[1, j], lower[j], upper[j]
+        for row in order[j, : lengths[j]]:
+            for f in range(folds):
+                so_far[f] += weights[row, f]
+                reach[f] += so_far[f] < low[f]
+                exceed[f] += so_far[f] <= high[f]
+    return places

@@ -11,7 +11,10 @@ from pydantic import Field
 from plserve_models.numerics.arrays import Floats
 from plserve_models.numerics.compiled import library_with_loops
 from plserve_models.preprocessing.averages import column_means, has_nan, mean_products
+from plserve_models.preprocessing.fold_matrices import FoldMatrices
+from plserve_models.preprocessing.scatter import slopes_on
 from plserve_models.preprocessing.step import Level, Scope, Stage, Step, TrainingRows
+from plserve_models.preprocessing.variants import Variants
 
 _ORDER = "Degree of the polynomial along the axis."
 _MOST_BASELINE_STEPS = 2000
@@ -38,6 +41,9 @@ class Detrend(Step):
     def transform(self, X: Floats, stage: Stage) -> Floats:
         return _detrended(X, _polynomials(stage, X.shape[1], self.order))
 
+    def vary(self, variants: Variants, training: TrainingRows) -> Variants | None:
+        return variants.filtered(self.stage_for(training).transform)
+
 
 class Emsc(Step):
     """Extended multiplicative signal correction: MSC with a polynomial in place of the offset."""
@@ -55,7 +61,7 @@ class Emsc(Step):
         return self.order + 3
 
     def fit(self, training: TrainingRows) -> Stage:
-        reference = column_means(training.X, training.weights)
+        reference = column_means(training.X, training.weights[None])[0]
         return replace(Stage.along(self, training.axis), reference=reference)
 
     def transform(self, X: Floats, stage: Stage) -> Floats:
@@ -75,6 +81,15 @@ class Emsc(Step):
         sizes = np.sqrt(mean_products(X, X)) * np.abs(reference).mean()
         corrected[~(np.abs(shared) > 1e-14 * sizes)] = np.inf
         return corrected
+
+    def vary(self, variants: Variants, training: TrainingRows) -> Variants | None:
+        X = variants.matrices.X
+        if not variants.matrices.alike or variants.kept is not None or training.has_covariates:
+            return None
+        bands = Detrend(step="detrend", order=self.order).stage_for(training).transform(X)
+        slopes = slopes_on(column_means(bands, variants.weights), bands, X)
+        matrices = FoldMatrices(bands, factors=1 / slopes)
+        return replace(variants, matrices=matrices, exact=False)
 
     def level_after(self, level: Level, X: Floats) -> Level:
         return level  # rows come out on the scale of their mean

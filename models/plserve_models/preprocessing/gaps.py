@@ -1,6 +1,7 @@
 """The filling of missing values."""
 
 import math
+from dataclasses import replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -8,8 +9,15 @@ from pydantic import Field
 
 from plserve_models.errors import UnusableInput
 from plserve_models.numerics.arrays import Booleans, Floats
-from plserve_models.preprocessing.averages import column_means, column_medians, has_nan
+from plserve_models.preprocessing.averages import (
+    column_means,
+    column_medians,
+    column_minima,
+    has_nan,
+)
+from plserve_models.preprocessing.fold_matrices import Fills, FoldMatrices
 from plserve_models.preprocessing.step import Level, Scope, Stage, Step, TrainingRows
+from plserve_models.preprocessing.variants import Variants
 
 
 class Impute(Step):
@@ -42,8 +50,7 @@ class Impute(Step):
         X, weights, columns = training.X, training.weights, None
         if self.zeros or not training.complete:
             missing = self.gaps(X)
-            lacking = weights @ missing / weights.sum()
-            kept = (lacking <= self.max_missing + 1e-12) & ~missing[weights > 0].all(axis=0)
+            kept = self._kept(missing, weights[None])[0]
             if not kept.any():
                 raise UnusableInput(
                     "The `impute` step leaves no feature, since all lack too many values. "
@@ -53,10 +60,38 @@ class Impute(Step):
             X = np.where(missing, np.nan, X) if self.zeros else X
             if not kept.all():
                 columns, X = np.flatnonzero(kept), X[:, kept]
+        return Stage(self, columns, self._fills(X, weights[None], training.level)[0])
+
+    def vary(self, variants: Variants, training: TrainingRows) -> Variants | None:
+        X, weights = variants.matrices.X, variants.weights
+        if not variants.matrices.alike or variants.kept is not None:
+            return None if self.zeros else variants
+        missing = self.gaps(X)
+        if not (gappy := np.flatnonzero(missing.any(axis=0))).size:
+            return variants
+        gaps = missing.take(gappy, axis=1)
+        kept, values = np.ones((2, len(weights), X.shape[1]))
+        kept[:, gappy] = self._kept(gaps, weights)
+        known = np.where(gaps, np.nan, X.take(gappy, axis=1))
+        values[:, gappy] = self._fills(known, weights, training.level)
+        # A fold's value for a feature that it drops only has to be harmless.
+        rows, columns = np.divmod(np.flatnonzero(missing), X.shape[1])
+        fills = Fills(rows, columns, np.ones(len(rows)), np.where(kept, values, 1.0))
+        filled = replace(variants, matrices=FoldMatrices(np.where(missing, 0.0, X), fills))
+        if not kept.all():
+            filled = replace(filled, kept=kept > 0)
+        return filled if kept.any(axis=1).all() else None
+
+    def _kept(self, missing: Booleans, weights: Floats) -> Booleans:
+        """F x p: the features that have enough values under each of F x n `weights`."""
+        present = weights @ (~missing).astype(np.float64) / weights.sum(axis=1, keepdims=True)
+        return np.asarray((1 - present <= self.max_missing + 1e-12) & (present > 0))
+
+    def _fills(self, X: Floats, weights: Floats, level: Level) -> Floats:
+        """F x p fill values for F x n `weights`."""
         if self.by == "half_min":
-            return Stage(self, columns, _halved(np.fmin.reduce(X[weights > 0]), training.level))
-        average = column_means if self.by == "mean" else column_medians
-        return Stage(self, columns, average(X, weights))
+            return _halved(column_minima(X, weights), level)
+        return (column_means if self.by == "mean" else column_medians)(X, weights)
 
     def transform(self, X: Floats, stage: Stage) -> Floats:
         assert stage.reference is not None
@@ -72,7 +107,7 @@ class Impute(Step):
 
 
 def _halved(least: Floats, level: Level) -> Floats:
-    """The p fill values of `half_min`, on the values' scale. A negative minimum is not halved."""
+    """The fill values of `half_min`, on the values' scale. A negative minimum is not halved."""
     if level.kind == "logs":
         # log(amount / 2 + offset), where least = log(amount + offset).
         with np.errstate(all="ignore"):

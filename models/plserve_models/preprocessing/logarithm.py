@@ -9,7 +9,8 @@ from pydantic import Field
 from plserve_models.errors import UnusableInput
 from plserve_models.numerics.arrays import Floats
 from plserve_models.preprocessing.averages import row_means
-from plserve_models.preprocessing.step import Level, Scope, Stage, Step
+from plserve_models.preprocessing.step import Level, Scope, Stage, Step, TrainingRows
+from plserve_models.preprocessing.variants import Variants
 
 
 class Log(Step):
@@ -30,8 +31,12 @@ class Log(Step):
         logs[shifted <= 0] = np.inf
         return logs
 
+    def vary(self, variants: Variants, training: TrainingRows) -> Variants | None:
+        log = self.stage_for(training).transform
+        return variants.logged(log, splits_products=not self.offset)
+
     def level_after(self, level: Level, X: Floats) -> Level:
-        if level.kind == "shares" and self.offset > 0:
+        if level.kind == "shares" and self.offset > 0 and X.size:
             shares = X[X > 0]
             if self.offset > (usual := np.median(shares)) / 2:
                 raise UnusableInput(

@@ -9,9 +9,11 @@ import numpy as np
 from plserve_models.data.axis import Axis
 from plserve_models.errors import UnusableInput, counted, listed, quoted
 from plserve_models.numerics.arrays import LARGEST_VALUE, Booleans, Floats, Integers, picked
+from plserve_models.preprocessing.fold_matrices import FoldMatrices
 from plserve_models.preprocessing.gaps import Impute
 from plserve_models.preprocessing.regions import Select
 from plserve_models.preprocessing.step import Level, Stage, Step, TrainingRows
+from plserve_models.preprocessing.variants import Variants
 from plserve_models.results import Notice
 
 _MOST_MISSING_WITHOUT_IMPUTE = 0.2
@@ -94,6 +96,29 @@ class Chain:
             chain = chain._take_step(weights)
         return chain
 
+    def variants(self, weights: Floats) -> Variants | None:
+        """What `advance` would give for each of F x n `weights`, without a copy of X for each.
+
+        None if the steps do not allow that, or if one of them fails, which `advance` can explain.
+        """
+        if not (self.complete or isinstance(self.pending[0], Impute)):
+            return None
+        variants = Variants(FoldMatrices(self.X), weights, self.columns)
+        axis, level = self.axis, self.level
+        for step in self.pending:
+            none = np.empty((0, len(axis)))
+            training = TrainingRows(
+                X=none, weights=none[:, 0], axis=axis, level=level, complete=True
+            )
+            with np.errstate(all="ignore"):
+                after = step.vary(variants, training)
+                if after is None or not after.usable:
+                    return None
+            if len(after.columns) < len(axis):
+                axis = axis.take(np.searchsorted(variants.columns, after.columns))
+            variants, level = after, step.level_after(level, none)
+        return variants
+
     def is_idle(self, step: Step) -> bool:
         """Whether the step would leave these rows as they are, whatever it learnt."""
         return isinstance(step, Impute) and not step.has_gaps(self.X, complete=self.complete)
@@ -117,22 +142,16 @@ class Chain:
         return chain.checked(step)
 
     def _fit(self, step: Step, weights: Floats) -> Stage:
-        """Fit a step on only what it declares: its features, and the rows of its scope."""
+        """Fit a step on only the rows of its scope."""
         rows = slice(0) if step.scope == "one_row" else slice(None)
-        X, axis, spectrum = self.X[rows], self.axis, None
-        if step.spectral and not np.array_equal(axis.spectrum, np.arange(len(axis))):
-            spectrum = axis.spectrum
-            X, axis = X.take(spectrum, axis=1), axis.take(spectrum)
-        if len(axis) < step.fewest_features:
-            raise UnusableInput(
-                f"The `{step.step}` step needs at least {step.fewest_features} features, "
-                f"but gets {len(axis)}.",
-                field="preprocess",
-            )
         training = TrainingRows(
-            X=X, weights=weights[rows], axis=axis, level=self.level, complete=self.complete
+            X=self.X[rows],
+            weights=weights[rows],
+            axis=self.axis,
+            level=self.level,
+            complete=self.complete,
         )
-        return replace(step.fit(training), spectrum=spectrum)
+        return step.stage_for(training)
 
     def checked(self, step: Step | None = None) -> Self:
         """Refuse values that were sent, or that `step` has made, and that no model can take."""

@@ -10,6 +10,7 @@ from plserve_models.data.regions import MOST_REGIONS, Region, regions_meant, typ
 from plserve_models.errors import UnusableInput, listed
 from plserve_models.numerics.arrays import Floats
 from plserve_models.preprocessing.step import Level, Scope, Stage, Step, TrainingRows
+from plserve_models.preprocessing.variants import Variants
 
 FeatureChoice: TypeAlias = list[str | Annotated[list[float], Field(min_length=2, max_length=2)]]
 
@@ -83,6 +84,12 @@ class Select(Step):
 
     def transform(self, X: Floats, stage: Stage) -> Floats:
         return X
+
+    def vary(self, variants: Variants, training: TrainingRows) -> Variants | None:
+        columns = self.fit(training).columns
+        assert columns is not None
+        # A fold that has dropped a feature may lack one that this step names.
+        return variants.narrowed(columns) if variants.kept is None else None
 
     def level_after(self, level: Level, X: Floats) -> Level:
         return level

@@ -8,7 +8,12 @@ import numpy as np
 
 from plserve_models.numerics.arrays import Axes, Floats, Integers, blocks, evenly
 from plserve_models.numerics.compiled import compiled
-from plserve_models.numerics.threads import CELLS_WORTH_A_THREAD, over_rows, side_by_side
+from plserve_models.numerics.threads import (
+    CELLS_WORTH_A_THREAD,
+    large_product,
+    over_rows,
+    side_by_side,
+)
 from plserve_models.options import Scale
 
 LEAST_SPREAD = 1e-5
@@ -147,7 +152,17 @@ def _scale(X: Floats, center: Floats, multiplier: Floats, Z: Floats) -> None:
 def cross_product(X: Floats, weights: Floats) -> Floats:
     """X'ΩX, by the symmetric product that takes half the time."""
     rooted = _rooted(X, weights)
-    return rooted.T @ rooted
+    with large_product(X.size * X.shape[1]):
+        return rooted.T @ rooted
+
+
+def inner_products(X: Floats) -> Floats:
+    """X'X. If X has many more rows than columns, threads take blocks of them."""
+    if len(X) < 20 * X.shape[1] or X.size < CELLS_WORTH_A_THREAD:
+        with large_product(X.size * X.shape[1]):
+            return X.T @ X
+    parts = blocks(len(X), -(-len(X) // 8))
+    return reduce(np.add, side_by_side(lambda rows: X[rows].T @ X[rows], parts))
 
 
 def _rooted(X: Floats, weights: Floats) -> Floats:
@@ -185,16 +200,8 @@ class Scaled:
         """Z'Z (p x p) for tall data, else ZZ' (n x n), with rows times the root of their weight."""
         if self.known_product is not None:
             return self.known_product
-        if not self.tall:
-            rooted = _rooted(self.Z, self.weights)
-            return rooted @ rooted.T
-        # Each block makes a p x p product, so it should have many more rows than p.
-        if len(self.Z) < 100 * self.Z.shape[1] or self.Z.size < CELLS_WORTH_A_THREAD:
-            return cross_product(self.Z, self.weights)
-        Z, weights, parts = self.Z, self.weights, blocks(len(self.Z), -(-len(self.Z) // 8))
-        return reduce(
-            np.add, side_by_side(lambda rows: cross_product(Z[rows], weights[rows]), parts)
-        )
+        rooted = _rooted(self.Z, self.weights)
+        return inner_products(rooted if self.tall else rooted.T)
 
     @property
     def tall(self) -> bool:

@@ -12,6 +12,7 @@ from plserve_models.errors import UnusableInput, counted, quoted
 from plserve_models.numerics.arrays import Floats
 from plserve_models.preprocessing.averages import has_nan
 from plserve_models.preprocessing.step import Level, Scope, Stage, Step, TrainingRows
+from plserve_models.preprocessing.variants import Variants
 
 _BLOCK = 48
 """Points filtered by one matrix product."""
@@ -63,6 +64,9 @@ class Savgol(Step):
         for inputs, outputs, weights in self._blocks(stage, X.shape[1]):
             np.matmul(X[:, inputs], weights, out=result[:, outputs])
         return result
+
+    def vary(self, variants: Variants, training: TrainingRows) -> Variants | None:
+        return variants.filtered(self.stage_for(training).transform)
 
     def transposed(self, B: Floats, stage: Stage) -> Floats:
         """The p x k matrix that gives from unfiltered rows what B gives from filtered ones."""

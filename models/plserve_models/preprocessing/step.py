@@ -5,14 +5,16 @@ value that a step cannot take.
 """
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 
 from plserve_models.data.axis import Axis
+from plserve_models.errors import UnusableInput
 from plserve_models.numerics.arrays import Axes, Floats, Integers
 from plserve_models.options import AnyStep, Lenient
+from plserve_models.preprocessing.variants import Variants
 
 Scope: TypeAlias = Literal["one_row", "several_rows"]
 
@@ -43,6 +45,11 @@ class TrainingRows:
     level: Level
     complete: bool
     """X is known to have no NaN."""
+
+    @property
+    def has_covariates(self) -> bool:
+        """Whether some features are no part of the spectrum."""
+        return len(self.axis.spectrum) < len(self.axis)
 
 
 @dataclass(frozen=True)
@@ -133,6 +140,21 @@ class Step(Lenient):
     def fewest_features(self) -> int:
         return 2 if self.spectral else 1
 
+    def stage_for(self, training: TrainingRows) -> Stage:
+        """Fit the step on the features that it declares: the spectrum, or all."""
+        axis, spectrum = training.axis, None
+        if self.spectral and not np.array_equal(axis.spectrum, np.arange(len(axis))):
+            spectrum = axis.spectrum
+            X = training.X.take(spectrum, axis=1)
+            training = replace(training, X=X, axis=axis.take(spectrum))
+        if len(training.axis) < self.fewest_features:
+            raise UnusableInput(
+                f"The `{self.step}` step needs at least {self.fewest_features} features, "
+                f"but gets {len(training.axis)}.",
+                field="preprocess",
+            )
+        return replace(self.fit(training), spectrum=spectrum)
+
     def fit(self, training: TrainingRows) -> Stage:
         """Learn the state that `transform` needs, and choose the features to keep."""
         return Stage(self)
@@ -140,6 +162,14 @@ class Step(Lenient):
     @abstractmethod
     def transform(self, X: Floats, stage: Stage) -> Floats:
         """Transform n x p rows into a new n x p array. No row may affect another."""
+
+    def vary(self, variants: Variants, training: TrainingRows) -> Variants | None:
+        """Learn and apply the step in many folds at once; None if each must do so by itself.
+
+        `training` has the axis and the level, but no rows. A row that the step cannot take gets a
+        number that is not finite.
+        """
+        return None
 
     def level_after(self, level: Level, X: Floats) -> Level:
         """The scale of the result. Raises if the step would mislead on values at `level`."""

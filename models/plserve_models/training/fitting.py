@@ -19,7 +19,7 @@ from plserve_models.options import AutoOptions, PredictorOptions, TrainOptions
 from plserve_models.preprocessing import pipeline
 from plserve_models.preprocessing.pipeline import Chain
 from plserve_models.preprocessing.scaling import Scaled, Scaling
-from plserve_models.validation.folds import Folds, inner_folds, search_folds
+from plserve_models.validation.folds import Folds, inner_folds, nests_in_itself, search_folds
 from plserve_models.validation.training_set import TrainingSet
 
 _CELLS_WORTH_FANNING_OUT = 1_500_000
@@ -133,6 +133,12 @@ def nested_predictions(
     fits = outer.count if has_choices(options) else 1  # about as many folds inside as outside
     if fits * n * max(n, p) < _CELLS_WORTH_FANNING_OUT and options.engine != "auto":
         work = work.in_turn()
+    engine = ENGINES[options.engine]
+    if isinstance(engine, Engine) and options.panel is None and has_choices(options):
+        same = options.cv is not None and nests_in_itself(training_set, outer, options.cv)
+        shared = engine.nested_in_same_folds(training_set, outer, options, work) if same else None
+        if shared is not None:
+            return shared[None]
     for (repeat, fold), held_out in zip(pairs, work.map(run, pairs), strict=True):
         values[repeat, ~outer.training(repeat, fold)] = held_out
     return values

@@ -12,6 +12,8 @@ from plserve_models.model.stored import from_plain, to_plain
 from plserve_models.numerics.threads import cores
 from plserve_models.options import CompareOptions, PlsOptions, TrainOptions
 from plserve_models.options.candidates import candidate_options
+from plserve_models.preprocessing.averages import has_nan
+from plserve_models.preprocessing.gaps import Impute
 from plserve_models.training import train
 from plserve_models.training.automatic import runs_in_turn
 
@@ -55,7 +57,7 @@ class _Memory(NamedTuple):
 
 def _memory(data: Dataset, options: TrainOptions) -> _Memory:
     (n, p), m = data.X.shape, _most_responses(data, options)
-    copies = 3 + 2 * bool(options.preprocess)
+    copies = 3 + 2 * bool(options.preprocess or has_nan(data.X))
     repeats = options.cv.repeats if options.cv else 1
     results = (n * repeats + p) * (8 * m + 30) + min(n, p) ** 2
     size = getattr(options, "panel", None)
@@ -92,5 +94,7 @@ def warm_up() -> None:
         model = train(Dataset(X=X, y=y), PlsOptions(n_components=10))
         predict(from_plain(to_plain(model)), Dataset(X=X[:1]))
     train(Dataset(X=X[:12], y=X[:12, 0]), PlsOptions(panel=2, cv=None))
+    gappy, fill = np.where(np.eye(12, 10), np.nan, X[:12]), Impute(step="impute", by="median")
+    train(Dataset(X=gappy, y=X[:12, 0]), PlsOptions(preprocess=[fill]))
     for engine in ENGINES.values():
         engine.warm_up()

@@ -91,6 +91,17 @@ def inner_folds(
     return folds if _leaves_enough(folds) else None
 
 
+def nests_in_itself(training_set: TrainingSet, outer: Folds, cv: CrossValidation) -> bool:
+    """Whether the `inner_folds` of each of the `outer` folds are just the other outer folds."""
+    groups, sizes = training_set.n_groups, np.sort(np.bincount(outer.assignment[0]))
+    same = isinstance(cv.folds, list) or (outer.count == groups and _leaves_one_out(cv, groups - 1))
+    return same and outer.repeats == 1 and int(sizes[:-2].sum()) >= 2
+
+
+def _leaves_one_out(cv: CrossValidation, n_groups: int) -> bool:
+    return cv.folds == "loo" or (cv.folds == "auto" and n_groups <= MOST_FOR_LEAVE_ONE_OUT)
+
+
 def outer_folds(training_set: TrainingSet, folds: Folds, seed: int, *, given: bool) -> Folds:
     """The five outer folds of default nested validation. Groups and `given` folds stay whole."""
     units = replace(training_set, groups=folds.assignment[0]) if given else training_set
@@ -116,7 +127,7 @@ def search_folds(training_set: TrainingSet, given: Folds | None, seed: int) -> F
 
 def _draw(training_set: TrainingSet, cv: CrossValidation, seed: int) -> Folds:
     n_groups = training_set.n_groups
-    if cv.folds == "loo" or (cv.folds == "auto" and n_groups <= MOST_FOR_LEAVE_ONE_OUT):
+    if _leaves_one_out(cv, n_groups):
         return Folds(training_set.groups[None], n_groups, CrossValidation(folds="loo"))
 
     if cv.folds == "venetian":

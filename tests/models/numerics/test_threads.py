@@ -18,14 +18,20 @@ from concurrent.futures import ThreadPoolExecutor
 from threadpoolctl import threadpool_info
 from plserve_models.numerics import threads
 
-def blas_threads(busy):
-    with threads.computing(busy):
-        return min(library["num_threads"] for library in threadpool_info())
+def width():
+    return min(library["num_threads"] for library in threadpool_info())
+
+def blas_threads(busy, operations):
+    with threads.computing(busy), threads.large_product(operations):
+        return width()
 
 first, second = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-print(first.submit(blas_threads, 1).result(), second.submit(blas_threads, threads.cores()).result())
+print(width(), blas_threads(1, 1e6), width(), first.submit(blas_threads, 1, 1e12).result())
+print(second.submit(blas_threads, threads.cores(), 1e12).result())
+threads.share_among(1)
+print(width(), blas_threads(1, 1e12))
 threads.share_among(threads.cores())
-print(blas_threads(1))
+print(blas_threads(1, 1e12))
 """
 
 FORKED = """
@@ -47,7 +53,7 @@ meet()
 def three_cores(monkeypatch):
     """Spread even small passes, however many cores the tests have."""
     monkeypatch.setattr(threads, "idle_cores", lambda: 3)
-    monkeypatch.setattr(threads, "_add_busy_threads", lambda _: None)
+    monkeypatch.setattr(threads, "_count", lambda **_: None)
     monkeypatch.setattr(threads, "CELLS_WORTH_A_THREAD", 1)
     monkeypatch.setattr(threads, "CACHED_CELLS", 1)
     monkeypatch.setattr(spaces, "_WIDEST_SLAB", 7)
@@ -56,10 +62,10 @@ def three_cores(monkeypatch):
 
 
 @pytest.mark.skipif(threads.cores() < 2, reason="needs two cores")
-def test_blas_narrows_for_any_thread_and_for_other_workers():
+def test_blas_widens_only_for_a_large_product_on_idle_cores():
     variables = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
     seen = subprocess.check_output([sys.executable, "-c", TWO_CALLERS], env=variables)
-    assert seen.split() == [b"2", b"1", b"1"]
+    assert seen.split() == b"2 1 2 2  1  1 2  1".split()
 
 
 @pytest.mark.skipif(threads.cores() < 2 or not hasattr(os, "fork"), reason="needs fork, two cores")
@@ -94,3 +100,11 @@ def test_slabs_and_chunks_equal_refits(three_cores, monkeypatch, n, p, keep):
     weights = np.linspace(0.5, 2, n)
     given = {"n_components": 3, "keep": keep, "cv": {"folds": 3}, "sample_weight": weights}
     assert_equals_refits(*latent(n, p, 2), given)
+
+
+def test_slabs_of_folds_with_their_own_steps_equal_refits(three_cores):
+    X, Y = latent(20, 30)
+    X[[3, 8], [4, 22]] = np.nan
+    X += 60 + 20 * np.sin(np.arange(30))
+    steps = [{"step": "impute"}, {"step": "msc"}]
+    assert_equals_refits(X, Y, {"n_components": 3, "cv": {"folds": 3}, "preprocess": steps})

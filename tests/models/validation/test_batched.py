@@ -27,14 +27,15 @@ def force(monkeypatch):
     block = plan.FoldBlock
 
     def apply(view, cells=None):
-        monkeypatch.setattr(plan, "FoldBlock", lambda _, *rest: block(getattr(plan, view), *rest))
+        kind = getattr(plan, view)
+        monkeypatch.setattr(plan, "FoldBlock", lambda *given: block(kind, *given[1:3], kind))
         if cells:
             monkeypatch.setattr(plan, "BLOCK_CELLS", cells)
 
     return apply
 
 
-def random_case(seed, tall, sparse=True):
+def random_case(seed, tall, sparse=True, steps=None):
     random = np.random.default_rng([seed, tall])
 
     def pick(*choices):
@@ -50,15 +51,13 @@ def random_case(seed, tall, sparse=True):
         "keep": pick(None, None, 5) if sparse else None,
         "groups": pick(None, None, (np.arange(n) // 2).tolist()),
         "sample_weight": pick(None, random.uniform(0.1, 1, n), random.integers(1, 4, n)),
-        "preprocess": pick([], [], [], [], *STEPS),
+        "preprocess": steps or pick([], [], [], [], *STEPS),
         "seed": seed,
     }
     if given["preprocess"]:
         X += 60 + 20 * np.sin(np.arange(p))
         if given["preprocess"][0]["step"] == "impute":
             X[random.random(X.shape) < 0.05] = np.nan
-        if given["preprocess"] == STEPS[-1]:
-            given["sample_weight"] = None
     ids = (np.arange(n) // 2 % 4).tolist()
     given["cv"] = pick({"folds": "loo"}, {"folds": 4}, {"folds": 3, "repeats": 2}, {"folds": ids})
     if pick(True, False):
@@ -83,15 +82,18 @@ def assert_equals_refits(X, y, given, tolerance=1e-8):
     model = train(X, y, **given)
     expected = by_oracle(X, *posed(X, y, **given)[:2], given, given["n_components"])
     samples, parts = inspection.samples(model), inspection.components(model)
+    kept = np.arange(X.shape[1])
+    for stage in model.predictor.stages:
+        kept = stage.narrow(kept[None])[0]
     assert_close(samples.fitted, expected.fitted.values[-1], tolerance)
     assert_close(samples.scores, expected.fitted.scores, tolerance)
     assert_close(samples.t2, expected.fitted.t2, tolerance)
-    assert_close(parts.coefficients, expected.final.coefficients, tolerance)
+    assert_close(parts.coefficients, expected.final.coefficients[kept], tolerance)
     np.testing.assert_allclose(model.summary.validation.press, expected.press, tolerance)
     assert_close(model.summary.validation.q2, expected.q2, tolerance)
     assert_close(samples.held_out, expected.values[:, -1].mean(axis=0), tolerance)
     assert_close(samples.held_out_scores, expected.scores, tolerance)
-    assert_close(parts.coefficient_se, expected.coefficient_se, 10 * tolerance)
+    assert_close(parts.coefficient_se, expected.coefficient_se[kept], 10 * tolerance)
     np.testing.assert_allclose(samples.held_out_t2, expected.t2, 10 * tolerance)
     assert samples.q is not None
     assert_close(samples.q, expected.fitted.q, tolerance)
@@ -171,7 +173,9 @@ def test_hard_numbers(force, name, view, tall):
 
 
 @pytest.mark.parametrize("algorithm", ["nipals", "simpls"])
-@pytest.mark.parametrize(("view", "step"), [("RowView", 1), ("CovarianceView", 10)])
+@pytest.mark.parametrize(
+    ("view", "step"), [("RowView", 1), ("CentredView", 1), ("CovarianceView", 10)]
+)
 def test_collinear_spectra_at_30_components(force, view, step, algorithm):
     force(view)
     X, Y = load("gasoline").X[:, ::step], np.array(load("gasoline").y)
@@ -226,3 +230,10 @@ def test_principal_components_equal_refits(force, view, tall, seed):
     assert_close(samples.held_out_t2, expected.t2, 1e-6)
     assert_close(samples.held_out_q, expected.q, 1e-6)
     assert np.corrcoef(samples.scores[:, 0], samples.held_out_scores[:, 0])[0, 1] > 0.8
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_one_gram_matrix_serves_all_folds_that_only_centre(force, seed):
+    force("CentredView", cells=4000 if seed % 2 else None)
+    X, y, given = random_case(seed, False, sparse=False, steps=[{"step": "snv"}])
+    assert_equals_refits(X, y, given | {"scale": "center"})

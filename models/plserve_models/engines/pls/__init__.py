@@ -3,8 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from plserve_models.data.targets import Targets
 from plserve_models.engines.base import (
     Cost,
@@ -16,11 +14,12 @@ from plserve_models.engines.base import (
     rank_notices,
 )
 from plserve_models.engines.pls import fit as final
+from plserve_models.engines.pls.nesting import nested_by_pairs
 from plserve_models.engines.pls.permutation import best_q2
-from plserve_models.engines.pls.selection import PressCurve
+from plserve_models.engines.pls.selection import PressCurve, choose
 from plserve_models.engines.pls.settings import PlsSettings, keeps_to_try, most_components
-from plserve_models.engines.pls.validation import cross_validate
-from plserve_models.numerics.arrays import Floats, evenly
+from plserve_models.engines.pls.validation import CrossValidated, cross_validate
+from plserve_models.numerics.arrays import Floats
 from plserve_models.numerics.work import Work
 from plserve_models.options import PlsOptions
 from plserve_models.preprocessing.scaling import Scaled
@@ -44,22 +43,18 @@ class Pls(Engine[PlsOptions]):
         self, training_set: TrainingSet, folds: Folds, options: PlsOptions, work: Work
     ) -> Tuning[PlsOptions]:
         n, p = training_set.chain.X.shape
-        most, automatic = most_components(options, n, p), options.n_components == "auto"
-
-        def curve_of(keep: int | None, work: Work) -> PressCurve:
-            settings = PlsSettings.of(options, _with_spares(most, n, p), keep)
-            validated = cross_validate(training_set, folds, settings, work)
-            length = _curve_length(training_set, folds, validated.rank, most) if automatic else most
-            return PressCurve(validated, length, options.seed)
-
-        curve = min(
-            work.in_turn().map(curve_of, keeps_to_try(options, p)),
-            key=lambda curve: curve.unexplained[curve.min_press if automatic else most],
-        )
-        count = getattr(curve, options.selection) if automatic else options.n_components
+        extracted = _with_spares(most_components(options, n, p), n, p)
+        candidates = [PlsSettings.of(options, extracted, keep) for keep in keeps_to_try(options, p)]
+        tried = work.in_turn().map(partial(cross_validate, training_set, folds), candidates)
+        curve, count = choose(tried, options)
         settled = {"n_components": count, "keep": curve.validated.settings.keep}
         findings = partial(_findings, curve, options)
         return Tuning(options.model_copy(update=settled), findings, curve.validated.scatter)
+
+    def nested_in_same_folds(
+        self, training_set: TrainingSet, folds: Folds, options: PlsOptions, work: Work
+    ) -> Floats | None:
+        return nested_by_pairs(training_set, folds, options, work)
 
     def untuned(self, data: Scaled, options: PlsOptions) -> PlsOptions:
         count = min(_UNVALIDATED_COMPONENTS, options.max_components)
@@ -115,23 +110,9 @@ def _with_spares(count: int, n: int, p: int) -> int:
     return max(1, min(max(count, SHOWN_COMPONENTS), n - 1, p))
 
 
-def _curve_length(training_set: TrainingSet, folds: Folds, found: int, most: int) -> int:
-    """The largest number of components on the PRESS curve.
-
-    Extraction stops at the rank of X, but also once wide data fit y exactly. Only the first ends
-    the curve, so a few rows are tested for a rank above the components `found`.
-    """
-    most_in_a_fold = min(most, folds.most_training_rows - 1)
-    if found < most_in_a_fold:
-        X = training_set.chain.X
-        rows = X[evenly(len(X), most_in_a_fold + 1)]
-        steps = np.nan_to_num(np.diff(rows, axis=0))
-        if np.linalg.matrix_rank(steps @ steps.T, rtol=1e-10, hermitian=True) == most_in_a_fold:
-            return most_in_a_fold
-    return max(1, min(most, found))
-
-
-def _findings(curve: PressCurve, asked: PlsOptions, result: EngineResult, work: Work) -> Findings:
+def _findings(
+    curve: PressCurve[CrossValidated], asked: PlsOptions, result: EngineResult, work: Work
+) -> Findings:
     assert isinstance(result, final.PlsResult) and result.n_components
     validated, count = curve.validated, result.n_components
     if asked.n_components != "auto" and count < curve.most:
@@ -145,7 +126,7 @@ def _findings(curve: PressCurve, asked: PlsOptions, result: EngineResult, work: 
     )
 
 
-def _search_notices(curve: PressCurve, asked: PlsOptions) -> list[Notice]:
+def _search_notices(curve: PressCurve[CrossValidated], asked: PlsOptions) -> list[Notice]:
     training_set, folds = curve.validated.training_set, curve.validated.folds
     n, p = training_set.chain.X.shape
     if curve.min_press == asked.max_components < min(n - 1, p):

@@ -11,6 +11,7 @@ from plserve_models.engines.pls.settings import PlsSettings
 from plserve_models.errors import NothingToLearn
 from plserve_models.numerics.arrays import Axes, Floats, divide, largest_entry_signs
 from plserve_models.numerics.work import Work
+from plserve_models.preprocessing.fold_matrices import FoldMatrices
 from plserve_models.preprocessing.scaling import Scaled
 from plserve_models.results import OrthogonalView
 from plserve_models.validation.batched.plan import single_fit_prefers_covariance
@@ -158,7 +159,7 @@ def _as_one_fold(data: Scaled, Y: Floats, count: int) -> tuple[FeatureSpace, Res
     centred = np.ascontiguousarray((Y - means).T)
     duals, sizes = centred * weights, data.sums_of_squares.sum(keepdims=True)
     squares = np.vecdot(duals, centred)
-    space: FeatureSpace = RowSpace(sizes, Z, weights[None], np.ones((1, Z.shape[1])))
+    space: FeatureSpace = RowSpace(sizes, FoldMatrices(Z), weights[None], np.ones((1, Z.shape[1])))
     if single_fit_prefers_covariance(len(Z), Z.shape[1], count):
         space, duals = CovarianceSpace(sizes, data.cross_product[None]), duals @ Z
     return space, Responses(duals[None, None], means[None, None], squares[None, None])

@@ -58,6 +58,7 @@ def _shared_draws(
     count, total = candidates[0].count, draws.stop - draws.start
     unexplained = np.zeros((total, len(candidates), count))
     for view, columns in block.views(training_set, folds):
+        part = work.part(*block.share(view))
         length = min(len(Y), len(columns))
         cells = view.count * (
             (2 * count + 5 * Y.shape[1]) * length + 3 * len(columns) * bool(candidates[0].keep)
@@ -76,7 +77,7 @@ def _shared_draws(
                 scores = view.held_out(found.scores.vectors)
                 add_press(press, scores, y_loadings, responses.means, *held)
                 unexplained[span, index] += np.vecdot(press[:, 0, 1:], shares[:, None])
-            work.check(span.stop / total)
+            part.check(span.stop / total)
     return unexplained
 
 

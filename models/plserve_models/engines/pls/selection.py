@@ -1,15 +1,22 @@
 """The PRESS curve, and the three rules that choose a component count from it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Generic, TypeVar
 
 import numpy as np
 
-from plserve_models.engines.pls.validation import CrossValidated
-from plserve_models.numerics.arrays import Floats, Integers, divide
+from plserve_models.engines.pls.settings import most_components
+from plserve_models.engines.pls.validation import HeldOutErrors
+from plserve_models.numerics.arrays import Floats, Integers, divide, evenly
+from plserve_models.options import PlsOptions
 from plserve_models.preprocessing.scaling import degrees_of_freedom
 from plserve_models.results import ChosenCounts, Validation
+from plserve_models.validation.folds import Folds
 from plserve_models.validation.training_set import TrainingSet
+
+_Errors = TypeVar("_Errors", bound=HeldOutErrors)
 
 _SIGN_FLIPS = 1000
 _MOST_FLIPPED_SETS = 256
@@ -30,10 +37,10 @@ def response_shares(totals: Floats, scale_y: bool) -> Floats:
 
 
 @dataclass(frozen=True)
-class PressCurve:
+class PressCurve(Generic[_Errors]):
     """Held-out error by component count, from 0 up to `most`."""
 
-    validated: CrossValidated
+    validated: _Errors
     most: int
     seed: int
 
@@ -112,3 +119,36 @@ class PressCurve:
             chosen=ChosenCounts(self.min_press, self.van_der_voet, self.one_sigma),
             suspect_samples=[],
         )
+
+
+def choose(tried: Iterable[_Errors], options: PlsOptions) -> tuple[PressCurve[_Errors], int]:
+    """The curve of the best `keep` among those `tried`, and the count that the options take."""
+    fixed = None if options.n_components == "auto" else options.n_components
+
+    def curve_of(validated: _Errors) -> PressCurve[_Errors]:
+        training_set, folds = validated.training_set, validated.folds
+        most = most_components(options, *training_set.chain.X.shape)
+        length = most if fixed else _curve_length(training_set, folds, validated.rank, most)
+        return PressCurve(validated, length, options.seed)
+
+    curve = min(
+        map(curve_of, tried),
+        key=lambda curve: curve.unexplained[curve.most if fixed else curve.min_press],
+    )
+    return curve, fixed or getattr(curve, options.selection)
+
+
+def _curve_length(training_set: TrainingSet, folds: Folds, found: int, most: int) -> int:
+    """The largest number of components on the PRESS curve.
+
+    Extraction stops at the rank of X, but also once wide data fit y exactly. Only the first ends
+    the curve, so a few rows are tested for a rank above the components `found`.
+    """
+    most_in_a_fold = min(most, folds.most_training_rows - 1)
+    if found < most_in_a_fold:
+        X = training_set.chain.X
+        rows = X[evenly(len(X), most_in_a_fold + 1)]
+        steps = np.nan_to_num(np.diff(rows, axis=0))
+        if np.linalg.matrix_rank(steps @ steps.T, rtol=1e-10, hermitian=True) == most_in_a_fold:
+            return most_in_a_fold
+    return max(1, min(most, found))

@@ -1,6 +1,7 @@
 """Cross-validation of PLS: every fold's held-out results, for every component count at once."""
 
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -38,12 +39,36 @@ class _FoldFits:
 
 
 @dataclass(frozen=True)
-class CrossValidated:
-    """The fits of all folds, from which held-out results follow for any number of components."""
+class HeldOutErrors(ABC):
+    """What the choice of a count needs from a cross-validation."""
 
     training_set: TrainingSet
     folds: Folds
     settings: PlsSettings
+
+    @property
+    @abstractmethod
+    def rank(self) -> int:
+        """The most components that any fold found."""
+
+    @cached_property
+    def press(self) -> Floats:
+        """(A + 1) x m weighted sums of squared held-out errors, averaged over the repeats."""
+        return np.asarray(self.press_of_sets(np.zeros(len(self.training_set), dtype=np.intp))[0])
+
+    @abstractmethod
+    def press_of_sets(self, sets: Integers) -> Floats:
+        """S x (A + 1) x m: each set's part of `press`, for n codes of sets from 0."""
+
+    @abstractmethod
+    def biases(self) -> Floats:
+        """repeats x (A + 1) x m weighted means of the held-out errors."""
+
+
+@dataclass(frozen=True)
+class CrossValidated(HeldOutErrors):
+    """The fits of all folds, from which held-out results follow for any number of components."""
+
     fits: list[tuple[FoldBlock, list[_FoldFits]]]
 
     def _each(self) -> Iterator[tuple[int, _FoldFits]]:
@@ -51,7 +76,6 @@ class CrossValidated:
 
     @property
     def rank(self) -> int:
-        """The most components that any fold found."""
         return max(
             int(np.count_nonzero(fit.score_lengths, axis=1).max()) for _, fit in self._each()
         )
@@ -61,13 +85,7 @@ class CrossValidated:
         """X'ΩX of all rows about their mean, if the folds have formed it."""
         return next(self._each())[1].scatter
 
-    @cached_property
-    def press(self) -> Floats:
-        """(A + 1) x m weighted sums of squared held-out errors, averaged over the repeats."""
-        return np.asarray(self.press_of_sets(np.zeros(len(self.training_set), dtype=np.intp))[0])
-
     def press_of_sets(self, sets: Integers) -> Floats:
-        """S x (A + 1) x m: each set's part of `press`, for n codes of sets from 0."""
         Y, weights = self.training_set.targets.Y, self.training_set.weights()
         total = np.zeros((1, sets.max() + 1, self.settings.count + 1, Y.shape[1]))
         for _, fit in self._each():
@@ -77,7 +95,6 @@ class CrossValidated:
         return np.asarray(total[0] / self.folds.repeats)
 
     def biases(self) -> Floats:
-        """repeats x (A + 1) x m weighted means of the held-out errors."""
         Y, shares = self.training_set.targets.Y, self.training_set.weights()
         shares = shares / shares.sum()
         steps = np.zeros((self.folds.repeats, self.settings.count + 1, Y.shape[1]))
@@ -137,11 +154,11 @@ class CrossValidated:
         settings = replace(self.settings, count=count)
         for index, (block, fits) in enumerate(self.fits):
             work.check(index / len(self.fits))
-            if fits[0].coefficients is None:
-                fits = _fit_block(
-                    self.training_set, self.folds, settings, True, block, work.unreported()
-                )
-            for fit in fits:
+            kept: Iterable[_FoldFits] = fits
+            if any(fit.coefficients is None for fit in fits):
+                views = block.views(self.training_set, self.folds)
+                kept = (_fit_view(*view, settings, work.unreported()) for view in views)
+            for fit in kept:
                 assert fit.coefficients
                 yield from fit.coefficients(count)
 
@@ -154,10 +171,10 @@ def cross_validate(
     planned = plan(training_set, folds, settings.workload(training_set.targets.Y.shape[1]))
     # The jack-knife runs after the choice of count, and refits if the folds are too big to keep.
     length = p if settings.keep is not None else min(n, p)
-    own_rows = bool(training_set.chain.pending) and planned[0].kind is RowView
-    per_fold = settings.count * length + p + n * p * own_rows
-    affordable = folds.count * folds.repeats * per_fold <= max(BLOCK_CELLS, 1.5 * n * p)
-    run = partial(_fit_block, training_set, folds, settings, affordable)
+    room = max(BLOCK_CELLS, 1.5 * n * p) - folds.count * folds.repeats * (
+        settings.count * length + p
+    )
+    run = partial(_fit_block, training_set, folds, settings, room / len(planned), len(planned) == 1)
     fits = work.in_turn().map(run, planned)
     return CrossValidated(training_set, folds, settings, list(zip(planned, fits, strict=True)))
 
@@ -166,22 +183,23 @@ def _fit_block(
     training_set: TrainingSet,
     folds: Folds,
     settings: PlsSettings,
-    keep_coefficients: bool,
+    room: float,
+    only: bool,
     block: FoldBlock,
     work: Work,
 ) -> list[_FoldFits]:
-    fits = (
-        _fit_view(view, columns, settings, work)
-        for view, columns in block.views(training_set, folds)
-    )
-    return [
-        replace(
-            fit,
-            coefficients=fit.coefficients if keep_coefficients else None,
-            scatter=None if block.repeat else fit.scatter,
-        )
-        for fit in fits
-    ]
+    """Fit the block, and keep what gives its coefficients if `room` numbers suffice for that."""
+    fits = []
+    for view, columns in block.views(training_set, folds):
+        start, end = block.share(view)
+        fit = _fit_view(view, columns, settings, work.part(start, end))
+        # A view of rows under pending steps has its own X, and gaps. A single one may always stay.
+        copies = bool(training_set.chain.pending) and isinstance(view, RowView)
+        copies &= not (only and end - start == 1)
+        keeps = 2 * training_set.chain.X.size * copies <= room * (end - start)
+        coefficients, scatter = keeps and fit.coefficients, None if block.repeat else fit.scatter
+        fits.append(replace(fit, coefficients=coefficients or None, scatter=scatter))
+    return fits
 
 
 def _fit_view(view: FoldView, columns: Integers, settings: PlsSettings, work: Work) -> _FoldFits:

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from plserve_models.numerics.arrays import Integers, blocks
 from plserve_models.validation.batched.covariance import CovarianceView
 from plserve_models.validation.batched.spaces import cells_in_slabs
-from plserve_models.validation.batched.views import FoldView, GramView, RowView
+from plserve_models.validation.batched.views import CentredView, FoldView, GramView, RowView
 from plserve_models.validation.folds import Folds
 from plserve_models.validation.training_set import TrainingSet
 
@@ -16,8 +18,10 @@ BLOCK_CELLS = 12_000_000
 _MOST_FOLDS = 256
 _STREAMING = 20
 """How many operations of a matrix product take as long as reading one number from memory."""
+_STEP = 150
+"""How many take as long as learning and applying a step, for one number."""
 _QUICK = 2e8
-"""Operations that take a few milliseconds. Smaller jobs avoid Z'Z, which loses more digits."""
+"""Operations that take a few milliseconds. Smaller jobs avoid Z'Z and XX', which lose digits."""
 
 
 @dataclass(frozen=True)
@@ -27,22 +31,43 @@ class FoldBlock:
     kind: type[FoldView]
     repeat: int
     folds: slice
+    lone_kind: type[FoldView]
+    """The kind for each fold, if they cannot share a view."""
 
     def views(self, training_set: TrainingSet, folds: Folds) -> Iterator[tuple[FoldView, Integers]]:
         """Yield the block's views, each with the original column numbers of its features.
 
-        One view serves all folds, unless they learn steps of their own or their variances would
-        lose digits about a shared origin. Then each fold gets a view.
+        One view serves all folds, unless their steps give them matrices too unlike to be held as
+        `Variants`, or their variances would lose digits about a shared origin.
         """
-        fold_of = folds.assignment[self.repeat]
-        if not training_set.chain.pending:
-            view = self.kind(training_set, training_set.chain.X, fold_of, self.folds)
-            if view.moments.precise:
-                yield view, training_set.chain.columns
-                return
-        for fold in range(self.folds.start, self.folds.stop):
+        fold_of, numbers = folds.assignment[self.repeat], range(self.folds.start, self.folds.stop)
+        if together := self._together(training_set, fold_of):
+            yield together
+            return
+        for fold in numbers:
             chain = training_set.prepared(fold_of != fold)
-            yield self.kind(training_set, chain.X, fold_of, slice(fold, fold + 1)), chain.columns
+            alone = self.lone_kind(training_set, chain.X, fold_of, slice(fold, fold + 1))
+            yield alone, chain.columns
+
+    def _together(
+        self, training_set: TrainingSet, fold_of: Integers
+    ) -> tuple[FoldView, Integers] | None:
+        chain, numbers = training_set.chain, np.arange(self.folds.start, self.folds.stop)
+        X, columns, variants = chain.X, chain.columns, None
+        if chain.pending:
+            if len(numbers) == 1 or not issubclass(self.kind, RowView):
+                return None
+            variants = chain.variants(training_set.sample_weight * (fold_of != numbers[:, None]))
+            if variants is None:
+                return None
+            X, columns = variants.matrices.X, variants.columns
+        view = self.kind(training_set, X, fold_of, self.folds, variants)
+        return (view, columns) if view.moments.precise else None
+
+    def share(self, view: FoldView) -> tuple[float, float]:
+        """The fractions of the block at which one of its views starts and ends."""
+        first, count = view.folds.start - self.folds.start, self.folds.stop - self.folds.start
+        return first / count, (first + view.count) / count
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,34 +84,57 @@ def plan(
     training_set: TrainingSet, folds: Folds, load: Workload, most_folds: int = _MOST_FOLDS
 ) -> list[FoldBlock]:
     """Blocks that together cover every fold of every repeat."""
+    chain = training_set.chain
+    lone_cost, lone_kind, _ = _cheapest(training_set, folds, load, 1)
+    cost, kind, size = _cheapest(training_set, folds, load, min(folds.count, most_folds))
+    if chain.pending and cost > lone_cost + _STEP * chain.X.size * len(chain.pending):
+        kind, size = lone_kind, 1
+    return [
+        FoldBlock(kind, repeat, span, lone_kind)
+        for repeat in range(folds.repeats)
+        for span in blocks(folds.count, size)
+    ]
+
+
+def _cheapest(
+    training_set: TrainingSet, folds: Folds, load: Workload, most_folds: int
+) -> tuple[float, type[FoldView], int]:
+    """The operations per fold of the cheapest kind of view, that kind, and its folds per block."""
     n, p = training_set.chain.X.shape
     count, m, draws = load.components, load.responses, load.draws
     strata = int(training_set.strata.max()) + 1
     vectors = 5 * count + 4 * m
+    varied = bool(training_set.chain.pending) and most_folds > 1
 
     def folds_per_block(cells_per_fold: int) -> int:
-        fitting = max(1, min(folds.count, most_folds, BLOCK_CELLS // cells_per_fold))
-        return 1 if training_set.chain.pending else fitting
+        return max(1, min(most_folds, BLOCK_CELLS // cells_per_fold))
 
-    # Operations per fold. The vector work of orthogonalising grows with the coordinates' length.
+    # The vector work of orthogonalising grows with the coordinates' length.
     algebra = draws * count * (20 * count + 100 * m)
     sparse_weights = (count + 4 * m) * p * load.sparse
-    by_rows = folds_per_block(4 * p + vectors * n + m * cells_in_slabs(n, p) + sparse_weights)
-    by_gram = folds_per_block(3 * p + n * n)
+    differences = varied * (6 * p + 4 * n)
+    by_rows = folds_per_block(
+        4 * p + vectors * n + m * cells_in_slabs(n, p) + sparse_weights + differences
+    )
+    by_gram = folds_per_block(3 * p + n * n + differences)
     by_cells = folds_per_block(p * p * (1 + strata) + vectors * p)
     products = 2 * (count + m) * n * p * max(2 * draws, _STREAMING / by_rows)
     costs: dict[type[FoldView], tuple[float, int]] = {RowView: (products + algebra * n, by_rows)}
-    if not load.sparse and draws > 1 and n * n <= BLOCK_CELLS:
-        gram = n * p * (n + 3 * _STREAMING) + 2 * count * n * n * draws
-        costs[GramView] = (gram + algebra * n, by_gram)
-    if n > p and folds.count * costs[RowView][0] > _QUICK:
+    slow = folds.count * costs[RowView][0] > _QUICK
+    if not load.sparse and n * n <= BLOCK_CELLS:
+        if draws > 1:
+            gram = n * p * (n + 3 * _STREAMING) + 2 * count * n * n * draws
+            costs[GramView] = (gram + algebra * n, by_gram)
+        if slow and n <= p and training_set.scale == "center" and not varied:
+            gram = n * n * p / by_rows + products * n / (2 * p)
+            costs[CentredView] = (gram + algebra * n, by_rows)
+    if slow and n > p and not varied:
         passes = n * p * (p + 6 * _STREAMING + 2 * draws * m) / by_cells
         squares = p * p * (2 * by_cells + 4 * _STREAMING + count * max(2 * draws, _STREAMING))
         costs[CovarianceView] = (passes + squares + algebra * p, by_cells)
 
     kind = min(costs, key=lambda kind: costs[kind][0])
-    spans = blocks(folds.count, costs[kind][1])
-    return [FoldBlock(kind, repeat, span) for repeat in range(folds.repeats) for span in spans]
+    return costs[kind][0], kind, costs[kind][1]
 
 
 def single_fit_prefers_covariance(n: int, p: int, components: int) -> bool:

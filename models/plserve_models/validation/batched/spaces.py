@@ -18,6 +18,7 @@ import numpy as np
 from plserve_models.numerics.arrays import Floats, blocks
 from plserve_models.numerics.compiled import compiled
 from plserve_models.numerics.threads import cores, side_by_side
+from plserve_models.preprocessing.fold_matrices import FoldMatrices, times
 
 _Result = TypeVar("_Result")
 
@@ -48,12 +49,6 @@ def _most_threads(p: int) -> int:
 def per_fold(values: Floats, like: Floats) -> Floats:
     """Shape an F or F x L array so that it broadcasts over the middle axes of `like`."""
     return values.reshape(len(values), *[1] * (like.ndim - 2), -1)
-
-
-def times(vectors: Floats, matrix: Floats) -> Floats:
-    """Multiply all vectors of all folds by one matrix, or by each fold's own, in one product."""
-    stacked = vectors.reshape(*matrix.shape[:-2], -1, vectors.shape[-1])
-    return (stacked @ matrix).reshape(*vectors.shape[:-1], matrix.shape[-1])
 
 
 @dataclass(frozen=True)
@@ -93,32 +88,39 @@ class FeatureSpace(Space):
 class RowSpace(FeatureSpace):
     """Scores with one entry per row (L = n), held-out rows included. Z is never formed."""
 
-    X: Floats
-    """n x p, roughly centred."""
+    matrices: FoldMatrices
+    """Each fold's n x p X, roughly centred."""
     weights: Floats
     """F x n: each fold's diagonal of Ω."""
     precisions: Floats
     """F x p squared scaling factors, which are 1 / variance under autoscaling."""
+    gram: Floats | None = None
+    """XX', if formed. It serves all folds where they have the same X and do not scale it."""
 
     def dual(self, scores: Floats) -> Floats:
         return scores * per_fold(self.weights, scores)
 
     def kernel(self, duals: Floats) -> Floats:
         zero_sum = self._zero_sum(duals)
+        if self.gram is not None:
+            return self._centred([times(zero_sum, self.gram)]).reshape(duals.shape)
 
         def through(slab: slice) -> Floats:
-            between = times(zero_sum, self.X[:, slab])
+            between = self.matrices.sums(zero_sum, slab)
             between *= self.precisions[:, None, slab]
-            return times(between, self.X[:, slab].T)
+            return self.matrices.scores(between, slab)
 
         return self._centred(self._by_slab(through, zero_sum)).reshape(duals.shape)
 
+    def noise(self, scores: Floats) -> Floats:
+        return super().noise(scores) if self.gram is None else _gram_noise(self.sizes, scores)
+
     def to_features(self, duals: Floats) -> Floats:
         zero_sum = self._zero_sum(duals)
-        features = np.empty((*zero_sum.shape[:2], self.X.shape[1]))
+        features = np.empty((*zero_sum.shape[:2], self.precisions.shape[1]))
 
         def fill(slab: slice) -> None:
-            sums = times(zero_sum, self.X[:, slab])
+            sums = self.matrices.sums(zero_sum, slab)
             np.multiply(sums, self._multipliers[..., slab], out=features[..., slab])
 
         self._by_slab(fill, zero_sum)
@@ -126,11 +128,11 @@ class RowSpace(FeatureSpace):
 
     def from_features(self, weights: Floats) -> Floats:
         scaled = weights.reshape(len(weights), -1, weights.shape[-1]) * self._multipliers
-        parts = self._by_slab(lambda slab: times(scaled[..., slab], self.X[:, slab].T), scaled)
+        parts = self._by_slab(lambda slab: self.matrices.scores(scaled[..., slab], slab), scaled)
         return self._centred(parts).reshape(*weights.shape[:-1], -1)
 
     def _by_slab(self, function: Callable[[slice], _Result], vectors: Floats) -> list[_Result]:
-        return side_by_side(function, slabs(self.X, len(vectors) * vectors.shape[1]))
+        return side_by_side(function, slabs(self.matrices.X, len(vectors) * vectors.shape[1]))
 
     @cached_property
     def _multipliers(self) -> Floats:
@@ -182,7 +184,11 @@ class GramSpace(Space):
         return times(duals, self.grams)
 
     def noise(self, scores: Floats) -> Floats:
-        return np.repeat((1e-14 * self.sizes[:, None]) ** 2, scores.shape[1], axis=1)
+        return _gram_noise(self.sizes, scores)
+
+
+def _gram_noise(sizes: Floats, scores: Floats) -> Floats:
+    return np.repeat((1e-14 * sizes[:, None]) ** 2, scores.shape[1], axis=1)
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from plserve_models.numerics.arrays import Floats, Integers
 from plserve_models.numerics.compiled import compiled
 from plserve_models.numerics.threads import over_rows, side_by_side
-from plserve_models.preprocessing.scaling import Moments, degrees_of_freedom, origin_of
-from plserve_models.validation.batched.spaces import GramSpace, RowSpace, Space, slabs, times
+from plserve_models.preprocessing.fold_matrices import FoldMatrices, times
+from plserve_models.preprocessing.scaling import (
+    Moments,
+    degrees_of_freedom,
+    inner_products,
+    origin_of,
+)
+from plserve_models.preprocessing.variants import Variants
+from plserve_models.validation.batched.spaces import GramSpace, RowSpace, Space, slabs
 from plserve_models.validation.training_set import TrainingSet, balancing_factors
 
 
@@ -40,8 +47,15 @@ class FoldView(ABC):
     """X'ΩX of all rows about their mean, if formed here. The final fit reuses it."""
 
     def __init__(
-        self, training_set: TrainingSet, X: Floats, fold_of: Integers, folds: slice
+        self,
+        training_set: TrainingSet,
+        X: Floats,
+        fold_of: Integers,
+        folds: slice,
+        variants: Variants | None = None,
     ) -> None:
+        """`variants` say how each fold's X differs, which only a `RowView` can take."""
+        self._variants = variants
         self.training_set, self.folds, self._X = training_set, folds, X
         self.count = folds.stop - folds.start
         inside = (fold_of >= folds.start) & (fold_of < folds.stop)
@@ -97,7 +111,7 @@ class FoldView(ABC):
         """A function that gives folds x m x p regression coefficients in the units of X.
 
         It takes the coefficients for Z, or with `of_duals` the duals that give them, and a slice of
-        the folds. It may outlive the view, so it refers to no copy of X.
+        the folds. It may outlive the view, so it keeps a copy of X only if steps made one.
         """
         precisions = self.moments.precisions[:, None]
         return lambda weights, folds: np.asarray(weights * np.sqrt(precisions[folds]))
@@ -112,21 +126,43 @@ class RowView(FoldView):
     """The view for wide data, in which a fold is one row of sample weights."""
 
     def _build(self) -> None:
-        X, self._shifted = self._X, np.empty(self._X.shape)
         self._weights = self._factors.take(self._cells, axis=1) * self.training_set.sample_weight
+        self._matrices = self._varied(self._variants) if self._variants else self._shared()
+        precisions = self.moments.precisions
+        self.space = RowSpace(self.moments.sizes, self._matrices, self._weights, precisions)
+
+    def _shared(self) -> FoldMatrices:
+        """Shift X to the origin, and learn the scaling from sums by cell."""
+        X, shifted = self._X, np.empty(self._X.shape)
         sums, squares = np.empty((self.count, X.shape[1])), np.empty((self.count, X.shape[1]))
         cells, weights = self._cells, self.training_set.sample_weight
 
         def add_up(slab: slice) -> None:
             by_cell = np.zeros((2, self._factors.shape[1], slab.stop - slab.start))
-            _shift_and_add(X, slab.start, self._origin, cells, weights, self._shifted, by_cell)
+            _shift_and_add(X, slab.start, self._origin, cells, weights, shifted, by_cell)
             np.matmul(self._factors, by_cell[0], out=sums[:, slab])
             np.matmul(self._factors, by_cell[1], out=squares[:, slab])
 
         side_by_side(add_up, slabs(X, self.count))
         self._learn_scaling(sums, squares)
-        precisions = self.moments.precisions
-        self.space = RowSpace(self.moments.sizes, self._shifted, self._weights, precisions)
+        return FoldMatrices(shifted)
+
+    def _varied(self, variants: Variants) -> FoldMatrices:
+        """Shift the folds' own matrices, and learn the scaling of each from its rows."""
+        matrices, self._origin = variants.matrices.shifted()
+        sums, squares = np.zeros((2, self.count, len(self._origin)))
+        side_by_side(
+            lambda slab: matrices.add_moments(self._weights, slab, sums, squares),
+            slabs(self._X, 8 * self.count),
+        )
+        # Where only a held-out row makes a feature vary, the differences cancel to rounding error.
+        cancelled = ((squares > 0) & (squares < 1e-16 * squares.max(axis=0))).any()
+        if variants.kept is not None:
+            sums *= variants.kept
+            squares *= variants.kept
+        self._learn_scaling(sums, squares)
+        self.moments = replace(self.moments, precise=self.moments.precise and not cancelled)
+        return matrices
 
     def responses(self, Y: Floats) -> Responses:
         shares = self._weights / self.totals[:, None]
@@ -137,23 +173,33 @@ class RowView(FoldView):
 
     def held_out(self, scores: Floats, norms: Floats | None = None) -> Floats:
         if norms is not None:
-            np.concatenate(over_rows(self._norms, self._shifted[: len(self.rows)]), out=norms)
+            np.concatenate(over_rows(self._norms, self._X[: len(self.rows)]), out=norms)
         return np.moveaxis(scores[self.row_folds, :, :, self.rows], 0, -1)
 
     def _norms(self, some: slice) -> Floats:
         scaling = self.moments.means, self.moments.precisions
-        return squared_norms(self._shifted, self.rows[some], self.row_folds[some], *scaling)
+        held = self.rows[some], self.row_folds[some], *scaling
+        return (
+            self._matrices.squared_norms(*held)
+            if self._variants
+            else squared_norms(self._matrices.X, *held)
+        )
 
     def unscaler(self, *, of_duals: bool) -> Callable[[Floats, slice], Floats]:
         if not of_duals:
             return super().unscaler(of_duals=False)
         X, origin, precisions = self._X, self._origin, self.moments.precisions[:, None]
+        varied = self._variants and self._matrices
+        X = varied.X if varied else X
 
         def unscale(duals: Floats, folds: slice) -> Floats:
             coefficients = np.empty((*duals.shape[:2], X.shape[1]))
 
             def fill(slab: slice) -> None:
-                sums = times(duals, X[:, slab] - origin[slab])
+                if varied:
+                    sums = varied.some(folds).sums(duals, slab)
+                else:
+                    sums = times(duals, X[:, slab] - origin[slab])
                 np.multiply(sums, precisions[folds, :, slab], out=coefficients[..., slab])
 
             side_by_side(fill, slabs(X, len(duals) * duals.shape[1]))
@@ -169,10 +215,20 @@ class GramView(RowView):
         super()._build()
         grams = np.empty((self.count, len(self._X), len(self._X)))
         for fold, gram in enumerate(grams):
-            Z = self._shifted - self.moments.means[fold]
+            Z = self._matrices.of_fold(fold)
+            Z -= self.moments.means[fold]
             Z *= np.sqrt(self.moments.precisions[fold])
             np.matmul(Z, Z.T, out=gram)
         self.space = GramSpace(self.moments.sizes, grams, self._weights)
+
+
+class CentredView(RowView):
+    """For wide data that are only centred, so that one Gram matrix serves all folds."""
+
+    def _build(self) -> None:
+        super()._build()
+        assert isinstance(self.space, RowSpace) and not self._variants
+        self.space = replace(self.space, gram=inner_products(self._matrices.X.T))
 
 
 @compiled
