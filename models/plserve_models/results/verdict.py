@@ -1,11 +1,11 @@
 """The verdict on a model, from its summary. Nested metrics count where there are any."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from plserve_models.numerics.shares import effective_trials, wilson_interval
 from plserve_models.results import Metrics, Notice, PermutationTest, Summary, Verdict
 from plserve_models.wording import short, some
 
@@ -19,7 +19,6 @@ NO_VALIDATION = Notice(
 SIGNIFICANCE = 0.05
 _USEFUL_Q2 = 0.5
 _USEFUL_SENSITIVITY = 0.5
-_Z_95 = 1.959964
 # So few groups have at most 20 distinct shuffles, if mirror images count once.
 _TOO_FEW_FOR_CLASSES, _TOO_FEW_FOR_QUANTITIES = 6, 4
 _CONVINCING_ACCURACY = 0.8
@@ -42,7 +41,7 @@ class Accuracy:
     value: float
     lower: float
     upper: float
-    """The ends of Wilson's 95% interval. A group of replicates counts as one sample."""
+    """The ends of the 95% interval, which unless `balanced` is that of `metrics.intervals`."""
     guess: str
     """The best answer that needs no model, in words."""
     baseline: float
@@ -52,7 +51,9 @@ class Accuracy:
     def of(cls, summary: Summary, metrics: Metrics) -> Self:
         assert summary.classes is not None and metrics.confusion is not None
         shares = metrics.confusion.sum(axis=1) / metrics.confusion.sum()
-        n: float = independent_samples(summary)
+        n: float = independent_samples(summary)  # A model of format 1 has no intervals.
+        if metrics.intervals and metrics.accuracy is not None:
+            n = effective_trials(metrics.accuracy, metrics.intervals.accuracy)
         balanced = summary.options.get("class_weight") is not None or summary.threshold is not None
         if balanced:
             value, guess, baseline = metrics.balanced_accuracy, "guessing", 1 / len(shares)
@@ -107,13 +108,6 @@ def beats_chance(test: PermutationTest) -> bool:
 def could_beat_chance(test: PermutationTest) -> bool:
     """Whether there were enough shuffles for any model to pass."""
     return 1 / (test.n + 1) <= SIGNIFICANCE
-
-
-def wilson_interval(share: float, n: float) -> tuple[float, float]:
-    """The 95% score interval of a share of n trials (Wilson 1927)."""
-    spread = _Z_95**2 / n
-    half = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
-    return (share + spread / 2 - half) / (1 + spread), (share + spread / 2 + half) / (1 + spread)
 
 
 def _verdict(summary: Summary) -> Verdict:

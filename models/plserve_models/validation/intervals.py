@@ -10,10 +10,12 @@ from collections.abc import Callable
 import numpy as np
 
 from plserve_models.numerics.arrays import Booleans, Floats, Integers, divide
+from plserve_models.numerics.shares import Z_95, wilson_interval
 from plserve_models.results import Intervals
 
-_Z_95 = 1.959964
 _MOST_INFLATION = 2.6
+_SHARES_PART = 0.7
+"""Of the AUC's added variance, the part that accuracy has too. It was set by simulation."""
 _PRIOR_GROUPS = 3
 """The assumed variance counts for as much as this many groups' own evidence."""
 
@@ -28,25 +30,28 @@ def class_intervals(
 ) -> Intervals:
     """Intervals from repeats x n x K scores and repeats x n predicted codes.
 
-    `groups` are n codes from 0, and `inflation` multiplies every variance.
+    `groups` are n codes from 0, and `inflation` multiplies the AUC's variance.
     """
     right = (predicted == codes).mean(axis=0)
 
+    def among(rows: Booleans) -> list[float]:
+        # The added variance comes from pairs of rows, so a figure of fewer rows has less of it.
+        added = (inflation - 1) * _SHARES_PART * float(rows.mean()) ** 0.5
+        return _share_interval(right[rows], groups[rows], 1 + added)
+
     def of_class(code: int) -> list[float] | None:
-        rows = codes == code
-        applies = scores.shape[-1] == 2 and rows.any()
-        return _share_interval(right[rows], groups[rows], inflation) if applies else None
+        return among(codes == code) if scores.shape[-1] == 2 and code in codes else None
 
     return Intervals(
         auc=_auc_interval(codes, scores, groups, inflation),
-        accuracy=_share_interval(right, groups, inflation),
+        accuracy=among(np.ones(len(codes), dtype=np.bool_)),
         sensitivity=of_class(positive),
         specificity=of_class(1 - positive),
     )
 
 
 def fold_inflation(Y: Floats, held_out: Floats, fitted: Floats) -> float:
-    """How much more a cross-validated figure varies than a test set's, as a ratio of variances.
+    """How much more a cross-validated AUC varies than a test set's, as a ratio of variances.
 
     Each of two samples is trained on while the other is held out, so their chance likeness counts
     twice. That affects only the part of the fit that is chance, which is lost on held-out rows.
@@ -68,7 +73,7 @@ def _share_interval(right: Floats, groups: Integers, inflation: float) -> list[f
     if (most := float(sizes @ sizes) / n) > 1:
         seen = _variance_ratio((right - share) / n, groups, share * (1 - share) / n, most)
         effect = min(max(seen, 1.0), most)
-    return _score_interval(share, lambda p: inflation * effect * p * (1 - p) / n)
+    return wilson_interval(share, n / (inflation * effect))
 
 
 def _auc_interval(
@@ -127,7 +132,7 @@ def _score_interval(estimate: float, variance: Callable[[float], float]) -> list
         inside = min(estimate, 1.0)
         for _ in range(30):
             middle = (inside + outside) / 2
-            if (middle - estimate) ** 2 <= _Z_95**2 * variance(middle):
+            if (middle - estimate) ** 2 <= Z_95**2 * variance(middle):
                 inside = middle
             else:
                 outside = middle

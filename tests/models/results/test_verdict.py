@@ -66,7 +66,16 @@ def test_class_weights_are_judged_by_balanced_accuracy():
 def test_the_interval_counts_subjects_under_any_folds(folds):
     summary = train(*separated(80), groups=list(range(10)) * 8, cv={"folds": folds}).summary
     lower = binomtest(10, 10).proportion_ci(method="wilson").low
-    assert Accuracy.of(summary, summary.validation.metrics).lower == pytest.approx(lower)
+    assert lower - 0.01 < Accuracy.of(summary, summary.validation.metrics).lower <= lower
+
+
+@pytest.mark.parametrize(
+    "given", [{}, {"groups": list(range(20)) * 2}, {"class_weight": "balanced"}], ids=str
+)
+def test_the_verdict_uses_the_interval_of_the_metrics(given):
+    summary = train(*separated(40, 0.4), **given).summary
+    judged = Accuracy.of(summary, metrics := summary.validation.metrics)
+    assert [judged.lower, judged.upper] == pytest.approx(metrics.intervals.accuracy)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from scipy.special import ndtr
 from scipy.stats import binomtest
 
 from plserve_models.model import inspection, prediction
+from plserve_models.numerics.shares import effective_trials, wilson_interval
 from plserve_models.validation.intervals import class_intervals
 from tests.models.helpers import noise, predict, refused, request, train, warnings_of
 
@@ -96,6 +97,13 @@ def test_refusals(y, options, message):
 def intervals_of(values, codes, groups):
     scores = np.stack([-values, values], axis=-1)[None]
     return class_intervals(codes, scores, scores.argmax(axis=-1), groups, 1)
+
+
+@pytest.mark.parametrize(("right", "n"), [(0, 5), (26, 31), (10, 20), (62, 62), (7, 10**6)])
+def test_wilsons_interval_equals_scipys_and_tells_its_trials(right, n):
+    interval = wilson_interval(right / n, n)
+    assert interval == pytest.approx(binomtest(right, n).proportion_ci(method="wilson"), abs=1e-6)
+    assert effective_trials(right / n, interval) == pytest.approx(n)
 
 
 def test_shares_of_independent_samples_get_wilsons_interval():

@@ -8,7 +8,6 @@ from scipy.stats import binomtest
 
 from plserve.numerals import fraction, number, percent
 from plserve_models.data.dataset import Dataset
-from plserve_models.results.verdict import wilson_interval
 from tests.service.report.cases import Report, classes, fit, model_of, quantities, report_of
 
 
@@ -78,8 +77,10 @@ def test_a_class_that_is_never_found_spoils_a_good_accuracy():
 def test_replicates_in_groups_do_not_narrow_the_interval():
     data = classes(n=12)
     copies = Dataset(X=np.tile(data.X, (5, 1)), y=data.y * 5, groups=list("abcdefghijkl") * 5)
-    lower = binomtest(12, 12).proportion_ci(method="wilson").low
-    assert f"interval {lower:.1%} to 100.0%, if the 12 groups are" in Report(fit(copies)).text
+    model = fit(copies)
+    lower, _ = model.summary.validation.metrics.intervals.accuracy
+    assert lower <= binomtest(12, 12).proportion_ci(method="wilson").low
+    assert f"interval {lower:.1%} to 100.0%, if the 12 groups are" in Report(model).text
 
 
 @pytest.mark.parametrize(
@@ -115,12 +116,6 @@ def test_warnings_come_before_the_figures():
     assert all(
         text.index(warning.message.split("`")[0]) < text.index("PLS scores") for warning in warnings
     )
-
-
-@pytest.mark.parametrize(("right", "n"), [(0, 5), (26, 31), (62, 62)])
-def test_the_interval_is_wilsons(right, n):
-    expected = binomtest(right, n).proportion_ci(method="wilson")
-    assert wilson_interval(right / n, n) == pytest.approx(tuple(expected), abs=1e-6)
 
 
 def test_rounding_never_makes_a_result_perfect():
