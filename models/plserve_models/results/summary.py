@@ -206,6 +206,8 @@ class Summary:
     """The permutation test, if one was asked for."""
     perceptron: Convergence | None
     """For the perceptron."""
+    tuned: list[str] | None = None
+    """The options that were "auto", and whose values in `options` validation chose."""
     members: list[Member] | None = None
     """For `auto`: the models in the blend, heaviest first."""
     baseline: Assessment | None = None

@@ -87,9 +87,10 @@ def train(data: Dataset, options: TrainOptions, work: Work = Work()) -> Model:  
             if options.permutations:
                 model = _with_permutations(model, selection.training_set, folds, options, shuffling)
         work.check(1)
+        tuned = [name for name, value in options if value == "auto" and name != "engine"]
         return replace(
             model,
-            summary=judged(model.summary),
+            summary=judged(replace(model.summary, tuned=tuned)),
             variables=variables,
             procedure=procedure_of(selection.training_set, options),
         )

@@ -38,4 +38,7 @@ def follow_model(
     if engine != model.summary.engine:
         takes = ENGINE_OPTIONS.get(str(engine), CommonOptions).model_fields
         stale |= {"algorithm", "n_components", *options.keys() - takes}
+    # The winner of a search, given as a fixed value, would be validated as if nobody had searched.
+    if set(tuned := model.summary.tuned or ()) - {"n_components"}:
+        options = options | dict.fromkeys(tuned, "auto")
     return {name: value for name, value in options.items() if name not in stale}

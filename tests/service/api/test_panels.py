@@ -69,6 +69,34 @@ def test_an_upload_takes_the_options_and_like_chooses_again(client):
     )
 
 
+@pytest.mark.parametrize("option", ["keep", "panel"])
+def test_like_repeats_a_search_and_its_validation(client, option):
+    files = table(classes(24, 9))
+    fields = {"target": "kind", option: "auto", "cv": "3"}
+    first = ok(client.post("/train", data=fields, files=files), 201)
+    again = ok(client.post("/train", data={"like": first["model_id"]}, files=files), 201)
+    assert option in first["tuned"]
+    assert all(again[key] == first[key] for key in ("tuned", "nested", "validation", "options"))
+
+
+def test_a_panel_of_wavelengths_is_resampled_but_never_extrapolated(client):
+    data = classes(24, 20)
+    axis = np.arange(1100, 1140, 2.0)
+    data |= {"feature_names": [f"{x:g}" for x in axis], "panel": 3}
+    model = ok(client.post("/train", json=data), 201)
+    panel = np.array(model["panel"]["features"], dtype=float)
+
+    def sloped(points):
+        X = [((points - 1120) / 20).tolist()]
+        body = {"model_id": model["model_id"], "X": X, "feature_names": [f"{x:g}" for x in points]}
+        return client.post("/predict", json=body)
+
+    shifted = ok(sloped(np.arange(1097.3, 1143, 2)))
+    np.testing.assert_allclose(shifted["values"], ok(sloped(panel))["values"])
+    assert "resampled" in [warning["code"] for warning in shifted["warnings"]]
+    refused(sloped(panel.min() + np.arange(0.9, 45, 0.25)), 422, "axis_mismatch")
+
+
 def test_evaluate_allows_for_groups(client):
     data = classes(24, 3)
     rows = [[f"s{i}", f"p{i}", y, *x] for i, (x, y) in enumerate(zip(*data.values(), strict=True))]

@@ -18,10 +18,19 @@ def upgraded_summary(summary: dict[str, Any]) -> dict[str, Any]:
     if len(classes := summary["classes"] or []) == 2:
         summary = summary | {"positive_class": classes[1]}
     summary = summary | dict.fromkeys(["members", "baseline", "recipe", "parent_id", "adjustment"])
+    summary = summary | {"tuned": _tuned(summary)}
     unjudged = TypeAdapter(Summary).validate_python(
         summary | {"verdict": NOT_VALIDATED}, context={}
     )
     return summary | {"verdict": asdict(judged(unjudged).verdict)}
+
+
+def _tuned(summary: dict[str, Any]) -> list[str] | None:
+    """Format 1 shows a search only by the nested validation that it got without asking."""
+    options = summary["options"]
+    if summary["nested"] is None or options.get("nested"):
+        return None
+    return [name for name in ("n_components", "keep", "C", "gamma") if options.get(name)]
 
 
 def _groups(summary: dict[str, Any]) -> int | None:
