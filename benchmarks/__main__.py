@@ -7,14 +7,24 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
-from benchmarks import machine, race, table
+from benchmarks import busy, machine, race, table
 from benchmarks.peers import r
 from benchmarks.servers import mlserver_version
 from benchmarks.stage import Row, Skipped, Stage, open_stage
-from benchmarks.suites import auto, interfaces, ladder, library, models, programs, serving, tools
+from benchmarks.suites import (
+    auto,
+    cliffs,
+    interfaces,
+    ladder,
+    library,
+    models,
+    programs,
+    serving,
+    tools,
+)
 
 SUITES = {
-    "targets": {"library": library, "serving": serving, "tools": tools},
+    "targets": {"library": library, "serving": serving, "cliffs": cliffs, "tools": tools},
     "sweep": {"models": models, "interfaces": interfaces, "programs": programs, "ladder": ladder},
     "calibration": {"auto": auto},
 }
@@ -30,6 +40,7 @@ def _arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("choice", nargs="*", help=f"{names}; or a regular expression for rows. By default all.")
     add("--list", action="store_true", help="name the chosen rows and stop")
+    add("--busy", action="store_true", help="time each row beside a busy core, against idle cores")
     add("--small", action="store_true", help="run each row once on shrunken data, as a check")
     add(
         "--mlserver",
@@ -77,11 +88,12 @@ def _print_conditions(stage: Stage, multiply_rate: float) -> None:
     print(f"\n{table.LEGEND}")
 
 
-def _run(row: Row, stage: Stage, multiply_rate: float) -> tuple[str, str]:
+def _run(row: Row, stage: Stage, multiply_rate: float, beside_busy: bool) -> tuple[str, str]:
     """How the row ended, and its line of the table."""
     try:
         with stage.row_scope:
-            outcome = race.run(row.build(stage), once=stage.small)
+            built = row.build(stage)
+            outcome = race.run(busy.against_idle(built) if beside_busy else built, once=stage.small)
     except Skipped as reason:
         return "skipped", table.row_without_outcome(row.name, "skipped", str(reason))
     except Exception as error:
@@ -107,7 +119,7 @@ def main() -> None:
         for title, rows in chosen.items():
             print(f"\n## {title}\n\n{table.heading()}", flush=True)
             for row in rows:
-                ending, line = _run(row, stage, multiply_rate)
+                ending, line = _run(row, stage, multiply_rate, arguments.busy)
                 endings[ending] += 1
                 print(line, flush=True)
     print(f"\nRows: {', '.join(f'{count} {ending}' for ending, count in endings.items())}.")

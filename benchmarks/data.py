@@ -39,9 +39,8 @@ def classes_of(Y: Floats, count: int) -> Integers:
     return Y[:, 0].argsort().argsort() * count // len(Y)
 
 
-def with_gaps(X: Floats) -> Floats:
-    """One value in fifty missing."""
-    return np.where(np.random.default_rng(0).random(X.shape) < 0.02, np.nan, X)
+def with_gaps(X: Floats, share: float = 0.02) -> Floats:
+    return np.where(np.random.default_rng(0).random(X.shape) < share, np.nan, X)
 
 
 def dealt_folds(n: int, count: int | None) -> list[int]:

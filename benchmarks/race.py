@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from statistics import median
 from typing import Any, NamedTuple
@@ -31,6 +32,8 @@ def _as_it_is(result: Any) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class Race:
     ours: Call
+    our_conditions: Callable[[], AbstractContextManager[Any]] = nullcontext
+    """What holds during each of our turns."""
     peers: Mapping[str, Call] = field(default_factory=dict)
     """Every setting worth trying, named as "library, setting"."""
     peer_times: float = 1.0
@@ -134,27 +137,31 @@ def _fastest_first(seconds: dict[str, float]) -> dict[str, float]:
 
 def _take_turns(race: Race, trials: dict[str, float]) -> tuple[float, dict[str, float]]:
     """The median of several turns each, so that a passing disturbance falls on both sides."""
-    ours, best = [_turn(race.ours)], {name: [trials[name]] for name in list(trials)[:1]}
+    ours, best = (
+        [_turn(race.ours, race.our_conditions)],
+        {name: [trials[name]] for name in list(trials)[:1]},
+    )
     deadline = time.perf_counter() + _SECONDS_PER_RACE
     while len(ours) < _MOST_ROUNDS and (
         len(ours) < _FEWEST_ROUNDS or time.perf_counter() < deadline
     ):
         for name, turns in best.items():
             turns.append(_turn(race.peers[name]))
-        ours.append(_turn(race.ours))
+        ours.append(_turn(race.ours, race.our_conditions))
     return median(ours), trials | {name: median(turns) for name, turns in best.items()}
 
 
-def _turn(call: Call) -> float:
+def _turn(call: Call, conditions: Callable[[], AbstractContextManager[Any]] = nullcontext) -> float:
     """Seconds a call, once the other side's threads have stopped spinning."""
     wait_until_idle()
-    start = time.perf_counter()
-    times = [timed(call).seconds]
-    if time.perf_counter() - start < _SLOW_SECONDS:
-        # The first call woke the threads and filled the caches.
-        start, times = time.perf_counter(), [timed(call).seconds]
-    while time.perf_counter() - start < _SECONDS_PER_TURN:
-        times.append(timed(call).seconds)
+    with conditions():
+        start = time.perf_counter()
+        times = [timed(call).seconds]
+        if time.perf_counter() - start < _SLOW_SECONDS:
+            # The first call woke the threads and filled the caches.
+            start, times = time.perf_counter(), [timed(call).seconds]
+        while time.perf_counter() - start < _SECONDS_PER_TURN:
+            times.append(timed(call).seconds)
     return median(times)
 
 

@@ -5,9 +5,10 @@ import sys
 from itertools import chain, repeat
 
 import numpy as np
+import psutil
 import pytest
 
-from benchmarks import race, table
+from benchmarks import busy, race, table
 from benchmarks.race import Race, Timed
 from tests.pages import ROOT
 
@@ -37,6 +38,16 @@ def test_a_slow_peer_runs_once_and_ours_is_timed_warm():
     peers = {"slow": lambda: Timed(1.0, next(theirs))}
     once = Race(ours=lambda: Timed(1.0, next(ours)), peers=peers, peer_once=True, memory=None)
     assert race.run(once).ratio == 15
+
+
+@pytest.mark.slow
+def test_only_our_turns_have_a_busy_core():
+    before = len(psutil.Process().children())
+
+    def call():
+        return Timed(None, 1.0 + len(psutil.Process().children()) - before)
+
+    assert race.run(busy.against_idle(Race(ours=call))).ratio == 0.5
 
 
 def benchmarks(*arguments):

@@ -20,12 +20,15 @@ _BLAS = ThreadpoolController().select(user_api="blas")
 _MOST_FEATURES_FOR_FAST_CV = 5000
 
 
-def ikpls_settings(X: Floats, Y: Floats, folds: list[int], count: int) -> dict[str, Call]:
+def ikpls_settings(
+    X: Floats, Y: Floats, folds: list[int], count: int, scaled: bool = True
+) -> dict[str, Call]:
     """The settings of ikpls that can be fastest on this shape."""
     n, p = X.shape
     settings: dict[str, Call] = {}
     for algorithm in [1] if p > 2 * n else [2] if n > 10 * p else [1, 2]:
-        name, work = f"ikpls, algorithm {algorithm}", (X, Y, folds, count, algorithm)
+        model = {"algorithm": algorithm, "scale_X": scaled, "ddof": 1, "copy": False}
+        name, work = f"ikpls, algorithm {algorithm}", (X, Y, folds, count, model)
         settings[f"{name}, loop"] = partial(_ikpls_loop, *work)
         if p > _MOST_FEATURES_FOR_FAST_CV:
             settings[f"{name}, loop, all cores"] = partial(_ikpls_loop, *work, jobs=-1)
@@ -53,19 +56,19 @@ def _squared_errors(observed: Floats, predicted: Floats) -> Floats:
 
 
 def _ikpls_fast(
-    X: Floats, Y: Floats, folds: list[int], count: int, algorithm: int, jobs: int
+    X: Floats, Y: Floats, folds: list[int], count: int, model: dict[str, Any], jobs: int
 ) -> Floats:
-    peer = FastCrossValidation(algorithm=algorithm, ddof=1, copy=False)
+    peer = FastCrossValidation(**model)
     with contextlib.redirect_stdout(io.StringIO()):
         by_fold = peer.cross_validate(X, Y, count, folds, _squared_errors, n_jobs=jobs, verbose=0)
     return sum(by_fold.values())
 
 
 def _ikpls_loop(
-    X: Floats, Y: Floats, folds: list[int], count: int, algorithm: int, jobs: int = 1
+    X: Floats, Y: Floats, folds: list[int], count: int, model: dict[str, Any], jobs: int = 1
 ) -> Floats:
     def errors(held: Booleans) -> Floats:
-        peer = PLS(algorithm=algorithm, ddof=1, copy=False)
+        peer = PLS(**model)
         peer.fit(X[~held], Y[~held], count)
         return _squared_errors(Y[held], peer.predict(X[held]))
 

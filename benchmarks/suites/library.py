@@ -18,7 +18,7 @@ from plserve_models.engines.pls.validation import cross_validate
 from plserve_models.numerics.arrays import Floats
 from plserve_models.numerics.threads import computing
 from plserve_models.numerics.work import Work
-from plserve_models.options import CrossValidation, PlsOptions
+from plserve_models.options import CrossValidation, PlsOptions, Scale
 from plserve_models.training import sample_selection, train
 from plserve_models.validation.folds import split
 
@@ -41,15 +41,19 @@ def rows() -> Iterator[Row]:
     for n, p, folds, count, target in _CROSS_VALIDATIONS:
         name = f"PLS, {title(n, p, folds)}, {count} components"
         yield Row(name, _cross_validation, n, p, folds, count, target)
+    name = f"PLS, only centred, {title(200, 20_000, None)}, 10 components"
+    yield Row(name, _centred, 200, 20_000, 10)
     name = f"1,000 permutations of {title(62, 2000, None)}, 5 components"
     yield Row(name, _permutations, 62, 2000, 5, 1000)
     for n, p in [(100_000, 50), (5000, 2000)]:
         yield Row(f"Perceptron, {n:,} x {p:,}, {_EPOCHS} epochs", _perceptron, n, p)
 
 
-def _our_press(X: Floats, Y: Floats, folds: list[int], count: int) -> Floats:
+def _our_press(
+    X: Floats, Y: Floats, folds: list[int], count: int, scale: Scale = "standard"
+) -> Floats:
     """From the raw arrays, checks included, with each row's held-out scores and Q kept too."""
-    options = PlsOptions(n_components=count)
+    options = PlsOptions(n_components=count, scale=scale)
     with computing():
         samples = sample_selection.select_samples(Dataset(X=X, y=Y), options)
         given, _ = split(samples.training_set, CrossValidation(folds=folds), 0, samples.fitted)
@@ -76,6 +80,13 @@ def _cross_validation(
     )
 
 
+def _centred(stage: Stage, n: int, p: int, count: int) -> Race:
+    n, p = stage.shape(n, p)
+    work = (*latent(n, p), dealt_folds(n, None), count)
+    peers = ikpls_settings(*work, scaled=False)
+    return Race(ours=partial(_our_press, *work, "center"), peers=peers, target=25)
+
+
 def _permutations(stage: Stage, n: int, p: int, count: int, draws: int) -> Race:
     n, p, draws = stage.shape(n, p, draws)
     X, Y = latent(n, p)
@@ -85,7 +96,7 @@ def _permutations(stage: Stage, n: int, p: int, count: int, draws: int) -> Race:
         peers=ikpls_settings(X, Y, dealt_folds(n, None), count),
         peer_values=lambda press: 1 - press.min() / ((Y - Y.mean()) ** 2).sum(),
         peer_times=draws,
-        target=200,
+        target=500,
         # For each fold, its Gram matrix and a product with that for each draw and component.
         operations=n**3 * (p + 2 * count * draws),
         note=f"the peer's time is one draw's, times {draws:,}; ours includes the model",
