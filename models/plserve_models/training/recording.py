@@ -18,6 +18,7 @@ from plserve_models.training.univariate import (
     aucs,
     benjamini_hochberg,
     fold_changes,
+    holds_logarithms,
     means_by,
     quartiles_by,
     without_replicates,
@@ -71,9 +72,12 @@ def feature_record_of(
         missing_fraction=missing,
         coefficient_se=None if coefficient_se is None else coefficient_se[chain.columns],
     )
-    return (
-        record if training_set.targets.codes is None else _by_class(record, training_set, pipeline)
-    )
+    if training_set.targets.codes is None:
+        return record
+    record = _by_class(record, training_set, pipeline)
+    # A ratio of logarithms is no fold change, and their base is not known.
+    misleads = record.fold_change is not None and holds_logarithms(X)
+    return replace(record, fold_change=None) if misleads else record
 
 
 def _by_class(

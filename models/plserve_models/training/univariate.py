@@ -4,12 +4,14 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import fdtrc
 
-from plserve_models.numerics.arrays import Floats, Integers, divide
+from plserve_models.numerics.arrays import Floats, Integers, divide, evenly
 from plserve_models.numerics.compiled import compiled
 from plserve_models.preprocessing.scaling import weighted_sums
 from plserve_models.preprocessing.step import Level
 
 _CELLS_AT_ONCE = 2**20
+_LARGEST_LOGARITHM = 40
+_FEWEST_FOR_A_TREND, _MOST_INSPECTED = 10, 500
 
 
 def means_by(codes: Integers, X: Floats) -> Floats:
@@ -34,6 +36,24 @@ def without_replicates(
     count = int(codes.max()) + 1
     cells, cell_of = np.unique(groups * count + codes, return_inverse=True)
     return means_by(cell_of, X), cells % count, cells // count
+
+
+def holds_logarithms(X: Floats) -> bool:
+    """Whether a table, which may have gaps, seems to be logarithms of amounts already.
+
+    The standard deviation of amounts grows as a power of their mean: about 1 in omics studies, and
+    at least 0.5 for counts (Taylor's law). That of logarithms hardly grows, or falls.
+    """
+    X = X[np.ix_(*(evenly(size, min(size, _MOST_INSPECTED)) for size in X.shape))]
+    known = np.ma.masked_invalid(X)
+    if (abs(known) > _LARGEST_LOGARITHM).any() or not (known % 1).any():
+        return False
+    means, spreads = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
+    usable = (means > 0) & (spreads > 1e-9 * means)
+    means, spreads = means[usable], spreads[usable]
+    if len(means) < _FEWEST_FOR_A_TREND or means.std() < np.median(spreads) / 2:
+        return False  # The features are too few or too alike to show a trend.
+    return bool(np.polyfit(np.log(means), np.log(spreads), 1)[0] < 0.5)
 
 
 def fold_changes(X: Floats, codes: Integers, level: Level) -> Floats | None:

@@ -143,7 +143,12 @@ def _table(subject: Subject, features: Features) -> ReportTable:
     caption = "The most important first, on the training samples."
     if features.auc is not None:
         case = subject.class_phrases[subject.positive]
-        caption += f" An AUC over 0.5 or a fold change over 1 means higher in {case}."
+        caption += (
+            f" An AUC over 0.5 means higher in {case}. There are no fold changes, since the values "
+            "seem to be logarithms or differences already."
+            if features.fold_change is None
+            else f" An AUC over 0.5 or a fold change over 1 means higher in {case}."
+        )
     caption += first_of(len(names), len(features.feature_names), "features")
     return ReportTable(
         "Feature table", caption, [*columns], list(zip(*columns.values(), strict=True))

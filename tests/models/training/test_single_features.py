@@ -43,6 +43,23 @@ def test_values_that_are_no_amounts_have_no_fold_change():
     assert np.isnan(table(X - [0, 8, 0, 0])["fold_change"]).tolist() == [False, True, False, False]
 
 
+@pytest.mark.parametrize("options", [{}, {"panel": 3}, {"preprocess": [{"step": "log"}]}], ids=str)
+@pytest.mark.parametrize("log", [np.log2, np.log10])
+def test_a_table_of_logarithms_gets_no_ratios_of_them(log, options):
+    random = np.random.default_rng(0)
+    amounts = np.exp(random.normal(random.uniform(5, 12, 30), 0.5, (24, 30)))
+    amounts[0, 0] = np.nan
+    assert table(log(amounts), **options)["fold_change"] is None
+    for unit in (1, 1 / np.nanmax(amounts)):
+        assert np.isfinite(table(amounts * unit, **options)["fold_change"]).all()
+
+
+def test_small_counts_and_features_of_one_size_are_not_taken_for_logarithms():
+    random = np.random.default_rng(0)
+    for X in (random.poisson(np.linspace(2, 15, 30), (24, 30)), random.normal(10, 1, (24, 300))):
+        assert table(X.astype(float))["fold_change"] is not None
+
+
 def test_they_follow_the_positive_class_and_count_replicates_once():
     usual, turned = table(), table(positive_class="a")
     assert turned["auc"] == pytest.approx(1 - usual["auc"])
