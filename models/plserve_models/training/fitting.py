@@ -110,7 +110,10 @@ def _fit_blend(
     """Search on folds of the search's own, then fit its lead member as plain PLS on `folds`."""
     given = folds if options.cv and isinstance(options.cv.folds, list) else None
     ranking = search_folds(training_set, given, options.seed)
-    found = search(training_set, ranking, linear=options.linear, work=work.part(0, 0.95))
+    whole = panel.candidates.prepared() if panel else None
+    found = search(
+        training_set, ranking, linear=options.linear, whole=whole, work=work.part(0, 0.95)
+    )
     lead = found.lead.candidate
     rows = replace(training_set.followed_by(lead.steps), scale=lead.scale)
     fitted = _fit_engine(

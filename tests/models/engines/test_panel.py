@@ -135,3 +135,15 @@ def test_compare_chooses_panels_inside_its_folds():
 def test_refusals(options, message):
     with refused(message):
         train(X, LABELS, **options)
+
+
+@pytest.mark.parametrize("kind", ["diluted", "spectra", "negative elsewhere"])
+def test_the_recipe_of_a_blend_on_a_panel_can_be_trained(kind):
+    y, names = np.arange(30) % 2, [str(1000 + 2 * j) for j in range(40)]
+    X = np.exp(noise(30, 40) + 2 * y[:, None] * (np.arange(40) < 5) + 2 * noise(30, 1, 1))
+    if kind == "spectra":
+        X = np.cumsum(noise(30, 40), axis=1) + y[:, None] * np.sin(np.arange(40))
+    elif kind == "negative elsewhere":
+        X[:, -1] = -1
+    recipe = train(X, y, feature_names=names, engine="auto", panel=30, cv=None).summary.recipe
+    assert len(train(X, y, feature_names=names, **recipe).summary.panel.features) == 30

@@ -88,9 +88,15 @@ def covariates(axis: Axis) -> Integers:
     return np.flatnonzero(np.isnan(axis.positions))
 
 
-def treatments(chain: Chain) -> list[Treatment]:
-    """What suits rows that have been through the user's steps. No target has a say."""
+def treatments(chain: Chain, whole: Chain | None = None) -> list[Treatment]:
+    """What suits rows that have been through the user's steps. No target has a say.
+
+    For a panel, `whole` is the table that it was chosen from. /train runs a recipe's steps on that
+    table before it chooses, so they must suit it and must treat each feature by itself.
+    """
     axis = chain.axis
+    if whole is not None:
+        return _for_tables(chain, whole)
     if len(axis.spectrum) < _FEWEST_FOR_A_PROFILE:
         return _for_tables(chain)
     if _is_smooth(chain.X[evenly(len(chain.X), _ROWS_INSPECTED)][:, axis.spectrum]):
@@ -141,11 +147,11 @@ def _for_spectra(points: int) -> list[Treatment]:
     ]
 
 
-def _for_tables(chain: Chain) -> list[Treatment]:
+def _for_tables(chain: Chain, whole: Chain | None = None) -> list[Treatment]:
     X = chain.X
-    is_profile = X.shape[1] >= _FEWEST_FOR_A_PROFILE
+    is_profile = whole is None and X.shape[1] >= _FEWEST_FOR_A_PROFILE
     found: list[tuple[Step, ...]] = [()]
-    if chain.level.proportional and X.min() >= 0 and X.any():
+    if chain.level.proportional and (whole or chain).X.min() >= 0 and X.any():
         log = Log(step="log", offset=_log_offset(X))
         found.append((log,))
         if is_profile:

@@ -8,13 +8,14 @@ import numpy as np
 
 from plserve_models.data.axis import Axis
 from plserve_models.engines.auto.blend import Blend
-from plserve_models.engines.auto.candidates import WHOLE, Candidate, Region, treatments
+from plserve_models.engines.auto.candidates import WHOLE, Candidate, Region, Treatment, treatments
 from plserve_models.engines.auto.members import MOST_CENTRES, Choice, fitted_blend, revalidated
 from plserve_models.engines.auto.screening import Goal, Trial, screen
 from plserve_models.engines.auto.weighting import blend_weights
 from plserve_models.errors import NothingToLearn, UnusableInput
 from plserve_models.numerics.arrays import Floats, Integers, divide, evenly
 from plserve_models.numerics.work import Work
+from plserve_models.preprocessing.pipeline import Chain
 from plserve_models.preprocessing.smoothing import Savgol
 from plserve_models.preprocessing.step import Step
 from plserve_models.validation.folds import Folds
@@ -48,18 +49,26 @@ class Search:
     """The features after the user's steps, to which regions refer."""
 
 
-def search(training_set: TrainingSet, folds: Folds, *, linear: bool, work: Work) -> Search:
-    """Find and fit a blend. The `folds` have one repeat, and only rank the candidates."""
+def search(
+    training_set: TrainingSet, folds: Folds, *, linear: bool, whole: Chain | None, work: Work
+) -> Search:
+    """Find and fit a blend. The `folds` have one repeat, and only rank the candidates.
+
+    If the rows hold a panel, `whole` is the table that it was chosen from.
+    """
     rows = replace(training_set, chain=training_set.prepared())
+    tried = [
+        replace(each, kernels=()) if linear else each for each in treatments(rows.chain, whole)
+    ]
     goals, large = Goal.all_of(rows, folds.assignment[0]), len(rows) > MOST_SCREENED
     if large:
         sample = _sample(rows, folds)
         some, some_goals = rows.rows(sample), [goal.rows(sample) for goal in goals]
-        trials = _screened(rows, some, some_goals, linear, work.part(0, 0.3))
+        trials = _screened(rows, some, some_goals, tried, work.part(0, 0.3))
         shortlist = _chosen(trials, some_goals, some)
         trials = revalidated(rows, folds, goals, shortlist, work.part(0.3, 0.7))
     else:
-        trials = _screened(rows, rows, goals, linear, work.part(0, 0.9))
+        trials = _screened(rows, rows, goals, tried, work.part(0, 0.9))
     choices = _chosen(trials, goals, rows)
     return Search(
         blend=fitted_blend(rows, goals, choices, work.part(0.7 if large else 0.9, 1)),
@@ -77,10 +86,9 @@ def _sample(training_set: TrainingSet, folds: Folds) -> Integers:
 
 
 def _screened(
-    rows: TrainingSet, some: TrainingSet, goals: list[Goal], linear: bool, work: Work
+    rows: TrainingSet, some: TrainingSet, goals: list[Goal], tried: list[Treatment], work: Work
 ) -> list[list[Trial]]:
     """For each goal, the trials on `some` of the rows."""
-    tried = [replace(each, kernels=()) if linear else each for each in treatments(rows.chain)]
     tried = [each for each in tried if each.regions or each.kernels]
     if some is not rows:
         tried = [each for each in tried if _takes_all(rows, each.steps)]
