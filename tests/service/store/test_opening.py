@@ -4,6 +4,7 @@ import socket
 import sqlite3
 import stat
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from alembic import command
@@ -167,3 +168,9 @@ def test_a_database_of_the_first_release_keeps_its_rows(open_store, sql, data_di
     )
     assert len(store.models.page().items) == len(store.jobs.page().items) == 6
     assert store.audit.verify().ok and not store.is_new
+    # The upgrade fills the new columns, by which a narrower model finds one of its study.
+    wide = store.models.load("pls").model
+    narrow = replace(wide, summary=replace(wide.summary, n_features=wide.summary.n_features // 2))
+    found = [earlier.model_id for earlier in store.models.wider_than(narrow)]
+    assert store.models.record("pls")["model_id"] in found
+    assert not list(store.models.wider_than(wide))
