@@ -51,8 +51,5 @@ class Variables:
         message = f"`variables` lacks {counted(len(absent), 'feature')}: {listed(absent)}."
         return cls(labels, notes), [Notice("variables_not_listed", message)] if absent else []
 
-    def labels_of(self, names: Sequence[str]) -> list[str | None] | None:
-        return list(map(self.labels.get, names)) if self.labels else None
-
     def notes_of(self, names: Sequence[str]) -> dict[str, list[str | None]] | None:
         return {title: list(map(notes.get, names)) for title, notes in self.notes.items()} or None

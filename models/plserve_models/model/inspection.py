@@ -40,6 +40,7 @@ def components(model: Model, data: Dataset | None = None, *, scored: bool = True
     return Components(
         sample_ids=ids,
         feature_names=None if model.feature_names is None else model.used_features,
+        labels=model.labels_of(model.used_features),
         warnings=notices,
         explained_variance=model.summary.explained_variance,
         coefficients=coefficients,
@@ -101,7 +102,7 @@ def features(model: Model) -> Features:
         positive_class=summary.positive_class,
         fold_change=fold_change,
         auc=auc,
-        labels=variables.labels_of(names) if variables else None,
+        labels=model.labels_of(names),
         notes=variables.notes_of(names) if variables else None,
     )
 

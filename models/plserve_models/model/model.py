@@ -1,5 +1,6 @@
 """A trained model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Generic
@@ -78,6 +79,11 @@ class Model(Generic[EngineFit]):
     def used_features(self) -> list[str]:
         """The names of the features that preprocessing leaves, or their column numbers from "1"."""
         return picked(self.feature_names or numbered(self.summary.n_features), self.used_columns)
+
+    def labels_of(self, names: Sequence[str]) -> list[str | None] | None:
+        """What `variables` calls these features; None for a model without labels."""
+        labels = self.variables and self.variables.labels
+        return list(map(labels.get, names)) if labels else None
 
     @cached_property
     def is_spectral(self) -> bool:

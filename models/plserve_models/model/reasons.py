@@ -1,6 +1,7 @@
 """Plain sentences that say why a sample was flagged or rejected."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 import numpy as np
 
@@ -50,7 +51,7 @@ def largest_contributions(model: Model, residuals: Floats) -> list[str]:
             first, last = names[edges[band[row]]], names[edges[band[row] + 1] - 1]
             share, place = band_share[row], f"in the band from {first} to {last}"
         else:
-            place = f"in {listed([names[column] for column in columns[:count]])}"
+            place = f"in {listed(_named(model, columns[:count]))}"
         phrases.append(f"Of the difference, {max(share, 0.01):.0%} lies {place}.")
     return phrases
 
@@ -61,7 +62,7 @@ def for_departures(model: Model, X: Floats, flagged: Booleans) -> Iterator[str]:
     assert constants is not None
     for rows in _blocks(X, flagged):
         for cells in constants.departures(model.predictor.processed(X[rows]).X):
-            names = [model.used_features[column] for column in constants.columns[cells].tolist()]
+            names = _named(model, constants.columns[cells].tolist())
             yield (
                 f"It has a very different value in {listed(names, _NAMED)}, which never varied in "
                 "training."
@@ -84,7 +85,7 @@ def for_rejection(model: Model, row: Floats) -> str:
     used = row[model.used_columns]
     if (huge := np.abs(used) > LARGEST_VALUE).any():
         return (
-            f"The value of {quoted(model.used_features[huge.argmax()])} is infinite or too large."
+            f"The value of {listed(_named(model, [int(huge.argmax())]))} is infinite or too large."
         )
     if (missing := int(np.isnan(used).sum())) == len(used):
         return "It has no values."
@@ -95,9 +96,16 @@ def for_rejection(model: Model, row: Floats) -> str:
     if 2 * (missing + np.sum(used == 0)) > len(used) and any(step.get("zeros") for step in steps):
         return "Over half of its values are missing or 0, which this model takes for missing."
     if any(step["step"] == "log" for step in steps) and used[at := np.nanargmin(used)] <= 0:
-        name = quoted(model.used_features[at])
+        name = listed(_named(model, [int(at)]))
         return f"The value of {name} is {used[at]:g}, and the `log` step needs values above 0."
     return "The model's preprocessing cannot take its values; they may be all alike, or all 0."
+
+
+def _named(model: Model, columns: Sequence[int]) -> list[str]:
+    """The names of some used features, each followed by any label."""
+    names = [model.used_features[column] for column in columns]
+    pairs = zip_longest(names, model.labels_of(names) or ())
+    return [f"{name} ({label})" if label else name for name, label in pairs]
 
 
 def _blocks(X: Floats, flagged: Booleans) -> list[Integers]:

@@ -124,6 +124,8 @@ class Panel:
 
     features: list[str]
     """Their names, or column numbers from "1", in the order in which the model takes them."""
+    labels: list[str | None] | None
+    """What `variables` calls each of them."""
     frequency: list[float] | None
     """Per feature, the share of folds that chose it too; null without validation."""
     curve: list[PanelSize] | None

@@ -56,6 +56,8 @@ class Components:
     """The samples that `scores` refers to."""
     feature_names: list[str] | None
     """The features left after `preprocess`."""
+    labels: list[str | None] | None = None
+    """What `variables` calls each of them."""
     warnings: list[Notice]
     """What to know about this call."""
     explained_variance: ExplainedVariance | None = None

@@ -76,9 +76,8 @@ def train(data: Dataset, options: TrainOptions, work: Work = Work()) -> Model:  
             variables, unlisted = Variables.of(data.variables, names)
             notices = [*notices, *unlisted]
         main, nesting, shuffling = _divide_progress(work, options, folds)
-        model = _fit(
-            data, replace(selection, notices=selection.notices + notices), folds, options, main
-        )
+        selection = replace(selection, notices=selection.notices + notices)
+        model = _fit(data, variables, selection, folds, options, main)
         if folds is not None and isinstance(options, PredictorOptions):
             if isinstance(options, AutoOptions):
                 model = automatic.with_baseline(model, selection, folds, options, nesting)
@@ -91,7 +90,6 @@ def train(data: Dataset, options: TrainOptions, work: Work = Work()) -> Model:  
         return replace(
             model,
             summary=judged(replace(model.summary, tuned=tuned)),
-            variables=variables,
             procedure=procedure_of(selection.training_set, options),
         )
 
@@ -146,6 +144,7 @@ def _divide_progress(
 
 def _fit(
     data: Dataset,
+    variables: Variables | None,
     selection: SampleSelection,
     folds: Folds | None,
     options: TrainOptions,
@@ -202,6 +201,7 @@ def _fit(
             data.X, selection, pipeline, diagnosis and diagnosis.findings.coefficient_se
         ),
         permutation_draws=None,
+        variables=variables,
     )
     return panels.narrowed(model, data, pipeline.panel) if pipeline.panel else model
 

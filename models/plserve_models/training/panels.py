@@ -34,7 +34,7 @@ def check_size(training_set: TrainingSet, options: SupervisedOptions) -> None:
 def narrowed(model: Model, data: Dataset, choice: PanelChoice) -> Model:
     """The same model for rows that hold only its panel, and with the panel in its summary."""
     width = data.X.shape[1]
-    panel = _described(choice, data.feature_names or Numbered(width))
+    panel = _described(model, choice, data.feature_names or Numbered(width))
     stages = _narrowed_stages(model.predictor.stages, width, choice.columns)
     # The panel's few names no longer show that they are points of a spectrum.
     axis = Axis(data.feature_names or ())
@@ -61,7 +61,7 @@ def _narrowed_stages(stages: Sequence[Stage], width: int, panel: Integers) -> li
     return result
 
 
-def _described(choice: PanelChoice, names: Sequence[str]) -> Panel:
+def _described(model: Model, choice: PanelChoice, names: Sequence[str]) -> Panel:
     columns: list[int] = choice.columns.tolist()
     frequency, curve, alternatives = None, None, {}
     if choice.folds is not None:
@@ -70,8 +70,10 @@ def _described(choice: PanelChoice, names: Sequence[str]) -> Panel:
         commonest = counts.most_common(_MOST_ALTERNATIVES)
         alternatives = {names[column]: count / n_folds for column, count in commonest}
         curve = choice.curve.points()
+    features = picked(names, choice.columns)
     return Panel(
-        features=picked(names, choice.columns),
+        features=features,
+        labels=model.labels_of(features),
         frequency=frequency,
         curve=curve,
         n_candidates=len(choice.candidates.prepared().columns),

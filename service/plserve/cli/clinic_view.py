@@ -8,7 +8,9 @@ def panel(found: Panel | None) -> str | None:
     if found is None:
         return None
     shares = found.frequency and map(percent, found.frequency)
-    features = table([("Feature", found.features), ("Folds that chose it", shares)])
+    features = table(
+        [("Feature", found.features), ("Label", found.labels), ("Folds that chose it", shares)]
+    )
     chosen = titled(f"Panel: {len(found.features)} of {found.n_candidates:,} features", features)
     if not (curve := found.curve):
         return chosen

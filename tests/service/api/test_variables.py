@@ -70,6 +70,16 @@ def test_every_way_in_gives_the_same_labels_notes_and_batches(client, way):
     assert samples["batches"] == list(map(str, PLATES))
 
 
+def test_labels_reach_the_panel_the_components_and_the_reasons(client):
+    fields = {"panel": "2", "preprocess": '[{"step": "log"}]', "alias": "m"}
+    labels = {name: f"acid {name[1]}" for name in NAMES}
+    panel = ok(upload(client, variables=text(labels.items()), **fields), 201)["panel"]
+    expected = [labels[name] for name in panel["features"]]
+    assert panel["labels"] == ok(client.get("/components?model_id=m"))["labels"] == expected
+    reasons = ok(client.post("/predict?model_id=m", json={"X": [[-1, 10], [1e3, 0.1]]}))["reasons"]
+    assert all(f"{panel['features'][0]} ({expected[0]})" in " ".join(each) for each in reasons)
+
+
 def test_new_columns_follow_the_old_and_labels_are_no_formulas(client):
     ok(upload(client, variables=text(PEAKS), alias="m"), 201)
     reply = client.get("/models/m/features", headers={"Accept": "text/csv"})
