@@ -99,6 +99,12 @@ class Settings(BaseSettings):
         le=100_000,
         description="How many days that record is kept; by default for good.",
     )
+    outage_seconds: float = Field(
+        default=300,
+        ge=0,
+        description="How long predictions go on without PostgreSQL, by the keys and aliases as "
+        "they were last read.",
+    )
     shutdown_seconds: int = Field(
         default=8, ge=0, description="Time that running calls get to finish after SIGTERM."
     )

@@ -65,7 +65,7 @@ def test_a_replica_finishes_the_job_of_one_that_was_killed(make_server, postgres
 
 def test_a_database_outage_is_503_and_passes(make_server, postgresql_url):  # noqa: F811
     with Relay(postgresql_url) as relay:
-        http = make_server(database_url=relay.url).http
+        http = make_server(database_url=relay.url, outage_seconds=0).http
         model_id = train(http, alias="live")["model_id"]
         expected = predict(http, "live")
         with relay.outage():

@@ -15,9 +15,12 @@ from plserve_models.numerics.work import Work
 
 
 def open_store(settings: Settings) -> Store:
-    cache_bytes = int(settings.model_cache_mb * MEGABYTE)
     return Store.open(
-        settings.data_dir, settings.database_url, cache_bytes, record_days=settings.record_days
+        settings.data_dir,
+        settings.database_url,
+        int(settings.model_cache_mb * MEGABYTE),
+        record_days=settings.record_days,
+        outage_seconds=settings.outage_seconds,
     )
 
 

@@ -59,6 +59,7 @@ class Store:
         *,
         create: bool = True,
         record_days: int | None = None,
+        outage_seconds: float = 0,
     ) -> Self:
         """Open the store, creating or migrating it as needed. Many processes may do so at once.
 
@@ -70,7 +71,9 @@ class Store:
             with translated():
                 if not create and volume.store_id() is None:
                     raise NotFound(f"There is no store in {volume.root}. Check the data folder.")
-            return cls(open_database(volume, database_url), volume, cache_bytes, record_days)
+            database = open_database(volume, database_url)
+            database.outage_seconds = outage_seconds
+            return cls(database, volume, cache_bytes, record_days)
         except StoreUnavailable as error:
             # Whoever starts the service needs the cause, which replies to callers leave out.
             cause = str(error.__cause__ or error).partition("\n")[0]

@@ -1,5 +1,7 @@
 """On PostgreSQL, keys and models cannot be checked on the event loop, and the line can fail."""
 
+from functools import partial
+
 from plserve.store import Actor
 from tests.databases import Relay, postgresql_url  # noqa: F401
 from tests.servers import wait_for
@@ -61,3 +63,19 @@ def test_predictions_go_on_unrecorded_in_an_outage(postgresql_url, make_client):
         assert "plserve_unrecorded_calls_total 1.0" in client.get("/metrics").text
         assert ok(send())["recorded"]
         assert len(ok(client.get("/predictions"))["items"]) == 32
+
+
+def test_a_replica_that_is_cut_off_soon_stops_trusting_its_keys(postgresql_url, make_client):  # noqa: F811
+    with Relay(postgresql_url) as relay:
+        cut_off = make_client(database_url=relay.url, outage_seconds=0.5)
+        store = make_client(database_url=postgresql_url).app.state.service.store
+        cut_off.headers.update(bearer(store, "admin"))
+        train(cut_off, alias="m")
+        send = partial(cut_off.post, "/predict", json={"model_id": "m", "X": classes()["X"]})
+        ok(send())
+
+        with relay.outage():
+            store.keys.revoke("admin", Actor("test"))
+            wait_for(lambda: not send().is_success, 10)
+            refused(send(), 503, "store_unavailable")
+        refused(send(), 401, "unauthorized")

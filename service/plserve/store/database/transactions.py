@@ -1,7 +1,9 @@
 """Reads, write transactions, and the head counter, whose rise tells caches that they are stale."""
 
+import math
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -79,7 +81,9 @@ class Database:
         """Whether this opening made the store."""
         self.unreachable = False
         """Whether the last attempt to read the head counter failed."""
-        self._last_version = 0
+        self.outage_seconds = 0.0
+        """How long after the last reading of that counter `despite_outage` may rely on it."""
+        self._last_version, self._last_read = 0, -math.inf
         self._writing = threading.Lock()
         self._peeking = threading.Lock()
         self._peeker: sqlite3.Connection | None = None
@@ -186,20 +190,26 @@ class Database:
     def version(self, *, despite_outage: bool = False) -> int:
         """The head counter. Read it before the rows that are to be cached under it.
 
-        `despite_outage` settles for the last value read while PostgreSQL is away, so that the
-        caches stay in use. The store's upkeep notices when it is back.
+        While PostgreSQL is away, `despite_outage` settles for the last value read, so that the
+        caches stay in use. That has a time limit, since a replica that still reaches the database
+        may revoke a key. The store's upkeep notices when it is back.
         """
         if (version := self.peek_version()) is not None:
             return version
-        if not (despite_outage and self.unreachable):
-            try:
-                self._last_version = int(self.rows(_VERSION)[0].version)
-                self.unreachable = False
-            except StoreUnavailable:
-                self.unreachable = not self.embedded
-                if not (despite_outage and self.unreachable):
-                    raise
-        return self._last_version
+        if despite_outage and self._in_short_outage():
+            return self._last_version
+        try:
+            version = int(self.rows(_VERSION)[0].version)
+        except StoreUnavailable:
+            self.unreachable = not self.embedded
+            if despite_outage and self._in_short_outage():
+                return self._last_version
+            raise
+        self._last_version, self._last_read, self.unreachable = version, time.monotonic(), False
+        return version
+
+    def _in_short_outage(self) -> bool:
+        return self.unreachable and time.monotonic() - self._last_read < self.outage_seconds
 
     def peek_version(self) -> int | None:
         """The head counter if it can be had without waiting, which only SQLite allows."""
