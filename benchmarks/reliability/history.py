@@ -154,6 +154,8 @@ def _calls():
         "Look up an ID that recurs, for one model": get("/predictions?sample_id=well-7&model_id=m"),
         "List a model's records of two years ago": get(f"/predictions?model_id=m&until={long_ago}"),
         "List a `status` that no record has": get("/predictions?status=rejected"),
+        "List an `alias` that no record has": get("/predictions?alias=rare"),
+        "List an `instrument` that no record has": get("/predictions?instrument=rare"),
         "The monitor, one instrument": get("/models/m/monitor?instrument=NIR-1"),
         "The monitor, all instruments": get("/models/m/monitor"),
         f"{_PLATE} references": lambda http: http.post("/references?model_id=m", json=wells),

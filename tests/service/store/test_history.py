@@ -44,6 +44,28 @@ def test_the_writer_does_not_wait_for_the_audit_trail(store):
         submit(store, "A1").result(5)
 
 
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(
+    ("filters", "index"),
+    [
+        ({"alias": "a"}, "alias"),
+        ({"alias": "a", "status": "ok"}, "alias"),
+        ({"instrument": "i", "alias": "a"}, "instrument"),
+        ({"instrument": "i", "model_id": "m", "since": "2020-01-01T00:00:00Z"}, "stream"),
+        ({"status": "rejected", "alias": "a", "model_id": "m"}, "status"),
+        ({"sample_id": "s", "status": "review", "instrument": "i", "model_id": "m"}, "sample"),
+    ],
+)
+def test_a_search_reads_one_index_and_sorts_nothing(store, filters, index):
+    engine, sent = store._database.engine, []
+    sa.event.listen(engine, "before_cursor_execute", lambda *call: sent.append(call[2:4]))
+    store.history.page(**filters)
+    query, values = next(each for each in sent if "FROM predictions" in each[0])
+    with engine.connect() as connection:
+        [step] = connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {query}", values)
+    assert step.detail.startswith(f"SEARCH predictions USING INDEX ix_predictions_{index} ")
+
+
 def test_old_records_expire_in_portions(open_store, sql, monkeypatch):
     store = open_store()
     submit(store, "new", "edge", "old1", "old2", "old3").result()

@@ -14,7 +14,7 @@ from plserve.store.database.paging import Page, bad_cursor, matching
 from plserve.store.database.schema import head, models, predictions, waiting_references
 from plserve.store.database.transactions import Database, Query, Transaction
 from plserve.store.history.entries import entry, stored_id, timestamp
-from plserve.store.history.queries import NEWEST_FIRST, between, let_recorder_in, unindexed
+from plserve.store.history.queries import NEWEST_FIRST, between, equal_to, let_recorder_in
 
 _ERASED_AT_ONCE = 20_000
 _DAY = 86_400_000
@@ -45,15 +45,11 @@ class History:
         **filters: str | None,
     ) -> Page[RecordedPrediction]:
         """Records, newest first. `filters` are `model_id`, `alias`, `instrument` and `status`."""
-        query = sa.select(predictions).where(*between(predictions, since, until))
-        if sample_id is None:
-            query = query.where(*matching(predictions, **filters))
-            if filters.get("status") not in (None, "ok"):
-                query = query.where(sa.text("status <> 'ok'"))  # Which names the partial index.
-        else:
-            column = partial(unindexed, embedded=self._database.embedded)
-            others = (column(name) == v for name, v in filters.items() if v is not None)
-            query = query.where(_record.sample_id == stored_id(sample_id), *others)
+        filters["sample_id"] = sample_id and stored_id(sample_id)
+        query = sa.select(predictions).where(
+            *between(predictions, since, until),
+            *equal_to(filters, embedded=self._database.embedded),
+        )
         if cursor:
             if not re.fullmatch("[0-9]{1,18}-[0-9]{1,18}", cursor):
                 raise bad_cursor()

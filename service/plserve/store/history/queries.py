@@ -1,6 +1,7 @@
 """What keeps work on millions of records short. Each index of `predictions` ends in `at`."""
 
 import time
+from collections.abc import Mapping
 
 import sqlalchemy as sa
 
@@ -10,11 +11,33 @@ from plserve.store.history.entries import milliseconds
 NEWEST_FIRST = predictions.c.at.desc(), predictions.c.seq.desc()
 
 _LONGEST_SQLITE_POLL_SECONDS = 0.1
+# The columns that lead an index, with those first that usually leave the fewest records.
+_INDEXES = (
+    {"sample_id"},
+    {"status"},
+    {"model_id", "instrument"},
+    {"model_id"},
+    {"instrument"},
+    {"alias"},
+)
 
 
-def unindexed(name: str, *, embedded: bool) -> sa.ColumnElement[str]:
-    """A column, hidden from SQLite's planner, which would prefer its index to the sample's."""
-    return predictions.c[name].concat("") if embedded else predictions.c[name]
+def equal_to(wanted: Mapping[str, object], *, embedded: bool) -> list[sa.ColumnElement[bool]]:
+    """Conditions on the record's columns, for those values that are not None.
+
+    SQLite has no statistics to choose an index by, so it is shown the columns of the best alone.
+    """
+    given = {name: value for name, value in wanted.items() if value is not None}
+    indexed = given.keys() - ({"status"} if given.get("status") == "ok" else set())
+    best = next((names for names in _INDEXES if names <= indexed), set())
+    hidden = given.keys() - best if embedded else set()
+    conditions = [
+        (predictions.c[name].concat("") if name in hidden else predictions.c[name]) == value
+        for name, value in given.items()
+    ]
+    if "status" in indexed:  # A partial index is used only if the query repeats its condition.
+        conditions.append(predictions.c.status != sa.literal_column("'ok'"))
+    return conditions
 
 
 def between(table: sa.Table, since: str | None, until: str | None) -> list[sa.ColumnElement[bool]]:

@@ -8,17 +8,19 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 
 from plserve.store.audit import Actor, append
-from plserve.store.database.schema import predictions, waiting_references
+from plserve.store.database.schema import audit, predictions, waiting_references
 from plserve.store.database.text import from_json, to_json
 from plserve.store.database.transactions import Database, Row, Transaction
-from plserve.store.history.entries import stored_id
-from plserve.store.history.queries import NEWEST_FIRST, let_recorder_in, unindexed
+from plserve.store.history.entries import milliseconds, stored_id
+from plserve.store.history.queries import NEWEST_FIRST, equal_to, let_recorder_in
 from plserve_models.options import Label
 
 Reference: TypeAlias = Label | list[float | None]
 """A class, or a value for each response, with None for one that the lab has not sent."""
 
 _AT_ONCE = 1000
+_RETRY_WITHIN = 10_000
+"""How many entries of the audit trail are searched for a call's earlier attempt."""
 _waiting = waiting_references.c
 _OF_SAMPLES = (
     sa.select(waiting_references)
@@ -74,9 +76,16 @@ def _add(
     actor: Actor,
 ) -> list[str]:
     latest = _latest_record(transaction, model_id, instrument)
-    unmatched, replaced = [], {}
+    attempted = _last_attempt(transaction, model_id, actor)
+    unmatched, replaced, repeats = [], {}, 0
     for sample_id, value in values.items():
         sample = stored_id(sample_id)
+        if attempted:  # By the time of a retry, the next plate may have taken the ID.
+            then = latest.where(predictions.c.at <= attempted)
+            joined = transaction.connection.execute(then, {"sample": sample}).first()
+            if joined and _merged(old := from_json(joined.reference), value) == old:
+                repeats += 1
+                continue
         record = transaction.connection.execute(latest, {"sample": sample}).first()
         if record is None:
             unmatched.append(sample_id)
@@ -89,11 +98,24 @@ def _add(
             # By number, since the trail must not keep the ID of a sample that is erased.
             replaced[f"{'record' if record else 'waiting'} {row.seq}"] = old, new
     counts = {"matched": len(values) - len(unmatched), "unmatched": len(unmatched)}
-    append(transaction, actor, "references.add", model_id, new=counts)
+    if not repeats or repeats < counts["matched"]:
+        append(transaction, actor, "references.add", model_id, new=counts)
     if replaced:
         old, new = ({name: pair[side] for name, pair in replaced.items()} for side in (0, 1))
         append(transaction, actor, "references.replace", model_id, old=old, new=new)
     return unmatched
+
+
+def _last_attempt(transaction: Transaction, model_id: str, actor: Actor) -> int | None:
+    """When a call with this request ID added references before, in milliseconds."""
+    query = (
+        sa.select(sa.func.max(audit.c.at))
+        .where(audit.c.seq > transaction.audit_seq - _RETRY_WITHIN)
+        .filter_by(action="references.add", subject=model_id)
+        .filter_by(actor=actor.name, request_id=actor.request_id)
+    )
+    at = transaction.rows(query)[0][0]
+    return at and milliseconds(at)
 
 
 def _latest_record(
@@ -112,9 +134,8 @@ def _latest_record(
     embedded = transaction.connection.dialect.name == "sqlite"
     return (
         sa.select(predictions.c.seq, predictions.c.reference)
-        .where(predictions.c.sample_id == sa.bindparam("sample"))
+        .where(*equal_to(wanted | {"sample_id": sa.bindparam("sample")}, embedded=embedded))
         .where(predictions.c.at.between(first or 0, last or 0))
-        .where(*(unindexed(name, embedded=embedded) == value for name, value in wanted.items()))
         .order_by(*NEWEST_FIRST)
         .limit(1)
     )

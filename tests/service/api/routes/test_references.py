@@ -46,6 +46,20 @@ def test_a_reference_joins_the_latest_record_or_the_next(make_client, database_u
     assert (entry["old"], entry["new"]) == ({"record 3": [1]}, {"record 3": [5]})
 
 
+def test_a_late_retry_does_not_join_the_next_plate(make_client, database_url):  # noqa: F811
+    client = make_client(database_url=database_url)
+    train(client, quantities(), alias="m")
+    client.headers["X-Request-ID"] = "lims-1"
+    receipts = []
+    for plate in range(3):
+        predict(client, "m", [[plate] * len(ROW[0])], sample_ids=["A1"])
+        receipts.append(ok(send(client, {"A1": 1, "B1": 2})))
+    assert receipts[0] == receipts[1] == receipts[2]
+    assert stored(client) == [[1], None, None]
+    ok(send(client, {"A1": 3}))
+    assert stored(client) == [[1], None, [3]]
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -33,7 +33,9 @@ def upgrade() -> None:
         sa.Index("ix_predictions_at", "at"),
         sa.Index("ix_predictions_sample", "sample_id", "at"),
         sa.Index("ix_predictions_model", "model_id", "at"),
-        sa.Index("ix_predictions_instrument", "model_id", "instrument", "at"),
+        sa.Index("ix_predictions_alias", "alias", "at"),
+        sa.Index("ix_predictions_instrument", "instrument", "at"),
+        sa.Index("ix_predictions_stream", "model_id", "instrument", "at"),
         sa.Index(
             "ix_predictions_referenced",
             *("model_id", "instrument", "at"),
