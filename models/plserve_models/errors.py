@@ -8,6 +8,7 @@ PlserveError
 """
 
 from collections.abc import Sequence
+from typing import Self
 
 
 class PlserveError(Exception):
@@ -20,6 +21,10 @@ class PlserveError(Exception):
         self.detail = detail
         self.code = code or self.code
         self.field = field
+
+    def copy(self, detail: str | None = None) -> Self:
+        """The same fault without its traceback, which would keep a request's data in memory."""
+        return type(self)(detail or self.detail, code=self.code, field=self.field)
 
 
 class UnusableInput(PlserveError):

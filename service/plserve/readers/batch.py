@@ -14,7 +14,7 @@ from plserve.readers.formats.files import File
 from plserve.readers.formats.folders import Entry, unpack
 from plserve.readers.formats.paths import sample_ids
 from plserve.readers.limits import ReadLimits
-from plserve.readers.opening import UNREADABLE, Opened, naming, open_files, reworded
+from plserve.readers.opening import UNREADABLE, Opened, naming, open_files
 from plserve.readers.payload import Expected, blaming
 from plserve.readers.precedent import Precedent, with_features
 from plserve.readers.scans.text import Hints
@@ -239,8 +239,8 @@ class Batch:
                 if not self.expected:
                     advice = "If it is the table of reference values, send it as `samples`."
                     detail = f"{error.detail} It was read as a table, among spectra. {advice}"
-                    raise reworded(error, detail) from None
-                faults[source.place] = error
+                    raise error.copy(detail) from None
+                faults[source.place] = error.copy()
             else:
                 layers.append(Layer(source.name, [source.place] * len(data.X), data))
         self._refuse_unknown_columns(opened.sources)

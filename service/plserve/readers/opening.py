@@ -52,9 +52,9 @@ class Opened:
         first, *others = sorted(self.faults)
         error = self.faults[first]
         if not others:
-            return error
+            return error.copy()
         names = listed([self.names[at] for at in others], 5)
-        return reworded(error, f"{error.detail} Also unusable: {names}.")
+        return error.copy(f"{error.detail} Also unusable: {names}.")
 
     def skip_notes(self) -> None:
         """Skip the tables beside scans that are of another file type and too small for a spectrum.
@@ -102,15 +102,17 @@ def open_files(
             with naming(name), np.errstate(all="ignore"):
                 content = _read(entry, among_many=len(entries) > 1)
                 if isinstance(content, list):
+                    # Counted first, since a file that is then rejected has taken its time too.
+                    cells += max(scan.values.size for scan in content)
                     offered = dict.fromkeys(scan.signal or scan.label for scan in content)
                     opened.signals = opened.signals or list(filter(None, offered))
                     content = _chosen(content, signal, trained or DeclaredAxis())
         except UNREADABLE as error:
-            opened.faults[place] = error.with_traceback(None)
-            continue
+            opened.faults[place] = error.copy()
+            content = []
         if isinstance(content, list):
             found += [Found(place, name, ids[place], scan) for scan in content]
-            cells += sum(scan.values.size for scan in content)
+            cells += sum(scan.values.size for scan in content[1:])
         else:
             opened.sources.append(Source(place=place, name=name, content=content))
             cells += opened.sources[-1].n_cells
@@ -129,7 +131,7 @@ def open_files(
 
 def _read(entry: Entry, *, among_many: bool) -> Content:
     if entry.fault:
-        raise entry.fault
+        raise entry.fault.copy()
     if among_many and not entry.file.content:
         raise Malformed("The file is empty. Copy it again, or leave it out.", field="file")
     return entry.file.read()
@@ -154,16 +156,12 @@ def _add_scans(
         opened.sources.insert(0, source)
 
 
-def reworded(error: PlserveError, detail: str) -> PlserveError:
-    return type(error)(detail, code=error.code, field=error.field)
-
-
 def _named(error: PlserveError, name: str) -> PlserveError:
     """The same error, saying which file it is about."""
     if not name or error.field == "samples":
         return error
     shown = quoted(name if len(name) <= 120 else f"...{name[-117:]}", 120)
-    return reworded(error, f"In {shown}: {error.detail}")
+    return error.copy(f"In {shown}: {error.detail}")
 
 
 @contextmanager

@@ -1,8 +1,11 @@
 """Many files in one call: folders of scans, ZIP files, stacked tables, and their limits."""
 
+import gc
 import gzip
+import tracemalloc
 import unicodedata
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -240,6 +243,22 @@ def test_file_names_are_part_of_the_fingerprint():
 ZEROS = bytes(2**19)
 
 
+@pytest.mark.parametrize("expected", [None, MODEL])
+@pytest.mark.parametrize("bad", [opus(X[1])[:-50], "a,b\n1,2\n", b"\x1f\x8b"], ids=[*"abc"])
+def test_an_unreadable_file_does_not_keep_the_upload_in_memory(bad, expected):
+    packed = zipped({"a.0": opus(X[0]) + 8 * ZEROS, "b.0": bad})
+    read(packed, MODEL)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        with suppress(Malformed, UnusableInput):
+            read(packed, expected)
+        assert tracemalloc.get_traced_memory()[0] < 4 * len(ZEROS)
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+
+
 @pytest.mark.parametrize(
     ("files", "limit"),
     [
@@ -257,6 +276,13 @@ def test_limits_hold_for_all_files_together(files, limit):
     with pytest.raises(TooLarge, match=limit):
         read(files, MODEL, limits=limits)
     assert sum(reserved) < 2**22
+
+
+def test_rejected_scans_count_toward_the_limit_on_cells():
+    trained = replace(MODEL, declared_axis=DeclaredAxis("nm"))
+    files = {f"{at}.0": opus(X[0]) for at in range(30)}
+    with pytest.raises(TooLarge, match="1,000 cells"):
+        read(files, trained, limits=ReadLimits(max_cells=1000))
 
 
 @pytest.mark.parametrize("count", [6, 21])

@@ -47,7 +47,7 @@ class _Unpacker:
                 self._add(file, size=sum(member.file_size for member in file.archive.infolist()))
             is_folder = file.format == "ZIP"
         except Malformed as fault:
-            yield Entry(file, fault)
+            yield Entry(file, fault.copy())
         else:
             yield from self._members(file, depth + 1) if is_folder else [Entry(file)]
 
@@ -70,7 +70,7 @@ class _Unpacker:
                     # With a size, no more is unpacked than the directory declared.
                     content = packed.read(member.file_size + 1)
             except Malformed as fault:
-                yield Entry(replace(folder, name=path, content=memoryview(b"")), fault)
+                yield Entry(replace(folder, name=path, content=memoryview(b"")), fault.copy())
             else:
                 yield from self.entries(
                     replace(folder, name=path, content=memoryview(content)), depth
