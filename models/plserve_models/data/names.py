@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import compress, count
 
 NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
@@ -43,6 +43,8 @@ def positions(
     for index, name in enumerate(wanted):
         if found[index] is None:
             groups[key(name)][0].append(index)
+    if key is loose_key and not _may_occur(groups, available):
+        return found
     for place in sorted(set(range(len(available))).difference(found)):
         if group := groups.get(key(available[place])):
             group[1].append(place)
@@ -51,6 +53,12 @@ def positions(
             for index, place in zip(indices, places, strict=False):
                 found[index] = place
     return found
+
+
+def _may_occur(keys: Iterable[Hashable], names: Sequence[str]) -> bool:
+    """Whether a name may have one of these loose keys. One search rules out thousands of names."""
+    text = " ".join(names).casefold()
+    return any(not isinstance(key, str) or key.partition(" ")[0] in text for key in keys)
 
 
 def ambiguous(places: Sequence[int], available: Sequence[str]) -> list[str]:

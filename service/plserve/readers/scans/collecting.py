@@ -10,7 +10,7 @@ import polars as pl
 
 from plserve.readers.limits import ReadLimits
 from plserve.readers.scans.scan import MASSES, Scan
-from plserve.readers.tables.sheet import EXACT, MISSING, TEXT, Sheet, grid_of
+from plserve.readers.tables.sheet import EXACT, MISSING, TEXT, Sheet, bare, grid_of
 from plserve_models.data.axis import Axis
 from plserve_models.data.declared_axis import DeclaredAxis
 from plserve_models.data.resampling import resample, span, uncovered
@@ -174,7 +174,7 @@ def _sheet(ids: list[str], names: list[str], rows: Sequence[Floats]) -> Sheet:
             header[column] if not row else str(values[row, column]) if column else ids[row - 1]
             for row, column in zip(rows.tolist(), columns.tolist(), strict=True)
         ]
-        return pl.Series(cells, dtype=pl.String)
+        return bare(pl.Series(cells, dtype=pl.String))
 
     widths = np.full(len(values), len(header))
     return Sheet(kinds=kinds, grid=grid_of(values), lookup=lookup, widths=widths, is_frame=True)

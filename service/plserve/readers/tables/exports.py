@@ -32,12 +32,8 @@ def header_below_labels(sheet: Sheet, rows: Integers) -> int | None:
     """The header of an export whose rows of labels would pass for one."""
     rows = rows[:_HEAD_ROWS]
     worded = rows[sheet.kinds[rows, 0] == TEXT]
-    found = (
-        worded[sheet.text(worded, 0).str.to_lowercase().is_in(_CORNERS).to_numpy()]
-        if worded.size
-        else worded
-    )
-    return int(found[0]) if found.size else None
+    starts = zip(worded.tolist(), sheet.text(worded, 0).to_list(), strict=True)
+    return next((row for row, cell in starts if cell.lower() in _CORNERS), None)
 
 
 def without_geo_marks(sheet: Sheet, rows: Integers) -> tuple[Sheet, Integers]:

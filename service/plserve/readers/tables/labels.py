@@ -79,7 +79,7 @@ def _sort_by_key(cells: Sequence[str], name: str, ending: str, keyed: dict[str, 
 def _table(columns: Sequence[tuple[str, list[str]]], field: str) -> Labels:
     shape = n, p = len(columns[0][1]), len(columns)
     cells = pl.Series([cell for _, column in columns for cell in column], dtype=pl.String)
-    values, kinds = classify(cells)
+    values, kinds, cells = classify(cells)
     sheet = Sheet(
         kinds=kinds.reshape(shape, order="F"),
         grid=grid_of(values.reshape(shape, order="F")),

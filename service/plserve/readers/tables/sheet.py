@@ -25,7 +25,9 @@ EMPTY = 5
 
 # Empty, missing, or starting as a number does. Na is sodium.
 _NO_WORD = '^\\s*(?:(?:NA|na|(?i:#?n/a|[-+]?nan)|="")?\\s*$|(?:=")?[-+\u2212]?[.,]?[0-9])'
-_STRIPPED = pl.first().fill_null("").str.strip_chars()
+_IS_NO_WORD = pl.first().str.contains(_NO_WORD)
+_STRIPPED = pl.first().str.strip_chars()
+_IS_FORMULA = _STRIPPED.str.starts_with("=").alias("is_formula")
 DIGIT_SPACERS = " '\u2019\u00a0\u2009\u202f"
 _SPACING = f"[{DIGIT_SPACERS}]"
 # The digits of a number with thousands separators, the separator, and the kind that results.
@@ -45,7 +47,7 @@ class Sheet:
     grid: Callable[[Integers, Integers], Floats]
     """A new matrix of the given rows and columns, with NaN where a cell holds no number."""
     lookup: Callable[[Integers, Integers], pl.Series]
-    """The text of the cells at the paired rows and columns."""
+    """The `bare` text of the cells at the paired rows and columns."""
     widths: Integers
     """How many cells each row of the file has, empty ones included."""
     decimal: str = "."
@@ -63,8 +65,7 @@ class Sheet:
     def text(self, rows: Integers | int, columns: Integers | int) -> pl.Series:
         """The cells' text, as a spreadsheet shows it."""
         rows, columns = np.broadcast_arrays(np.atleast_1d(rows), columns)
-        cells = self.lookup(columns, rows) if self.flipped else self.lookup(rows, columns)
-        return _bare(cells)
+        return self.lookup(columns, rows) if self.flipped else self.lookup(rows, columns)
 
     def values(self, rows: Integers, columns: Integers) -> Floats:
         """The cells' numbers, as a matrix that the caller may keep and change."""
@@ -112,23 +113,25 @@ def grid_of(values: Floats) -> Callable[[Integers, Integers], Floats]:
     return lambda rows, columns: take(values, rows, columns).copy()
 
 
-def classify(cells: pl.Series, commas: bool = False) -> tuple[Floats, Kinds]:
-    """Each cell's value and kind. `numbers` decides later what 1,234 means.
+def classify(cells: pl.Series, commas: bool = False) -> tuple[Floats, Kinds, pl.Series]:
+    """Each cell's value, kind and `bare` text. `numbers` decides later what 1,234 means.
 
     `commas` says that decimal commas are likely, which changes the speed and not the result.
     """
     values, kinds = _plain_numbers(cells, commas)
     odd = np.flatnonzero(unread := ~np.isfinite(values))
     values[odd], kinds[odd] = np.nan, TEXT
-    text = cells.filter(unread) if len(odd) < len(cells) else cells
-    no_word = text.to_frame().select(pl.first().str.contains(_NO_WORD).fill_null(True)).to_series()
+    written = cells.filter(unread) if len(odd) < len(cells) else cells
+    if not (text := bare(written)).equals(written):
+        cells = cells.clone().scatter(odd, text)
+    no_word = written.to_frame().select_seq(_IS_NO_WORD).to_series()
     if no_word.any():
-        text, odd = _bare(text.filter(no_word)), odd[no_word.to_numpy()]
+        text, odd = text.filter(no_word), odd[no_word.to_numpy()]
         numeric = text.str.contains("[0-9]").to_numpy()
         kinds[odd] = np.where(text == "", EMPTY, MISSING)
         if numeric.any():
             values[odd[numeric]], kinds[odd[numeric]] = _local_numbers(text.filter(numeric))
-    return values, kinds
+    return values, kinds, cells
 
 
 def with_missing(sheet: Sheet, spellings: Sequence[str]) -> Sheet:
@@ -142,10 +145,10 @@ def with_missing(sheet: Sheet, spellings: Sequence[str]) -> Sheet:
     return replace(sheet, grid=grid_of(values), kinds=np.where(gaps, MISSING, sheet.kinds))
 
 
-def _bare(cells: pl.Series) -> pl.Series:
+def bare(cells: pl.Series) -> pl.Series:
     """Strip spaces, and unwrap ="007", which exports write so that Excel keeps the zeros."""
-    cells = cells.to_frame().select(_STRIPPED).to_series()
-    return cells.str.replace('^="([^"]*)"$', "$1") if cells.str.starts_with("=").any() else cells
+    cells, is_formula = cells.to_frame().select_seq(_STRIPPED, _IS_FORMULA)
+    return cells.str.replace('^="([^"]*)"$', "$1") if is_formula.any() else cells
 
 
 def _floats(text: pl.Series, decimal_comma: bool = False) -> Floats:

@@ -68,6 +68,11 @@ class Table:
     def is_empty(self) -> Booleans:
         return np.asarray(self.number_counts + self.text_counts == 0)
 
+    @cached_property
+    def _texts(self) -> dict[int, list[str]]:
+        """The columns that `text` has given. Several rules each ask for the IDs."""
+        return {}
+
     @property
     def n_samples(self) -> int:
         return len(self.rows)
@@ -76,7 +81,9 @@ class Table:
         return self.sheet.values(self.rows[:count], self.columns[columns])
 
     def text(self, column: int) -> list[str]:
-        return self.sheet.text(self.rows, int(self.columns[column])).to_list()
+        if column not in self._texts:
+            self._texts[column] = self.sheet.text(self.rows, int(self.columns[column])).to_list()
+        return self._texts[column].copy()
 
     def values(self, column: int) -> Floats:
         return self.sheet.values(self.rows, self.columns[[column]])[:, 0]

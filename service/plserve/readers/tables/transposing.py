@@ -10,7 +10,7 @@ from plserve.readers.tables import exports
 from plserve.readers.tables.header import count_found
 from plserve.readers.tables.measurements import is_export
 from plserve.readers.tables.sample_columns import QUANTITIES, SampleColumns
-from plserve.readers.tables.sheet import Sheet
+from plserve.readers.tables.sheet import Sheet, bare
 from plserve.readers.tables.table import Table
 from plserve_models.data.dataset import numbered
 from plserve_models.data.names import positions
@@ -66,7 +66,7 @@ def transposed_unnamed(table: Table, hints: Sequence[str]) -> Table:
 
 def _with_ids(sheet: Sheet, header: int, samples: Integers, ids: Sequence[str]) -> Sheet:
     """The sheet with the bare IDs in the header, in place of the sample columns' whole names."""
-    names = sheet.text(header, np.arange(sheet.kinds.shape[1])).scatter(samples, list(ids))
+    names = bare(sheet.text(header, np.arange(sheet.kinds.shape[1])).scatter(samples, list(ids)))
 
     def lookup(rows: Integers, columns: Integers) -> pl.Series:
         cells, at = sheet.lookup(rows, columns), np.flatnonzero(rows == header)

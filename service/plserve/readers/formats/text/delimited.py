@@ -2,6 +2,7 @@
 
 Polars has a cost for each column, and lab tables often have thousands. So it reads the file as one
 long column of cells: the separator serves as its end of line, and a marker cell ends each row.
+Each query also costs as much as some thousand cells, so looking up cells' text needs none.
 """
 
 import re
@@ -36,25 +37,29 @@ def read_delimited(content: memoryview, encoding: str | None, limits: ReadLimits
         text = dialect.rewritten(text, separator, limits)
         count = count_bytes(text, ends_of_cells)
     limits.reserve(count * _BYTES_PER_CELL)
-    has_quotes, has_commas = b'"' in text, separator != "," and b"," in text
+    has_commas = separator != "," and b"," in text
     row_end = f"{separator}{_ROW_END}{separator}"
-    text = (text if text.endswith(b"\n") else text + b"\n").replace(b"\n", row_end.encode())
+    text = text if text.endswith(b"\n") else text + b"\n"
+    lines = count_bytes(text, b"\n") if b'"' in text else 0
+    text = text.replace(b"\n", row_end.encode())
     cells = _split(text, separator)
     del text
 
-    ends = (cells == _ROW_END).arg_true().to_numpy().astype(np.intp)
+    ends = np.flatnonzero((cells == _ROW_END).to_numpy())
+    if lines > len(ends):  # A line break inside quotes counts as a space.
+        broken = cells.str.contains(row_end, literal=True).arg_true()
+        cells.scatter(broken, cells[broken].str.replace_all(f"\r?{re.escape(row_end)}", " "))
     starts = np.concatenate([[0], ends[:-1] + 1])
     widths = ends - starts
     if widths.min() < widths.max():
         limits.claim_cells(len(widths) * int(widths.max()), "The table", bytes_each=12)
-    values, kinds = _classified(cells, has_commas)
+    values, kinds, cells = _classified(cells, has_commas)
 
     def lookup(rows: Integers, columns: Integers) -> pl.Series:
-        found = cells.gather(starts[rows] + np.minimum(columns, widths[rows]))
+        found = cells[starts[rows] + np.minimum(columns, widths[rows])]
         if (beyond := np.flatnonzero(columns >= widths[rows])).size:
-            found = found.scatter(beyond, None)
-        # A line break inside quotes shows as a space.
-        return found.str.replace_all(f"\r?{re.escape(row_end)}", " ") if has_quotes else found
+            found = found.scatter(beyond, "")
+        return found
 
     def in_rows(run: NDArray[Any], gap: float) -> NDArray[Any]:
         """Rows x columns, without the markers, and with short rows filled up."""
@@ -80,7 +85,12 @@ def _split(text: bytes, separator: str) -> pl.Series:
         text = b" " + text  # Polars would take x^ for the start of a zlib stream.
     try:
         return pl.read_csv(
-            text, has_header=False, separator="\x1f", eol_char=separator, schema={"cell": pl.String}
+            text,
+            has_header=False,
+            separator="\x1f",
+            eol_char=separator,
+            schema={"cell": pl.String},
+            empty_string_is_null=False,
         ).to_series()
     except pl.exceptions.PolarsError:
         raise Malformed(
@@ -88,12 +98,12 @@ def _split(text: bytes, separator: str) -> pl.Series:
         ) from None
 
 
-def _classified(cells: pl.Series, commas: bool) -> tuple[Floats, Kinds]:
-    """Each cell's value and kind, computed in blocks on all idle cores."""
+def _classified(cells: pl.Series, commas: bool) -> tuple[Floats, Kinds, pl.Series]:
+    """`classify`, in blocks on all idle cores."""
     values, kinds = np.empty(len(cells)), np.empty(len(cells), np.uint8)
 
-    def fill(block: slice) -> None:
-        values[block], kinds[block] = classify(cells[block], commas)
+    def fill(block: slice) -> pl.Series:
+        values[block], kinds[block], text = classify(cells[block], commas)
+        return text
 
-    side_by_side(fill, blocks(len(cells), _CELLS_PER_BLOCK))
-    return values, kinds
+    return values, kinds, pl.concat(side_by_side(fill, blocks(len(cells), _CELLS_PER_BLOCK)))

@@ -72,20 +72,21 @@ def find_separator(text: bytes) -> str:
     """The separator that gives the most numbers or, failing that, is in the most lines."""
     lines = _lines(text, 0) + _lines(text, len(text) // 2)[1:]
 
-    def score(separator: str) -> tuple[int, int]:
-        rows = [
-            next(csv.reader([line], delimiter=separator)) for line in lines if separator in line
-        ]
-        rows = [row for row in rows if len(row) > 1]
-        return sum(map(bool, map(_NUMBER.fullmatch, chain.from_iterable(rows)))), len(rows)
+    def split(separator: str) -> list[list[str]]:
+        rows = (next(csv.reader([row], delimiter=separator)) for row in lines if separator in row)
+        return [row for row in rows if len(row) > 1]
 
-    scores = {separator: score(separator) for separator in "\t;,|"}
-    best = max(scores, key=scores.__getitem__)
-    if not scores[best][0] and 2 * scores[best][1] < len(lines) <= score(" ")[0]:
+    def numbers(rows: list[list[str]]) -> int:
+        return sum(map(bool, map(_NUMBER.fullmatch, chain.from_iterable(rows))))
+
+    found = {separator: rows for separator in "\t;,|" if (rows := split(separator))}
+    best = next(iter(found), ",")
+    if len(found) > 1:
+        best = max(found, key=lambda separator: (numbers(found[separator]), len(found[separator])))
+    rows = found.get(best, [])
+    if 2 * len(rows) < len(lines) <= numbers(split(" ")) and not numbers(rows):
         return " "
-    if best in ";|" and (outer := _around_lists(text, best.encode())):
-        return outer
-    return best if scores[best][1] else ","
+    return (best in ";|" and _around_lists(text, best.encode())) or best
 
 
 def _around_lists(text: bytes, inner: bytes) -> str | None:

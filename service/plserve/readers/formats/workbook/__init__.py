@@ -19,7 +19,7 @@ from plserve.readers.formats.workbook import looks
 from plserve.readers.formats.workbook.parts import Tab, awaits_calculation, list_tabs, members_for
 from plserve.readers.formats.workbook.scan import Scan, scan_within_limits
 from plserve.readers.limits import ReadLimits
-from plserve.readers.tables.sheet import EXACT, Sheet, classify, grid_of
+from plserve.readers.tables.sheet import EXACT, Sheet, bare, classify, grid_of
 from plserve_models.data.names import positions
 from plserve_models.errors import UnusableInput, listed, quoted
 from plserve_models.numerics.arrays import Integers, picked
@@ -110,7 +110,7 @@ def sheet_of(rows: Sequence[Sequence[object]], has_formulas: bool = False) -> Sh
         words = [c if type(c) is str and c.isprintable() else _as_text(c) for c in chosen]
         return pl.Series(words, dtype=pl.String)
 
-    values[others], kinds[others] = classify(text(others))
+    values[others], kinds[others], _ = classify(text(others))
     uncomputed = None
     if has_formulas:
         uncomputed = np.array([type(cell) is looks.Formula for cell in cells])
@@ -119,7 +119,7 @@ def sheet_of(rows: Sequence[Sequence[object]], has_formulas: bool = False) -> Sh
         uncomputed=None if uncomputed is None else uncomputed.reshape(shape),
         kinds=kinds.reshape(shape),
         grid=grid_of(values.reshape(shape)),
-        lookup=lambda rows, columns: text(rows * shape[1] + columns),
+        lookup=lambda rows, columns: bare(text(rows * shape[1] + columns)),
         widths=np.full(*shape),
     )
 
