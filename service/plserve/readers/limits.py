@@ -1,7 +1,7 @@
 """The sizes that a reader checks before it takes memory."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from plserve.errors import TooLarge
 from plserve.settings import MAX_BODY_MB, MAX_CELLS, MEGABYTE
@@ -24,6 +24,13 @@ class ReadLimits:
     max_unpacked_bytes: int = MAX_BODY_MB * MEGABYTE
     reserve: Callable[[int], object] = lambda _size: None
     """Claims that many more bytes for the rest of the request, or raises."""
+    _scratch: list[int] = field(default_factory=list, init=False)
+
+    def reserve_scratch(self, size: int) -> None:
+        """Reserve memory that is free again before the next file, so that only the most counts."""
+        if (more := size - sum(self._scratch)) > 0:
+            self.reserve(more)
+            self._scratch.append(more)
 
     def claim_cells(self, cells: int, what: str, bytes_each: int = 8) -> None:
         """Refuse more cells than the limit, and reserve the memory for fewer."""

@@ -278,6 +278,13 @@ def test_limits_hold_for_all_files_together(files, limit):
     assert sum(reserved) < 2**22
 
 
+def test_text_scans_share_the_memory_for_parsing():
+    axis, reserved = np.arange(1000.0, 3000), []
+    files = {f"{at}.dpt": text(axis / 1000, axis) for at in range(20)}
+    data = read(files, limits=ReadLimits(reserve=reserved.append))
+    assert data.X.nbytes < sum(reserved) < 20 * data.X.nbytes
+
+
 def test_rejected_scans_count_toward_the_limit_on_cells():
     trained = replace(MODEL, declared_axis=DeclaredAxis("nm"))
     files = {f"{at}.0": opus(X[0]) for at in range(30)}

@@ -20,6 +20,7 @@ from plserve_models.data.names import positions
 
 _FEWEST_POINTS = 10
 _MOST_COLUMNS = 8
+_BYTES_PER_WORD = 100
 _LONGEST_HEADER = 2**16
 # What parts the numbers of a row, and the decimal marks that can then be meant.
 _DIALECTS = ((r" *+; *+", ".,"), (r"[ \t]*+,[ \t]*+", "."), (r"[ \t]++", ".,"))
@@ -59,7 +60,8 @@ def read_text_spectrum(
     if not _names_a_spectrum(names, width, hints):
         return []
     rows = re.compile(f"(?:{row}\n++)++").match(text, start.start()) or start
-    limits.claim_cells(rows[0].count("\n") * width, "The file", bytes_each=100)
+    limits.claim_cells(count := rows[0].count("\n") * width, "The file", bytes_each=0)
+    limits.reserve_scratch(_BYTES_PER_WORD * count)
     cells = rows[0].replace(",", " " if "," in separator else ".").replace(";", " ").split()
     columns = np.array(cells, dtype=np.float64).reshape(-1, width).T
     steps = np.diff(columns[0])
