@@ -5,8 +5,10 @@ from typing import Any, TypeAlias
 from pydantic import BaseModel
 
 from plserve.schemas.data_fields import DataFields
-from plserve.schemas.requests import Naming, TableFields
+from plserve.schemas.history import Recording
+from plserve.schemas.requests import Averaging, TableFields
 from plserve_models.options import ENGINE_OPTIONS, CompareOptions, SupervisedOptions
+from plserve_models.options.adjustment import AdjustOptions
 
 Schema: TypeAlias = dict[str, Any]
 
@@ -34,15 +36,15 @@ def form_schemas() -> Schema:
         },
         "compare": compare,
         "table": _fields(TableFields) | {"exclude_samples": _fields(DataFields)["exclude_samples"]},
-        "naming": _fields(Naming),
+        "predict": _fields(Averaging) | _fields(Recording),
+        "adjust": _fields(AdjustOptions),
     }
 
 
 def _candidate(options: type[BaseModel], fields: Schema) -> Schema:
     """An engine's own options: the comparison sets the shared ones for all candidates."""
-    own = {
-        name: field for name, field in fields.items() if name not in SupervisedOptions.model_fields
-    }
+    shared = SupervisedOptions.model_fields.keys() - {"panel", "preprocess"}
+    own = {name: field for name, field in fields.items() if name not in shared}
     return {"description": options.__doc__, "properties": own}
 
 

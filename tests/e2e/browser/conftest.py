@@ -1,4 +1,4 @@
-"""Chromium, and pages on which a console error or an outside request fails the test."""
+"""A browser, and pages on which a console error or an outside request fails the test."""
 
 import os
 import shutil
@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.servers import Server
+
 expect.set_options(timeout=60_000)
 
 
@@ -15,6 +17,12 @@ expect.set_options(timeout=60_000)
 @pytest.fixture(scope="module")
 def launch():
     """`launch(*flags)` starts a browser."""
+    if os.environ.get("TEST_BROWSER") == "firefox":
+        # A stock Firefox is driven through WebDriver BiDi, which is Playwright's `moz-` channel.
+        stock = {"channel": "moz-firefox", "executable_path": shutil.which("firefox-esr")}
+        with sync_playwright() as playwright:
+            yield lambda *_: playwright.firefox.launch(**stock)
+        return
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if not path:
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
@@ -31,7 +39,7 @@ def browser(launch):
 
 @pytest.fixture
 def make_page(browser):
-    """`make_page(refusals=[422])` allows the console lines that those statuses cause."""
+    """`make_page(refusals=[422])` allows the console lines that those statuses or errors cause."""
     with ExitStack() as stack:
         yield lambda browser=browser, refusals=(): stack.enter_context(_watched(browser, refusals))
 
@@ -41,12 +49,26 @@ def page(make_page):
     return make_page()
 
 
+@pytest.fixture(scope="session")
+def own_server(tmp_path_factory):
+    """Not the one whose models and jobs other tests count."""
+    with Server(tmp_path_factory.mktemp("page")) as running:
+        yield running
+
+
+@pytest.fixture
+def home(make_page, own_server):
+    page = make_page(refusals=[409, 422])
+    page.goto(own_server.url)
+    return page
+
+
 @contextmanager
 def _watched(browser, refusals):
     faults = []
 
     def on_console(message):
-        allowed = any(f"status of {status}" in message.text for status in refusals)
+        allowed = any(str(refusal) in message.text for refusal in refusals)
         if message.type == "error" and not allowed:
             faults.append(message.text)
 

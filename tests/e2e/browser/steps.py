@@ -5,6 +5,7 @@ import io
 
 from playwright.sync_api import expect
 
+from tests.service.api.helpers import ok
 from tests.service.report.cases import classes
 
 
@@ -23,14 +24,51 @@ def plate(data=None):
     return [["sample", "kind", *names], *rows]
 
 
-def choose_table(page, rows):
-    page.get_by_label("Drop a table here").set_input_files(table(rows))
-    expect(page.locator("#table-shape")).to_contain_text("×")  # noqa: RUF001
+def choose_table(page, rows, name="table.csv"):
+    page.get_by_label("Drop your data here").set_input_files(table(rows, name))
+    expect(page.locator("#table .drop")).to_contain_text(name)
+    expect(page.locator("#table:not([aria-busy]) #table-shape")).to_contain_text("×")  # noqa: RUF001
 
 
-def train(page):
-    """Press Train, and return the report's frame once it is drawn."""
-    page.get_by_role("button", name="Train", exact=True).click()
+def target(page):
+    return page.get_by_role("combobox", name="Target", exact=True)
+
+
+def unfold(page, summary):
+    page.locator("summary:visible", has_text=summary).click()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def go_to(page, tab):
+    page.get_by_role("navigation").get_by_role("link", name=tab).click()
+
+
+def newest(server):
+    return server.http.get("/models").json()["items"][0]
+
+
+def stored(server, data, **fields):
+    """The ID of a model that is trained through the API, on the features that `plate` names."""
+    sent = {
+        "X": data.X.tolist(),
+        "y": list(map(_plain, data.y)),
+        "feature_names": plate(data)[0][2:],
+    }
+    return ok(server.http.post("/train", json=sent | fields), 201)["model_id"]
+
+
+def _plain(value):
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def train(page, engine="pls"):
+    """Press Train, and return the report's frame once it is drawn. `None` keeps the engine."""
+    if engine:
+        page.locator("#train").get_by_label("Engine").select_option(engine)
+    press(page, "Train")
     return drawn_report(page)
 
 
@@ -43,6 +81,11 @@ def drawn_report(page):
 def predict(page, rows):
     """Go from a report to its model's predictions, and return their table's rows."""
     page.get_by_role("link", name="Predict with this model").click()
+    return drop_samples(page, rows)
+
+
+def drop_samples(page, rows):
+    expect(page.locator("#predict").get_by_label("Model", exact=True)).not_to_have_value("")
     page.get_by_label("Drop new samples here").set_input_files(table(rows, "new.csv"))
     results = page.get_by_role("region", name="Predictions").locator("tbody tr")
     expect(results).to_have_count(len(rows) - 1)

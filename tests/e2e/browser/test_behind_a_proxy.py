@@ -5,7 +5,15 @@ from playwright.sync_api import expect
 
 from plserve.store import Actor, Store
 from tests.e2e.browser.proxy import behind_a_proxy
-from tests.e2e.browser.steps import choose_table, drawn_report, plate, predict, saved, table, train
+from tests.e2e.browser.steps import (
+    drawn_report,
+    plate,
+    predict,
+    press,
+    saved,
+    table,
+    train,
+)
 from tests.service.api.helpers import ok
 from tests.service.report.cases import classes
 
@@ -37,12 +45,18 @@ def give_key(page, key):
 
 def test_the_key_is_asked_for_once_and_kept_for_the_tab_only(page, base):
     page.goto(base)
-    page.get_by_label("Drop a table here").set_input_files(table(plate()))
+    page.get_by_label("Drop your data here").set_input_files(table(plate()))
     give_key(page, "wrong")
-    expect(page.locator("#key-problem")).not_to_be_empty()
+    expect(page.locator("#key-problem")).to_contain_text("does not accept this key")
+    press(page, "Go on without a key")
+    expect(page.locator("#table .general")).to_have_text(
+        "This service needs a key. Press “Key” at the top to enter one."
+    )
+    press(page, "Key")
+    give_key(page, "still wrong")
+    expect(page.locator("#key-problem")).to_contain_text("does not accept this key")
     give_key(page, KEY)
-    choose_table(page, plate())
-    train(page)
+    train(page)  # which reads the table again, and so finds its target
     page.reload()
     drawn_report(page)
     predict(page, plate()[:3])
@@ -64,14 +78,15 @@ def test_a_predict_key_gets_results_without_the_training_plot(make_page, make_se
     page = make_page(refusals=[401, 403])
     page.goto(f"{server.url}/#predict/m")
     give_key(page, key)
+    expect(page.locator("#predict").get_by_label("Model", exact=True)).to_have_value("m")
     with page.expect_response(lambda reply: "/samples" in reply.url and reply.status == 403):
         page.get_by_label("Drop new samples here").set_input_files(table(data.X[:3].tolist()))
     expect(page.get_by_role("region", name="Predictions").locator("tbody tr")).to_have_count(3)
     expect(page.get_by_text("Among the training samples")).to_have_count(0)
-    expect(page.get_by_text("needs the role")).to_have_count(0)
+    expect(page.get_by_text("with the role")).to_have_count(0)
 
     page.goto(f"{server.url}/#report/m")
-    expect(page.locator("#key-problem")).to_contain_text("needs the role")
+    expect(page.locator("#key-problem")).to_contain_text("with the role “read”")
     give_key(page, reader)
     drawn_report(page)
 

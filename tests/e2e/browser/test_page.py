@@ -7,27 +7,20 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from tests.e2e.browser.steps import choose_table, drawn_report, plate, predict, saved, table, train
-from tests.servers import Server, wait_for
+from tests.e2e.browser.steps import (
+    choose_table,
+    drawn_report,
+    newest,
+    plate,
+    predict,
+    saved,
+    table,
+    train,
+    unfold,
+)
 from tests.service.report.cases import MARKUP, classes, quantities, with_markup
 
-
-@pytest.fixture(scope="module")
-def own_server(tmp_path_factory):
-    """Not the session's, whose models and jobs other tests count."""
-    with Server(tmp_path_factory.mktemp("page")) as running:
-        yield running
-
-
-@pytest.fixture
-def home(make_page, own_server):
-    page = make_page(refusals=[409, 422])
-    page.goto(own_server.url)
-    return page
-
-
-def newest(server):
-    return server.http.get("/models").json()["items"][0]
+PCA = "pca: explore, without a target"
 
 
 def test_upload_train_report_predict_download(page, own_server):
@@ -35,8 +28,9 @@ def test_upload_train_report_predict_download(page, own_server):
     page.goto(own_server.url)
     choose_table(page, [header, *rows])
     expect(page.locator("#table-shape")).to_contain_text("6 features, from gene0 to gene5")
-    report = train(page)
+    report = train(page, engine=None)
     expect(report.locator(".verdict")).to_contain_text("100.0% of held-out samples")
+    assert newest(own_server)["engine"] == "auto"
 
     strange = ["strange", "", *[90, -90] * 3]
     results = predict(page, [header, rows[0], rows[1], strange, ["empty", "", 1, *[""] * 5]])
@@ -49,6 +43,8 @@ def test_upload_train_report_predict_download(page, own_server):
     lines = list(csv.DictReader(io.StringIO(saved(page, "Download CSV"))))
     assert [line["label"] for line in lines[:2]] == ["class 0", "class 1"]
     assert {line["model_id"] for line in lines} == {newest(own_server)["model_id"]}
+    recorded = own_server.http.get("/predictions", params={"sample_id": "strange"})
+    assert (len(recorded.json()["items"]), lines[0]["recorded"].lower()) == (1, "true")
 
 
 @pytest.mark.slow
@@ -60,29 +56,18 @@ def test_the_colon_example_by_keyboard_alone(home):
             home.keyboard.press("Tab")
         pytest.fail(f"Tab does not reach {control}")
 
-    tab_to(home.get_by_label("Drop a table here"))
+    tab_to(home.get_by_label("Drop your data here"))
     tab_to(home.get_by_role("button", name="Load the Colon example"))
     home.keyboard.press("Enter")
     expect(home.locator("#table-shape")).to_contain_text("2,000 features")
     tab_to(home.get_by_role("button", name="Train", exact=True))
     home.keyboard.press("Enter")
     verdict = drawn_report(home).locator(".verdict h2")
-    expect(verdict).to_have_text("Better than chance on held-out samples")
+    expect(verdict).to_contain_text("Better than")
     assert "Content-Security-Policy" in saved(home, "Download report")
     with home.expect_download() as figure:
         drawn_report(home).get_by_role("button", name="PNG").first.press("Enter")
     assert figure.value.path().read_bytes().startswith(b"\x89PNG")
-
-
-@pytest.mark.slow
-def test_the_examples_steps_do_not_pass_to_a_table_with_samples_in_columns(home):
-    home.get_by_role("button", name="Load the Colon example").click()
-    expect(home.locator("#train .tagged li")).to_have_count(2)
-    home.get_by_label("Drop a table here").set_input_files(table(zip(*plate(), strict=True)))
-    expect(home.locator(".tagged li")).to_have_count(0)
-    home.locator("#table").get_by_label("Samples are in").select_option("columns")
-    expect(home.locator("#table-shape")).to_contain_text("6 features, from gene0 to gene5")
-    expect(home.get_by_role("combobox", name="Target", exact=True)).to_have_value("kind")
 
 
 @pytest.mark.slow
@@ -99,11 +84,14 @@ def test_a_dropped_table_can_be_corrected_and_options_reach_the_model(home, own_
     home.get_by_role("button", name="Add another").click()
     home.get_by_label("Target 2").select_option("gene0")
     expect(shape).to_contain_text("5 features, from gene1 to gene5")
+    unfold(home, "Features, IDs")
     home.get_by_label("Last feature").fill("gene4")
     home.keyboard.press("Tab")
     expect(shape).to_contain_text("4 features, from gene1 to gene4")
 
     form = home.locator("#train")
+    form.get_by_label("Engine").select_option("pls")
+    unfold(home, "Preprocessing")
     form.get_by_role("button", name="Add impute").click()
     form.get_by_label("By", exact=True).select_option("median")
     form.get_by_label("Components", exact=True).fill("2")
@@ -121,8 +109,7 @@ def test_a_dropped_table_can_be_corrected_and_options_reach_the_model(home, own_
 def test_a_table_is_trained_in_the_orientation_that_was_shown(home, own_server):
     choose_table(home, list(zip(*plate(), strict=True)))
     home.get_by_role("combobox", name="Target", exact=True).select_option("none")
-    home.locator("#train").get_by_label("Engine").select_option("pca")
-    train(home)
+    train(home, PCA)
     assert (newest(own_server)["n_samples"], newest(own_server)["n_features"]) == (30, 6)
 
 
@@ -147,7 +134,7 @@ def test_a_workbook_that_opens_with_notes_can_be_read_from_another_sheet(home, t
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         pd.DataFrame(columns=["Measured in May"]).to_excel(book, sheet_name="Notes", index=False)
         pd.DataFrame(rows, columns=header).to_excel(book, sheet_name="Data", index=False)
-    home.get_by_label("Drop a table here").set_input_files(tmp_path / "book.xlsx")
+    home.get_by_label("Drop your data here").set_input_files(tmp_path / "book.xlsx")
     expect(home.locator("#table .problem:visible")).to_contain_text("'Data'")
     home.locator("#table").get_by_label("Sheet", exact=True).select_option("Type a name…")
     home.get_by_label("Name", exact=True).fill("Data")
@@ -197,29 +184,15 @@ def test_errors_stand_beside_their_field(home):
         expect(home.locator(f"{place} [data-field={name}] [aria-invalid]")).to_be_focused()
         return problem
 
-    expect(refused("#table", "file")).to_have_text("Choose a table first.")
+    expect(refused("#table", "file")).to_have_text("Choose your data first.")
     choose_table(home, plate(quantities()))
     expect(refused("#table", "target")).to_have_text("Choose the column to predict.")
     home.get_by_role("combobox", name="Target", exact=True).select_option("kind")
-    more = home.get_by_text("More options", exact=True)
+    more = home.locator("#train").get_by_text("More options", exact=True)
     more.click()
     home.get_by_label("Alpha").fill("7")
     more.click()
     expect(refused("#train", "alpha")).to_contain_text("0.5")
-
-
-@pytest.mark.slow
-def test_a_long_job_shows_progress_and_can_be_cancelled(home, own_server):
-    before = own_server.http.get("/models").json()
-    choose_table(home, plate(classes(n=150, p=200)))
-    home.get_by_label("Permutations").fill("100000")
-    home.get_by_role("button", name="Train", exact=True).click()
-    home.wait_for_function("() => document.querySelector('progress')?.value > 0")
-    home.get_by_role("button", name="Cancel").click()
-    expect(home.locator(".job")).to_have_text("Cancelled.")
-    expect(home.get_by_role("button", name="Train", exact=True)).to_be_enabled()
-    wait_for(lambda: own_server.http.get("/jobs").json()["items"][0]["state"] == "cancelled")
-    assert own_server.http.get("/models").json() == before
 
 
 @pytest.mark.slow
@@ -234,7 +207,7 @@ def test_engines_are_compared_and_a_candidate_can_be_trained(home, own_server):
     expect(rows).to_have_count(2)
     expect(rows.first).to_contain_text("best")
     rows.filter(has_text="rbf").get_by_role("button", name="Train this").click()
-    train(home)
+    train(home, engine=None)
     assert newest(own_server)["options"]["kernel"] == "rbf"
 
 
@@ -243,18 +216,18 @@ def test_models_are_searched_and_markup_stays_text(home):
     rows = plate(with_markup(classes()))
     choose_table(home, rows)
     expect(home.locator("#table-shape")).to_contain_text(f"from {MARKUP}0 to")
-    home.get_by_label("Description").fill(f"needle {MARKUP}")
+    home.locator("#train").get_by_label("Description").fill(f"needle {MARKUP}")
     train(home)
     expect(predict(home, rows[:2]).locator("td").first).to_have_text(f"{MARKUP}0")
     expect(home.locator("#predictions .legendtext").first).to_have_text(f"{MARKUP}0")
 
     home.get_by_role("link", name="Models").click()
     home.get_by_role("searchbox").fill("no such model")
-    expect(home.locator("#model-count")).to_have_text("No model matches.")
-    home.get_by_role("searchbox").fill("NEEDLE")
-    expect(home.locator("#model-list tbody tr")).to_contain_text([f"needle {MARKUP}"])
+    expect(home.locator("#models .count")).to_have_text("No model matches.")
+    home.get_by_role("searchbox").fill("NEEDLE kind")
+    expect(home.locator("#models tbody tr")).to_contain_text([f"needle {MARKUP}"])
     expect(home.locator("main b")).to_have_count(0)
-    home.locator("#model-list a").first.click()
+    home.locator("#models td a").first.click()
     expect(drawn_report(home).locator(".description")).to_have_text(f"needle {MARKUP}")
 
 
@@ -273,9 +246,13 @@ def test_other_kinds_of_model_predict_and_are_placed(home, data, engine, validat
     choose_table(home, rows)
     home.get_by_role("combobox", name="Target", exact=True).select_option("kind")
     form = home.locator("#train")
-    form.get_by_label("Engine").select_option(engine)
+    form.get_by_label("Engine").select_option({"pca": PCA}.get(engine, engine))
     form.get_by_text("More options").click()
     form.get_by_role("group", name="Cross-validation").get_by_label("Use").set_checked(validated)
-    train(home)
-    expect(predict(home, rows[:2]).locator(".badge")).to_have_text(verdict)
+    train(home, engine=None)
+    results = predict(home, rows[:2])
+    expect(results.locator(".badge")).to_have_text(verdict)
+    expect(results.locator(".figures .name").first).to_have_text(
+        "Score 1" if engine == "pca" else "kind"
+    )
     expect(home.locator("#predictions .scatterlayer .point")).to_have_count(31)

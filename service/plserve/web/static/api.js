@@ -8,21 +8,31 @@ export class Problem extends Error {
     super(detail);
     Object.assign(this, { code, field, status });
   }
+
+  get isOutage() {
+    return this.status === null || this.status >= 500;
+  }
 }
 
 export const modelPath = (ref) => `models/${encodeURIComponent(ref)}`;
 
-/** Returns the successful Response. On a status in `askOn`, asks for a key and tries again. */
-export async function call(path, { headers = {}, askOn = [401], ...request } = {}) {
+export function withQuery(path, values) {
+  const given = Object.entries(values).filter(([, value]) => value !== undefined);
+  return `${path}?${new URLSearchParams(given)}`;
+}
+
+/** Returns the successful Response. If another key would help, asks for one and tries again. */
+export async function call(path, { headers = {}, askForKeys = true, ...request } = {}) {
   for (;;) {
     const key = currentKey();
     const authorised = key ? { ...headers, Authorization: `Bearer ${key}` } : headers;
     const response = await send(path, { ...request, headers: authorised });
     if (response.ok) return response;
     const problem = await problemIn(response);
-    if (!askOn.includes(response.status)) throw problem;
+    if (!askForKeys || !(response.status === 401 || problem.code === "role_too_low")) throw problem;
     const changedSince = currentKey() && currentKey() !== key;
-    if (!changedSince && !(await askForKey(key ? problem.message : ""))) throw problem;
+    if (!changedSince && !(await askForKey(key ? problem.message.split(". ")[0] + "." : "")))
+      throw problem;
   }
 }
 
@@ -32,9 +42,10 @@ export const json = async (path, request) => (await call(path, request)).json();
 export function upload(fields, request = {}) {
   const body = new FormData();
   for (const [name, value] of Object.entries(fields)) {
-    if (value === undefined) continue;
-    const plain = typeof value === "string" || value instanceof File;
-    body.append(name, plain ? value : JSON.stringify(value));
+    const files = [value].flat().filter((item) => item instanceof File);
+    if (files.length) files.forEach((file) => body.append(name, file));
+    else if (typeof value === "string") body.append(name, value);
+    else if (value !== undefined) body.append(name, JSON.stringify(value));
   }
   return { method: "POST", body, ...request };
 }
@@ -50,6 +61,12 @@ async function send(path, request) {
 
 async function problemIn(response) {
   const { status } = response;
+  if (status === 401) {
+    const detail = currentKey()
+      ? "The service does not accept this key."
+      : "This service needs a key.";
+    return new Problem({ status, detail: `${detail} Press “Key” at the top to enter one.` });
+  }
   if (response.headers.get("Content-Type")?.includes("problem+json")) {
     return new Problem(await response.json());
   }

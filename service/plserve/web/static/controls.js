@@ -1,7 +1,45 @@
 // Turns the JSON schemas of the declared options into controls. The service checks the values.
 
 import { button, fill, h } from "./dom.js";
-import { choice, field, setValues, text, valuesOf } from "./field.js";
+import { changed, choice, field, setValues, text, valuesOf } from "./field.js";
+import schemas from "./schemas.js";
+import { asAlias, readList, readNumber, spellList } from "./typing.js";
+import { spelt } from "./words.js";
+
+const READING = [
+  "id_column",
+  "orientation",
+  "sample_columns",
+  "sheet",
+  "signal",
+  "encoding",
+  "decimal",
+  "header",
+  "missing_values",
+];
+const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+
+/** The fields that say how to read files for a model that exists. */
+export const readingFields = (names = READING) =>
+  fieldsFor(Object.fromEntries(names.map((name) => [name, schemas.table[name]])));
+
+export const namingFields = () => ({
+  alias: field("alias", aliasControl(), { help: "A short name to ask for it by, such as octane." }),
+  description: field("description", text()),
+});
+
+/** An alias goes into addresses, so a space or the like becomes a dash while it is typed. */
+export function aliasControl() {
+  const control = text();
+  const { element } = control;
+  element.addEventListener("input", ({ isComposing }) => {
+    if (isComposing) return;
+    const caret = asAlias(element.value.slice(0, element.selectionStart)).length;
+    element.value = asAlias(element.value);
+    element.setSelectionRange(caret, caret);
+  });
+  return control;
+}
 
 /** A field for each property, by name. Constants, such as a step's own name, need none. */
 export function fieldsFor(properties, nested = false) {
@@ -20,61 +58,73 @@ function control(schema) {
   const words = kinds.flatMap((kind) => kind.enum ?? kind.const ?? []);
   if (schema.items?.discriminator) return taggedList(schema);
   if (kinds[0].properties) return group(schema, kinds[0].properties);
-  if (kinds[0].type === "boolean") return oneOf(schema, [true, false]);
+  if (kinds.some((kind) => kind.properties)) return cutOff(kinds, words);
+  if (kinds.every(({ type }) => type === "boolean")) return oneOf(schema, [true, false]);
   if (kinds.every((kind) => kind.enum ?? kind.const)) return oneOf(schema, words);
   return typed(schema, kinds, words);
 }
 
 function oneOf(schema, values) {
-  const spell = (value) => ({ true: "yes", false: "no", null: "default" })[value] ?? value;
   const others = values.filter((value) => value !== schema.default);
-  return choice([[undefined, spell(schema.default)], ...others.map((v) => [v, spell(v)])]);
+  const first = [undefined, spelt(schema.default ?? "default")];
+  return choice([first, ...others.map((value) => [value, spelt(value)])]);
 }
 
 /** Numbers, words and lists, as people type them. */
 function typed(schema, kinds, words) {
-  const spell = (value) => (Array.isArray(value) ? value.map(spellItem).join(", ") : value);
+  const spell = (value) => (Array.isArray(value) ? spellList(value) : value);
   const input = text({ placeholder: spell(schema.default) });
   if (words.length) input.suggest(words);
+  const takes = (wanted) => kinds.some(({ type }) => type === wanted);
   const list = kinds.find(({ type }) => type === "array");
-  const numeric = kinds.some(({ type }) => type === "integer" || type === "number");
-  const single = kinds.some(({ type }) => type !== "array");
+  const anyText = kinds.some((kind) => kind.type === "string" && !(kind.enum ?? kind.const));
+  const numeric = (takes("integer") || takes("number")) && !anyText;
   function get() {
     const typedIn = input.get();
     if (typedIn === undefined) return undefined;
-    if (list && (!single || !numeric || typedIn.includes(",")))
-      return readList(typedIn, list.items);
-    return numeric ? readNumber(typedIn) : typedIn;
+    const word = words.find((each) => each === typedIn.toLowerCase());
+    if (word) return word;
+    if (list && (!numeric || typedIn.includes(","))) return readList(typedIn, list.items);
+    return numeric ? readNumber(typedIn, !takes("number")) : typedIn;
   }
   return {
-    element: input.element,
+    ...input,
     get,
-    set: (value) => input.set(spell(value)),
+    set: (value) => input.set(same(value, schema.default) ? undefined : spell(value)),
     help: list && !numeric ? `${schema.description} Separate with commas.` : undefined,
   };
 }
 
-/** Reads a number. Other text is sent unchanged, so that the service's error can name it. */
-const readNumber = (typedIn) => (Number.isFinite(Number(typedIn)) ? Number(typedIn) : typedIn);
-
-const spellItem = (item) =>
-  typeof item === "string" && !/[,"[]/.test(item) ? item : JSON.stringify(item);
-
-/** Splits a list at commas, except inside "quotes" or a [range]. */
-function readList(typedIn, items) {
-  const takes = (type) => (items.anyOf ?? [items]).some((kind) => kind.type === type);
-  const pieces = typedIn.match(/\s*(?:"[^"]*"|\[[^\]]*\])\s*(?=,|$)|[^,]+/g) ?? [];
-  return pieces
-    .map((piece) => piece.trim())
-    .filter(Boolean)
-    .map((piece) => {
-      if (/^".*"$/.test(piece)) return piece.slice(1, -1);
-      if (takes("array") && /^\[.*\]$/.test(piece)) {
-        return piece.slice(1, -1).split(",").map(readNumber);
-      }
-      // "007" stays text.
-      return takes("number") && !/^0\d/.test(piece) ? readNumber(piece) : piece;
-    });
+/** A threshold: a probability, a rule that needs no number, or an aim with its number. */
+function cutOff(kinds, words) {
+  const aims = kinds.flatMap((kind) => Object.keys(kind.properties ?? {}));
+  const rule = choice([
+    [undefined, "the likelier class"],
+    ...aims.map((aim) => [aim, `reach a ${aim} of…`]),
+    ["probability", "a probability of…"],
+    ...words.map((word) => [word, `best balance (${word})`]),
+  ]);
+  const share = text({ placeholder: "such as 0.95" });
+  rule.element.ariaLabel = "Rule";
+  share.element.ariaLabel = "Value";
+  const numbered = () => rule.get() !== undefined && !words.includes(rule.get());
+  const showShare = () => (share.element.hidden = !numbered());
+  function get() {
+    if (!numbered()) return rule.get();
+    const value = share.get() ? readNumber(share.get()) : "not given";
+    return rule.get() === "probability" ? value : { [rule.get()]: value };
+  }
+  function set(value) {
+    const plain = [!value || words.includes(value) ? value : "probability", value];
+    const [name, number] = value instanceof Object ? Object.entries(value)[0] : plain;
+    rule.set(name);
+    share.set(numbered() ? number : undefined);
+    showShare();
+  }
+  rule.element.addEventListener("change", showShare);
+  set();
+  const help = "When a sample counts as positive. It is set on held-out samples.";
+  return { element: h("div", { class: "stack" }, rule.element, share.element), get, set, help };
 }
 
 /** Options that belong together, such as `cv`; with a switch if they may be null. */
@@ -99,7 +149,10 @@ function group(schema, properties) {
   set();
   return {
     element: h("div", { class: "nest" }, schema.anyOf && h("label", {}, used, " Use"), inner),
-    get: () => (used.checked ? { ...declared, ...valuesOf(fields) } : null),
+    get() {
+      const value = used.checked ? { ...declared, ...valuesOf(fields) } : null;
+      return same(value, schema.default) ? undefined : value;
+    },
     set,
     help: "",
     wide: true,
@@ -120,6 +173,7 @@ function taggedList({ items, description }) {
     const remove = () => {
       item.remove();
       adders.firstChild.focus();
+      changed(list);
     };
     const item = h(
       "li",
@@ -135,10 +189,11 @@ function taggedList({ items, description }) {
     );
     values.set(item, () => ({ [tag]: value[tag], ...valuesOf(fields) }));
     list.append(item);
+    return item;
   }
 
   const adder = ([name, kind]) =>
-    button(`+ ${name}`, () => add({ [tag]: name }), {
+    button(`+ ${name}`, () => changed(add({ [tag]: name })), {
       title: kind.description,
       "aria-label": `Add ${name}`,
     });

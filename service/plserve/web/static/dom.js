@@ -1,6 +1,6 @@
 // Builds elements. Strings always become text nodes, so users' words are never read as markup.
 
-import { prose } from "./format.js";
+import { prose } from "./words.js";
 
 export const byId = (id) => document.getElementById(id);
 
@@ -24,9 +24,12 @@ const isPresent = (value) => value !== null && value !== undefined && value !== 
 export const button = (label, onclick, attributes = {}) =>
   h("button", { type: "button", onclick, ...attributes }, label);
 
-/** `columns` maps each heading to the function that makes a row's cell. */
+export const badge = (tone, label) => h("span", { class: `badge ${tone}` }, label);
+
+/** `columns` maps each heading to the function that makes a row's cell. A phone shows rows as cards. */
 export function dataTable(rows, columns) {
-  const cells = (row) => [...columns].map(([, cell]) => h("td", {}, cell(row)));
+  const cells = (row) =>
+    [...columns].map(([name, cell]) => h("td", { "data-label": name }, cell(row)));
   return h(
     "table",
     {},

@@ -2,8 +2,9 @@
 //
 // A control is { element, get(), set(value) }. `get` gives undefined for "leave it to the service".
 
-import { fill, h } from "./dom.js";
-import { labelFor, prose } from "./format.js";
+import { button, fill, h } from "./dom.js";
+import { filesName } from "./format.js";
+import { labelFor, prose } from "./words.js";
 
 const OTHER = Symbol("other");
 let made = 0;
@@ -102,9 +103,73 @@ export function text({ placeholder = null, type = "text" } = {}) {
   };
 }
 
-export function fileChoice() {
-  const element = h("input", { type: "file" });
-  return { element, get: () => element.files[0], set: () => (element.value = "") };
+/** A list to choose from for each name, since a regression may have several targets. */
+export function nameList(label) {
+  const element = h("div", { class: "stack" });
+  let lists = [];
+  let offered = [[[undefined, "none"]], true];
+  function add(name) {
+    const list = nameChoice();
+    list.offer(...offered, name);
+    list.element.setAttribute("aria-label", lists.length ? `${label} ${lists.length + 1}` : label);
+    lists.push(list);
+    more.before(list.element);
+    return list.element;
+  }
+  const more = button("Add another", () => add().focus(), { class: "quiet" });
+  function set(names = [undefined]) {
+    lists = [];
+    fill(element, more);
+    names.forEach(add);
+  }
+  function get() {
+    const names = lists.map((list) => list.get()).filter((name) => name !== undefined);
+    return names.length ? names : undefined;
+  }
+  function offer(choices, complete) {
+    offered = [choices, complete];
+    lists.forEach((list) => list.offer(choices, complete));
+  }
+  set();
+  return { element, get, set, offer };
+}
+
+export function tick() {
+  const element = h("input", { type: "checkbox" });
+  return { element, get: () => element.checked || undefined, set: (on) => (element.checked = on) };
+}
+
+/** Tells the form that a control has a new value. */
+export const changed = (element) => element.dispatchEvent(new Event("change", { bubbles: true }));
+
+/** A copy, so that every later call sends what was shown even if the file is saved again. */
+export const copyOf = async (file) => new File([await file.arrayBuffer()], file.name);
+
+/** Files that can be taken away again. The control `or` gives the value while there are none. */
+export function fileChoice({ multiple = false, or = null } = {}) {
+  const input = h("input", { type: "file", multiple, hidden: true });
+  const shown = h("div", { class: "chosen" });
+  const element = h("div", { class: "stack" }, shown, input, or?.element);
+  let files;
+  function set(value) {
+    files = Array.isArray(value) ? value : undefined;
+    or?.set(value);
+    input.value = "";
+    const remove = () => button("Remove", () => choose(), { class: "quiet" });
+    const browse = () => button(multiple ? "Choose files" : "Choose a file", () => input.click());
+    fill(shown, files ? [h("span", {}, filesName(files)), remove()] : browse());
+  }
+  function choose(value) {
+    set(value);
+    shown.lastChild.focus();
+    changed(element);
+  }
+  input.addEventListener("change", async (event) => {
+    event.stopPropagation();
+    if (input.files.length) choose(await Promise.all([...input.files].map(copyOf)));
+  });
+  set();
+  return { element, get: () => files ?? or?.get(), set };
 }
 
 /** The values of fields, given by name, without those left to the service. */
@@ -119,15 +184,12 @@ export function setValues(fields, values) {
   for (const [name, each] of Object.entries(fields)) each.set(values[name]);
 }
 
-/** Puts the fields named in `first` in one place, in that order, and the others in another. */
-export function arrange(fields, first, main, more) {
-  const others = Object.keys(fields).filter((name) => !first.includes(name));
-  fill(
-    main,
-    first.map((name) => fields[name]?.element),
-  );
-  fill(
-    more,
-    others.map((name) => fields[name].element),
-  );
+/** Fills each `[place, names]`. A place without names gets the rest, and an empty one is hidden. */
+export function arrange(fields, places) {
+  const placed = places.flatMap(([, names = []]) => names);
+  const rest = Object.keys(fields).filter((name) => !placed.includes(name));
+  for (const [place, names = rest] of places) {
+    fill(place, ...names.map((name) => fields[name]?.element));
+    if (place.parentElement?.matches("details")) place.parentElement.hidden = !place.firstChild;
+  }
 }

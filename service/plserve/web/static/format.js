@@ -1,28 +1,25 @@
-// Numbers and models as the page spells them.
+// Numbers, times and models as the page spells them.
 
 const ABSENT = "–";
-// Labels for options whose names would puzzle someone who has not read the API.
-const LABELS = {
-  n_components: "Components",
-  max_components: "Most components",
-  preprocess: "Preprocessing",
-  cv: "Cross-validation",
-  nested: "Nested validation",
-  scale: "Scaling",
-  scale_y: "Scale the responses",
-  alias: "Name (alias)",
-  id_column: "Sample IDs",
-  orientation: "Samples are in",
-  model_id: "Model",
-};
+const DIGITS_WITHOUT_INTERVAL = 7;
 
 export const count = (value, noun) =>
   `${value.toLocaleString("en")} ${noun}${value === 1 ? "" : "s"}`;
 
 export function number(value, digits = 4) {
   if (typeof value !== "number") return ABSENT;
-  const whole = Math.abs(value) >= 10 ** digits && Math.abs(value) < 1e9;
-  return whole ? Math.round(value).toLocaleString("en") : value.toPrecision(digits);
+  const whole = Math.abs(value) >= 10 ** digits - 0.5 && Math.abs(value) < 1e15;
+  return whole ? Math.round(value).toString() : value.toPrecision(digits);
+}
+
+/** A value to the decimal place that shows two digits of `width`, such as its interval's. */
+export function resolved(value, width) {
+  if (typeof value !== "number") return ABSENT;
+  if (!(width > 0)) return String(Number(value.toPrecision(DIGITS_WITHOUT_INTERVAL)));
+  const decimals = 1 - Math.floor(Math.log10(width));
+  if (decimals <= 8) return value.toFixed(Math.max(0, decimals));
+  const digits = decimals + Math.floor(Math.log10(Math.abs(value)));
+  return value.toExponential(Math.min(Math.max(digits, 1), 14));
 }
 
 /** A percentage. It is never rounded up to 100%, which would claim certainty. */
@@ -38,17 +35,10 @@ export function largestClass({ confusion }) {
   return Math.max(...sizes) / sum(sizes);
 }
 
-export const labelFor = (name) =>
-  LABELS[name] ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+export const modelName = (model) => model.aliases.join(", ") || model.model_id;
 
-/** The service names options as in `missing_values`; the page knows them by their labels. */
-export const prose = (message) =>
-  message.replace(/`([^`]+)`/g, (_, name) => {
-    const labelled = Object.hasOwn(LABELS, name) || /^[a-z]+(_[a-z]+)+$/.test(name);
-    return `“${labelled ? labelFor(name) : name}”`;
-  });
-
-export const modelName = (model) => model.aliases[0] ?? model.model_id;
+export const filesName = ([first, ...others]) =>
+  others.length ? `${first.name} and ${count(others.length, "more file")}` : first.name;
 
 export const moment = (text) =>
   new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });

@@ -1,17 +1,22 @@
-// Shows the view that the address names: #train, #compare, #predict/ID, #models or #report/ID.
+// Shows the view that the address names, such as #train, #predict/octane or #report/ID.
 
-import "./compare.js";
 import "./train.js";
+import { openCompare } from "./compare.js";
 import { byId } from "./dom.js";
-import { loadExample } from "./example.js";
+import { openHistory } from "./history.js";
+import { adoptJobs } from "./jobs.js";
+import { askForKey } from "./key.js";
+import { closeReport, openReport } from "./model.js";
 import { openModels } from "./models.js";
+import { openMonitor } from "./monitor.js";
 import { openPredict } from "./predict.js";
-import { closeReport, openReport } from "./reading.js";
 
 const OPENERS = new Map([
   ["train", null],
-  ["compare", null],
+  ["compare", openCompare],
   ["predict", openPredict],
+  ["history", openHistory],
+  ["monitor", openMonitor],
   ["models", openModels],
   ["report", openReport],
 ]);
@@ -38,5 +43,10 @@ window.addEventListener("hashchange", () => {
   window.scrollTo(0, 0);
 });
 
-byId("example").addEventListener("click", loadExample);
+byId("change-key").addEventListener("click", async () => {
+  if (!(await askForKey())) return;
+  showView();
+  adoptJobs();
+});
 showView();
+adoptJobs();

@@ -1,23 +1,29 @@
 // The list of models, and its search.
 
-import { json } from "./api.js";
-import { byId, dataTable, fill, h, latestOnly } from "./dom.js";
-import { choice, field, text, valuesOf } from "./field.js";
-import { count, largestClass, modelName, moment, number, percent, some } from "./format.js";
-import { showingProblems } from "./problems.js";
+import { badge, byId, h } from "./dom.js";
+import { arrange, choice, field, text, valuesOf } from "./field.js";
+import { largestClass, modelName, moment, number, percent, some } from "./format.js";
+import { adoptJobs } from "./jobs.js";
+import { listing } from "./listing.js";
 import schemas from "./schemas.js";
 
-const TYPING_PAUSE_MS = 200;
 const view = byId("models");
 const anyOr = (names) => choice([[undefined, "any"], ...names.map((name) => [name, name])]);
 const filters = {
-  text: field("text", text({ type: "search", placeholder: "Name, description or ID" }), {
+  text: field("text", text({ type: "search", placeholder: "Name, target or words" }), {
     label: "Search",
   }),
   engine: field("engine", anyOr(Object.keys(schemas.engines))),
   task: field("task", anyOr(schemas.compare.task.anyOf[0].enum)),
+  retired: field(
+    "retired",
+    choice([
+      [undefined, "in service"],
+      [true, "retired"],
+    ]),
+    { label: "Show" },
+  ),
 };
-let listed = { items: [], next: null };
 
 const link = (task, model, label) =>
   h("a", { href: `#${task}/${encodeURIComponent(model.model_id)}` }, label);
@@ -36,7 +42,7 @@ function heldOut({ task, nested, validation }) {
 const TONES = { good: "good", doubtful: "caution", unchecked: "caution", useless: "poor" };
 
 const verdictOf = ({ verdict: { level, headline } }) => [
-  level && h("span", { class: `badge ${TONES[level]}` }, level),
+  level && badge(TONES[level], level),
   h("div", { class: "help" }, headline),
 ];
 
@@ -57,38 +63,20 @@ const COLUMNS = [
   ["Held-out", heldOut],
   ["Verdict", verdictOf],
   ["Trained", (model) => moment(model.created_at)],
-  ["Use", (model) => link("predict", model, "Predict")],
+  [
+    "Use",
+    (model) => (model.retired_at ? badge("poor", "retired") : link("predict", model, "Predict")),
+  ],
 ];
 
-const list = latestOnly((signal, earlier = [], cursor = null) =>
-  showingProblems([view], async () => {
-    const wanted = valuesOf(filters);
-    const query = new URLSearchParams({ ...wanted, ...(cursor && { cursor }) });
-    const { items, next } = await json(`models?${query}`, { signal });
-    listed = { items: [...earlier, ...items], next };
-    const none = Object.keys(wanted).length
-      ? "No model matches."
-      : "No models yet. Train one, and it will be here.";
-    const total = listed.items.length;
-    fill(byId("model-list"), total > 0 && dataTable(listed.items, COLUMNS));
-    fill(
-      byId("model-count"),
-      total ? `${count(total, "model")}${next ? " so far" : ""}, newest first.` : none,
-    );
-    byId("more-models").hidden = !next;
-  }),
-);
-
-export const openModels = () => list();
-
-let typing;
-fill(
-  byId("search"),
-  Object.values(filters).map(({ element }) => element),
-);
-byId("search").addEventListener("submit", (event) => event.preventDefault());
-byId("search").addEventListener("input", () => {
-  clearTimeout(typing);
-  typing = setTimeout(openModels, TYPING_PAUSE_MS);
+const search = listing(view, {
+  path: "models",
+  query: () => valuesOf(filters),
+  columns: COLUMNS,
+  noun: "model",
+  none: "No models yet. Train one, and it will be here.",
 });
-byId("more-models").addEventListener("click", () => list(listed.items, listed.next));
+
+export const openModels = () => search().then(() => adoptJobs({ failures: true }));
+
+arrange(filters, [[view.querySelector("form")]]);

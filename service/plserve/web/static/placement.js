@@ -1,8 +1,7 @@
 // Where new samples fall among the training scores.
 
 import { json, modelPath } from "./api.js";
-import { button, fill, h } from "./dom.js";
-import { draw, saveImage } from "./plots.js";
+import { figure } from "./figure.js";
 
 const MOST_POINTS = 2500;
 const MOST_LEGEND_ENTRIES = 23;
@@ -11,22 +10,14 @@ const NEW_SAMPLES = {
   ok: { name: "New", marker: { symbol: "star", size: 12, color: "#1f2933" } },
   review: { name: "New, to review", marker: { symbol: "x", size: 12, color: "#b03a08" } },
 };
-let plotly = null;
 let remembered = { id: null };
-
-/** Plotly is large, so it comes with the first plot and not with the page. */
-function loadPlotly() {
-  plotly ??= new Promise((onload, onerror) => {
-    document.head.append(h("script", { src: "static/plotly.min.js", onload, onerror }));
-  });
-  return plotly;
-}
 
 /** The model's samples, thinned by the service, and how many of them it was fitted to. */
 async function trainingSamples(id, signal) {
   if (remembered.id !== id) {
     const paths = [`${modelPath(id)}/samples?thin_to=${MOST_POINTS}`, modelPath(id)];
-    const [samples, { n_samples }] = await Promise.all(paths.map((path) => json(path, { signal })));
+    const read = (path) => json(path, { signal, askForKeys: false });
+    const [samples, { n_samples }] = await Promise.all(paths.map(read));
     remembered = { id, samples: { ...samples, n_samples } };
   }
   return remembered.samples;
@@ -71,17 +62,14 @@ function newTraces(prediction) {
   });
 }
 
-export async function drawPlacement(card, prediction, signal) {
+/** The figure, or null where there is none to show. */
+export async function placementOf(prediction, signal) {
   const first = prediction.scores?.find(Boolean);
-  if (!first) return card.remove();
-  const title = h("h2", {}, "Among the training samples");
-  fill(card, title);
+  if (!first) return null;
   const samples = await trainingSamples(prediction.model_id, signal).catch((problem) => {
     if (problem.code !== "role_too_low") throw problem;
   });
-  if (!samples) return card.remove(); // this key may predict, but not see training samples
-  await loadPlotly();
-  signal.throwIfAborted();
+  if (!samples) return null; // this key may predict, but not see training samples
 
   const data = [...trainingTraces(samples, prediction.classes), ...newTraces(prediction)];
   const vertical = first.length > 1 ? "Component 2" : prediction.q ? "Q residual" : "";
@@ -90,24 +78,13 @@ export async function drawPlacement(card, prediction, signal) {
     yaxis: { title: { text: vertical }, zeroline: true, visible: Boolean(vertical) },
     showlegend: data.length <= MOST_LEGEND_ENTRIES,
   };
-  const thinned = samples.roles.length < samples.n_samples || prediction.status.length > MOST_POINTS;
+  const thinned =
+    samples.roles.length < samples.n_samples || prediction.status.length > MOST_POINTS;
   const caption = [
     samples.held_out_scores && "Each training sample stands where it fell while held out. ",
     "A new sample can lie inside the cloud and still differ in other ways, which the verdict counts. ",
     thinned && "Large groups are thinned; the most extreme samples are kept.",
   ];
-  const plot = h("div", {
-    class: "plot",
-    role: "img",
-    "aria-label": "Scores of new and training samples",
-  });
-  const save = (format) =>
-    button(format.toUpperCase(), () => saveImage(plot, format, "scores", "new and training"));
-  fill(
-    card,
-    h("div", { class: "actions" }, title, save("svg"), save("png")),
-    plot,
-    h("p", { class: "aside" }, caption),
-  );
-  await draw(plot, { data, layout });
+  const about = { caption, shows: "new and training" };
+  return figure("Among the training samples", { data, layout }, about);
 }

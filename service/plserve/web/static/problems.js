@@ -1,19 +1,14 @@
 // Shows an error beside the field at fault.
 
 import { Problem } from "./api.js";
-import { prose } from "./format.js";
+import schemas from "./schemas.js";
+import { controlFor, prose } from "./words.js";
 
-// The service names the parts of the data; on the page they are a table and its columns.
-const CONTROLS = {
-  X: "file",
-  feature_names: "file",
-  y: "target",
-  target_names: "target",
-  sample_ids: "id_column",
-  groups: "group_column",
-  batches: "batch_column",
-  sample_weight: "weight_column",
-};
+const OPTIONS = new Set(
+  [schemas.table, schemas.compare, ...Object.values(schemas.engines).map((e) => e.properties)]
+    .flatMap(Object.keys)
+    .concat("samples", "test", "variables", "like", "average"),
+);
 
 /** Runs `work`. A Problem shows beside its field in `places`, or else in the first place. */
 export async function showingProblems(places, work, { focus = true } = {}) {
@@ -29,15 +24,23 @@ export async function showingProblems(places, work, { focus = true } = {}) {
   }
 }
 
+const optionsIn = (text) =>
+  [...text.matchAll(/`(\w+)/g)].map(([, name]) => controlFor(name)).filter((n) => OPTIONS.has(n));
+
 function show(problem, places, focus) {
-  const name = Object.hasOwn(CONTROLS, problem.field) ? CONTROLS[problem.field] : problem.field;
-  const field = places
-    .flatMap((place) => [...place.querySelectorAll("[data-field]")])
-    .find((each) => each.dataset.field === name && !each.closest("[hidden]"));
+  const fields = places.flatMap((place) => [...place.querySelectorAll("[data-field]")]);
+  const fieldOf = (name) =>
+    fields.find((each) => each.dataset.field === name && !each.closest("[hidden]"));
+  // Advice is of use only if its field is here, and then that field must be in sight.
+  const followable = (text) => optionsIn(text).some(fieldOf) || !optionsIn(text).length;
+  const [cause, ...advice] = problem.message.split(/(?<=\.) (?=[A-Z`])/);
+  const message = [cause, ...advice.filter(followable)].join(" ");
+  const field = fieldOf(controlFor(problem.field));
+  for (const named of [field, ...optionsIn(message).map(fieldOf)]) {
+    named?.closest("details")?.setAttribute("open", "");
+  }
   const line = field?.querySelector(":scope > .problem") ?? places[0].querySelector(".general");
-  const noTarget = problem.code === "missing_field" && name === "target";
-  line.textContent = noTarget ? "Choose the column to predict." : prose(problem.message);
-  field?.closest("details")?.setAttribute("open", "");
+  line.textContent = prose(message, (name) => OPTIONS.has(name));
   const control = field?.querySelector("input, select, button");
   control?.setAttribute("aria-invalid", "true");
   if (focus) {

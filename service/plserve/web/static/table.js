@@ -1,168 +1,249 @@
-// The table to train or compare on: how the service understands it, and the user's corrections.
+// The data to train or compare on: how the service understands them, and the user's corrections.
 
-import { Problem, json, upload } from "./api.js";
+import { Problem, call, json, upload } from "./api.js";
 import { fieldsFor } from "./controls.js";
-import { button, byId, fill, h, latestOnly } from "./dom.js";
+import { byId, fill, h, latestOnly } from "./dom.js";
 import { dropZone } from "./drop.js";
-import { arrange, field, fileChoice, nameChoice, setValues, text, valuesOf } from "./field.js";
-import { count, prose, some } from "./format.js";
+import {
+  arrange,
+  choice,
+  field,
+  fileChoice,
+  nameChoice,
+  nameList,
+  text,
+  valuesOf,
+} from "./field.js";
+import { filesName } from "./format.js";
 import { showingProblems } from "./problems.js";
 import schemas from "./schemas.js";
+import { idsOf, rolesOf, shapeOf, spectraOf } from "./understood.js";
+import { labelFor, listed, prose, spelt } from "./words.js";
 
-export const tableCard = byId("table");
-const ROLES = ["target", "id_column", "features", "last_feature", "orientation", "sheet"];
-const COLUMN_CHOICES = [
-  "target",
-  "id_column",
+const EXAMPLE = "colon.csv.gz";
+const ROLES = ["target", "group_column", "batch_column", "weight_column", "id_column"];
+const COLUMNS = [...ROLES, "features", "last_feature", "ignore"];
+const LAYOUT = [
+  "orientation",
+  "sheet",
+  "signal",
+  "sample_columns",
+  "header",
+  "decimal",
+  "encoding",
+];
+const DETAILS = [
   "features",
   "last_feature",
-  "group_column",
+  "ignore",
+  "variables",
+  "id_column",
   "batch_column",
   "weight_column",
+  "exclude_samples",
 ];
-const declared = (name, control) => field(name, control, { help: schemas.table[name].description });
 
+export const tableCard = byId("table");
+const state = {
+  files: [],
+  edition: 0, // counts every change, so that a result can be matched to its data
+  reading: null, // the preview that is under way
+  found: null, // the preview of the present edition
+  ends: null, // the first and the last feature where none are chosen
+  inherited: new Set(), // choices made for other data, which may not fit these
+  cleared: {}, // those that did not fit
+  suggestTarget: false,
+};
+
+const declared = (name, control) => field(name, control, { help: schemas.table[name].description });
+const variableSheet = choice();
 const fields = {
-  samples: field("samples", fileChoice(), {
-    label: "Sample sheet",
-    help: "A second file with the targets and groups, joined on the sample IDs.",
-  }),
   ...fieldsFor(schemas.table),
-  group_column: declared("group_column", nameChoice()),
+  target: declared("target", nameList("Target")),
+  samples: field("samples", fileChoice(), {
+    help: "Only if the target is in another file. It is joined on the sample IDs.",
+  }),
+  group_column: field("group_column", nameChoice(), {
+    help: "Such as the patient, if one gave several samples. A group is held out whole.",
+  }),
   batch_column: declared("batch_column", nameChoice()),
   weight_column: declared("weight_column", nameChoice()),
-  target: declared("target", targetList()),
   id_column: field("id_column", nameChoice()),
   features: field("features", text(), { label: "First feature" }),
   last_feature: field("last_feature", text()),
   orientation: field("orientation", nameChoice()),
   sheet: field("sheet", nameChoice()),
+  signal: declared("signal", nameChoice()),
+  variables: field("variables", fileChoice({ or: variableSheet }), {
+    help: "A table with a label for each feature, for the report's plots.",
+  }),
 };
-let file = null;
-let ends = {}; // the first and the last feature where none are chosen
-let orientation; // as shown, which the service need not find again without a target
 
-/** The table and the fields that say how to read it. */
-export const tableFields = () => ({ orientation, ...chosenFields() });
+/** What a form needs to know of the data. It is also the detail of each "tablechange" event. */
+export const currentTable = () => ({
+  edition: state.edition,
+  files: state.files,
+  name: state.files.length ? filesName(state.files) : "",
+  target: fields.target.get()?.join("\n"),
+});
+
+/** The files and the fields that say how to read them, once they have been read. */
+export async function tableFields() {
+  if (!state.files.length) throw new Problem({ field: "file", detail: "Choose your data first." });
+  while (state.reading) await state.reading.catch(() => {});
+  if (!state.found) await read();
+  // The orientation is the one shown, which the service need not find again without a target.
+  return { orientation: state.found.orientation, ...chosenFields() };
+}
 
 function chosenFields() {
-  if (!file) throw new Problem({ field: "file", detail: "Choose a table first." });
   const { features: first, last_feature: last, ...rest } = valuesOf(fields);
-  const span = `${first ?? ends.first_feature}:${last ?? ends.last_feature}`;
-  return { file, ...rest, features: first || last ? span : undefined };
+  const { ends } = state;
+  const span = ends && `${first ?? ends.first_feature}:${last ?? ends.last_feature}`;
+  return { file: state.files, ...rest, features: (first || last) && span ? span : undefined };
 }
 
-export function useTable(chosen, target) {
-  file = chosen;
-  tableCard.dispatchEvent(new Event("newtable"));
-  showName(file.name);
-  setValues(fields, {});
-  offerChoices(null);
-  fields.target.set(target);
+function announce() {
+  tableCard.dispatchEvent(new CustomEvent("tablechange", { detail: currentTable() }));
+}
+
+function refresh() {
+  Object.assign(state, { edition: state.edition + 1, found: null });
+  announce();
+  showingProblems([tableCard], read, { focus: false });
+}
+
+function useFiles(files) {
+  const inherited = new Set(Object.keys(valuesOf(fields)));
+  Object.assign(state, { files, inherited, ends: null, cleared: {}, suggestTarget: true });
+  showFiles(files);
   byId("example-offer").hidden = true;
-  return preview({ suggestTarget: !target });
+  byId("understood").hidden = false;
+  offerChoices(null);
+  describe(null);
+  refresh();
 }
 
-const preview = latestOnly((signal, { suggestTarget = false } = {}) =>
-  showingProblems([tableCard], () => read(signal, suggestTarget), { focus: false }),
-);
+const read = latestOnly(async (signal) => {
+  tableCard.ariaBusy = true;
+  byId("read-again").hidden = true;
+  try {
+    state.found = await (state.reading = settledPreview(signal));
+    state.inherited.clear();
+  } finally {
+    if (!signal.aborted) {
+      state.reading = tableCard.ariaBusy = null;
+      byId("read-again").hidden = Boolean(state.found);
+      describe(state.found);
+      announce();
+    }
+  }
+  if (state.found.problem) throw new Problem({ field: "file", detail: state.found.problem });
+});
 
-async function read(signal, suggestTarget) {
-  byId("understood").hidden = false;
-  fill(byId("table-shape"), "Reading…");
-  fill(byId("table-notes"));
+/** Previews until no choice is left to clear or to propose. */
+async function settledPreview(signal) {
   const { exclude_samples: _, ...sent } = chosenFields();
   let found;
   try {
     found = await json("preview", upload(sent, { signal }));
-  } finally {
-    if (!signal.aborted) fill(byId("table-shape"));
+  } catch (problem) {
+    if (!clearMisfit(problem)) throw problem;
+    return settledPreview(signal);
   }
-  if (!sent.features) ends = found.columns;
+  if (!sent.features) state.ends = found.columns;
   offerChoices(found);
-  // A lone column of text beside the IDs is nearly always the classes.
-  const labels = found.text_columns.filter((name) => name !== found.columns.id);
-  if (suggestTarget && labels.length === 1) {
-    fields.target.set(labels);
-    return read(signal, false);
+  const again = proposeTarget(found) || chosenFields().features !== sent.features;
+  return again ? settledPreview(signal) : found;
+}
+
+/** Clears an inherited choice that names something which these data lack. */
+function clearMisfit({ code, field: name }) {
+  const lacking = name === "sheet" || String(code).startsWith("unknown_");
+  const named = name === "features" ? ["features", "last_feature"] : [name];
+  if (!lacking || !named.some((each) => state.inherited.has(each))) return false;
+  // Without its target this is another study, whose files may be laid out in another way.
+  if (name === "target") named.push(...LAYOUT, "exclude_samples");
+  for (const each of named.filter((each) => state.inherited.delete(each))) {
+    state.cleared[each] = fields[each].get();
+    fields[each].set();
   }
-  describe(found);
-  if (found.problem) throw new Problem({ field: "file", detail: found.problem });
+  return true;
+}
+
+/** A lone column of text without a role is nearly always the classes. */
+function proposeTarget({ text_columns, columns: { id, group, batch } }) {
+  const free = text_columns.filter((name) => ![id, group, batch].includes(name));
+  const proposes = state.suggestTarget && !fields.target.get() && free.length === 1;
+  state.suggestTarget = false;
+  if (proposes) fields.target.set(free);
+  return proposes;
 }
 
 /** Fills the lists. Their first entries show what the service chooses by default. */
 function offerChoices(found) {
-  orientation = found?.orientation;
   const allColumns = !found || found.column_names.length === found.n_columns;
-  const pairs = (names = []) => names.filter(Boolean).map((name) => [name, name]);
-  const columns = pairs(found?.column_names);
+  const pairs = (names = []) => [...new Set(names)].filter(Boolean).map((name) => [name, name]);
+  const columns = pairs(found ? [...found.labels, ...found.column_names] : []);
   function offer(name, finding, choices, complete) {
-    const told = found && fields[name].get() === undefined;
+    const told = finding && fields[name].get() === undefined;
     const first = [undefined, told ? `${finding} (found)` : "automatic"];
     fields[name].offer([first, ...choices], complete);
   }
-  const id = found?.columns.id;
-  const ids = id === null ? "row numbers" : id || "the unnamed first column";
-  offer("id_column", ids, columns, allColumns);
+  offer("id_column", found && idsOf(found.columns), columns, allColumns);
   offer("orientation", found?.orientation, pairs(["rows", "columns"]), true);
-  // If a workbook's first sheet holds no table, there is no preview, so a name can be typed.
+  // If the first sheet holds no table, or no signal is plain, there is no preview to list them.
   offer("sheet", found?.sheet, pairs(found?.sheets), Boolean(found));
-  fields.sheet.element.hidden = found ? found.sheets.length < 2 : !/\.xls.$/i.test(file.name);
-  for (const name of ["target", "group_column", "batch_column", "weight_column"]) {
+  offer("signal", found?.spectra?.signal, pairs(found?.signals), Boolean(found));
+  fields.sheet.element.hidden = found?.sheets.length < 2 && !fields.sheet.get();
+  fields.signal.element.hidden = found?.signals.length === 0 && !fields.signal.get();
+  variableSheet.offer([[undefined, "or a sheet of this workbook"], ...pairs(found?.sheets)]);
+  variableSheet.element.hidden = !(found?.sheets.length > 1 || variableSheet.get());
+  for (const name of ROLES.filter((role) => role !== "id_column")) {
     fields[name].offer([[undefined, "none"], ...columns], allColumns);
   }
-  fields.features.suggest(found?.column_names ?? [], found && ends.first_feature);
-  fields.last_feature.suggest(found?.column_names ?? [], found && ends.last_feature);
+  fields.features.suggest(found?.column_names ?? [], state.ends?.first_feature);
+  fields.last_feature.suggest(found?.column_names ?? [], state.ends?.last_feature);
   fields.id_column.explain(found ? `${found.sample_ids.join(", ")}…` : "");
 }
 
-function describe({ n_samples, n_features, columns, warnings }) {
-  const shape = `${count(n_samples, "sample")} × ${count(n_features, "feature")}`;
-  const range =
-    columns.first_feature && `, from ${columns.first_feature} to ${columns.last_feature}`;
-  const ignored = columns.n_ignored > 0 && `. Left out: ${some(columns.ignored)}`;
-  fill(byId("table-shape"), h("strong", {}, shape), range, ignored, ".");
-  fill(
-    byId("table-notes"),
-    warnings.map((warning) => h("li", {}, prose(warning))),
+function describe(found) {
+  const others = Object.entries(valuesOf(fields)).filter(([name]) => !ROLES.includes(name));
+  const cleared = Object.entries(state.cleared).map(
+    ([name, value]) =>
+      `“${labelFor(name)}” was ${spelt(value)}, which does not fit these data. It is now cleared.`,
   );
+  const notes = [...cleared, ...(found?.warnings ?? []).map((warning) => prose(warning))];
+  fill(byId("table-shape"), found && shapeOf(found));
+  fill(
+    byId("table-roles"),
+    found && rolesOf(found),
+    others.length > 0 && h("span", {}, listed(Object.fromEntries(others))),
+  );
+  fill(byId("table-notes"), ...notes.map((note) => h("li", {}, note)));
+  fill(byId("table-spectra"), found && spectraOf(found));
 }
 
-/** A list to choose from for each target, since a regression may have several. */
-function targetList() {
-  const element = h("div", { class: "stack" });
-  let lists = [];
-  let offered = [[[undefined, "none"]], true];
-  function add(name) {
-    const list = nameChoice();
-    list.offer(...offered, name);
-    list.element.setAttribute("aria-label", lists.length ? `Target ${lists.length + 1}` : "Target");
-    lists.push(list);
-    more.before(list.element);
-    return list.element;
-  }
-  const more = button("Add another", () => add().focus(), { class: "quiet" });
-  function set(names = [undefined]) {
-    lists = [];
-    fill(element, more);
-    names.forEach(add);
-  }
-  function get() {
-    const names = lists.map((list) => list.get()).filter((name) => name !== undefined);
-    return names.length ? names : undefined;
-  }
-  function offer(choices, complete) {
-    offered = [choices, complete];
-    lists.forEach((list) => list.offer(choices, complete));
-  }
-  return { element, get, set, offer };
-}
-
-const showName = dropZone(byId("table-drop"), "Drop a table here", useTable);
-arrange(fields, ROLES, byId("table-roles"), byId("table-more"));
+const showFiles = dropZone(byId("table-drop"), "Drop your data here", useFiles);
+arrange(fields, [
+  [byId("table-main"), ["target", "samples", "group_column"]],
+  [byId("table-layout")],
+  [byId("table-more"), DETAILS],
+]);
 byId("understood").addEventListener("change", ({ target }) => {
   const changed = target.closest("[data-field]").dataset.field;
-  const otherColumns = ["orientation", "sheet", "header"].includes(changed);
-  if (otherColumns) COLUMN_CHOICES.forEach((name) => fields[name].set());
-  preview({ suggestTarget: otherColumns || (changed === "samples" && !fields.target.get()) });
+  if (changed === "samples" || LAYOUT.includes(changed)) {
+    const inherited = new Set(COLUMNS.filter((name) => fields[name].get()));
+    Object.assign(state, { inherited, ends: null, suggestTarget: true });
+  }
+  state.inherited.delete(changed);
+  delete state.cleared[changed];
+  refresh();
 });
+byId("read-again").addEventListener("click", refresh);
+byId("example").addEventListener("click", () =>
+  showingProblems([tableCard], async () => {
+    useFiles([new File([await (await call(`static/${EXAMPLE}`)).blob()], EXAMPLE)]);
+    tableCard.querySelector("select").focus();
+  }),
+);
