@@ -92,3 +92,5 @@ class Procedure:
     given_folds: bool
     weighted: bool
     """Whether the fitted samples had unequal `sample_weight`."""
+    panel_by_roots: bool
+    """Whether a panel was chosen on the features' square roots."""

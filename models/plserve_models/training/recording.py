@@ -6,6 +6,7 @@ import numpy as np
 
 from plserve_models.data.targets import Targets
 from plserve_models.engines.panel import PanelChoice
+from plserve_models.engines.panel.fits import ranks_roots
 from plserve_models.model.inspection import ranking
 from plserve_models.model.training_record import Boxes, FeatureRecord, Observations, Procedure
 from plserve_models.numerics.arrays import Floats
@@ -113,8 +114,10 @@ def _adjusted_over_candidates(panel: PanelChoice) -> Floats:
 
 
 def procedure_of(training_set: TrainingSet, options: TrainOptions) -> Procedure:
+    has_panel = getattr(options, "panel", None) is not None
     return Procedure(
         chosen=[name for name, value in options if value == "auto" and name != "engine"],
         given_folds=options.cv is not None and isinstance(options.cv.folds, list),
         weighted=bool(np.ptp(training_set.sample_weight)),
+        panel_by_roots=has_panel and ranks_roots(training_set, training_set.prepared()),
     )

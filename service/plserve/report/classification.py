@@ -56,12 +56,12 @@ def parts(subject: Subject) -> list[Part]:
     return [
         _overall(found),
         per_class(subject, basis, metrics, subject.class_sizes),
-        *_intervals(subject, found),
+        *intervals(subject, found),
         *figures,
     ]
 
 
-def _intervals(subject: Subject, found: dict[str, Metrics]) -> list[ReportTable]:
+def intervals(subject: Subject, found: dict[str, Metrics]) -> list[ReportTable]:
     case, rows = subject.positive, []
     for basis, metrics in found.items():
         if not (bounds := metrics.intervals):

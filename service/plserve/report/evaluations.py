@@ -164,6 +164,7 @@ def _classes(subject: Subject, found: EvaluationRecord) -> list[Part]:
     roc = classification.roc(subject, "Test set", found.predicted, found.observed > 0, metrics)
     return [
         classification.per_class(subject, "Test set", metrics, metrics.confusion.sum(axis=1)),
+        *classification.intervals(subject, {"Test set": metrics}),
         classification.confusion(subject, "Test set", metrics.confusion),
         *[replace(roc, caption=roc.caption + _thinned(found))] * (metrics.auc is not None),
     ]

@@ -52,7 +52,8 @@ class _FeatureAxis:
 
     def _axis(self) -> Json:
         if self.bars:
-            return named_ticks(abbreviated(self.labels, 18))
+            # Plotly would hide the last labels, which slant past the figure's edge.
+            return named_ticks(abbreviated(self.labels, 18)) | {"ticklabeloverflow": "allow"}
         if self.spectrum is None:
             return {"title": {"text": "Feature, in the order sent"}}
         unit, ends = short(self.spectrum.unit), self.spectrum.spectrum[[0, -1]]

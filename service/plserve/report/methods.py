@@ -70,10 +70,11 @@ def _data(subject: Subject) -> Iterator[str]:
 def _panel(subject: Subject) -> Iterator[str]:
     if not (panel := subject.summary.panel):
         return
+    roots = subject.procedure is not None and subject.procedure.panel_by_roots
     yield (
         f"A panel of {counted(len(panel.features), 'feature')} was chosen from "
-        f"{panel.n_candidates:,} by forward selection under a ridge penalty, on standardised "
-        "features."
+        f"{panel.n_candidates:,} by forward selection under a ridge penalty, on the "
+        f"standardised {'square roots of the ' * roots}features."
     )
     if subject.was_chosen("panel"):
         yield (

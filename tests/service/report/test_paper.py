@@ -111,6 +111,12 @@ def test_the_methods_say_what_was_run(case, said, unsaid):
     assert unsaid not in text
 
 
+@pytest.mark.parametrize("steps", [[], [{"step": "log"}]], ids=str)
+def test_the_methods_tell_a_panel_that_was_chosen_on_square_roots(steps):
+    model = fit(replace(classes(), X=2**LOGS), panel=2, preprocess=steps)
+    assert ("square roots" in paragraph(Subject(model), {})) == (not steps)
+
+
 def test_the_methods_tell_given_folds_groups_and_weights():
     rows = np.arange(30)
     data = replace(quantities(), groups=(rows // 2).tolist(), sample_weight=1.0 + rows % 2)

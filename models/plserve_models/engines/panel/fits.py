@@ -10,6 +10,7 @@ from plserve_models.engines.panel.forward import Features, forward_selection
 from plserve_models.engines.pls.settings import PlsSettings
 from plserve_models.numerics.arrays import Booleans, Floats, Integers, blocks, divide
 from plserve_models.numerics.work import Work
+from plserve_models.preprocessing.pipeline import Chain
 from plserve_models.validation.batched.spaces import CovarianceSpace
 from plserve_models.validation.batched.views import Responses
 from plserve_models.validation.folds import Folds
@@ -109,8 +110,7 @@ def ranked_blocks(
         first = folds.training(*sharing[0])
         chain = training_set.prepared(first)
         ranked = features = Features(chain.X, np.flatnonzero(first))
-        # The few huge values of raw intensities would otherwise decide the choice.
-        if training_set.targets.classes and chain.level.proportional and chain.X.min() >= 0:
+        if ranks_roots(training_set, chain):
             ranked = Features(np.sqrt(chain.X), np.flatnonzero(first))
         count = min(size, len(chain.columns))
         cells = (m + 4) * len(chain.columns) + (2 * count + 3 * m) * n + 3 * count**2
@@ -134,6 +134,11 @@ def ranked_blocks(
             )
             done += len(draws)
             work.check(done / total)
+
+
+def ranks_roots(training_set: TrainingSet, chain: Chain) -> bool:
+    """Whether square roots are ranked, so that a few huge intensities cannot decide the choice."""
+    return bool(training_set.targets.classes and chain.level.proportional and chain.X.min() >= 0)
 
 
 def _fits_at_once(cells_per_fit: int, cells_of_x: int) -> int:

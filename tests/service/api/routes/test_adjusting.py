@@ -113,4 +113,6 @@ def test_a_classifiers_report_shows_the_roc_of_its_test_set(client, engine):
     model_id = ok(client.post("/train", json=classes() | {"engine": engine}), 201)["model_id"]
     found = ok(client.post("/evaluate", json=classes(seed=1) | {"model_id": model_id}))
     assert found["checks"] is None
-    assert "Test set ROC curve" in client.get(f"/models/{model_id}/report").text
+    page = client.get(f"/models/{model_id}/report").text
+    assert "Test set ROC curve" in page
+    assert f"({found['metrics']['intervals']['sensitivity'][0]:.1%} to" in page
