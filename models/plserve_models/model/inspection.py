@@ -7,6 +7,7 @@ import numpy as np
 
 from plserve_models.data.dataset import Dataset
 from plserve_models.engines.base import Fit
+from plserve_models.model.equation import equation_of
 from plserve_models.model.model import Model
 from plserve_models.model.prediction import labels_of
 from plserve_models.model.screening import rejection_notices
@@ -104,6 +105,7 @@ def features(model: Model) -> Features:
         auc=auc,
         labels=model.labels_of(names),
         notes=variables.notes_of(names) if variables else None,
+        equation=equation_of(model.predictor, order),
     )
 
 

@@ -54,10 +54,12 @@ from plserve_models.results.trials import (
 )
 from plserve_models.results.views import (
     Components,
+    Equation,
     Features,
     OrthogonalView,
     PrincipalComponents,
     Samples,
+    Term,
 )
 
 __all__ = [
@@ -74,6 +76,7 @@ __all__ = [
     "Convergence",
     "DailyChart",
     "Difference",
+    "Equation",
     "Evaluation",
     "EvaluationRecord",
     "ExplainedVariance",
@@ -104,6 +107,7 @@ __all__ = [
     "Status",
     "StatusCounts",
     "Summary",
+    "Term",
     "Threshold",
     "Validation",
     "Verdict",

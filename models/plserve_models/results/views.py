@@ -1,7 +1,7 @@
 """Views of the inside of a model."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from plserve_models.numerics.arrays import Axes, Floats
 from plserve_models.options import Label
@@ -131,6 +131,27 @@ class Samples:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Term:
+    """The sum over the features of a sample's values after some steps, times coefficients."""
+
+    name: str
+    """Its steps, joined by `_`; `x` without any, or `adjustment` for what /adjust added."""
+    preprocess: list[dict[str, Any]]
+    """The steps, which follow the model's own `preprocess`."""
+    coefficients: Annotated[Floats, Axes("p m")]
+    reference: PerFeature
+    """The reference spectrum of `emsc` or `pqn`; null for a covariate."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Equation:
+    """A sample's `values` are the intercept plus all terms."""
+
+    intercept: Annotated[Floats, Axes("m")]
+    terms: list[Term]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Features:
     """The features, most important first: by VIP, or else by scaled coefficient or p-value."""
 
@@ -141,7 +162,7 @@ class Features:
     vip: PerFeature
     """Variable importance in projection."""
     coefficients: FeatureValues
-    """p x m, in original units."""
+    """p x m, in original units. For `auto` they describe the lead member: see `equation`."""
     coefficient_se: FeatureValues
     """p x m jack-knife standard errors."""
     missing_fraction: PerFeature
@@ -162,3 +183,5 @@ class Features:
     """What `variables` calls each feature."""
     notes: dict[str, list[str | None]] | None = None
     """The other columns of `variables`, by their headings."""
+    equation: Equation | None = None
+    """What gives the values of `auto` without kernel members. Its rows follow `feature_names`."""

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from plserve.cli.text import percent, printable, table, titled
+from plserve.schemas.replies import ModelRecord
 from plserve_models.options import PlsOptions
 from plserve_models.results import Summary
 from plserve_models.results.members import kind_of, region_of, steps_of
@@ -32,6 +33,13 @@ def members(model: Summary) -> str | None:
             ]
         ),
     )
+
+
+def equation(model: ModelRecord) -> str | None:
+    if not model.members or any(member.kind == "kernel" for member in model.members):
+        return None
+    command = ["plserve", "models", "features", model.model_id, "-o", "equation.csv"]
+    return titled("To save the blend's equation", shlex.join(command))
 
 
 def recipe(model: Summary) -> str | None:

@@ -42,6 +42,7 @@ def summary(record: ModelRecord) -> str:
         confusion(f"{basis} by class", sternest_metrics(record), record.classes),
         clinic_view.intervals(basis, sternest_metrics(record), record),
         facts(closing),
+        blend_view.equation(record),
         blend_view.recipe(record),
     )
 

@@ -11,8 +11,8 @@ from plserve.report.subject import MOST_RESPONSES, Subject
 from plserve.report.wording import first_of
 from plserve_models.data.axis import Axis
 from plserve_models.numerics.arrays import Floats
-from plserve_models.results import Member, Metrics
-from plserve_models.results.members import KINDS, kind_of, region_of, steps_of
+from plserve_models.results import Equation, Member, Metrics
+from plserve_models.results.members import KINDS, kind_of, region_of, steps_in_words, steps_of
 from plserve_models.wording import short
 
 _MOST_ROWS = 12
@@ -48,7 +48,10 @@ def parts(subject: Subject) -> list[Part]:
                 [_regions(subject, members, name) for name, members in blends.items()],
             )
         )
-    return [*found, _members(blends, len(summary.members))]
+    found.append(_members(blends, len(summary.members)))
+    if equation := subject.features.equation:
+        found.append(_equation(equation))
+    return found
 
 
 def _by_response(subject: Subject, members: Sequence[Member]) -> dict[str, list[Member]]:
@@ -172,4 +175,16 @@ def _members(blends: dict[str, list[Member]], total: int) -> ReportTable:
         "PLS member that uses every feature.",
         [*["Target"] * several, *header],
         rows,
+    )
+
+
+def _equation(equation: Equation) -> ReportTable:
+    return ReportTable(
+        "Equation",
+        "For each term, put the sample through your own steps and then through these, multiply "
+        "each feature by its coefficient, and add up. The prediction is the sum of the terms and "
+        "of equation_intercept. The columns are in the model's feature table: "
+        "plserve models features MODEL -o equation.csv",
+        ["Column of coefficients", "Steps"],
+        [[f"equation_{term.name}", steps_in_words(term.preprocess)] for term in equation.terms],
     )

@@ -50,6 +50,7 @@ def to_csv(
             ("fold_change", result.fold_change),
             ("auc", result.auc),
             *((f"note_{title}", notes) for title, notes in (result.notes or {}).items()),
+            *_equation(result, result.classes or target_names),
         ]
     return _write(columns)
 
@@ -153,6 +154,17 @@ def _features(result: Features, targets: Sequence[str] | None) -> list[_Column]:
         *_spread("mean", result.class_means, result.classes),
         ("p_adjusted", result.p_adjusted),
     ]
+
+
+def _equation(result: Features, names: Sequence[object] | None) -> list[_Column]:
+    if (equation := result.equation) is None:
+        return []
+    intercepts = np.tile(equation.intercept, (len(result.feature_names), 1))
+    columns = _spread("equation_intercept", intercepts, names)
+    for term in equation.terms:
+        columns += _spread(f"equation_{term.name}", term.coefficients, names)
+        columns.append((f"reference_{term.name}", term.reference))
+    return columns
 
 
 def _spread(
