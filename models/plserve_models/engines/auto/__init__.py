@@ -6,6 +6,9 @@ plain PLS model, and gives the scores, loadings, T2 and Q.
 
 from typing import Literal
 
+import numpy as np
+
+from plserve_models.engines.auto.screening import through_grams
 from plserve_models.engines.auto.search import MOST_SCREENED
 from plserve_models.engines.base import Cost, Shape
 from plserve_models.engines.pls import Pls
@@ -46,4 +49,4 @@ class Auto:
         return Cost(fit=seconds, fold=0, draw=seconds)
 
     def warm_up(self) -> None:
-        """The search compiles nothing beyond what PLS does."""
+        through_grams(np.ones((1, 1, 1)), np.ones((1, 1, 1)))

@@ -16,6 +16,7 @@ from plserve_models.engines.auto.candidates import PARTS, Candidate, Region, Tre
 from plserve_models.engines.pls.recurrence import extract
 from plserve_models.errors import UnusableInput
 from plserve_models.numerics.arrays import Floats, Integers, blocks, divide
+from plserve_models.numerics.compiled import compiled
 from plserve_models.numerics.work import Work
 from plserve_models.preprocessing.scaling import Scaled, Scaling
 from plserve_models.validation.batched.spaces import Space, per_fold
@@ -138,8 +139,8 @@ def _linear_trials(
 
     def product_of(some: slice) -> _Product:
         if grams is None:
-            return partial(_through_features, [Z[:, mask > 0] for mask in masks[some]])
-        return np.tensordot(holds[some], grams, 1).__rmatmul__
+            return partial(_through_features, Z, masks[some])
+        return partial(through_grams, np.tensordot(holds[some], grams, 1))
 
     sizes = masks @ data.sums_of_squares
     for some in _batches(len(regions), goal, n * n * (grams is not None)):
@@ -148,10 +149,33 @@ def _linear_trials(
         yield from _trials(candidates, product_of(some), sizes[some], count, goal, work)
 
 
-def _through_features(regions: list[Floats], vectors: Floats) -> Floats:
+def _through_features(Z: Floats, masks: Floats, vectors: Floats) -> Floats:
+    """A `_Product` for the regions of Z that the C x p `masks` mark with 1."""
+    n, p = Z.shape
+    weights = (vectors.reshape(-1, n) @ Z).reshape(len(masks), -1, p) * masks[:, None]
+    return np.asarray(weights.reshape(-1, p) @ Z.T).reshape(vectors.shape)
+
+
+@compiled
+def through_grams(grams: Floats, vectors: Floats) -> Floats:
+    """A `_Product` for C x n x n `grams`. For so few vectors, BLAS takes twice as long."""
+    candidates, count, n = vectors.shape
     products = np.empty(vectors.shape)
-    for Z, own, product in zip(regions, vectors, products, strict=True):
-        np.matmul(own @ Z, Z.T, out=product)
+    for c in range(candidates):
+        gram = grams[c]
+        # Four rows share each load of a vector. The last row fills up the last four.
+        for r0 in range(0, n, 4):
+            r1, r2, r3 = min(r0 + 1, n - 1), min(r0 + 2, n - 1), min(r0 + 3, n - 1)
+            for v in range(count):
+                s0 = s1 = s2 = s3 = 0.0
+                for i in range(n):
+                    entry = vectors[c, v, i]
+                    s0 += gram[r0, i] * entry
+                    s1 += gram[r1, i] * entry
+                    s2 += gram[r2, i] * entry
+                    s3 += gram[r3, i] * entry
+                product = products[c, v]
+                product[r0], product[r1], product[r2], product[r3] = s0, s1, s2, s3
     return products
 
 
@@ -171,7 +195,7 @@ def _kernel_trials(
         sizes = np.diagonal(grams, axis1=1, axis2=2) @ goal.weights
         for root in (False, True)[: 1 + goal.suits_root]:
             candidates = [replace(base, kernel=shape, root=root) for shape in shapes[some]]
-            yield from _trials(candidates, grams.__rmatmul__, sizes, count, goal, work)
+            yield from _trials(candidates, partial(through_grams, grams), sizes, count, goal, work)
 
 
 def _batches(candidates: int, goal: Goal, gram_cells: int) -> list[slice]:
@@ -196,7 +220,7 @@ class _SharedGramSpace(Space):
         return scores * per_fold(self.weights, scores)
 
     def kernel(self, duals: Floats) -> Floats:
-        vectors = duals.reshape(self.candidates, -1, duals.shape[-1])
+        vectors = np.ascontiguousarray(duals).reshape(self.candidates, -1, duals.shape[-1])
         scores = self.product(vectors).reshape(duals.shape)
         scores -= np.vecdot(scores, per_fold(self.shares, scores))[..., None]
         return scores
