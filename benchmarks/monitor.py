@@ -1,21 +1,45 @@
 """Print the monitor's false alarms and its power: `python -m benchmarks.monitor [RUNS]`."""
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 
-from tests.models.monitoring.simulation import caught, false_alarm
+from tests.models.monitoring import simulation
 
 STARTS = (0, 30, 100, 300)
+FIRST_SEED = 10_000
+"""The monitor's constants were chosen on seeds below this one."""
+
+
+def quantity(n, seed):
+    model, X, Y = simulation.lab(n, 1000, seed)
+    faulty = [simulation.with_bias(model, X, Y, start, (-1) ** seed) for start in STARTS]
+    return _alarms(model, X, Y, faulty)
+
+
+def classes(n, seed):
+    model, X, labels = simulation.classifying_lab(n, 1000, seed)
+    return _alarms(model, X, labels, [simulation.with_guesses(labels, start) for start in STARTS])
+
+
+def _alarms(model, X, sound, faulty):
+    caught = map(partial(simulation.caught, model, X), faulty, STARTS)
+    return simulation.false_alarm(model, X, sound), *caught
 
 
 def main(runs=200):
-    print("| Training samples | False alarm |", *(f"From day {day + 1} |" for day in STARTS))
-    print("|---" * (2 + len(STARTS)) + "|")
-    for n in (20, 60, 200):
-        shares = [np.mean([false_alarm(n, seed) for seed in range(runs)])]
-        shares += [np.mean([caught(n, day, seed) for seed in range(runs)]) for day in STARTS]
-        print(f"| {n} |", *(f"{share:.1%} |" for share in shares), flush=True)
+    print(
+        "| Target | Training samples | False alarm |", *(f"From day {day + 1} |" for day in STARTS)
+    )
+    print("|---" * (3 + len(STARTS)) + "|")
+    seeds = range(FIRST_SEED, FIRST_SEED + runs)
+    with ProcessPoolExecutor() as pool:
+        for name, run in {"A quantity": quantity, "Two classes": classes}.items():
+            for n in (20, 60, 200):
+                shares = np.mean(list(pool.map(partial(run, n), seeds)), axis=0)
+                print(f"| {name} | {n} |", *(f"{share:.1%} |" for share in shares), flush=True)
 
 
 if __name__ == "__main__":

@@ -18,12 +18,16 @@ from plserve_models.validation.uncertainty import MAD_TO_DEVIATION
 _TESTED = 400
 _CLIP = 3.0
 """In SEPs. A mistyped reference counts no more than this."""
-_SHIFT = 0.8
-"""The bias, in SEPs, that the test is tuned to. One under half of this never raises the alarm."""
-_FROM_THE_START = 100
+_SHIFT = 0.85
+"""The change, in SEPs, that the test is tuned to. Evidence for one under half of it fades."""
+_LEAST_BIAS = 0.5
+"""The bias that a change must leave. It is less, since the model's own may have offset a part."""
+_FROM_THE_START = 70
 """The odds that a bias was there from the first reference, against its start at any one other."""
-_ENOUGH_EVIDENCE = 9.8
+_ENOUGH_EVIDENCE = 9.0
 """A log likelihood ratio. `benchmarks/monitor.py` measures the false alarms that it gives."""
+_FOR_FEW_SAMPLES = 10.0
+"""Is added, over the number of training samples, since few often understate the error."""
 _MENDED = -6.0
 _SCATTER_WINDOW = 30
 _SCATTER_ALPHA = 2e-5
@@ -90,7 +94,7 @@ def _alarms(
     unit = max(error, rounding, 1e-300)
     clip = _CLIP * max(1.0, float(seen) / unit)
     evidence, count = bias_evidence(np.clip(residuals / unit, -clip, clip), n_model, dof)
-    if evidence > _ENOUGH_EVIDENCE + np.log(tests):
+    if evidence > _ENOUGH_EVIDENCE + _FOR_FEW_SAMPLES / n_model + np.log(tests):
         bias = np.median(residuals[-count:])
         return [
             f"Results for {quoted(name)} are about {abs(bias):.3g} too "
@@ -144,11 +148,15 @@ def bias_evidence(residuals: Floats, n_model: int, dof: float) -> tuple[float, i
     t = (late / count - baseline) * np.sqrt(size) / deviation
     z = np.sign(t) * np.sqrt((freedom - 0.5) * np.log1p(t**2 / freedom))  # Wallace (1959)
 
-    sides = np.array([[1.0], [-1.0]])
-    changed = _SHIFT * (sides * z * np.sqrt(size) - _SHIFT * size / 2)
-    off_zero = _SHIFT * (sides * late / deviation - _SHIFT * count / 2)
-    evidence = np.minimum(changed, off_zero)
+    changed = _log_ratio(_SHIFT, z * np.sqrt(size), size)
+    evidence = np.minimum(changed, _log_ratio(_LEAST_BIAS, late / deviation, count))
     evidence[:, -1] += np.log(_FROM_THE_START)
     # Once the latest references clearly show no bias, older ones no longer count.
-    evidence[np.minimum.accumulate(off_zero, axis=1) < _MENDED] = -np.inf
+    biased = _log_ratio(_SHIFT, late / deviation, count)
+    evidence[np.minimum.accumulate(biased, axis=1) < _MENDED] = -np.inf
     return float(np.logaddexp.reduce(evidence, axis=None)), int(evidence.max(axis=0).argmax()) + 1
+
+
+def _log_ratio(shift: float, sums: Floats, counts: Floats | Integers) -> Floats:
+    """2 x n log likelihood ratios of the means ±`shift` against 0, for values of variance 1."""
+    return np.asarray(shift * (np.array([sums, -sums]) - shift * counts / 2))

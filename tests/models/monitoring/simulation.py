@@ -5,7 +5,7 @@ from dataclasses import fields
 import numpy as np
 
 from plserve_models.monitoring import History, monitor
-from tests.models.helpers import latent, predict, train
+from tests.models.helpers import classes_of, latent, predict, train
 
 DAY = 86_400_000
 
@@ -14,6 +14,13 @@ def lab(n, days, seed=0, m=1, **given):
     """The model, and X and Y of the later samples."""
     X, Y = latent(n + days, 30, m, seed, noise=1)
     return train(X[:n], Y[:n], **given), X[n:], Y[n:]
+
+
+def classifying_lab(n, days, seed=0):
+    """As `lab`, with two classes."""
+    X, Y = latent(n + days, 30, 1, seed, noise=1)
+    labels = classes_of(Y).tolist()
+    return train(X[:n], labels[:n]), X[n:], labels[n:]
 
 
 def history_of(model, X, reference=None, **given):
@@ -41,14 +48,22 @@ def ever_drifting(model, history, days):
     return any(monitor(model, until(history, day)).state == "drifting" for day in days)
 
 
-def false_alarm(n, seed):
+def false_alarm(model, X, y):
     """Whether a stable instrument is called drifting on any day of a year."""
-    model, X, Y = lab(n, 1000, seed)
-    return ever_drifting(model, history_of(model, X, Y), range(1, 366))
+    return ever_drifting(model, history_of(model, X, y), range(1, 366))
 
 
-def caught(n, start, seed):
-    """Whether a bias of one true SEP, from the day after `start`, is found in 30 references."""
-    model, X, Y = lab(n, 1000, seed)
-    Y[start:] += (-1) ** seed * np.std(predict(model, X).values - Y)
-    return ever_drifting(model, history_of(model, X, Y), range(start + 30, start, -1))
+def caught(model, X, y, start):
+    """Whether a fault in `y`, from the day after `start`, is found within 30 references."""
+    return ever_drifting(model, history_of(model, X, y), range(start + 30, start, -1))
+
+
+def with_bias(model, X, Y, start, sign):
+    """The references of an instrument that is one true SEP off from the day after `start`."""
+    sep = np.std(predict(model, X).values - Y)
+    return np.vstack([Y[:start], Y[start:] + sign * sep])
+
+
+def with_guesses(labels, start):
+    """The references of a classifier that is no better than chance from the day after `start`."""
+    return labels[:start] + labels[start:][::-1]

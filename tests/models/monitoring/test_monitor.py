@@ -10,7 +10,16 @@ from plserve_models.monitoring import monitor
 from plserve_models.monitoring.residuals import run_rules
 from plserve_models.validation.checks import held_out_errors, iso_checks
 from tests.models.helpers import classes_of, latent, noise, train
-from tests.models.monitoring.simulation import DAY, caught, false_alarm, history_of, lab, until
+from tests.models.monitoring.simulation import (
+    DAY,
+    caught,
+    classifying_lab,
+    false_alarm,
+    history_of,
+    lab,
+    until,
+    with_bias,
+)
 
 
 @pytest.fixture(scope="module")
@@ -146,5 +155,15 @@ def test_a_classifier_is_judged_by_its_agreement():
 
 @pytest.mark.slow
 def test_false_alarms_are_rare_and_a_bias_of_one_sep_is_caught():
-    assert sum(false_alarm(20, seed) for seed in range(20)) <= 2
-    assert np.mean([caught(200, start, seed) for start in (0, 100) for seed in range(50)]) >= 0.9
+    assert sum(false_alarm(*lab(20, 1000, seed)) for seed in range(20)) <= 2
+    found = []
+    for seed in range(50):
+        model, X, Y = lab(200, 1000, seed)
+        for start in (0, 100):
+            found.append(caught(model, X, with_bias(model, X, Y, start, (-1) ** seed), start))
+    assert np.mean(found) >= 0.9
+
+
+@pytest.mark.slow
+def test_false_alarms_are_rare_for_a_classifier():
+    assert sum(false_alarm(*classifying_lab(60, 1000, seed)) for seed in range(20)) <= 2
