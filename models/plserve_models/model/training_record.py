@@ -87,8 +87,6 @@ class FeatureRecord:
 class Procedure:
     """What the resolved options no longer tell of how a model was trained."""
 
-    chosen: list[str]
-    """The options that were "auto"."""
     given_folds: bool
     weighted: bool
     """Whether the fitted samples had unequal `sample_weight`."""

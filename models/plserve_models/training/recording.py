@@ -116,7 +116,6 @@ def _adjusted_over_candidates(panel: PanelChoice) -> Floats:
 def procedure_of(training_set: TrainingSet, options: TrainOptions) -> Procedure:
     has_panel = getattr(options, "panel", None) is not None
     return Procedure(
-        chosen=[name for name, value in options if value == "auto" and name != "engine"],
         given_folds=options.cv is not None and isinstance(options.cv.folds, list),
         weighted=bool(np.ptp(training_set.sample_weight)),
         panel_by_roots=has_panel and ranks_roots(training_set, training_set.prepared()),

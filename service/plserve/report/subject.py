@@ -105,7 +105,7 @@ class Subject:
 
     def was_chosen(self, option: str) -> bool:
         """Whether training is known to have chosen the option's value itself."""
-        return self.procedure is not None and option in self.procedure.chosen
+        return self.procedure is not None and option in (self.summary.tuned or ())
 
     @cached_property
     def response_names(self) -> list[str]:
