@@ -118,8 +118,9 @@ def test_stray_files_are_skipped_with_a_warning():
         lambda lines: [lines[0], "(nm),AU", *lines[1:]],
         lambda lines: [*lines[:9], "  ", ",", *lines[9:]],
         lambda lines: [line.replace("-", "\N{MINUS SIGN}") for line in lines],
+        lambda lines: ["\r".join(lines)],
     ],
-    ids=["quoted", "units", "blank lines", "minus sign"],
+    ids=["quoted", "units", "blank lines", "minus sign", "CR"],
 )
 def test_a_text_spectrum_as_spreadsheets_save_it(saved):
     lines = ["Wavelength (nm),Absorbance", *(f"{900 + at},{-at / 8}" for at in range(30))]

@@ -90,7 +90,7 @@ def read_text_spectrum(
 
 def _plain(text: str) -> str:
     """The text without quotes, typeset minus signs, or anything on lines that look empty."""
-    text = text.replace("\r", "").replace('"', "").replace("\N{MINUS SIGN}", "-")
+    text = re.sub("\r\n?", "\n", text).replace('"', "").replace("\N{MINUS SIGN}", "-")
     return re.sub(r"\n[ \t,;]++(?=\n)", "\n", text)
 
 

@@ -55,10 +55,10 @@ class Reading:
             targets = targets or list(expected.target_names)
         others = (fields.group_column, fields.batch_column, fields.weight_column)
         named = [*targets, *(name for role in others for name in as_list(role))]
-        self.samples = samples and find_table(
-            samples, TableFields(header=True), named, field="samples"
-        )
-        self._sheet = self.samples and SampleSheet(self.samples, fields.id_column)
+        self.samples: Table | None = None
+        if samples:
+            self.samples = find_table(samples, TableFields(header=True), named, field="samples")
+        self._sheet = SampleSheet(self.samples, fields.id_column) if self.samples else None
         self.table = self._main_table(sheet, named)
 
         tables = list(filter(None, (self.samples, self.labels, self.table)))
