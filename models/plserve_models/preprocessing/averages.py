@@ -34,6 +34,25 @@ def row_medians(X: Floats) -> Floats:
     return np.asarray((ordered[rows, (count - 1) // 2] + ordered[rows, count // 2]) / 2)
 
 
+def median_quotients(X: Floats, divisors: Floats) -> Floats:
+    """F x n row medians of X over each of F x p `divisors`. All values are positive or NaN."""
+    gaps = np.isnan(divisors)
+    if len(divisors) < 20 or divisors.size < 10_000 or (gaps != gaps[0]).any():
+        return np.array([row_medians(X / divisor) for divisor in divisors])
+    # Many folds have similar divisors, so most quotients are on one side of the median in them all.
+    medians, by_column = np.full((len(divisors), len(X)), np.nan), divisors.T.copy()
+    least, most = divisors.min(axis=0), divisors.max(axis=0)
+    for i, row in enumerate(X):
+        low, high = row / most, row / least
+        if count := np.count_nonzero(~np.isnan(low)):
+            middle = np.array([(count - 1) // 2, count // 2])
+            under = high < np.sort(low)[middle[0]]
+            near = np.flatnonzero(~under & (low <= np.sort(high)[middle[1]]))
+            quotients = np.sort(row[near] / by_column[near].T, axis=1)
+            medians[:, i] = quotients[:, middle - np.count_nonzero(under)].sum(axis=1) / 2
+    return medians
+
+
 def column_means(X: Floats, weights: Floats) -> Floats:
     """F x p means, without the gaps, for each of F x n `weights`; 0 for an empty column."""
     if len(weights) == 1:  # This takes no copy of X.

@@ -9,34 +9,46 @@ from plserve_models.numerics.arrays import Floats, Integers
 from plserve_models.numerics.compiled import compiled
 
 LooseFills = tuple[Integers, Integers, Floats, Floats]
-LooseMatrices = tuple[Floats, Integers, LooseFills, Floats, Floats, Floats]
-"""The arrays of `Fills` and of `FoldMatrices`, as compiled loops can take them."""
+"""`Fills` as a compressed sparse matrix: each line's start, the gaps' places and shares, values."""
+LooseMatrices = tuple[Floats, LooseFills, Floats, Floats, Floats]
+
+
+# The next two lay the vectors of all folds side by side, so that one quick loop serves a gap.
 
 
 @compiled
-def add_filled_sums(fills: LooseFills, vectors: Floats, first: int, sums: Floats) -> None:
-    rows, columns, shares, values = fills
+def add_filled_sums(gaps: LooseFills, vectors: Floats, first: int, sums: Floats) -> None:
+    starts, rows, shares, values = gaps
     folds, count, width = sums.shape
-    by_column = _across_gaps(
-        vectors.reshape(folds * count, -1), rows, columns - first, shares, width
-    )
-    for f in range(folds):
-        for k in range(count):
-            for j in range(width):
-                sums[f, k, j] += by_column[j, f * count + k] * values[f, first + j]
+    by_row, own = vectors.reshape(folds * count, -1).T.copy(), np.empty(folds * count)
+    for j in range(width):
+        start, stop = starts[first + j], starts[first + j + 1]
+        if start < stop:
+            own[:] = 0.0
+            for gap in range(start, stop):
+                row, share = rows[gap], shares[gap]
+                for v in range(len(own)):
+                    own[v] += share * by_row[row, v]
+            for k in range(count):
+                for f in range(folds):
+                    sums[f, k, j] += own[f * count + k] * values[f, first + j]
 
 
 @compiled
-def add_filled_scores(fills: LooseFills, weights: Floats, first: int, scores: Floats) -> None:
-    rows, columns, shares, values = fills
+def add_filled_scores(gaps: LooseFills, weights: Floats, first: int, scores: Floats) -> None:
+    starts, rows, shares, values = gaps
     folds, count, n = scores.shape
-    filled = np.empty((folds * count, weights.shape[2]))
-    for f in range(folds):
-        own = values[f, first:]
-        for k in range(count):
-            for j in range(weights.shape[2]):
-                filled[f * count + k, j] = weights[f, k, j] * own[j]
-    by_row = _across_gaps(filled, columns - first, rows, shares, n)
+    by_row, own = np.zeros((n, folds * count)), np.empty(folds * count)
+    for j in range(weights.shape[2]):
+        start, stop = starts[first + j], starts[first + j + 1]
+        if start < stop:
+            for k in range(count):
+                for f in range(folds):
+                    own[f * count + k] = weights[f, k, j] * values[f, first + j]
+            for gap in range(start, stop):
+                row, share = rows[gap], shares[gap]
+                for v in range(len(own)):
+                    by_row[row, v] += share * own[v]
     for f in range(folds):
         for k in range(count):
             for i in range(n):
@@ -44,30 +56,10 @@ def add_filled_scores(fills: LooseFills, weights: Floats, first: int, scores: Fl
 
 
 @compiled
-def _across_gaps(
-    vectors: Floats, sources: Integers, targets: Integers, shares: Floats, length: int
-) -> Floats:
-    """length x V: the product of V `vectors` with a sparse matrix, without entries out of range."""
-    # With the vectors side by side, each gap serves all of them in one quick loop.
-    count, width = vectors.shape
-    turned, result = np.empty((width, count)), np.zeros((length, count))
-    for place in range(width):
-        for v in range(count):
-            turned[place, v] = vectors[v, place]
-    for gap in range(len(shares)):
-        source, target, share = sources[gap], targets[gap], shares[gap]
-        if 0 <= source < width and 0 <= target < length:
-            into, added = result[target], turned[source]
-            for v in range(count):
-                into[v] += share * added[v]
-    return result
-
-
-@compiled
 def _write_row(parts: LooseMatrices, fold: int, i: int, first: int, row: Floats) -> None:
     """Write row i of a fold's matrix, from column `first` on, into `row`."""
-    X, starts, fills, factors, amounts, directions = parts
-    _, columns, shares, values = fills
+    X, fills, factors, amounts, directions = parts
+    starts, columns, shares, values = fills
     shared, factor = X[i, first:], factors[fold, i]
     for j in range(len(row)):
         row[j] = factor * shared[j]

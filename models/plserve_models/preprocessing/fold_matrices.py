@@ -31,8 +31,14 @@ class Fills:
     """F x p."""
 
     @cached_property
-    def loose(self) -> LooseFills:
-        return self.rows, self.columns, self.shares, np.ascontiguousarray(self.values)
+    def by_column(self) -> LooseFills:
+        order = np.argsort(self.columns, kind="stable")
+        starts = np.searchsorted(self.columns[order], np.arange(self.values.shape[1] + 1))
+        return starts, self.rows[order], self.shares[order], np.ascontiguousarray(self.values)
+
+    def by_row(self, n: int) -> LooseFills:
+        starts = np.searchsorted(self.rows, np.arange(n + 1))
+        return starts, self.columns, self.shares, np.ascontiguousarray(self.values)
 
 
 @dataclass(frozen=True)
@@ -116,13 +122,28 @@ class FoldMatrices:
             shifted = shifted.plus(factors[:, None] - 1, origin[None])
         return shifted, origin
 
+    def beside_gaps(self) -> tuple[Floats, Integers, Floats]:
+        """For matrices that differ only by fills: a typical one, with g more columns.
+
+        Those mark the gaps of the g features that have any. Also returns these features, and F x g
+        multiples of the marks that each fold adds to them.
+        """
+        fills, (n, p) = self.fills, self.X.shape
+        assert fills and self.factors is None and self.terms is None
+        gappy = np.flatnonzero(np.bincount(fills.columns))
+        wider, typical = np.zeros((n, p + len(gappy))), _typical(fills.values)
+        wider[:, :p] = self.X
+        wider[fills.rows, fills.columns] += fills.shares * typical[0, fills.columns]
+        wider[fills.rows, p + np.searchsorted(gappy, fills.columns)] = fills.shares
+        return wider, gappy, (fills.values - typical)[:, gappy]
+
     def sums(self, vectors: Floats, slab: slice) -> Floats:
         """F x k x n `vectors` times a slab of the columns of their fold's matrix."""
         scaled = vectors if self.factors is None else vectors * self.factors[:, None]
         sums = times(scaled, self.X[:, slab])
         if self.fills:
             fold_loops.add_filled_sums(
-                self.fills.loose, np.ascontiguousarray(scaled), slab.start, sums
+                self.fills.by_column, np.ascontiguousarray(scaled), slab.start, sums
             )
         if terms := self.terms:
             sums += times(vectors @ terms.amounts.swapaxes(1, 2), terms.directions[:, slab])
@@ -133,7 +154,7 @@ class FoldMatrices:
         scores = times(weights, self.X[:, slab].T)
         if self.fills:
             fold_loops.add_filled_scores(
-                self.fills.loose, np.ascontiguousarray(weights), slab.start, scores
+                self.fills.by_column, np.ascontiguousarray(weights), slab.start, scores
             )
         if self.factors is not None:
             scores *= self.factors[:, None]
@@ -160,8 +181,7 @@ class FoldMatrices:
         factors = np.ones((count, n)) if self.factors is None else self.factors
         arrays = self.X, factors, terms.amounts, terms.directions
         X, factors, amounts, directions = map(np.ascontiguousarray, arrays)
-        starts = np.searchsorted(fills.rows, np.arange(n + 1))
-        return X, starts, fills.loose, factors, amounts, directions
+        return X, fills.by_row(n), factors, amounts, directions
 
 
 def _typical(by_fold: Floats) -> Floats:

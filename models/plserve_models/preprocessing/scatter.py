@@ -12,6 +12,7 @@ from plserve_models.preprocessing.averages import (
     column_medians,
     has_nan,
     mean_products,
+    median_quotients,
     row_means,
     row_medians,
 )
@@ -144,8 +145,7 @@ def slopes_on(references: Floats, bands: Floats, X: Floats) -> Floats:
 
 def _dilutions(X: Floats, references: Floats) -> Floats:
     """F x n medians of the positive values' quotients with each of F `references`."""
-    X = _positive(X)
-    return np.array([row_medians(X / reference) for reference in _positive(references)])
+    return median_quotients(_positive(X), _positive(references))
 
 
 def _spreads(X: Floats) -> tuple[Floats, Floats, Floats]:

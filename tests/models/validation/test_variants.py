@@ -7,6 +7,7 @@ from plserve_models.engines import ENGINES
 from plserve_models.errors import UnusableInput
 from plserve_models.model import inspection
 from plserve_models.numerics.work import Work
+from plserve_models.preprocessing.averages import median_quotients
 from plserve_models.validation.batched import plan
 from plserve_models.validation.permutations import Shuffles
 from tests.models.helpers import assert_close, latent, posed, train
@@ -57,6 +58,27 @@ def test_equals_refits(steps, turn):
     assert_equals_refits(X, y, given)
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "steps", [[MEAN], [STRICT, LOG], [HALF, {"step": "select", "drop": ["2"]}]], ids=named
+)
+def test_tall_folds_share_their_covariances_across_gaps(force, steps, seed):
+    force("CovarianceView")
+    X, y, given = random_case(50 + seed, True, steps=steps)
+    assert views_per_block(X, y, given) == {1}
+    assert_equals_refits(X, y, given)
+
+
+def test_quotients_of_many_folds_equal_those_of_each():
+    random = np.random.default_rng(0)
+    X, divisors = random.integers(1, 9, (8, 401)) / 2, random.choice([1, 1.01, 1.5], (30, 401))
+    X[random.random(X.shape) < 0.1] = X[0] = divisors[:, :3] = np.nan
+    X[1, 5:] = np.nan
+    found = median_quotients(X, divisors)
+    assert np.isnan(found[:, 0]).all()
+    assert_close(found[:, 1:], np.nanmedian(X[1:] / divisors[:, None], axis=2), 1e-15)
+
+
 @pytest.mark.parametrize("steps", [[MEAN, SNV, SLOPE], [MEDIAN, SMOOTH, MSC]], ids=named)
 def test_a_few_gaps_pass_through_a_filter(steps):
     X, Y = latent(15, 40)
@@ -67,10 +89,18 @@ def test_a_few_gaps_pass_through_a_filter(steps):
     assert_equals_refits(X, Y, given)
 
 
-@pytest.mark.parametrize("steps", [[MEAN], [MEAN, {"step": "normalize", "by": "sum"}]], ids=named)
+@pytest.mark.parametrize(
+    ("view", "steps"),
+    [
+        ("RowView", [MEAN]),
+        ("RowView", [MEAN, {"step": "normalize", "by": "sum"}]),
+        ("CovarianceView", [MEAN]),
+    ],
+)
 @pytest.mark.parametrize("name", ["wild cell", "one-hot columns", "offsets"])
-def test_hard_numbers_beside_gaps(name, steps):
-    X, Y = latent(20, 40, seed=3)
+def test_hard_numbers_beside_gaps(force, name, view, steps):
+    force(view)
+    X, Y = latent(20, 40 if view == "RowView" else 9, seed=3)
     X += 60
     if name == "wild cell":
         X[7, 2] = 1e9

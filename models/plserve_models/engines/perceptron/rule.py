@@ -14,6 +14,7 @@ import numpy as np
 from plserve_models.engines.perceptron import epochs
 from plserve_models.numerics.arrays import Floats, Integers, blocks
 from plserve_models.numerics.work import Work
+from plserve_models.preprocessing.scaling import inner_products
 
 _PRODUCTS_BETWEEN_CHECKS = 400_000_000
 _STATE_ENTRIES = 2**16
@@ -76,7 +77,7 @@ def train(
     (n, p), count, work = X.shape, len(steps), work or Work()
     start = np.zeros(p + 1) if start is None else start
     # A Gram matrix costs about as much as one epoch for every 30 rows, and is no larger than X.
-    gram = X @ X.T if n <= min(p, 100 * count, 4000) else None
+    gram = inner_products(X.T) if n <= min(p, 100 * count, 4000) else None
     rows, first = (X, start[:-1]) if gram is None else (gram, X @ start[:-1])
     trainer = _Trainer(epochs.UpdateRule(rows, gram is not None, sweep, _typical_square(X)), seed)
     progress = epochs.Progress(

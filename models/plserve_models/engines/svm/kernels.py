@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from plserve_models.numerics.arrays import Floats, blocks
+from plserve_models.numerics.threads import large_product
 from plserve_models.numerics.work import Work
 
 LARGEST_KERNEL_VALUE = 1e100
@@ -19,7 +20,8 @@ def inner_products(left: Floats, right: Floats, work: Work) -> Floats:
     products = np.empty((len(left), len(right)))
     for some in blocks(len(left), _PRODUCTS_BETWEEN_CHECKS // (right.size + 400 * len(right))):
         work.check()
-        np.matmul(left[some], right.T, out=products[some])
+        with large_product(2 * len(left[some]) * right.size):
+            np.matmul(left[some], right.T, out=products[some])
     return products
 
 

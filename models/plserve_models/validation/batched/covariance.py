@@ -10,7 +10,7 @@ from plserve_models.numerics.arrays import Floats, Integers, blocks
 from plserve_models.numerics.compiled import compiled
 from plserve_models.numerics.threads import CACHED_CELLS, CELLS_WORTH_A_THREAD, side_by_side
 from plserve_models.preprocessing.scaling import LEAST_SPREAD, cross_product, origin_of
-from plserve_models.validation.batched.spaces import CovarianceSpace
+from plserve_models.validation.batched.spaces import CovarianceSpace, per_fold
 from plserve_models.validation.batched.views import FoldView, Responses, squared_norms
 
 
@@ -33,9 +33,17 @@ class CovarianceView(FoldView):
     """One pass gives X'ΩX for each cell, and a fold adds up the cells that it trains on.
 
     Subtracting the held-out cells from the total would be quicker, but can cancel digits.
+
+    Folds may differ by their fills. X then has further columns that mark the gaps, and each fold
+    adds its own multiples of their sums to those of the features.
     """
 
     def _build(self) -> None:
+        self._gappy, self._fills = np.arange(0), np.empty((self.count, 0))
+        if self._variants and not self._variants.matrices.alike:
+            self._X, self._gappy, self._fills = self._variants.matrices.beside_gaps()
+            self._origin = origin_of(self._X[:, : len(self._origin)], self._order)
+        self._shift = np.pad(self._origin, (0, len(self._gappy)))
         self._weights = self.training_set.sample_weight[self._order]
         self._spans, p = _spans_of(np.bincount(self._cells)), self._X.shape[1]
         sums, products = np.zeros((len(self._spans), p)), np.zeros((len(self._spans), p, p))
@@ -49,9 +57,12 @@ class CovarianceView(FoldView):
                 self._own.add(cell, places, rows)
 
         self._each(add_up, len(self._spans))
-        covariances = self._add_cells(products)
+        raw = self._add_cells(products)
+        covariances = self._filled(self._filled(raw).swapaxes(1, 2)) if self._gappy.size else raw
         diagonals = np.diagonal(covariances, axis1=1, axis2=2).copy()
-        self._learn_scaling(self._add_cells(sums), diagonals)
+        unfilled = np.diagonal(raw, axis1=1, axis2=2)[:, : len(self._origin)]
+        cancelled = bool((diagonals < LEAST_SPREAD * unfilled).any())
+        self._learn_scaling(self._filled(self._add_cells(sums)), diagonals, cancelled)
         self._multipliers = np.sqrt(self.moments.precisions)
         _standardise(covariances, self.moments.means, self.totals, self._multipliers)
         self.space = CovarianceSpace(self.moments.sizes, covariances)
@@ -88,7 +99,8 @@ class CovarianceView(FoldView):
         starts = [span.start for span in self._spans]
         sums = self._add_cells(np.add.reduceat(draws.weighted, starts, axis=1).T)
         squares = self._add_cells(np.add.reduceat(draws.weighted * draws.shifted, starts, axis=1).T)
-        duals = self._add_cells(draws.products) - sums[:, :, None] * self.moments.means[:, None]
+        duals = self._filled(self._add_cells(draws.products))
+        duals -= sums[:, :, None] * self.moments.means[:, None]
         duals *= self._multipliers[:, None]
         means, shape = sums / self.totals[:, None], (self.count, *draws.shape)
         return Responses(
@@ -100,6 +112,7 @@ class CovarianceView(FoldView):
     def held_out(self, scores: Floats, norms: Floats | None = None) -> Floats:
         rotations = scores.reshape(self.count, -1, scores.shape[-1]) * self._multipliers[:, None]
         offsets = rotations @ self.moments.means[:, :, None]
+        rotations = np.dstack([rotations, rotations[..., self._gappy] * self._fills[:, None]])
         held = np.empty((rotations.shape[1], len(self.rows)))
         scaling = self.moments.means, self.moments.precisions
 
@@ -108,7 +121,8 @@ class CovarianceView(FoldView):
                 np.subtract(rotations[fold] @ rows.T, offsets[fold], out=held[:, places])
                 if norms is not None:
                     folds = self.row_folds[places]
-                    norms[places] = squared_norms(rows, np.arange(len(rows)), folds, *scaling)
+                    own = self._filled(rows[None], slice(fold, fold + 1))[0]
+                    norms[places] = squared_norms(own, np.arange(len(own)), folds, *scaling)
 
         self._each(project, self.count)
         return held.reshape(*scores.shape[1:3], -1)
@@ -124,7 +138,7 @@ class CovarianceView(FoldView):
         buffer = np.empty((min(size, length), p))
         for part in blocks(length, size):
             places = slice(span.start + part.start, span.start + part.stop)
-            yield places, _gather(self._X, self._order[places], self._origin, buffer)
+            yield places, _gather(self._X, self._order[places], self._shift, buffer)
 
     def _each(self, function: Callable[[int], None], count: int) -> None:
         """Call `function` for each cell or fold, on threads if they are large and even."""
@@ -132,6 +146,15 @@ class CovarianceView(FoldView):
         alike = len(self.rows) == len(self._X)
         parts = blocks(count, 1 if large and alike else count)
         side_by_side(lambda part: list(map(function, range(count)[part])), parts)
+
+    def _filled(self, sums: Floats, folds: slice = slice(None)) -> Floats:
+        """Turn folds x ... x (p + g) sums over the columns of X into those over the p features."""
+        if not self._gappy.size:
+            return sums
+        own, marks = np.split(sums, [len(self._origin)], axis=-1)
+        own = own.copy()
+        own[..., self._gappy] += marks * per_fold(self._fills[folds], marks)
+        return own
 
     def _add_cells(self, per_cell: Floats) -> Floats:
         """Sum an array of cells x ... into F x ..., with each fold's factor for each cell."""

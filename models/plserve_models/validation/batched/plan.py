@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from plserve_models.numerics.arrays import Integers, blocks
+from plserve_models.preprocessing.pipeline import Chain
 from plserve_models.validation.batched.covariance import CovarianceView
 from plserve_models.validation.batched.spaces import cells_in_slabs
 from plserve_models.validation.batched.views import CentredView, FoldView, GramView, RowView
@@ -55,7 +56,7 @@ class FoldBlock:
         chain, numbers = training_set.chain, np.arange(self.folds.start, self.folds.stop)
         X, columns, variants = chain.X, chain.columns, None
         if chain.pending:
-            if len(numbers) == 1 or not issubclass(self.kind, RowView):
+            if len(numbers) == 1 or (self.kind is CovarianceView and not _only_fills(chain)):
                 return None
             variants = chain.variants(training_set.sample_weight * (fold_of != numbers[:, None]))
             if variants is None:
@@ -117,7 +118,8 @@ def _cheapest(
         4 * p + vectors * n + m * cells_in_slabs(n, p) + sparse_weights + differences
     )
     by_gram = folds_per_block(3 * p + n * n + differences)
-    by_cells = folds_per_block(p * p * (1 + strata) + vectors * p)
+    side = p * (1 + varied)  # with the marks of the gaps
+    by_cells = folds_per_block(side * side * (1 + strata + varied) + vectors * p + differences)
     products = 2 * (count + m) * n * p * max(2 * draws, _STREAMING / by_rows)
     costs: dict[type[FoldView], tuple[float, int]] = {RowView: (products + algebra * n, by_rows)}
     slow = folds.count * costs[RowView][0] > _QUICK
@@ -128,13 +130,19 @@ def _cheapest(
         if slow and n <= p and training_set.scale == "center" and not varied:
             gram = n * n * p / by_rows + products * n / (2 * p)
             costs[CentredView] = (gram + algebra * n, by_rows)
-    if slow and n > p and not varied:
-        passes = n * p * (p + 6 * _STREAMING + 2 * draws * m) / by_cells
-        squares = p * p * (2 * by_cells + 4 * _STREAMING + count * max(2 * draws, _STREAMING))
+    if slow and n > p and (not varied or _only_fills(training_set.chain)):
+        passes = n * side * (side + 6 * _STREAMING + 2 * draws * m) / by_cells
+        squares = side * side * (2 * by_cells + 4 * _STREAMING)
+        squares += p * p * count * max(2 * draws, _STREAMING)
         costs[CovarianceView] = (passes + squares + algebra * p, by_cells)
 
     kind = min(costs, key=lambda kind: costs[kind][0])
     return costs[kind][0], kind, costs[kind][1]
+
+
+def _only_fills(chain: Chain) -> bool:
+    """Whether the pending steps leave the folds' matrices alike outside the gaps."""
+    return all(step.per_feature for step in chain.pending)
 
 
 def single_fit_prefers_covariance(n: int, p: int, components: int) -> bool:

@@ -54,7 +54,7 @@ class FoldView(ABC):
         folds: slice,
         variants: Variants | None = None,
     ) -> None:
-        """`variants` say how each fold's X differs, which only a `RowView` can take."""
+        """`variants` say how each fold's X differs from `X`."""
         self._variants = variants
         self.training_set, self.folds, self._X = training_set, folds, X
         self.count = folds.stop - folds.start
@@ -116,10 +116,15 @@ class FoldView(ABC):
         precisions = self.moments.precisions[:, None]
         return lambda weights, folds: np.asarray(weights * np.sqrt(precisions[folds]))
 
-    def _learn_scaling(self, sums: Floats, squares: Floats) -> None:
-        self.moments = Moments.from_sums(
+    def _learn_scaling(self, sums: Floats, squares: Floats, cancelled: bool = False) -> None:
+        """`cancelled` says that the folds' differences have already cost the sums their digits."""
+        if self._variants and self._variants.kept is not None:
+            sums *= self._variants.kept
+            squares *= self._variants.kept
+        moments = Moments.from_sums(
             sums, squares, self.totals, self.dof, self._origin, self.training_set.scale
         )
+        self.moments = replace(moments, precise=False) if cancelled else moments
 
 
 class RowView(FoldView):
@@ -157,11 +162,7 @@ class RowView(FoldView):
         )
         # Where only a held-out row makes a feature vary, the differences cancel to rounding error.
         cancelled = ((squares > 0) & (squares < 1e-16 * squares.max(axis=0))).any()
-        if variants.kept is not None:
-            sums *= variants.kept
-            squares *= variants.kept
-        self._learn_scaling(sums, squares)
-        self.moments = replace(self.moments, precise=self.moments.precise and not cancelled)
+        self._learn_scaling(sums, squares, bool(cancelled))
         return matrices
 
     def responses(self, Y: Floats) -> Responses:
@@ -195,9 +196,11 @@ class RowView(FoldView):
         def unscale(duals: Floats, folds: slice) -> Floats:
             coefficients = np.empty((*duals.shape[:2], X.shape[1]))
 
+            own = varied and varied.some(folds)
+
             def fill(slab: slice) -> None:
-                if varied:
-                    sums = varied.some(folds).sums(duals, slab)
+                if own:
+                    sums = own.sums(duals, slab)
                 else:
                     sums = times(duals, X[:, slab] - origin[slab])
                 np.multiply(sums, precisions[folds, :, slab], out=coefficients[..., slab])
