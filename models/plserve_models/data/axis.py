@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from plserve_models.data.declared_axis import unit_named
-from plserve_models.data.names import numeric_value
+from plserve_models.data.names import numeric_value, once_per_header
 from plserve_models.numerics.arrays import Floats, Integers, picked
 
 # 1100, 1102,5, 4000 1/cm, X1100 or Abs (1100 nm): one number, with words before it or a unit after.
@@ -142,6 +142,7 @@ class Axis:
         return whole._scale._replace(positions=whole.positions[columns])
 
 
+@once_per_header
 def _read(names: Sequence[str]) -> _Scale | None:
     """The positions and unit of the commonest pattern of names, if that makes an axis."""
     matches = [_NAME.fullmatch(name[:80]) for name in names]
@@ -153,6 +154,7 @@ def _read(names: Sequence[str]) -> _Scale | None:
     for column, match in enumerate(matches):
         if match and patterns[column] == (prefix, unit):
             positions[column] = float(match[2].replace(",", "."))
+    positions.flags.writeable = False  # Other tables with these names share it.
     points, others = positions[np.isfinite(positions)], len(names) - count
     if len(points) < count:
         return None

@@ -3,10 +3,40 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from copy import copy
+from functools import lru_cache, wraps
 from itertools import compress, count
+from typing import ParamSpec, TypeVar, cast
 
 NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
 _NUMBER_AND_UNIT = re.compile(rf"\s*({NUMBER})\s*((?:[^\W\d]|1/).{{0,11}}?)?\s*")
+
+_Lists = ParamSpec("_Lists")
+_Result = TypeVar("_Result")
+_HEADERS_KEPT = 8
+_FEWEST_KEPT, _MOST_CHARACTERS_KEPT = 100, 2**17
+
+
+def once_per_header(function: Callable[_Lists, _Result]) -> Callable[_Lists, _Result]:
+    """Remember what a function of lists of names gave for the last few long ones.
+
+    An instrument sends the same header with every spectrum, and one request asks about it
+    several times. Each caller gets a shallow copy of the result.
+    """
+    remembered = lru_cache(_HEADERS_KEPT)(cast(Callable[..., _Result], function))
+
+    @wraps(function)
+    def call(*arguments: _Lists.args, **named: _Lists.kwargs) -> _Result:
+        lists = [names for names in arguments if isinstance(names, list | tuple)]
+        if len(lists) == len(arguments) and not named and lists and all(map(_worth_keeping, lists)):
+            return copy(remembered(*map(tuple, lists)))
+        return function(*arguments, **named)
+
+    return call
+
+
+def _worth_keeping(names: Sequence[str]) -> bool:
+    return len(names) >= _FEWEST_KEPT and len("\n".join(names)) <= _MOST_CHARACTERS_KEPT
 
 
 def numeric_value(name: str) -> float | None:
@@ -22,6 +52,12 @@ def loose_key(name: str) -> Hashable:
     return (float(match[1].replace(",", ".")), match[2]) if match else folded
 
 
+@once_per_header
+def loose_keys(names: Sequence[str]) -> frozenset[Hashable]:
+    return frozenset(map(loose_key, names))
+
+
+@once_per_header
 def positions(
     wanted: Sequence[str], available: Sequence[str], key: Callable[[str], Hashable] = loose_key
 ) -> list[int | None]:
@@ -56,9 +92,9 @@ def positions(
 
 
 def _may_occur(keys: Iterable[Hashable], names: Sequence[str]) -> bool:
-    """Whether a name may have one of these loose keys. One search rules out thousands of names."""
-    text = " ".join(names).casefold()
-    return any(not isinstance(key, str) or key.partition(" ")[0] in text for key in keys)
+    """Whether a name may have one of these loose keys, judged without making its own."""
+    words = set(" ".join(names).casefold().split())
+    return any(not isinstance(key, str) or words.issuperset(key.split()) for key in keys)
 
 
 def ambiguous(places: Sequence[int], available: Sequence[str]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from plserve_models.data.declared_axis import unit_named
-from plserve_models.data.names import positions
+from plserve_models.data.names import once_per_header, positions
 from plserve_models.numerics.arrays import Floats
 
 Rule: TypeAlias = Callable[[Sequence[str], Sequence[str]], list[int | None]]
@@ -114,6 +114,7 @@ def _numbers(names: Sequence[str]) -> _Numbers:
     return _Numbers(places, values, 10**worth, unit and unit_named(unit))
 
 
+@once_per_header
 def by_value(wanted: Sequence[str], available: Sequence[str]) -> list[int | None]:
     """Match numbers that are equal, but for an `X` before them, a unit, or print precision."""
     found: list[int | None] = [None] * len(wanted)

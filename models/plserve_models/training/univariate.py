@@ -4,8 +4,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import fdtrc
 
-from plserve_models.numerics.arrays import Floats, Integers, divide, evenly
+from plserve_models.numerics.arrays import Floats, Integers, blocks, divide, evenly
 from plserve_models.numerics.compiled import compiled
+from plserve_models.numerics.threads import side_by_side
 from plserve_models.preprocessing.scaling import weighted_sums
 from plserve_models.preprocessing.step import Level
 
@@ -76,13 +77,15 @@ def fold_changes(X: Floats, codes: Integers, level: Level) -> Floats | None:
 
 def aucs(X: Floats, codes: Integers) -> Floats:
     """Each column's AUC for class 1 against class 0: Mann and Whitney's U over the pairs."""
-    step, wins = max(8, _CELLS_AT_ONCE // len(X)), []
     sides = [np.flatnonzero(codes == code) for code in (0, 1)]
-    for start in range(0, X.shape[1], step):
-        low, high = (np.ascontiguousarray(X[rows, start : start + step].T) for rows in sides)
+
+    def count(columns: slice) -> Floats:
+        low, high = (np.ascontiguousarray(X[rows, columns].T) for rows in sides)
         low.sort()
         high.sort()
-        wins.append(_wins(low, high))
+        return _wins(low, high)
+
+    wins = side_by_side(count, blocks(X.shape[1], max(8, _CELLS_AT_ONCE // len(X))))
     return np.asarray(np.concatenate(wins) / (len(sides[0]) * len(sides[1])))
 
 

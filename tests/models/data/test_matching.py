@@ -7,6 +7,7 @@ from scipy.interpolate import BarycentricInterpolator
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.declared_axis import DeclaredAxis, unit_named
 from plserve_models.data.matching import match_columns
+from plserve_models.data.names import positions
 from plserve_models.data.resampling import resample
 from plserve_models.errors import UnusableInput
 
@@ -175,3 +176,13 @@ def test_units_and_signals_are_never_mixed():
 def test_units_are_known_by_their_usual_names():
     labels = ["1/CM", "Wavenumber [cm^-1]", "NANOMETERS", "Wavelength (µm)", "m/z", "column"]
     assert list(map(unit_named, labels)) == ["cm-1", "cm-1", "nm", "um", None, None]
+
+
+def test_a_remembered_header_gives_each_caller_its_own_answer():
+    wanted = [f"{number} nm" for number in range(400, 600)]
+    sent = [name.upper() for name in reversed(wanted)]
+    positions(wanted, sent).clear()
+    assert positions(wanted, sent) == list(range(199, -1, -1))
+    sent[0] = "Moisture"
+    assert positions(wanted, sent) == [*range(199, 0, -1), None]
+    assert positions([" moisture", "fat"], sent) == [0, None]

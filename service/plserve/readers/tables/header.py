@@ -10,7 +10,7 @@ import numpy as np
 
 from plserve.readers.tables.id_names import may_name_an_id
 from plserve.readers.tables.sheet import COMMA, EMPTY, MISSING, TEXT, Sheet
-from plserve_models.data.names import loose_key
+from plserve_models.data.names import loose_keys
 from plserve_models.numerics.arrays import Booleans, Integers
 
 _HEAD_ROWS = 1000
@@ -34,7 +34,7 @@ def count_found(wanted: Sequence[str], cells: Sequence[str]) -> int:
     sample = wanted[:: len(wanted) // _HINTS + 1]
     if exact := len(set(sample).intersection(cells)):
         return exact
-    return len(set(map(loose_key, sample)).intersection(map(loose_key, cells))) if sample else 0
+    return len(loose_keys(sample) & loose_keys(cells)) if sample else 0
 
 
 def find_header(sheet: Sheet, rows: Integers, hints: Sequence[str]) -> Header:

@@ -81,3 +81,15 @@ def test_the_separator_is_found_in_rows_longer_than_any_sample(separator, name):
 def test_decimal_commas_in_every_cell_do_not_pass_for_the_separator(separator):
     text = "a b c\n1,5 2,5 3,1\n2,5 1,2 4,4\n".replace(" ", separator)
     assert read(text.encode()).X.tolist() == [[1.5, 2.5, 3.1], [2.5, 1.2, 4.4]]
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_spaces_wrappers_and_quoted_line_breaks_leave_no_trace(separator):
+    rows = [
+        ['"id\r\n"', " a ", '"\nb\nc"'],
+        ['="007"', '"1\n"', " 2"],
+        ['" =""008"" "', "3 ", "4"],
+    ]
+    data = read("\r\n".join(map(separator.join, rows)).encode())
+    assert (data.sample_ids, data.feature_names) == (["007", "008"], ["a", "b c"])
+    assert data.X.tolist() == [[1, 2], [3, 4]]
