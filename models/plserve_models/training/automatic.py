@@ -1,5 +1,7 @@
 """Validate `auto` by repeating its whole search in outer folds, and set it against plain PLS."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,6 +13,7 @@ from plserve_models.engines.base import EngineResult, Findings
 from plserve_models.engines.pls.selection import response_shares, total_squares
 from plserve_models.model.model import Model
 from plserve_models.numerics.arrays import Floats
+from plserve_models.numerics.threads import large_product
 from plserve_models.numerics.work import Work
 from plserve_models.options import AutoOptions, PredictorOptions
 from plserve_models.results import Assessment
@@ -29,14 +32,22 @@ def runs_in_turn(n: int, p: int) -> bool:
     return n * max(p, min(n, 1000)) > _CELLS_OF_A_LARGE_TABLE
 
 
+@contextmanager
+def _on_all_cores(training_set: TrainingSet, work: Work) -> Iterator[Work]:
+    """Searches take a core each, or if they are large, run in turn and leave the cores to BLAS."""
+    large = runs_in_turn(*training_set.chain.X.shape)
+    with large_product(np.inf if large else 0):
+        yield work.in_turn() if large else work
+
+
 def fit_in_outer_folds(
     training_set: TrainingSet, folds: Folds, options: AutoOptions, work: Work
 ) -> FittedPipeline:
     """The blend of all rows, whose held-out values come from searches without those rows."""
-    work = work.in_turn() if runs_in_turn(*training_set.chain.X.shape) else work
     share = 1 / (1 + folds.count * folds.repeats)
-    pipeline = fit_pipeline(training_set, folds, options, work.part(0, share))
-    values = nested_predictions(training_set, folds, options, work.part(share, 1))
+    with _on_all_cores(training_set, work) as own:
+        pipeline = fit_pipeline(training_set, folds, options, own.part(0, share))
+        values = nested_predictions(training_set, folds, options, own.part(share, 1))
     lead = pipeline.tuning
     assert lead is not None
 
@@ -85,9 +96,9 @@ def null_q2(
     work: Work,
 ) -> Floats:
     """The Q2 of the outer folds in each draw of a permutation test."""
-    work = work.in_turn() if runs_in_turn(*training_set.chain.X.shape) else work
     run = partial(_q2, training_set, folds, shuffles, options)
-    return np.array(list(work.map(run, range(shuffles.count))))
+    with _on_all_cores(training_set, work) as own:
+        return np.array(list(own.map(run, range(shuffles.count))))
 
 
 def _q2(

@@ -21,6 +21,8 @@ _STREAMING = 20
 """How many operations of a matrix product take as long as reading one number from memory."""
 _STEP = 150
 """How many take as long as learning and applying a step, for one number."""
+_CALLS = 4e7
+"""How many take as long as the Python calls of one view and its fit."""
 _QUICK = 2e8
 """Operations that take a few milliseconds. Smaller jobs avoid Z'Z and XX', which lose digits."""
 
@@ -88,7 +90,7 @@ def plan(
     chain = training_set.chain
     lone_cost, lone_kind, _ = _cheapest(training_set, folds, load, 1)
     cost, kind, size = _cheapest(training_set, folds, load, min(folds.count, most_folds))
-    if chain.pending and cost > lone_cost + _STEP * chain.X.size * len(chain.pending):
+    if chain.pending and cost > lone_cost + _CALLS + _STEP * chain.X.size:
         kind, size = lone_kind, 1
     return [
         FoldBlock(kind, repeat, span, lone_kind)
@@ -122,6 +124,8 @@ def _cheapest(
     by_cells = folds_per_block(side * side * (1 + strata + varied) + vectors * p + differences)
     products = 2 * (count + m) * n * p * max(2 * draws, _STREAMING / by_rows)
     costs: dict[type[FoldView], tuple[float, int]] = {RowView: (products + algebra * n, by_rows)}
+    if varied and n > p:  # The long scores of a whole block leave the cache, unlike one fold's.
+        costs[RowView] = (products + 8 * algebra * n, by_rows)
     slow = folds.count * costs[RowView][0] > _QUICK
     if not load.sparse and n * n <= BLOCK_CELLS:
         if draws > 1:
