@@ -199,10 +199,7 @@ class RowView(FoldView):
             own = varied and varied.some(folds)
 
             def fill(slab: slice) -> None:
-                if own:
-                    sums = own.sums(duals, slab)
-                else:
-                    sums = times(duals, X[:, slab] - origin[slab])
+                sums = own.sums(duals, slab) if own else times(duals, X[:, slab] - origin[slab])
                 np.multiply(sums, precisions[folds, :, slab], out=coefficients[..., slab])
 
             side_by_side(fill, slabs(X, len(duals) * duals.shape[1]))
