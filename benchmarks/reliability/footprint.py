@@ -90,6 +90,7 @@ CASES = {
     "SVM, tall": Case(50_000, 50, _SVM | _FIVE, classes=2),
     "SVM, tall, 5 classes": Case(30_000, 10, _SVM | _FIVE, classes=5),
     "SVM, RBF": Case(3000, 50, _SVM | _FIVE | {"kernel": "rbf", "gamma": 0.02}, classes=3),
+    "auto": Case(150, 1500, {"engine": "auto"}, classes=3),
     "comparison": Case(60, 20_000, {"cv": {"folds": 2}}, classes=2, compare=True),
 }
 """Each presses on another term of the estimate."""

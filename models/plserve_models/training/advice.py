@@ -218,6 +218,6 @@ def _near_duplicates(data: Scaled) -> Integers:
         ratios = np.minimum(closest / near, 1)
         twins |= (ratios < 0.4) & (k * len(probes) * ratios**dimension < 0.01)
         # Where most rows have a twin, each pair may be less striking.
-        if (usual := np.median(ratios)) < 0.7 and k * usual**dimension < 0.02:
+        if (usual := np.median(ratios)) < 0.7 and k * usual**dimension < 0.1:
             twins |= ratios <= usual
     return np.column_stack([probes[twins], nearest[twins]])

@@ -5,6 +5,7 @@ many of each a call needs. `python -m benchmarks.reliability cost` sets it besid
 """
 
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 
@@ -67,7 +68,10 @@ def _comparing(shape: Shape, options: CompareOptions, tested: bool) -> float:
 def _outer_folds(
     shape: Shape, options: TrainOptions, outer: CrossValidation, inner: CrossValidation | None
 ) -> float:
-    return _count_folds(shape, outer) * _tuning_and_fit(shape, options, inner)
+    count = _count_folds(shape, outer)
+    kept = 1 - 1 / max(2, _count_folds(shape, outer.model_copy(update={"repeats": 1})))
+    part = replace(shape, n=ceil(kept * shape.n), groups=ceil(kept * shape.groups))
+    return count * _tuning_and_fit(part, options, inner)
 
 
 def _tuning_and_fit(shape: Shape, options: TrainOptions, cv: CrossValidation | None) -> float:

@@ -34,7 +34,9 @@ def memory_needed(data: Dataset, options: TrainOptions | CompareOptions) -> int:
     part = _memory(data, options)
     if options.engine == "auto":
         at_once = 1 if runs_in_turn(*data.X.shape) else cores()
-        return part.model + at_once * (part.model + part.block)
+        # The baseline is trained once the searches have ended.
+        baseline = memory_needed(data, options.as_pls())
+        return part.model + max(at_once * (part.model + part.block), baseline)
     if getattr(options, "nested", False):
         return copy + cores() * (part.model + part.block)
     # The default outer folds run one after another, each on its own copy of the rows.

@@ -27,6 +27,15 @@ def test_one_repeated_id_does_not_hide_the_other_replicates():
     assert "replicates" not in warnings_of(train(X, y, sample_ids=careful))
 
 
+def test_triplicates_of_a_few_samples_are_noticed_among_few_features():
+    def warned(seed, copies):
+        X = noise(30 // copies, 2, seed).repeat(copies, axis=0) + 0.01 * noise(30, 2, seed + 50)
+        return "replicates" in warnings_of(train(X, noise(30, 1, seed + 100), cv={"folds": 2}))
+
+    assert sum(warned(seed, 3) for seed in range(20)) >= 19
+    assert not any(warned(seed, 1) for seed in range(20))
+
+
 def test_an_exact_fit_of_wide_data_is_not_taken_for_their_rank():
     X, y = noise(30, 4000), [0, 1] * 15
     model = train(X, y)

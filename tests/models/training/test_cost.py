@@ -7,7 +7,7 @@ from plserve_models.data.dataset import Dataset
 from plserve_models.engines.base import Cost
 from plserve_models.engines.pls import Pls
 from plserve_models.options import CompareOptions, parse, train_options
-from plserve_models.training import cost, train
+from plserve_models.training import cost, resources, train
 from plserve_models.training.comparison import compare
 
 X = np.random.default_rng(0).normal(size=(24, 12))
@@ -67,3 +67,10 @@ def test_the_largest_tables_pass_the_default_limit_with_default_options(engine, 
     data = Dataset(X=np.broadcast_to(1.0, (n, p)), y=np.arange(n) % 3)
     fields = {"engine": engine} | ({} if engine == "pca" else {"task": "classification"})
     assert 0 < cost.seconds_needed(data, train_options(fields), tested=False) < 6 * 3600
+
+
+def test_small_searches_reserve_little_more_than_their_baseline(monkeypatch):
+    monkeypatch.setattr(resources, "cores", lambda: 2)
+    data = Dataset(X=np.zeros((420, 100)), y=np.arange(420) / 2)
+    auto, pls = (resources.memory_needed(data, train_options(f)) for f in ({"engine": "auto"}, {}))
+    assert pls < auto < 1.2 * pls

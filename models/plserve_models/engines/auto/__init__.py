@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from plserve_models.engines.auto.candidates import FEWEST_FOR_A_PROFILE
 from plserve_models.engines.auto.screening import through_grams
 from plserve_models.engines.auto.search import MOST_SCREENED
 from plserve_models.engines.base import Cost, Shape
@@ -33,11 +34,13 @@ class Auto:
         curves = 4 * n * m * (2 * m + 80)
         features = 5 * n * p + 3 * n * screened * (not options.linear)
         stored = (p + screened) * 150 * min(3 * m, 40)
-        lead = Pls().memory_needed(n, p, m, options.as_pls())
-        return 8 * (screening + curves + features + stored) + lead
+        # Members are cross-validated as plain PLS only on many rows, or on given folds.
+        validates = n > screened or (options.cv and isinstance(options.cv.folds, list))
+        members = Pls().memory_needed(n, p, m, options.as_pls()) if validates else 0
+        return 8 * (screening + curves + features + stored) + members
 
     def cost(self, shape: Shape, options: TrainOptions) -> Cost:
-        """A search draws its own folds, so it counts as one fit."""
+        """A search draws its own folds, so it counts as one fit. X may be a spectrum."""
         assert isinstance(options, AutoOptions)
         n, p, screened = shape.n, shape.p, min(shape.n, MOST_SCREENED)
         goals, k = (1, shape.m) if shape.classes else (shape.m, 1)
@@ -45,7 +48,8 @@ class Auto:
         preparing = screened * p * (5e-7 + 5e-10 * screened * goals)
         width = max(p, screened * (not options.linear))
         per_member = n * width * (5e-9 + 5e-11 * min(n, width) * (n > screened))
-        seconds = 0.02 + preparing + goals * (_CANDIDATES * per_candidate + _SHORTLIST * per_member)
+        tried = _CANDIDATES if p >= FEWEST_FOR_A_PROFILE else _SHORTLIST
+        seconds = 0.02 + preparing + goals * (tried * per_candidate + _SHORTLIST * per_member)
         return Cost(fit=seconds, fold=0, draw=seconds)
 
     def warm_up(self) -> None:

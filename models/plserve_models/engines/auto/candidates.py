@@ -19,7 +19,7 @@ from plserve_models.preprocessing.step import Step
 PARTS = 6
 """A spectrum is cut into this many parts. Finer regions won on folds, but not on test sets."""
 
-_FEWEST_FOR_A_PROFILE = 24
+FEWEST_FOR_A_PROFILE = 24
 """With fewer features, a row has no shape to filter and no overall size to take out."""
 _WIDEST_WINDOW = 61
 _ROWS_INSPECTED = 200
@@ -97,7 +97,7 @@ def treatments(chain: Chain, whole: Chain | None = None) -> list[Treatment]:
     axis = chain.axis
     if whole is not None:
         return _for_tables(chain, whole)
-    if len(axis.spectrum) < _FEWEST_FOR_A_PROFILE:
+    if len(axis.spectrum) < FEWEST_FOR_A_PROFILE:
         return _for_tables(chain)
     if _is_smooth(chain.X[evenly(len(chain.X), _ROWS_INSPECTED)][:, axis.spectrum]):
         return _for_spectra(len(axis.spectrum))
@@ -149,7 +149,7 @@ def _for_spectra(points: int) -> list[Treatment]:
 
 def _for_tables(chain: Chain, whole: Chain | None = None) -> list[Treatment]:
     X = chain.X
-    is_profile = whole is None and X.shape[1] >= _FEWEST_FOR_A_PROFILE
+    is_profile = whole is None and X.shape[1] >= FEWEST_FOR_A_PROFILE
     found: list[tuple[Step, ...]] = [()]
     if chain.level.proportional and (whole or chain).X.min() >= 0 and X.any():
         log = Log(step="log", offset=_log_offset(X))
