@@ -22,12 +22,19 @@ _AT_ONCE = 1000
 _RETRY_WITHIN = 10_000
 """How many entries of the audit trail are searched for a call's earlier attempt."""
 _waiting = waiting_references.c
-_OF_SAMPLES = (
-    sa.select(waiting_references)
-    .where(_waiting.model_id.in_(sa.bindparam("models", expanding=True)))
-    .where(_waiting.sample_id.in_(sa.bindparam("samples", expanding=True)))
-    .order_by(_waiting.seq)
+# Building a statement takes longer than running it, so those for single samples are built once.
+_OF_MODELS = sa.select(waiting_references).where(
+    _waiting.model_id.in_(sa.bindparam("models", expanding=True))
 )
+_ANY_OF_MODELS = _OF_MODELS.limit(1)
+_OF_SAMPLES = _OF_MODELS.where(
+    _waiting.sample_id.in_(sa.bindparam("samples", expanding=True))
+).order_by(_waiting.seq)
+_OF_KEY = sa.select(_waiting.seq, _waiting.reference).filter_by(
+    **{name: sa.bindparam(name) for name in ("model_id", "sample_id", "instrument")}
+)
+_SET_IN_RECORD = predictions.update().where(predictions.c.seq == sa.bindparam("row"))
+_SET_WAITING = waiting_references.update().where(_waiting.seq == sa.bindparam("row"))
 
 
 class ReferenceValues:
@@ -50,10 +57,10 @@ class ReferenceValues:
 
 def take_waiting(connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
     """Move each waiting reference to the first of these new records that it fits."""
-    wanted = {
-        "models": list({row["model_id"] for row in rows}),
-        "samples": list({row["sample_id"] for row in rows}),
-    }
+    wanted = {"models": list({row["model_id"] for row in rows})}
+    if not connection.execute(_ANY_OF_MODELS, wanted).first():
+        return
+    wanted["samples"] = list({row["sample_id"] for row in rows})
     by_sample = defaultdict(list)
     for waiting in connection.execute(_OF_SAMPLES, wanted):
         by_sample[waiting.model_id, waiting.sample_id].append(waiting)
@@ -89,11 +96,11 @@ def _add(
         record = transaction.connection.execute(latest, {"sample": sample}).first()
         if record is None:
             unmatched.append(sample_id)
-        table = predictions if record else waiting_references
+        update = _SET_IN_RECORD if record else _SET_WAITING
         row = record or _waiting_row(transaction, model_id, instrument or "", sample)
         old = from_json(row.reference)
         new = _merged(old, value)
-        transaction.update(table, table.c.seq == row.seq, reference=to_json(new))
+        transaction.connection.execute(update, {"row": row.seq, "reference": to_json(new)})
         if old is not None and _merged(new, old) != new:
             # By number, since the trail must not keep the ID of a sample that is erased.
             replaced[f"{'record' if record else 'waiting'} {row.seq}"] = old, new
@@ -144,12 +151,11 @@ def _latest_record(
 def _waiting_row(transaction: Transaction, model_id: str, instrument: str, sample: str) -> Row:
     """The row in which this sample's reference waits, made empty if there is none."""
     key = {"model_id": model_id, "sample_id": sample, "instrument": instrument}
-    query = sa.select(_waiting.seq, _waiting.reference).filter_by(**key)
-    if rows := transaction.rows(query):
-        return rows[0]
+    if row := transaction.connection.execute(_OF_KEY, key).first():
+        return row
     at = round(1000 * transaction.now)
     transaction.insert(waiting_references, at=at, reference=to_json(None), **key)
-    return transaction.rows(query)[0]
+    return transaction.connection.execute(_OF_KEY, key).one()
 
 
 def _merged(old: Any, new: Any) -> Any:
