@@ -24,7 +24,7 @@ from plserve_models.validation.subspace import principal_components
 from plserve_models.validation.training_set import TrainingSet
 
 MOST_COMPONENTS, _MOST_KERNEL_COMPONENTS = 25, 40
-_CELLS_AT_ONCE = 2**20
+_CELLS_AT_ONCE = 2**19
 _SKEWED = 0.3
 """The root of y is tried where its standard deviation is over this share of its mean."""
 
