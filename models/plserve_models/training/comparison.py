@@ -25,9 +25,10 @@ from plserve_models.options import (
 )
 from plserve_models.options.candidates import candidate_options, shared_options
 from plserve_models.results import CandidateResult, Comparison, Difference, Notice
-from plserve_models.training import advice, plan_folds, resolved, sample_selection
+from plserve_models.training import advice, plan_folds, sample_selection
 from plserve_models.training.fitting import fit_pipeline, has_choices, nested_predictions
 from plserve_models.training.sample_selection import SampleSelection
+from plserve_models.training.summarising import resolved
 from plserve_models.validation.folds import NESTED_FOLDS, Folds, split
 from plserve_models.validation.metrics import balanced_shares, class_scores, measure
 

@@ -16,24 +16,3 @@ from plserve.store.jobs import Job, Lease
 from plserve.store.keys import ENVIRONMENT_KEY, LOCAL_KEY, Key, same_secret
 from plserve.store.model_record import Record
 from plserve.store.store import Store
-
-__all__ = [
-    "ENVIRONMENT_KEY",
-    "LOCAL_KEY",
-    "Actor",
-    "Alias",
-    "AuditEntry",
-    "Backup",
-    "Claim",
-    "Job",
-    "Key",
-    "Lease",
-    "Loaded",
-    "Page",
-    "Record",
-    "Replay",
-    "Store",
-    "Verification",
-    "new_store_notice",
-    "same_secret",
-]

@@ -3,14 +3,3 @@
 from plserve.writers.csv_reply import history_csv, records_csv, to_csv
 from plserve.writers.json_reply import to_builtin, to_json
 from plserve.writers.protocols import infer_reply, invocation_reply, model_tensors
-
-__all__ = [
-    "history_csv",
-    "infer_reply",
-    "invocation_reply",
-    "model_tensors",
-    "records_csv",
-    "to_builtin",
-    "to_csv",
-    "to_json",
-]

@@ -1,4 +1,4 @@
-"""The record of predictions: what goes into it through each route, and how it is read and erased."""
+"""The record of predictions: what each route puts into it, and how it is read and erased."""
 
 import csv
 import hashlib

@@ -1,0 +1,92 @@
+"""The sterner checks of a finished model: nested validation and permutations."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from plserve_models.engines import ENGINES
+from plserve_models.engines.base import Engine
+from plserve_models.engines.panel.sizes import null_q2
+from plserve_models.model.model import Model
+from plserve_models.numerics.work import Work
+from plserve_models.options import (
+    CrossValidation,
+    PredictorOptions,
+)
+from plserve_models.results import (
+    Assessment,
+    PermutationTest,
+)
+from plserve_models.results.verdict import (
+    beats_chance,
+)
+from plserve_models.training import advice, automatic
+from plserve_models.training.assessment import assess
+from plserve_models.training.diagnosis import fit_uncertainty
+from plserve_models.training.fitting import nested_predictions
+from plserve_models.training.sample_selection import SampleSelection
+from plserve_models.validation.folds import NESTED_FOLDS, Folds, outer_folds
+from plserve_models.validation.permutations import Shuffles
+from plserve_models.validation.training_set import TrainingSet
+
+
+def with_nested(
+    model: Model, selection: SampleSelection, folds: Folds, options: PredictorOptions, work: Work
+) -> Model:
+    """Add the figures of outer folds, in each of which every choice is made again."""
+    training_set = selection.training_set
+    if options.nested is None:
+        # Nesting by default must be cheap: few folds, and one at a time to save memory.
+        assert options.cv is not None
+        given = isinstance(options.cv.folds, list)
+        if not given:
+            inner = CrossValidation(folds=min(folds.count, NESTED_FOLDS))
+            options = options.model_copy(update={"cv": inner})
+        folds, work = outer_folds(training_set, folds, options.seed, given=given), work.in_turn()
+    values = nested_predictions(training_set, folds, options, work)
+    assert model.held_out and model.uncertainty and model.fitted.values is not None
+    # The folds that chose the winner flatter its intervals and probabilities too. Decision values
+    # cannot be pooled in this way, since each outer fold's choice gives them another scale.
+    uncertainty, threshold = model.uncertainty, model.summary.threshold
+    if pooled := options.searches and model.estimates:
+        t2 = model.held_out.t2[selection.fitted]
+        uncertainty, _ = fit_uncertainty(training_set, values, t2, uncertainty, options)
+    fitted = model.fitted.values[selection.fitted]
+    nested = assess(training_set, folds, values, fitted, options, uncertainty.sharpness)
+    warnings = advice.after_nesting(
+        model.summary.warnings, training_set, nested.metrics, values if model.estimates else None
+    )
+    summary = replace(
+        model.summary,
+        nested=Assessment(nested.metrics),
+        threshold=nested.threshold if pooled else threshold,
+        warnings=warnings,
+    )
+    return replace(model, summary=summary, uncertainty=uncertainty)
+
+
+def with_permutations(
+    model: Model, training_set: TrainingSet, folds: Folds, options: PredictorOptions, work: Work
+) -> Model:
+    """Add the permutation test, in each draw of which every choice is made again."""
+    engine = ENGINES[options.engine]
+    given = options.cv is not None and isinstance(options.cv.folds, list)
+    shuffles, folds = Shuffles.plan(
+        training_set, folds, options.permutations, options.seed, given=given
+    )
+    if options.panel is not None:
+        statistics = null_q2(training_set, folds, shuffles, options, work)
+    elif isinstance(engine, Engine):
+        statistics = engine.null_statistics(training_set, folds, shuffles, options, work)
+    else:
+        statistics = automatic.null_q2(training_set, folds, shuffles, options, work)
+    observed, draws = float(statistics[0]), statistics[1:]
+    # The observed draw counts as one, so p is never 0 (Phipson and Smyth 2010).
+    as_good = int(np.count_nonzero(draws >= observed - 1e-9))
+    statistic = engine.statistic if options.panel is None else "q2"
+    test = PermutationTest(len(draws), statistic, observed, (1 + as_good) / (1 + len(draws)))
+    warnings = advice.after_permutations(model.summary.warnings, test)
+    if statistic != engine.statistic and beats_chance(test):
+        warnings = model.summary.warnings  # A real panel does not show that this engine can use it.
+    summary = replace(model.summary, permutation=test, warnings=warnings)
+    return replace(model, summary=summary, permutation_draws=draws)
