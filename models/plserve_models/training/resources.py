@@ -9,15 +9,17 @@ from plserve_models.data.targets import MOST_RESPONSES
 from plserve_models.engines import ENGINES, panel
 from plserve_models.model.prediction import predict
 from plserve_models.model.stored import from_plain, to_plain
+from plserve_models.numerics.arrays import Floats
 from plserve_models.numerics.threads import cores
 from plserve_models.options import CompareOptions, PlsOptions, TrainOptions
 from plserve_models.options.candidates import candidate_options
-from plserve_models.preprocessing.averages import has_nan
 from plserve_models.preprocessing.gaps import Impute
 from plserve_models.training import train
 from plserve_models.training.automatic import runs_in_turn
 
 _BASE_BYTES = 2**23
+_NUMBERS_PER_GAP = 7
+"""The folds list the gaps by row and by column."""
 
 
 def memory_needed(data: Dataset, options: TrainOptions | CompareOptions) -> int:
@@ -59,16 +61,23 @@ class _Memory(NamedTuple):
 
 def _memory(data: Dataset, options: TrainOptions) -> _Memory:
     (n, p), m = data.X.shape, _most_responses(data, options)
-    copies = 3 + 2 * bool(options.preprocess or has_nan(data.X))
+    gaps = _count_gaps(data.X, options)
+    copies = 3 + 2 * bool(options.preprocess or gaps) + bool(gaps)
     repeats = options.cv.repeats if options.cv else 1
     results = (n * repeats + p) * (8 * m + 30) + min(n, p) ** 2
     size = getattr(options, "panel", None)
     choosing = 0 if size is None else panel.memory_needed(n, p, m, size, repeats)
     return _Memory(
-        model=_BASE_BYTES + 8 * (copies * n * p + results),
+        model=_BASE_BYTES + 8 * (copies * n * p + _NUMBERS_PER_GAP * gaps + results),
         block=ENGINES[options.engine].memory_needed(n, p, m, options) + choosing,
         predictions=8 * n * m * repeats,
     )
+
+
+def _count_gaps(X: Floats, options: TrainOptions) -> int:
+    zeros = any(isinstance(step, Impute) and step.zeros for step in options.preprocess)
+    fill = Impute(step="impute", zeros=zeros)
+    return int(np.count_nonzero(fill.gaps(X))) if fill.has_gaps(X) else 0
 
 
 def _most_responses(data: Dataset, options: TrainOptions) -> int:
