@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -38,6 +39,7 @@ def rows() -> Iterator[Row]:
     for form, shapes in _SHAPES.items():
         for n, p in shapes[-2:]:
             yield Row(f"/predict, {form} upload, CSV reply, {n:,} x {p:,}", _predict, form, n, p)
+    yield Row("/predict, CSV upload, CSV reply, 50,000 x 50, recorded", _recorded, 50_000, 50)
     for n, p in [(200, 10_000), (20_000, 50)]:
         yield Row(f"/components, {n:,} x {p:,}", _components, n, p)
     name = f"/v2, one row of 2,000, {CONNECTIONS} connections"
@@ -76,7 +78,8 @@ def _deployed(stage: Stage, n: int, p: int) -> tuple[Plserve, str, PLSRegression
     return server, server.train(X[:known], Y[:known], COMPONENTS), peer, X[known:]
 
 
-def _predict(stage: Stage, form: str, n: int, p: int) -> Race:
+def _predict(stage: Stage, form: str, n: int, p: int, record: bool = False) -> Race:
+    """The peer keeps no record of its predictions, so by default neither do we."""
     server, model_id, peer, new = _deployed(stage, n, p)
     file = _WRITERS[form](new)
 
@@ -86,12 +89,19 @@ def _predict(stage: Stage, form: str, n: int, p: int) -> Race:
         return pd.DataFrame(values, index=table.index, columns=["y"]).to_csv().encode()
 
     return Race(
-        ours=server.upload("/predict", file, accept="text/csv", model_id=model_id).send,
+        ours=server.upload(
+            "/predict", file, accept="text/csv", model_id=model_id, record=record
+        ).send,
         peers={"pandas and scikit-learn": by_pandas},
         our_values=predictions_in,
         peer_values=predictions_in,
         memory=server.memory,
     )
+
+
+def _recorded(stage: Stage, n: int, p: int) -> Race:
+    race = _predict(stage, "CSV", n, p, record=True)
+    return replace(race, target=None, note="the peer records nothing")
 
 
 def _components(stage: Stage, n: int, p: int) -> Race:

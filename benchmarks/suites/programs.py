@@ -75,7 +75,7 @@ def _predict_command(stage: Stage, n: int, p: int) -> Race:
     joblib.dump(PLSRegression(COMPONENTS).fit(X[:known], Y[:known]), folder / "model.joblib")
     model_id = server.train(X[:known], Y[:known], COMPONENTS)
     return Race(
-        ours=_command(server, folder, "predict", model_id, "table.csv", "-o", "-"),
+        ours=_command(server, folder, "predict", model_id, "table.csv", "--no-record", "-o", "-"),
         peers=_script(folder, "predict", "table.csv"),
         our_values=predictions_in,
         peer_values=predictions_in,

@@ -11,6 +11,8 @@ def run(command: Sequence[str] = sys.argv) -> int:
     if sys.argv[1:2] == ["serve"]:
         tuning.shorten_blas_spin()
         tuning.restart_with_tuned_allocator(command)
+    else:
+        tuning.collect_rarely()
     return main()
 
 

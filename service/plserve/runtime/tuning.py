@@ -1,8 +1,9 @@
-"""All that the server changes in its own process for speed. The library and the client use none.
+"""All that `plserve` changes in its own process for speed. The library and the client use none.
 
 `docs/speed.md` gives what each setting gains.
 """
 
+import atexit
 import gc
 import os
 import sys
@@ -20,6 +21,7 @@ _ALLOCATOR_SETTINGS = (
     f"glibc.malloc.trim_threshold={60 * 2**20}",
 )
 _SWITCH_SECONDS = 0.0002
+_OBJECTS_PER_COLLECTION = 100_000
 
 
 def restart_with_tuned_allocator(command: Sequence[str]) -> None:
@@ -38,6 +40,12 @@ def shorten_blas_spin() -> None:
 def switch_threads_often() -> None:
     """By default a small prediction waits 5 ms behind a busy thread, dozens of times over."""
     sys.setswitchinterval(_SWITCH_SECONDS)
+
+
+def collect_rarely() -> None:
+    """Spare a short command the collections among its imports, and the last one as it ends."""
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
 
 
 @contextmanager

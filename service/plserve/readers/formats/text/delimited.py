@@ -56,7 +56,7 @@ def read_delimited(content: memoryview, encoding: str | None, limits: ReadLimits
     values, kinds, cells = _classified(cells, has_commas)
 
     def lookup(rows: Integers, columns: Integers) -> pl.Series:
-        found = cells[starts[rows] + np.minimum(columns, widths[rows])]
+        found: pl.Series = cells[starts[rows] + np.minimum(columns, widths[rows])]
         if (beyond := np.flatnonzero(columns >= widths[rows])).size:
             found = found.scatter(beyond, "")
         return found
