@@ -139,6 +139,7 @@ class Term:
     preprocess: list[dict[str, Any]]
     """The steps, which follow the model's own `preprocess`."""
     coefficients: Annotated[Floats, Axes("p m")]
+    """p x m."""
     reference: PerFeature
     """The reference spectrum of `emsc` or `pqn`; null for a covariate."""
 
@@ -148,7 +149,9 @@ class Equation:
     """A sample's `values` are the intercept plus all terms."""
 
     intercept: Annotated[Floats, Axes("m")]
+    """One for each response."""
     terms: list[Term]
+    """One for each set of non-linear steps among the members."""
 
 
 @dataclass(frozen=True, kw_only=True)
