@@ -1,4 +1,4 @@
-"""Print the monitor's false alarms and its power: `python -m benchmarks.monitor [RUNS]`."""
+"""Simulate the monitor: `python -m benchmarks.monitor [quantity|classes] [RUNS]`."""
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -29,18 +29,16 @@ def _alarms(model, X, sound, faulty):
     return simulation.false_alarm(model, X, sound), *caught
 
 
-def main(runs=200):
-    print(
-        "| Target | Training samples | False alarm |", *(f"From day {day + 1} |" for day in STARTS)
-    )
-    print("|---" * (3 + len(STARTS)) + "|")
-    seeds = range(FIRST_SEED, FIRST_SEED + runs)
+def main(target="quantity", runs="200"):
+    run = {"quantity": quantity, "classes": classes}[target]
+    print("| Training samples | False alarm |", *(f"From day {day + 1} |" for day in STARTS))
+    print("|---" * (2 + len(STARTS)) + "|")
+    seeds = range(FIRST_SEED, FIRST_SEED + int(runs))
     with ProcessPoolExecutor() as pool:
-        for name, run in {"A quantity": quantity, "Two classes": classes}.items():
-            for n in (20, 60, 200):
-                shares = np.mean(list(pool.map(partial(run, n), seeds)), axis=0)
-                print(f"| {name} | {n} |", *(f"{share:.1%} |" for share in shares), flush=True)
+        for n in (20, 60, 200):
+            shares = np.mean(list(pool.map(partial(run, n), seeds)), axis=0)
+            print(f"| {n} |", *(f"{share:.1%} |" for share in shares), flush=True)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

@@ -71,8 +71,9 @@ def follow_agreement(
     codes = np.array([places.get(label, -1) for label in references])
     metrics, expected, alarms = sternest_metrics(summary), None, []
     if metrics is not None and metrics.confusion is not None and (codes >= 0).any():
-        # In independent samples, however often the folds were repeated.
-        confusion = metrics.confusion * (independent_samples(summary) / metrics.confusion.sum())
+        # In independent samples, however often the folds were repeated. They count as half as
+        # many, since they share training rows and chose the model.
+        confusion = metrics.confusion * (independent_samples(summary) / 2 / metrics.confusion.sum())
         expected = 1 - _usual_errors(confusion, codes[codes >= 0])[0]
         alarms = _disagreement(confusion, codes[codes >= 0], wrong[codes >= 0])
     chart = AgreementChart(
