@@ -13,6 +13,7 @@ from typing import Any, TypeAlias, TypeVar
 import sqlalchemy as sa
 
 from plserve.errors import DiskFull, StoreUnavailable
+from plserve.schemas.times import as_timestamp
 from plserve.store.database import LOCK_WAIT_SECONDS
 from plserve.store.database.dialects import CLOCK, JSON_ROWS, POSTGRESQL_HISTORY_LOCK
 from plserve.store.database.schema import aliases, head, keys, metadata, predictions
@@ -41,8 +42,7 @@ class Transaction:
 
     @property
     def timestamp(self) -> str:
-        moment = datetime.fromtimestamp(self.now, UTC)
-        return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        return as_timestamp(datetime.fromtimestamp(self.now, UTC))
 
     def rows(self, query: Query) -> Sequence[Row]:
         return self.connection.execute(query).all()

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from plserve.schemas.replies import RecordedPrediction
+from plserve.schemas.times import as_timestamp
 from plserve.store.database.text import from_json, made_storable
 from plserve.store.database.transactions import Row
 
@@ -38,5 +39,4 @@ def milliseconds(timestamp: str) -> int:
 
 
 def timestamp(milliseconds: int) -> str:
-    moment = _EPOCH + milliseconds * _MILLISECOND
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return as_timestamp(_EPOCH + milliseconds * _MILLISECOND)
