@@ -81,4 +81,9 @@ def _without_alarm(summary: Summary, found: Monitor) -> Monitor:
                 f"For {quoted(name)}, the ISO 12099 check of {' and '.join(failed)} fails, but by "
                 "too little to call it drift."
             )
+    if (chart := found.agreement) and chart.observed < (chart.expected or 0):
+        good.append(
+            f"They agree with the model in {chart.observed:.0%} of samples, against "
+            f"{chart.expected:.0%} in validation. That may still be chance."
+        )
     return replace(found, state="ok", reasons=good)

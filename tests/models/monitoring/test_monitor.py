@@ -153,6 +153,15 @@ def test_a_classifier_is_judged_by_its_agreement():
     assert "another class" in found.reasons[0]
 
 
+def test_a_lower_agreement_is_named_before_it_is_drift():
+    model, X, _ = classifying_lab(60, 12)
+    history = history_of(model, X)
+    references = history.labels[:8] + [{"a": "b", "b": "a"}[k] for k in history.labels[8:]]
+    found = monitor(model, replace(history, reference_labels=references))
+    assert found.state == "ok"
+    assert "agree with the model in 67% of samples" in found.reasons[1]
+
+
 @pytest.mark.slow
 def test_false_alarms_are_rare_and_a_bias_of_one_sep_is_caught():
     assert sum(false_alarm(*lab(20, 1000, seed)) for seed in range(20)) <= 2
