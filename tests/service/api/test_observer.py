@@ -25,7 +25,7 @@ def test_logs_name_caller_and_model_but_hold_no_data_or_key(
     client.headers.update(key)
     model_id = train(client, sample_ids=[f"patient{i}" for i in range(16)])["model_id"]
     client.get("/models/patient1?text=patient2")
-    monkeypatch.setattr(prediction, "predict", lambda *_: int("patient3"))
+    monkeypatch.setattr(prediction, "predict", lambda *_, **__: int("patient3"))
     failed = client.post("/predict", json={"model_id": model_id, "X": classes()["X"]})
 
     text = capsys.readouterr().err

@@ -142,12 +142,12 @@ def test_preloading_takes_aliased_then_new_models_and_passes_over_damage(
 
 
 def test_the_cache_drops_the_model_that_went_unused_for_longest(store, open_store, save):
-    first, second, third = ids = save(), save(), save()
+    first, second, third = save(), save(), save()
     size = footprint(to_plain(store.models.load(first).model))
     models = open_store(cache_bytes=int(2.5 * size)).models
-    for model_id in (first, second, first, third):
-        models.load(model_id)
-    assert [models.cached(model_id) is not None for model_id in ids] == [True, False, True]
+    loaded = {model_id: models.load(model_id) for model_id in (first, second, first, third)}
+    kept = [models.load(model_id) is loaded[model_id] for model_id in (first, third, second)]
+    assert kept == [True, True, False]
 
 
 def test_a_model_larger_than_the_cache_is_served_but_not_kept(open_store, save):
