@@ -193,10 +193,10 @@ def _fit_block(
     for view, columns in block.views(training_set, folds):
         start, end = block.share(view)
         fit = _fit_view(view, columns, settings, work.part(start, end))
-        # A view of rows under pending steps has its own X, and gaps. A single one may always stay.
+        # A view of rows under pending steps has its own X. A single one may always stay.
         copies = bool(training_set.chain.pending) and isinstance(view, RowView)
         copies &= not (only and end - start == 1)
-        keeps = 2 * training_set.chain.X.size * copies <= room * (end - start)
+        keeps = training_set.chain.X.size * copies <= room * (end - start)
         coefficients, scatter = keeps and fit.coefficients, None if block.repeat else fit.scatter
         fits.append(replace(fit, coefficients=coefficients or None, scatter=scatter))
     return fits
