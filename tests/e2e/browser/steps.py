@@ -3,6 +3,7 @@
 import csv
 import io
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.service.api.helpers import ok
@@ -92,7 +93,13 @@ def drop_samples(page, rows):
     return results
 
 
+def needs_chromium(page, deed):
+    if page.context.browser.browser_type.name != "chromium":
+        pytest.skip(f"Playwright can {deed} only in Chromium.")
+
+
 def saved(page, button):
+    needs_chromium(page, "see a download")
     with page.expect_download() as download:
         page.get_by_role("button", name=button).click()
     return download.value.path().read_text(encoding="utf-8-sig")

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from tests.e2e.browser.steps import (
     choose_table,
     go_to,
+    needs_chromium,
     newest,
     plate,
     press,
@@ -131,6 +132,7 @@ def test_messages_say_what_to_do_on_the_page(home):
 
 
 def test_a_folder_of_scans_is_plotted_and_trained_with_a_sample_sheet(home, own_server, tmp_path):
+    needs_chromium(home, "choose a folder")
     X, y = instruments.spectra(16)
     X += np.random.default_rng(0).normal(0, 0.002, X.shape)
     for i, spectrum in enumerate(X):
@@ -157,9 +159,8 @@ def test_a_folder_of_scans_is_plotted_and_trained_with_a_sample_sheet(home, own_
     assert "water" in own_server.http.get(f"/models/{model['model_id']}/features").json()["labels"]
 
 
-def test_a_dropped_folder_is_read_to_its_last_file(home, browser, tmp_path):
-    if browser.browser_type.name != "chromium":
-        pytest.skip("Only Chromium's own protocol can drag a folder in.")
+def test_a_dropped_folder_is_read_to_its_last_file(home, tmp_path):
+    needs_chromium(home, "drag a folder in")
     (tmp_path / "day 1").mkdir()
     (tmp_path / ".DS_Store").write_bytes(b"no scan")
     for i, spectrum in enumerate(instruments.spectra(120)[0]):
