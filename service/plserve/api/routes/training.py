@@ -19,7 +19,7 @@ from plserve_models.options import Options, parse
 from plserve_models.results import Comparison
 
 router = APIRouter(tags=["Train"])
-_OR_JOB = gives(Job, status=202, errors=[409, 410, 507])
+_OR_JOB = gives(Job, status=202, errors=[404, 409, 410, 507])
 _Parent = Annotated[
     str,
     Path(
@@ -97,7 +97,7 @@ def adjust(call: DataCall, ref: _Parent, key: _IdempotencyKey = None) -> Respons
     "/preview",
     dependencies=[needs("predict")],
     openapi_extra=takes({FORM: bodies.PREVIEW}),
-    responses=gives(Preview),
+    responses=gives(Preview, errors=[404, 410]),
 )
 def preview(call: DataCall) -> Response:
     """See how tables or scans are understood, before training on them."""
