@@ -13,7 +13,7 @@ function plainForm(schema) {
   const forms = alternatives(schema);
   const properties = {};
   for (const [name, field] of forms.flatMap((form) => Object.entries(form.properties))) {
-    const isFile = alternatives(field).some((each) => each.format === "binary");
+    const isFile = alternatives(field).some((each) => (each.items ?? each).format === "binary");
     const input = isFile ? { format: "binary" } : { default: "" };
     properties[name] ??= { type: "string", description: field.description, ...input };
   }
@@ -25,15 +25,18 @@ for (const operation of Object.values(spec.paths).flatMap(Object.values)) {
   if (form) form.schema = plainForm(form.schema);
 }
 
-// An alias can be given only once. With an idempotency key, running the unchanged example that
+// An alias can be given only once. With an idempotency key, running an unchanged example that
 // gives one returns its first model again, and not 409.
 const naming = Object.values(
   spec.paths["/train"].post.requestBody.content["application/json"].examples,
-).find((example) => example.value.alias);
+)
+  .map((example) => example.value)
+  .filter((value) => value.alias);
 
 function makeRepeatable(request) {
-  if (request.url.endsWith("/train") && request.body === JSON.stringify(naming.value, null, 2)) {
-    request.headers["Idempotency-Key"] ??= "docs-example";
+  const example = naming.find((value) => request.body === JSON.stringify(value, null, 2));
+  if (example && request.url.endsWith("/train")) {
+    request.headers["Idempotency-Key"] ??= `docs-${example.alias}`;
   }
   return request;
 }
