@@ -61,6 +61,13 @@ def test_a_corrected_table_keeps_its_roles_and_a_lost_one_is_told(home):
     expect(home.locator("#table-notes")).to_contain_text("“Groups” was donor")
 
 
+def test_the_groups_field_says_that_replicates_are_grouped(home):
+    header, *rows = plate()
+    choose_table(home, [header, *([f"S{i % 10}", *row[1:]] for i, row in enumerate(rows))])
+    chosen = home.locator("#table").get_by_label("Groups").locator("option:checked")
+    expect(chosen).to_have_text("samples with one ID")
+
+
 def test_typed_options_outlast_a_change_of_engine_and_reach_the_model(home, own_server):
     form = home.locator("#train")
     choose_table(home, plate(classes(shift=1.0)))
@@ -140,6 +147,7 @@ def test_a_folder_of_scans_is_plotted_and_trained_with_a_sample_sheet(home, own_
     home.locator("#table input[webkitdirectory]").set_input_files(tmp_path)
     expect(home.locator("#table-shape")).to_contain_text("40 features")
     expect(home.locator("#table-spectra .scatterlayer .trace")).to_have_count(16)
+    expect(home.locator("#table-notes")).to_contain_text("only spectra")
 
     sheet = home.locator("#table [data-field=samples]")
     rows = [["id", "carbon", "run"], *([f"soil{i}", value, i % 2] for i, value in enumerate(y))]
@@ -148,6 +156,7 @@ def test_a_folder_of_scans_is_plotted_and_trained_with_a_sample_sheet(home, own_
     expect(home.locator("#table-roles")).not_to_contain_text("wrong.csv")
     sheet.locator("input").set_input_files(table(rows, "carbon.csv"))
     target(home).select_option("carbon")
+    expect(home.locator("#table-notes")).not_to_contain_text("only spectra")
     unfold(home, "Features, IDs")
     home.locator("#table").get_by_label("Batches").select_option("run")
     labels = table([["feature", "label"], ["4000", "water"]], "labels.csv")

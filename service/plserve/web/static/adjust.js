@@ -5,7 +5,7 @@ import { fieldsFor, namingFields, readingFields } from "./controls.js";
 import { badge, byId, dataTable, fill, h, warningList } from "./dom.js";
 import { dropZone } from "./drop.js";
 import { arrange, field, fileChoice, valuesOf } from "./field.js";
-import { number } from "./format.js";
+import { count, number } from "./format.js";
 import { showingProblems } from "./problems.js";
 import schemas from "./schemas.js";
 
@@ -14,6 +14,11 @@ const METHODS = {
   bias: "Bias",
   slope_bias: "Slope and bias",
   spectral: "Spectral",
+};
+
+const AGAINST = {
+  y: "their reference values",
+  primary: "their results on the first instrument, so the model's own error comes on top",
 };
 
 const form = byId("adjust");
@@ -39,14 +44,17 @@ export function offerAdjustment(model) {
   fill(byId("adjusted"));
 }
 
-function outcome({ model_id, target_names, warnings, adjustment: { method, rmse } }) {
+function outcome({ model_id, target_names, warnings, adjustment }) {
+  const { method, rmse, against, n_standards } = adjustment;
   const tried = Object.keys(METHODS).filter((name) => rmse[name]);
   const columns = tried.map((name) => [
     METHODS[name],
     (j) => [number(rmse[name][j], 3), " ", name === method && badge("good", "chosen")],
   ]);
+  const basis = `RMSE of ${count(n_standards, "standard")} against ${AGAINST[against]}.`;
   return [
     dataTable([...target_names.keys()], [["Held-out error", (j) => target_names[j]], ...columns]),
+    h("p", { class: "aside" }, basis),
     warningList(warnings),
     h(
       "p",

@@ -70,14 +70,17 @@ const residualChart = (series) =>
     "The lines are at 2 and 3 times the model's error. A red point breaks a run rule, as some do by chance.",
   );
 
-const checkSampleChart = (series) =>
-  chart(
+function checkSampleChart(series) {
+  const { values, center, sd } = series;
+  const beyond = values.map((value) => sd > 0 && Math.abs(value - center) > 3 * sd);
+  return chart(
     `Check sample ${series.sample_id}: ${series.target}`,
-    inOrder(series, series.values),
+    inOrder(series, values, beyond),
     { title: { text: series.target } },
-    controlLines(series.center, series.sd),
-    "The lines are at 2 and 3 standard deviations from the mean of its first results.",
+    controlLines(center, sd),
+    "The lines are at 2 and 3 standard deviations from the mean of its first results. Red points lie beyond 3.",
   );
+}
 
 function agreementChart(series) {
   const wrong = series.labels.map((label, i) => label !== series.references[i]);
@@ -92,22 +95,23 @@ function agreementChart(series) {
   );
 }
 
-const dailyCharts = (daily) => [
+const reviewChart = (daily) =>
   chart(
     "Samples to review",
     byDay(daily, daily.review_share, ".0%"),
     { tickformat: ".0%", range: [-0.04, 1.04] },
     [],
     "Their share of each day's samples.",
-  ),
+  );
+
+const qChart = (daily) =>
   chart(
     "Median Q",
     byDay(daily, daily.median_q, ".3g"),
     { rangemode: "tozero" },
     daily.q_limit === null ? [] : [level(daily.q_limit, RED)],
     "How far each day's samples lie from the model. The dashed line is the limit for one sample.",
-  ),
-];
+  );
 
 export function chartsOf({ residuals, check_samples, agreement, daily }) {
   function first(all, draw, noun) {
@@ -120,6 +124,8 @@ export function chartsOf({ residuals, check_samples, agreement, daily }) {
     ...first(residuals, residualChart, "residual chart"),
     agreement && agreementChart(agreement),
     ...first(check_samples, checkSampleChart, "check sample chart"),
-    ...(daily.at.length ? dailyCharts(daily) : []),
+    daily.at.length > 0 && reviewChart(daily),
+    // A model whose components describe all of the data has no Q.
+    daily.median_q.some((q) => q !== null) && qChart(daily),
   ];
 }

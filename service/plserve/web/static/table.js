@@ -17,7 +17,7 @@ import {
 import { filesName } from "./format.js";
 import { showingProblems } from "./problems.js";
 import schemas from "./schemas.js";
-import { idsOf, rolesOf, shapeOf, spectraOf } from "./understood.js";
+import { idsOf, replicatesOf, rolesOf, shapeOf, spectraOf } from "./understood.js";
 import { labelFor, listed, prose, spelt } from "./words.js";
 
 const EXAMPLE = "colon.csv.gz";
@@ -200,12 +200,18 @@ function offerChoices(found) {
   variableSheet.offer([[undefined, "or a sheet of this workbook"], ...pairs(found?.sheets)]);
   variableSheet.element.hidden = !(found?.sheets.length > 1 || variableSheet.get());
   for (const name of ROLES.filter((role) => role !== "id_column")) {
-    fields[name].offer([[undefined, "none"], ...columns], allColumns);
+    const unchosen = (name === "group_column" && found && replicatesOf(found)) || "none";
+    fields[name].offer([[undefined, unchosen], ...columns], allColumns);
   }
   fields.features.suggest(found?.column_names ?? [], state.ends?.first_feature);
   fields.last_feature.suggest(found?.column_names ?? [], state.ends?.last_feature);
   fields.id_column.explain(found ? `${found.sample_ids.join(", ")}…` : "");
 }
+
+const NO_VALUES =
+  "These data hold only spectra. Choose the table with the values to predict as the “Sample sheet”.";
+const onlySpectra = ({ spectra, n_columns, n_features, columns }) =>
+  spectra && !columns.target.length && n_columns <= n_features + (columns.id === null ? 0 : 1);
 
 function describe(found) {
   const others = Object.entries(valuesOf(fields)).filter(([name]) => !ROLES.includes(name));
@@ -214,6 +220,7 @@ function describe(found) {
       `“${labelFor(name)}” was ${spelt(value)}, which does not fit these data. It is now cleared.`,
   );
   const notes = [...cleared, ...(found?.warnings ?? []).map((warning) => prose(warning))];
+  if (found && onlySpectra(found) && !fields.samples.get()) notes.push(NO_VALUES);
   fill(byId("table-shape"), found && shapeOf(found));
   fill(
     byId("table-roles"),

@@ -16,9 +16,13 @@ export function shapeOf({ n_samples, n_features, n_files, columns }) {
 
 export const idsOf = ({ id }) => (id === null ? "row numbers" : id || "the unnamed first column");
 
-export function rolesOf({ columns, n_samples, n_groups }) {
-  const replicates = n_groups && n_groups < n_samples ? "samples with one ID" : null;
-  const grouping = columns.group ?? replicates;
+/** The groups that the service makes where no column gives them, or null. */
+export const replicatesOf = ({ columns, n_samples, n_groups }) =>
+  !columns.group && n_groups && n_groups < n_samples ? "samples with one ID" : null;
+
+export function rolesOf(found) {
+  const { columns, n_samples, n_groups } = found;
+  const grouping = columns.group ?? replicatesOf(found);
   const left = columns.n_ignored > 5 ? `${count(columns.n_ignored, "column")}, such as ` : "";
   const roles = {
     Target: some(columns.target),

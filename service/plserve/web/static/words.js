@@ -55,6 +55,11 @@ const REWRITES = [
     /[Ss]end (several )?`groups`/g,
     (said) => `${said[0] === "S" ? "C" : "c"}hoose a column under \`groups\``,
   ],
+  [
+    /\b([Ss])end(?= [^.`]*\bas `(samples|primary|test|variables)`)/g,
+    (_, first) => `${first === "S" ? "C" : "c"}hoose`,
+  ],
+  [/Send the table of values as `file`, and/, "Drop the table of values, and choose"],
   [/set `cv` to null/g, "switch `cv` off"],
   [/Remove `cv`/g, "Switch `cv` on"],
   [/`cv` (is )?null/g, "`cv` $1switched off"],
