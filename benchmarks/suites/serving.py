@@ -36,7 +36,7 @@ def rows() -> Iterator[Row]:
     for form, n, p, folds, count, target in _TRAININGS:
         name = f"/train as {form}, {title(n, p, folds)}, {count} components"
         yield Row(name, _train, form, n, p, folds, count, target)
-    yield Row(f"/predict, one row of 2,000, {CONNECTIONS} connections", predict, _json, 1, 2000, 3)
+    yield Row(f"/predict, one row of 2,000, {CONNECTIONS} connections", predict, _json, 1, 2000, 2)
     yield Row("/predict, 1,000 x 2,000 as JSON", predict, _json, 1000, 2000, 2)
     yield Row("/predict, 1,000 x 2,000 as NPY", predict, _npy, 1000, 2000, 8)
     yield Row("/predict, a CSV plate of 96 x 1,050, recorded", predict, _plate, 96, 1050, 2)
