@@ -175,7 +175,7 @@ LAST_YEAR = "id,fat,site,Fe,Cu\na,1,N,1.5,2.5\nb,2,S,3.5,4.5\nc,3,S,5.5,6.5\n"
     "later",
     [
         "Sample;cu;site;fat;Fe\nd;8,5;N;4,5;\n",
-        gzip.compress(b"id,fat,site,Fe,Cu\nd,4.5,N,,8.5\n"),
+        gzip.compress(b"id,fat,site,Fe,Cu\nd,4.5,N,,8.5\n", mtime=0),  # The bytes name the test.
         workbook([["id", "Cu", "Fe", "site", "fat"], ["d", 8.5, None, "N", 4.5]]),
         "id,d\nfat,4.5\nsite,N\nFe,NA\nCu,8.5\n",
     ],
