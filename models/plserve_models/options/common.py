@@ -142,6 +142,11 @@ class CommonOptions(DataOptions):
         """`cv`, with any default of the engine's own filled in."""
         return self.cv
 
+    @property
+    def folds_given(self) -> bool:
+        """Whether the caller sent a fold ID for each sample."""
+        return self.cv is not None and isinstance(self.cv.folds, list)
+
 
 class SupervisedOptions(CommonOptions, TargetOptions):
     """Options of every engine that predicts `y`."""

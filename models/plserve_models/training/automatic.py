@@ -78,7 +78,7 @@ def with_baseline(
     """Add what the default `pls` gives on the same outer folds."""
     training_set, plain, summary = selection.training_set, options.as_pls(), model.summary
     assert options.cv is not None and summary.validation is not None
-    if isinstance(options.cv.folds, list):
+    if options.folds_given:
         plain = plain.model_copy(update={"cv": options.cv})
     values = nested_predictions(training_set, folds, plain, work.in_turn())
     assert model.fitted.values is not None and model.uncertainty is not None

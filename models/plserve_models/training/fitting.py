@@ -108,7 +108,7 @@ def _fit_blend(
     work: Work,
 ) -> FittedPipeline:
     """Search on folds of the search's own, then fit its lead member as plain PLS on `folds`."""
-    given = folds if options.cv and isinstance(options.cv.folds, list) else None
+    given = folds if options.folds_given else None
     ranking = search_folds(training_set, given, options.seed)
     whole = panel.candidates.prepared() if panel else None
     found = search(
@@ -158,7 +158,7 @@ def _outer_fold(
     part, held_out = training_set.rows(np.flatnonzero(training)), training_set.chain.X[~training]
     folds = None
     if options.cv is not None and has_choices(options):
-        given = outer.assignment[pair[0], training] if isinstance(options.cv.folds, list) else None
+        given = outer.assignment[pair[0], training] if options.folds_given else None
         if given is not None or options.engine != "auto":
             folds = inner_folds(part, options.cv, options.seed, given)
     # The training mean stands in where a fold has nothing to learn or a step rejects a row.

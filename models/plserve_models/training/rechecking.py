@@ -38,7 +38,7 @@ def with_nested(
     if options.nested is None:
         # Nesting by default must be cheap: few folds, and one at a time to save memory.
         assert options.cv is not None
-        given = isinstance(options.cv.folds, list)
+        given = options.folds_given
         if not given:
             inner = CrossValidation(folds=min(folds.count, NESTED_FOLDS))
             options = options.model_copy(update={"cv": inner})
@@ -70,7 +70,7 @@ def with_permutations(
 ) -> Model:
     """Add the permutation test, in each draw of which every choice is made again."""
     engine = ENGINES[options.engine]
-    given = options.cv is not None and isinstance(options.cv.folds, list)
+    given = options.folds_given
     shuffles, folds = Shuffles.plan(
         training_set, folds, options.permutations, options.seed, given=given
     )

@@ -116,7 +116,7 @@ def _adjusted_over_candidates(panel: PanelChoice) -> Floats:
 def procedure_of(training_set: TrainingSet, options: TrainOptions) -> Procedure:
     has_panel = getattr(options, "panel", None) is not None
     return Procedure(
-        given_folds=options.cv is not None and isinstance(options.cv.folds, list),
+        given_folds=options.folds_given,
         weighted=bool(np.ptp(training_set.sample_weight)),
         panel_by_roots=has_panel and ranks_roots(training_set, training_set.prepared()),
     )

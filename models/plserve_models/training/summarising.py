@@ -63,7 +63,7 @@ def summarise(
     n_groups = training_set.n_groups if training_set.n_groups < len(training_set) else None
     validation = diagnosis and replace(diagnosis.validation, n_groups=n_groups)
     if validation and folds and isinstance(options, SupervisedOptions):
-        given = options.cv is not None and isinstance(options.cv.folds, list)
+        given = options.folds_given
         least = least_p_value(training_set, folds, given=given)
         validation = replace(validation, least_p_value=least if least > SIGNIFICANCE else None)
     return Summary(

@@ -35,7 +35,7 @@ class Auto:
         features = 5 * n * p + 3 * n * screened * (not options.linear)
         stored = (p + screened) * 150 * min(3 * m, 40)
         # Members are cross-validated as plain PLS only on many rows, or on given folds.
-        validates = n > screened or (options.cv and isinstance(options.cv.folds, list))
+        validates = n > screened or options.folds_given
         members = Pls().memory_needed(n, p, m, options.as_pls()) if validates else 0
         return 8 * (screening + curves + features + stored) + members
 
