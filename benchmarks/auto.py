@@ -5,7 +5,6 @@ FOLDER holds `spectra/`, with its `tasks.json`, and `omics/`. That page names th
 
 import json
 import resource
-import sys
 import time
 from dataclasses import replace
 from functools import partial
@@ -16,6 +15,7 @@ import numpy as np
 import pandas as pd
 from fastapi.testclient import TestClient
 
+from benchmarks.pages import print_tables
 from plserve.api import create_app
 from plserve.settings import Settings
 from plserve_models.data.dataset import Dataset
@@ -232,12 +232,4 @@ def large(_folder):
 TABLES = [large, published, random_splits, omics, microarrays, noise, plates]
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    for table in TABLES:
-        if table.__name__ in sys.argv[2:] or len(sys.argv) == 2:
-            print(f"\n{table.__name__}\n")
-            for number, cells in enumerate(table(Path(sys.argv[1]))):
-                print("|", " | ".join(map(str, cells)), "|", flush=True)
-                if number == 0:
-                    print("|---" * len(cells) + "|")
+    print_tables(TABLES, __doc__)

@@ -3,15 +3,14 @@
 FOLDER holds `omics/`, with the eight workbooks that the page names.
 """
 
-import sys
 import time
-from pathlib import Path
 
 import numpy as np
 from scipy.special import ndtr
 from scipy.stats import kstest
 
 from benchmarks.auto import rows, studies, two_thirds
+from benchmarks.pages import print_tables
 from plserve_models.data.dataset import Dataset
 from plserve_models.model.prediction import evaluate
 from plserve_models.options import train_options
@@ -168,12 +167,4 @@ def speed(_folder):
 TABLES = [panels, noise, thresholds, coverage, speed]
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    for table in TABLES:
-        if table.__name__ in sys.argv[2:] or len(sys.argv) == 2:
-            print(f"\n{table.__name__}\n")
-            for number, cells in enumerate(table(Path(sys.argv[1]))):
-                print("|", " | ".join(map(str, cells)), "|", flush=True)
-                if number == 0:
-                    print("|---" * len(cells) + "|")
+    print_tables(TABLES, __doc__)
