@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plserve.errors import UnsupportedFormat
 from plserve.readers.bodies.form import Part
 from plserve.readers.formats.files import File
 from plserve.readers.formats.folders import Entry, unpack
@@ -17,7 +16,7 @@ from plserve.readers.limits import ReadLimits
 from plserve.readers.opening import UNREADABLE, Opened, naming, open_files
 from plserve.readers.payload import Expected, blaming
 from plserve.readers.precedent import Precedent, with_features
-from plserve.readers.scans.text import Hints
+from plserve.readers.scans.text import MOST_COLUMNS, Hints
 from plserve.readers.sources import Source
 from plserve.readers.spectra import thinned
 from plserve.readers.stacking import Layer, aligned, rejected, stack
@@ -35,8 +34,6 @@ if TYPE_CHECKING:
     from plserve.readers.tables.reading import Reading
     from plserve.readers.tables.sheet import Sheet
 
-_NARROW = 8
-"""A model with no more features than this takes a few columns of numbers for a table."""
 _LAYOUT_FIELDS = {"orientation", "header", "sample_columns"}
 
 
@@ -120,28 +117,30 @@ class Batch:
     def _is_lone(self) -> bool:
         return len(self._entries) == 1 and self._entries[0].file.name == self.files[0].filename
 
+    def _hints(self, *, lone_spectrum: bool) -> Hints | None:
+        """What tells a text spectrum from a narrow table. None if all text is to be a table."""
+        fields, expected = self._fields, self.expected
+        n_features = (expected and expected.n_features) or 0
+        as_table = not lone_spectrum or _LAYOUT_FIELDS & fields.model_fields_set
+        if (self._is_lone and as_table and not fields.signal) or 0 < n_features <= MOST_COLUMNS:
+            return None
+        roles = (fields.target, fields.id_column, fields.group_column, fields.batch_column)
+        named = (*roles, fields.weight_column, fields.features)
+        columns = [name for role in named for name in as_list(role)]
+        columns += expected.target_names if expected else ()
+        return Hints(
+            columns=columns[: 4 * MOST_COLUMNS],
+            signal=fields.signal or (self._axis and self._axis.signal),
+            among_many=not self._is_lone,
+            for_spectra=bool(n_features),
+        )
+
     def _open(self, *, lone_spectrum: bool) -> Opened:
         """`lone_spectrum` says whether one file of two columns may be a spectrum."""
-        fields, count = self._fields, self.expected and self.expected.n_features
-        roles = (fields.target, fields.id_column, fields.group_column, fields.batch_column)
-        columns = [
-            name
-            for role in (*roles, fields.weight_column, fields.features)
-            for name in as_list(role)
-        ]
-        columns += self.expected.target_names if self.expected else ()
-        hints: Hints | None = Hints(
-            columns=columns[: 4 * _NARROW],
-            signal=fields.signal,
-            among_many=not self._is_lone,
-            for_spectra=bool(count),
-        )
-        as_table = not lone_spectrum or _LAYOUT_FIELDS & fields.model_fields_set
-        if (self._is_lone and as_table and not fields.signal) or 0 < (count or 0) <= _NARROW:
-            hints = None
+        hints = self._hints(lone_spectrum=lone_spectrum)
         entries = [Entry(replace(file, hints=hints), fault) for file, fault in self._entries]
         ids = sample_ids([entry.file.name for entry in entries], self._listed)
-        opened = open_files(entries, ids, fields.signal, self._axis, self._features)
+        opened = open_files(entries, ids, self._fields.signal, self._axis, self._features)
         if opened.sources and not self.expected:  # A prediction rejects them, and so goes on.
             opened.skip_notes()
         return opened
@@ -158,7 +157,7 @@ class Batch:
         if not self.samples:
             return None
         with blaming("samples"):
-            return _sheet_of(File(self.samples, self.limits, self.own.encoding))
+            return File(self.samples, self.limits, self.own.encoding).table()
 
     def _described(self, data: Dataset) -> Dataset:
         """The data with their `variables`, which only training needs."""
@@ -168,7 +167,7 @@ class Batch:
 
         file = self._variables_file(self.variables)
         with blaming("variables"):
-            return with_variables(data, _sheet_of(file), self.limits)
+            return with_variables(data, file.table(), self.limits)
 
     def _variables_file(self, part: Part) -> File:
         if part.filename:
@@ -177,7 +176,7 @@ class Batch:
         beside = [File(self.samples, self.limits)] if self.samples else []
         for file in [*(entry.file for entry in self._entries[:1]), *beside]:
             if file.format == "XLSX":
-                return replace(file, part=name)
+                return replace(file, sheet=name)
         raise UnusableInput(
             f"`variables` names the sheet {quoted(name)}, but no workbook was sent. If you meant "
             "a file, check its path. With curl, upload it as `-F variables=@peaks.csv`.",
@@ -237,7 +236,7 @@ class Batch:
                 if not lead.scans:
                     raise
                 if not self.expected:
-                    advice = "If it is the table of reference values, send it as `samples`."
+                    advice = "If it is the table of reference values, give it as `samples`."
                     detail = f"{error.detail} It was read as a table, among spectra. {advice}"
                     raise error.copy(detail) from None
                 faults[source.place] = error.copy()
@@ -283,9 +282,3 @@ class Batch:
             return data
         message = f"Columns that the other files lack were ignored: {listed(extra, 20)}."
         return replace(data, warnings=[*data.warnings, Notice("extra_columns", message)])
-
-
-def _sheet_of(file: File) -> "Sheet":
-    if isinstance(sheet := file.read(), Dataset | list):
-        raise UnsupportedFormat("This is not a table. Save it as XLSX or CSV.")
-    return sheet

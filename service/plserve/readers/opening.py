@@ -104,7 +104,7 @@ def open_files(
                 if isinstance(content, list):
                     # Counted first, since a file that is then rejected has taken its time too.
                     cells += max(scan.values.size for scan in content)
-                    offered = dict.fromkeys(scan.signal or scan.label for scan in content)
+                    offered = dict.fromkeys(scan.name for scan in content)
                     opened.signals = opened.signals or list(filter(None, offered))
                     content = _chosen(content, signal, trained or DeclaredAxis())
         except UNREADABLE as error:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from plserve.errors import UnsupportedFormat
 from plserve.readers.bodies.json_boxes import reshaped
 from plserve.readers.bodies.request import media_type
 from plserve.readers.bodies.upload import Upload, read_form
@@ -14,7 +13,6 @@ from plserve.readers.formats.files import File
 from plserve.readers.limits import ReadLimits
 from plserve.readers.payload import Body, Expected
 from plserve.schemas.data_fields import ReferenceValueFields
-from plserve_models.data.dataset import Dataset
 from plserve_models.errors import UnusableInput
 
 if TYPE_CHECKING:
@@ -36,12 +34,8 @@ class References:
             upload, table = self.upload, self.upload.table
             if len(upload.files) > 1:
                 raise UnusableInput("`file` is given more than once. Send one table.", field="file")
-            sheet = File(upload.files[0].content, upload.limits, table.encoding, table.sheet).read()
-            if isinstance(sheet, Dataset | list):
-                raise UnsupportedFormat(
-                    "This is not a table. Save it as XLSX or CSV.", field="file"
-                )
-            return read_reference_table(sheet, table, expected)
+            file = File(upload.files[0].content, upload.limits, table.encoding, table.sheet)
+            return read_reference_table(file.table(), table, expected)
         for name in ("sample_ids", "y"):
             if not self.given.get(name):
                 raise UnusableInput(

@@ -55,9 +55,7 @@ class Source:
             if len(sheet.sheets) < 2 or fields.sheet:
                 raise
             other = f"That is in sheet {quoted(sheet.name)}; `sheet` may be {listed(sheet.sheets)}."
-            raise UnusableInput(
-                f"{error.detail} {other}", code=error.code, field=error.field
-            ) from None
+            raise error.copy(f"{error.detail} {other}") from None
 
     def open_without_absent(
         self,
@@ -111,7 +109,7 @@ def _for_scans(
         needed = list(expected.target_names) if expected.labelled else []
     if (name := next(filter(None, needed), None)) and not has_samples:
         raise UnusableInput(
-            f"Instrument files hold only spectra, and no {quoted(name)}. Send a table of the "
+            f"Instrument files hold only spectra, and no {quoted(name)}. Give a table of the "
             "files' names and their values as `samples`.",
             code="missing_field",
             field="samples",

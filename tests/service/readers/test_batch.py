@@ -98,9 +98,14 @@ def test_one_name_in_two_folders(sheet, ids, y):
     assert ("repeated_file_names" in codes(data)) == (ids == ["s", "s"])
 
 
-def test_a_name_as_windows_spells_it():
-    packed = zipped({"Bodzz.0": opus(X[0])}).replace(b"Bodzz", "Bodøÿ".encode("cp850"))
-    assert read(packed).sample_ids == ["Bodøÿ"]
+@pytest.mark.parametrize(
+    ("system", "encoding"), [(0, "cp850"), (3, "utf-8")], ids=["Windows", "Mac"]
+)
+def test_a_name_in_a_zip_that_does_not_flag_its_encoding(system, encoding):
+    name = "Bodøÿ".encode(encoding)
+    packed = bytearray(zipped({"z" * len(name) + ".0": opus(X[0])}).replace(b"z" * len(name), name))
+    packed[packed.index(b"PK\1\2") + 5] = system
+    assert read(bytes(packed)).sample_ids == ["Bodøÿ"]
 
 
 def test_stray_files_are_skipped_with_a_warning():

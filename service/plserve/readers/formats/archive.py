@@ -5,7 +5,7 @@ import io
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, cast
 
@@ -39,6 +39,7 @@ class _ZipView(_ViewFile):
     """Refuses too long a directory, before `zipfile` makes an object of each entry."""
 
     listing = True
+    """Whether `zipfile` is still reading the directory."""
 
     def read(self, size: int = -1) -> bytes:
         piece = super().read(size)
@@ -88,13 +89,3 @@ def open_zip(content: memoryview, limits: ReadLimits) -> zipfile.ZipFile:
             raise zipfile.BadZipFile  # Other methods unpack without a bound on each read.
     limits.check_unpacked(sum(member.file_size for member in members), "The file")
     return archive
-
-
-def listing_only(content: memoryview, members: Iterable[zipfile.ZipInfo]) -> io.BytesIO:
-    """A copy of a ZIP file with a new directory, through which only `members` can be opened."""
-    file = io.BytesIO(content)
-    with zipfile.ZipFile(file, "a") as archive:
-        archive.filelist = list(members)
-        archive.comment = b""  # Any change has the directory written again.
-    file.seek(0)
-    return file

@@ -36,8 +36,8 @@ class File:
     content: memoryview
     limits: ReadLimits
     encoding: str | None = None
-    part: str | None = None
-    """The name of the part to read where the file has several, such as a workbook's sheet."""
+    sheet: str | None = None
+    """The name of the sheet to read, if it is a workbook."""
     name: str = ""
     """As it was sent, or its path in a ZIP file. It is only ever shown, and never opened."""
     hints: Hints | None = None
@@ -46,6 +46,12 @@ class File:
     def read(self) -> Content:
         """Cells whose roles are still to be found, samples that are ready, or spectra."""
         return FORMATS[self.format].read(self)
+
+    def table(self) -> "Sheet":
+        """The cells of a file that can only be a table, such as a sample sheet."""
+        if isinstance(sheet := self.read(), Dataset | list):
+            raise UnsupportedFormat("This is not a table. Save it as XLSX or CSV.", field="file")
+        return sheet
 
     @cached_property
     def format(self) -> str:
@@ -71,7 +77,7 @@ class Format(NamedTuple):
 def _workbook(file: File) -> "Sheet":
     from plserve.readers.formats.workbook import read_workbook
 
-    return read_workbook(file.content, file.archive, file.part, file.limits)
+    return read_workbook(file.archive, file.sheet, file.limits)
 
 
 def _opus(file: File) -> list[Scan]:

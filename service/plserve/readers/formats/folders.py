@@ -2,7 +2,6 @@
 
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from plserve.readers.limits import MAX_FILES, too_many_files
 
 MAX_NESTING = 2
 _UTF8_NAME = 0x800
+_MADE_ON_DOS = 0
 _LONGEST_NAME = 500
 
 
@@ -84,11 +84,9 @@ class _Unpacker:
 
 
 def _path(member: zipfile.ZipInfo) -> str:
-    path = member.filename
+    """A member's path. Without the UTF-8 flag, it is in the encoding of the system that made it."""
+    path = member.orig_filename.partition("\0")[0]
     if not member.flag_bits & _UTF8_NAME:
-        # macOS writes UTF-8 and does not say so. Windows in Western Europe writes cp850.
-        with suppress(UnicodeError):
-            stored = path.encode("cp437")
-            path = stored.decode("cp850")
-            path = stored.decode()
+        encoding = "cp850" if member.create_system == _MADE_ON_DOS else "utf-8"
+        path = path.encode("cp437").decode(encoding, "replace")  # zipfile has read it as cp437.
     return path.replace("\\", "/")[-_LONGEST_NAME:]

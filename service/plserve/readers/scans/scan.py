@@ -43,8 +43,12 @@ class Scan:
     """The file's own name for the block or column, which `signal` may give too."""
 
     @property
+    def name(self) -> str:
+        return self.signal or self.label.lower()
+
+    @property
     def declared(self) -> DeclaredAxis:
-        return DeclaredAxis(self.unit or None, self.signal or self.label.lower() or None)
+        return DeclaredAxis(self.unit or None, self.name or None)
 
 
 def signal_named(text: str) -> str:
@@ -76,7 +80,7 @@ def claim_points(kind: str, spectra: int, points: int, limits: ReadLimits) -> No
 
 def choose(scans: Sequence[Scan], wanted: str | None, usual: str = "") -> list[Scan]:
     """The scans of the `wanted` signal; else of the `usual` one, absorbance, or the only one."""
-    offered = list(dict.fromkeys(scan.signal or scan.label for scan in scans))
+    offered = list(dict.fromkeys(scan.name for scan in scans))
     finished = [name for name in offered if name not in RAW]
     if wanted is not None:
         asked = {wanted.casefold(), signal_named(wanted)} - {""}
@@ -86,7 +90,7 @@ def choose(scans: Sequence[Scan], wanted: str | None, usual: str = "") -> list[S
     else:
         names = [name for name in (usual, "absorbance") if name and name in offered]
         names += finished if len(finished) == 1 else []
-        chosen = [scan for scan in scans if [scan.signal or scan.label] == names[:1]]
+        chosen = [scan for scan in scans if scan.name in names[:1]]
     if not chosen:
         lacks = f"no signal {quoted(wanted)}" if wanted else "no single finished signal"
         raise UnusableInput(

@@ -16,10 +16,12 @@ from plserve.readers.scans.scan import (
     unit_of,
 )
 from plserve.readers.tables.id_names import may_name_an_id
+from plserve_models.data.dataset import numbered
 from plserve_models.data.names import positions
 
+MOST_COLUMNS = 8
+"""Text with more columns is a table, and a model with no more features than this takes tables."""
 _FEWEST_POINTS = 10
-_MOST_COLUMNS = 8
 _BYTES_PER_WORD = 100
 _LONGEST_HEADER = 2**16
 # What parts the numbers of a row, and the decimal marks that can then be meant.
@@ -35,7 +37,7 @@ class Hints:
     columns: Sequence[str] = ()
     """Names that would make it a table, such as the target's."""
     signal: str | None = None
-    """A name that would make it a spectrum."""
+    """A name that would make it a spectrum: the one asked for, or the model's."""
     among_many: bool = False
     """Whether the file came with others, as spectra do."""
     for_spectra: bool = False
@@ -57,14 +59,21 @@ def read_text_spectrum(
         return []
     header = text[: start.start()].strip().splitlines()
     names = _column_names(header, separator, width)
-    if not _names_a_spectrum(names, width, hints):
+    # A spectrometer may number its pixels before the axis.
+    axis = int(len(names) > 2 and names[0].lower().startswith("pixel") and _is_axis(names[1]))
+    if names:
+        chosen = [axis + at for at in _named_signals(names[axis:], hints)]
+    else:
+        names = ["", *numbered(width)[1:]]
+        chosen = _unnamed_signals(width, hints) if width == 2 or not header else []
+    if not chosen:
         return []
     rows = re.compile(f"(?:{row}\n++)++").match(text, start.start()) or start
     limits.claim_cells(count := rows[0].count("\n") * width, "The file", bytes_each=0)
     limits.reserve_scratch(_BYTES_PER_WORD * count)
     cells = rows[0].replace(",", " " if "," in separator else ".").replace(";", " ").split()
     columns = np.array(cells, dtype=np.float64).reshape(-1, width).T
-    steps = np.diff(columns[0])
+    steps = np.diff(columns[axis])
     if not ((steps > 0).all() or (steps < 0).all()):
         return []
     if re.compile(f"(?m)^{row}$").search(text, rows.end()):
@@ -73,18 +82,17 @@ def read_text_spectrum(
     if len(steps) + 1 < _FEWEST_POINTS:
         return []
     claim_points("text", width - 1, len(steps) + 1, limits)
-    names = names or [""] * width
-    unit = unit_of(names[0]) or unit_of(_stated("x", header))
-    usual = signal_named(_stated("y", header)) or signal_named(names[0])
+    usual = signal_named(_stated("y", header)) or signal_named(names[axis])
+    alone = len(chosen) == 1
     return [
         Scan(
-            axis=columns[0],
-            values=values[None],
-            unit=unit,
-            signal=signal_named(name) or (usual if width == 2 else ""),
-            label=name if width > 2 or name == hints.signal else "",
+            axis=columns[axis],
+            values=columns[at, None],
+            unit=unit_of(names[axis]) or unit_of(_stated("x", header)),
+            signal=signal_named(names[at]) or (usual if alone else ""),
+            label=names[at] if not alone or _holds([names[at]], [hints.signal]) else "",
         )
-        for name, values in zip(names[1:], columns[1:], strict=True)
+        for at in chosen
     ]
 
 
@@ -103,7 +111,7 @@ def _row_form(content: memoryview) -> tuple[str, str, int] | None:
         line = next(filter(None, lines[1:-1]), "").strip(" \t;,")
         for separator, marks in _DIALECTS:
             width = len(re.split(separator, line))
-            if not 2 <= width <= _MOST_COLUMNS:
+            if not 2 <= width <= MOST_COLUMNS:
                 continue
             digits = rf"[-+]?(?:\d++[{marks}]?\d*+|[{marks}]\d++)(?:[eE][-+]?\d++)?"
             number = f"(?a:{digits}|[Nn]a[Nn])"
@@ -128,23 +136,52 @@ def _split(line: str, separator: str, width: int) -> list[str]:
     return []
 
 
-def _names_a_spectrum(names: Sequence[str], width: int, hints: Hints) -> bool:
-    if any(at is not None for at in positions(names or ["1", "2"], hints.columns)):
-        return False
-    if not names:
-        return width == 2
-    if hints.signal and positions([hints.signal], names[1:]) != [None]:
-        return True
-    has_axis = bool(unit_of(names[0]) or _AXIS.search(names[0]))
-    signals = list(map(signal_named, names[1:]))
-    if width > 2:  # Columns with other names, or with one signal twice, are samples.
-        finished = [signal for signal in signals if signal and signal not in RAW]
-        known = 2 * sum(map(bool, signals)) > len(signals)
-        return has_axis and known and 0 < len(finished) == len(set(finished))
-    if has_axis:  # In a lone file, any other name is the sample's ID.
-        return hints.among_many or bool(signals[0] or _ANY_SIGNAL.fullmatch(names[1][:60]))
+def _named_signals(names: Sequence[str], hints: Hints) -> list[int]:
+    """The columns that hold signals, beside the axis in column 0. None do in a table.
+
+    Any others hold such things as errors or the dark current, and are left out.
+    """
+    if _holds(names, hints.columns):
+        return []
+    others = dict(enumerate(names[1:], 1))
+    signals = {at: signal for at, name in others.items() if (signal := _quantity_in(name))}
+    finished = {at: signal for at, signal in signals.items() if signal not in RAW}
+    repeats = len(set(finished.values())) < len(finished)  # as do the samples Abs 1 and Abs 2
+    if asked := [at for at in others if _holds([names[at]], [hints.signal])]:
+        return asked if repeats else sorted({*asked, *signals})
+    expected = hints.among_many or hints.for_spectra
+    if len(names) > 2:
+        is_xy = expected and [name.lower() for name in names[:2]] == ["x", "y"]
+        # A lone A, R or T is likelier to name a sample than a signal.
+        certain = any(len(names[at]) > 1 for at in finished) or 2 * len(signals) > len(others)
+        is_spectrum = is_xy or (_is_axis(names[0]) and certain)
+        return list(signals) if is_spectrum and finished and not repeats else []
+    if _is_axis(names[0]):  # In a lone file, any other name is the sample's ID.
+        return [1] if hints.among_many or signals else []
     is_id = names[0].lower() != "x" and may_name_an_id(names[0])
-    return (hints.among_many or hints.for_spectra) and not is_id
+    return [1] if expected and not is_id else []
+
+
+def _unnamed_signals(width: int, hints: Hints) -> list[int]:
+    """The same for columns that are known only by their numbers, of which `signal` may give one."""
+    names = numbered(width)
+    if _holds(names, hints.columns):
+        return []
+    may_be_table = width > 2 and not (hints.among_many or _holds(names[1:], [hints.signal]))
+    return [] if may_be_table else list(range(1, width))
+
+
+def _holds(names: Sequence[str], wanted: Sequence[str | None]) -> bool:
+    return any(at is not None for at in positions(list(filter(None, wanted)), names))
+
+
+def _is_axis(name: str) -> bool:
+    return bool(unit_of(name) or _AXIS.search(name))
+
+
+def _quantity_in(name: str) -> str:
+    """The signal that a column's name means, which may be just "counts"; empty for a sample's."""
+    return signal_named(name) or ("counts" if _ANY_SIGNAL.fullmatch(name[:60]) else "")
 
 
 def _stated(axis: str, header: Sequence[str]) -> str:

@@ -11,8 +11,7 @@ from numpy.testing import assert_array_equal
 from python_calamine import CalamineError, CalamineWorkbook
 
 from plserve.errors import Malformed, TooLarge
-from plserve.readers.formats.archive import listing_only
-from plserve.readers.formats.workbook import scan
+from plserve.readers.formats.workbook import survey
 from plserve.readers.limits import ReadLimits
 from tests.service.readers.uploads import form, read, rewritten, workbook
 
@@ -35,12 +34,12 @@ def test_hidden_and_empty_sheets_are_passed_over():
     assert form(book).preview().sheet == "Plate 3"
 
 
-def test_calamine_cannot_reach_a_member_that_is_not_listed():
-    book = workbook(ROWS, ROWS)
-    members = [
-        m for m in zipfile.ZipFile(io.BytesIO(book)).infolist() if "sheet2" not in m.filename
-    ]
-    opened = CalamineWorkbook.from_filelike(listing_only(memoryview(book), members))
+def test_calamine_cannot_reach_a_member_that_was_not_measured():
+    archive = zipfile.ZipFile(io.BytesIO(workbook(ROWS, ROWS)))
+    members = [path for path in archive.namelist() if "sheet2" not in path]
+    opened = CalamineWorkbook.from_filelike(
+        survey.surveyed_copy(archive, members, {}, ReadLimits())
+    )
     assert opened.get_sheet_by_index(0, load_merged_cells=False).height == 4
     with pytest.raises(CalamineError):
         opened.get_sheet_by_index(1, load_merged_cells=False)
@@ -75,7 +74,7 @@ def test_merged_cells_are_found_however_the_sheet_is_linked(target):
 @pytest.mark.parametrize("prefix", [b"", b"x:"])
 @pytest.mark.parametrize("seed", range(8))
 def test_the_limit_holds_to_the_cell_wherever_the_farthest_lies(seed, prefix, monkeypatch):
-    monkeypatch.setattr(scan, "_CHUNK", 700)
+    monkeypatch.setattr(survey, "_CHUNK", 700)
     rng = np.random.default_rng(seed)
     widths = rng.integers(1, rng.choice([5, 40]), size=rng.integers(2, 30))
     book = rewritten(
@@ -83,17 +82,17 @@ def test_the_limit_holds_to_the_cell_wherever_the_farthest_lies(seed, prefix, mo
         lambda xml: re.sub(rb"(</?)(?=(?:c|v|row)[ >])", rb"\1" + prefix, xml),
     )
     archive, cells = zipfile.ZipFile(io.BytesIO(book)), len(widths) * widths.max()
-    scan.scan_within_limits(
-        archive, archive.infolist(), {SHEET: scan.Scan()}, ReadLimits(max_cells=cells)
+    survey.surveyed_copy(
+        archive, archive.namelist(), {SHEET: survey.Survey()}, ReadLimits(max_cells=cells)
     )
     with pytest.raises(TooLarge):
-        scan.scan_within_limits(
-            archive, archive.infolist(), {SHEET: scan.Scan()}, ReadLimits(max_cells=cells - 1)
+        survey.surveyed_copy(
+            archive, archive.namelist(), {SHEET: survey.Survey()}, ReadLimits(max_cells=cells - 1)
         )
 
 
 def test_a_sheet_is_read_whole_across_pieces(monkeypatch):
-    monkeypatch.setattr(scan, "_CHUNK", 700)
+    monkeypatch.setattr(survey, "_CHUNK", 700)
     X = np.random.default_rng(0).normal(size=(40, 3)).round(6)
     assert_array_equal(read(workbook([list("abc"), *X.tolist()])).X, X)
 
@@ -143,7 +142,7 @@ def test_measuring_cells_in_bulk_finds_what_the_parser_alone_finds(stale, chunk)
         for row in range(1, 200)
     )
     xml = f"<sheetData>{''.join(rows)}</sheetData>".encode()
-    alone, bulk = scan.Scan({"1"}, stale), scan.Scan({"1"}, stale)
+    alone, bulk = survey.Survey({"1"}, stale), survey.Survey({"1"}, stale)
     alone.parser.Parse(xml)
     for at in range(0, len(xml), chunk):
         bulk.parser.Parse(bulk.without_plain_cells(xml[at : at + chunk]))

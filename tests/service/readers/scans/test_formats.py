@@ -54,6 +54,19 @@ FILES = {
         text(Y, header="Wavenumber,Sample Signal,Absorbance (AU)\n", row="{},7,{}\n"),
         INFRARED,
     ),
+    "text, with errors": (
+        text(Y, header="cm-1,%T,Error\n", row="{},{},0.1\n"),
+        DeclaredAxis("cm-1", "transmittance"),
+    ),
+    "text, with noise": (
+        text(Y, header="Raman shift,Dark,Intensity,Noise\n", row="{},7,{},0.1\n"),
+        DeclaredAxis("cm-1", "raman"),
+    ),
+    "text, with pixels": (
+        text(Y, header="Pixel;Wavenumber;Abs\n", row="1;{};{}\n"),
+        INFRARED,
+    ),
+    "text, x y e": (text(Y, header="x y e\n", row="{} {} 0.1\n"), UNSTATED),
 }
 
 
@@ -130,6 +143,19 @@ def test_the_choice_of_signal():
         read("id,a\ns,1\n", signal="absorbance")
 
 
+@pytest.mark.parametrize(("header", "signal"), [("pixel,Dark,Net\n", "Net"), ("", "3")])
+def test_a_model_finds_the_column_that_it_was_trained_on(header, signal):
+    files = {name: text(Y, header=header, row="{},7,{}\n") for name in ("a.txt", "b.txt")}
+    trained = read(files, signal=signal).declared_axis
+    model = Expected(feature_names=None, n_features=40, declared_axis=trained)
+    assert read({"c.txt": files["a.txt"]}, model).X.tolist() == [Y.tolist()]
+
+
+def test_files_of_several_columns_without_names_need_a_signal():
+    with pytest.raises(UnusableInput, match="`signal` may be '2', '3'"):
+        read({name: text(Y, row="{},{},0.1\n") for name in ("a.xye", "b.xye")})
+
+
 @pytest.mark.parametrize("content", [opus(Y), spc(X), asd(Y, Y + 1), write.plain_jcamp(Y)[:-2]])
 def test_a_file_cut_anywhere_is_refused_by_name(content):
     for end in [*range(30, len(content), 41), len(content) - 1]:
@@ -180,5 +206,7 @@ def test_narrow_tables_stay_tables():
     assert scan(text(Y, header="Wavelength,leaf 7\n")).sample_ids == ["leaf 7"]
     twice = text(Y, header="Wavelength,Abs 1,Abs 2\n", row="{0},{1},{1}\n")
     assert scan(twice).sample_ids == ["Abs 1", "Abs 2"]
+    lettered = text(Y, header="Wavelength,A,B\n", row="{0},{1},{1}\n")
+    assert scan(lettered).sample_ids == ["A", "B"]
     with pytest.raises(PlserveError, match="not a table"):
         read(standards, samples=opus(Y))

@@ -14,10 +14,10 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from plserve.errors import Malformed
-from plserve.readers.formats.archive import listing_only, unpacking
+from plserve.readers.formats.archive import unpacking
 from plserve.readers.formats.workbook import looks
 from plserve.readers.formats.workbook.parts import Tab, awaits_calculation, list_tabs, members_for
-from plserve.readers.formats.workbook.scan import Scan, scan_within_limits
+from plserve.readers.formats.workbook.survey import Survey, surveyed_copy
 from plserve.readers.limits import ReadLimits
 from plserve.readers.tables.sheet import EXACT, Sheet, bare, classify, grid_of
 from plserve_models.data.names import positions
@@ -27,21 +27,19 @@ from plserve_models.numerics.arrays import Integers, picked
 _DAMAGE = (CalamineError, ValueError, OverflowError, OSError, LookupError, ParseError, ExpatError)
 
 
-def read_workbook(
-    content: memoryview, archive: zipfile.ZipFile, sheet: str | None, limits: ReadLimits
-) -> Sheet:
+def read_workbook(archive: zipfile.ZipFile, sheet: str | None, limits: ReadLimits) -> Sheet:
     """Read the named sheet, or else the first visible one that holds anything."""
     try:
         tabs = list_tabs(archive, limits)
         names = [tab.name for tab in tabs]
-        for tab, rows, scan in _loaded(content, archive, _candidates(tabs, sheet), tabs, limits):
+        for tab, rows, survey in _loaded(archive, _candidates(tabs, sheet), tabs, limits):
             if rows:
                 return replace(
-                    sheet_of(rows, bool(scan.formulas)),
+                    sheet_of(rows, bool(survey.formulas)),
                     name=tab.name,
                     sheets=names,
-                    hidden_rows=scan.hidden_rows,
-                    hidden_columns=sorted(scan.hidden_columns),
+                    hidden_rows=survey.hidden_rows,
+                    hidden_columns=sorted(survey.hidden_columns),
                 )
     except BaseException as error:
         # A panic in Rust arrives as a BaseException of a class that cannot be imported.
@@ -70,31 +68,26 @@ def _candidates(tabs: Sequence[Tab], wanted: str | None) -> list[Tab]:
 
 
 def _loaded(
-    content: memoryview,
-    archive: zipfile.ZipFile,
-    candidates: Sequence[Tab],
-    tabs: Sequence[Tab],
-    limits: ReadLimits,
-) -> Iterator[tuple[Tab, looks.Rows, Scan]]:
-    """Load the candidates in turn. Calamine gets only the files whose size has been checked.
+    archive: zipfile.ZipFile, candidates: Sequence[Tab], tabs: Sequence[Tab], limits: ReadLimits
+) -> Iterator[tuple[Tab, looks.Rows, Survey]]:
+    """Load the candidates in turn.
 
-    The first candidate is checked alone, so that a huge later sheet does not refuse the workbook.
+    The first is checked alone, so that a huge later sheet does not refuse the workbook.
     """
     formats, stale = looks.code_formats(archive, limits), awaits_calculation(archive, limits)
     for wanted in filter(None, (candidates[:1], candidates[1:])):
-        members = members_for(archive, wanted, tabs)
-        scans = {tab.path: Scan(formats, stale) for tab in wanted}
+        surveys = {tab.path: Survey(formats, stale) for tab in wanted}
         with unpacking():
-            scan_within_limits(archive, members, scans, limits)
-            file = listing_only(content, members)
-        workbook = CalamineWorkbook.from_filelike(file)
+            file = surveyed_copy(archive, members_for(archive, wanted, tabs), surveys, limits)
+        with file:
+            workbook = CalamineWorkbook.from_filelike(file)
         for tab in wanted:
             sheet = workbook.get_sheet_by_index(tab.place, load_merged_cells=False)
-            rows, scan = sheet.to_python(False, preserve_errors=True), scans[tab.path]
-            looks.show_formulas(rows, scan.formulas)
-            looks.show_codes(rows, scan.styles, formats)
-            looks.fill_merged(rows, scan.merged)  # last, since only the top cell has the format
-            yield tab, rows, scan
+            rows, survey = sheet.to_python(False, preserve_errors=True), surveys[tab.path]
+            looks.show_formulas(rows, survey.formulas)
+            looks.show_codes(rows, survey.styles, formats)
+            looks.fill_merged(rows, survey.merged)  # last, since only the top cell has the format
+            yield tab, rows, survey
 
 
 def sheet_of(rows: Sequence[Sequence[object]], has_formulas: bool = False) -> Sheet:

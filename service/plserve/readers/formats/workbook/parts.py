@@ -60,18 +60,16 @@ def _plain(path: str) -> str:
     return path.lower().replace("\\", "/")
 
 
-def members_for(
-    archive: zipfile.ZipFile, wanted: Sequence[Tab], tabs: Sequence[Tab]
-) -> list[zipfile.ZipInfo]:
+def members_for(archive: zipfile.ZipFile, wanted: Sequence[Tab], tabs: Sequence[Tab]) -> list[str]:
     """The members needed to read the wanted sheets: no other sheet, picture or pivot table."""
     own = {tab.path for tab in wanted}
     others = {tab.path for tab in tabs} - own
     return [
-        member
-        for member in archive.infolist()
-        if (member.filename in own or member.filename.lower().endswith((".xml", ".rels")))
-        and not member.filename.startswith(_NEVER_READ)
-        and member.filename not in others
+        path
+        for path in archive.namelist()
+        if (path in own or path.lower().endswith((".xml", ".rels")))
+        and not path.startswith(_NEVER_READ)
+        and path not in others
     ]
 
 

@@ -6,6 +6,7 @@ finds what calamine does not report: formulas without a result, hidden rows and 
 formatted as codes, and merged cells.
 """
 
+import io
 import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -36,7 +37,7 @@ _PLAIN_CELL = r"""(?x)
 """
 
 
-class Scan:
+class Survey:
     """What one XML file of a workbook holds. Rows and columns count from 0.
 
     `stale` says that the workbook asks to be recalculated. A result of 0 is then the placeholder
@@ -82,8 +83,7 @@ class Scan:
         plain &= ~starts_row | plain.shift(-1).fill_null(False)
         new_rows = cells.filter(plain & starts_row).str.extract('<row r="([0-9]+)').cast(pl.Int32)
         self.height = int(new_rows.to_numpy().max(initial=self.height))
-        if b't="s"' in xml:
-            shared = cells.filter(plain & cells.str.contains('t="s"', literal=True))
+        if len(shared := cells.filter(plain & cells.str.contains('t="s"', literal=True))):
             indices = shared.str.extract(_VALUE).str.strip_chars().cast(pl.UInt64, strict=False)
             self.text_uses.update(indices.fill_null(0).to_list())
         addresses = cells.filter(plain).str.split_exact('"', 0).struct[0]
@@ -92,6 +92,10 @@ class Scan:
         self.height = int(rows.max(initial=self.height))
         self.width = max([self.width, *map(column_number, columns)])
         return opening.join(cells.filter(~plain).to_list()).encode("latin-1")
+
+    @property
+    def cells(self) -> int:
+        return self.height * self.width
 
     def entries(self) -> int:
         """How many findings are kept, each of which takes memory."""
@@ -148,40 +152,52 @@ class Scan:
                 self.formulas[self._place] = "=" + "".join(self._children["f"])[:100]
 
 
-def scan_within_limits(
+def surveyed_copy(
     archive: zipfile.ZipFile,
-    members: Iterable[zipfile.ZipInfo],
-    sheets: dict[str, Scan],
+    members: Iterable[str],
+    sheets: dict[str, Survey],
     limits: ReadLimits,
-) -> None:
-    """Fill in the scans of the `sheets`, by path. Refuse a workbook that is over the limits."""
-    scans = []
-    for member in members:
-        scans.append(scan := sheets.get(member.filename) or Scan())
-        for number, chunk in enumerate(_chunks(archive, member)):
-            entries = scan.entries()
-            xml = scan.without_plain_cells(chunk) if member.filename in sheets else chunk
-            scan.parser.Parse(xml if number else xml.lstrip())
-            limits.reserve(_BYTES_PER_CELL * (scan.entries() - entries))
-            limits.claim_cells(
-                scan.height * scan.width, "The workbook, up to its farthest cell,", 0
-            )
-        limits.claim_cells(scan.declared_texts, "The workbook", bytes_each=24)
-    text = sum(
+) -> io.BytesIO:
+    """Fill in the surveys of the `sheets`, by path, and refuse a workbook over the limits.
+
+    The result is a ZIP file of just these `members`, unpacked. So calamine can read nothing that
+    was not measured, and need not unpack it a second time.
+    """
+    surveys = {path: sheets.get(path) or Survey() for path in members}
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
+        for path, survey in surveys.items():
+            with copy.open(path, "w") as stored:
+                for number, chunk in enumerate(_chunks(archive, path)):
+                    entries = survey.entries()
+                    xml = survey.without_plain_cells(chunk) if path in sheets else chunk
+                    survey.parser.Parse(xml if number else xml.lstrip())
+                    limits.claim_cells(survey.cells, "The workbook, up to its farthest cell,", 0)
+                    # Calamine makes a copy of our copy.
+                    limits.reserve(_BYTES_PER_CELL * (survey.entries() - entries) + 2 * len(chunk))
+                    stored.write(chunk)
+            limits.claim_cells(survey.declared_texts, "The workbook", bytes_each=24)
+    text = _size_of_texts(surveys.values())
+    limits.check_unpacked(text, "The workbook's text")
+    limits.reserve(max(survey.cells for survey in surveys.values()) * _BYTES_PER_CELL + 3 * text)
+    file.seek(0)
+    return file
+
+
+def _size_of_texts(surveys: Collection[Survey]) -> int:
+    """The bytes that the shared texts take, once each cell has its own copy."""
+    return sum(
         uses * table.text_sizes[index]
-        for table in scans
+        for table in surveys
         if table.text_sizes
-        for scan in scans
-        for index, uses in scan.text_uses.items()
+        for survey in surveys
+        for index, uses in survey.text_uses.items()
         if index < len(table.text_sizes)
     )
-    limits.check_unpacked(text, "The workbook's text")
-    limits.reserve(max(scan.height * scan.width for scan in scans) * _BYTES_PER_CELL + 3 * text)
 
 
-def _chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
-    """A member's content. Each chunk is unpacked while the caller scans the one before."""
-    with archive.open(member) as file, ThreadPoolExecutor(1) as pool:
+def _chunks(archive: zipfile.ZipFile, path: str) -> Iterator[bytes]:
+    """A member's content. Each chunk is unpacked while the caller surveys the one before."""
+    with archive.open(path) as file, ThreadPoolExecutor(1) as pool:
         chunk = file.read(_CHUNK)
         while len(chunk) == _CHUNK:
             coming = pool.submit(file.read, _CHUNK)
