@@ -69,9 +69,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         place = f"{error.filename}: " if error.filename else ""
         return _fail(f"Error: {place}{error.strerror or error}", Exit.USAGE)
     except PlserveError as error:
-        from plserve.client.errors import is_passing
+        from plserve.client.errors import is_transient
 
-        code = Exit.UNAVAILABLE if is_passing(error) else Exit.REFUSED
+        code = Exit.UNAVAILABLE if is_transient(error) else Exit.REFUSED
         return _fail(f"Error: {error.detail}{_hint(error, words)} [{error.code}]", code)
     finally:
         signal.signal(signal.SIGTERM, on_termination)

@@ -16,7 +16,7 @@ from typing import Any
 from plserve.cli import result_views, summary_view
 from plserve.cli.terminal import progress_bar, say, warn
 from plserve.cli.text import facts, sections, titled
-from plserve.client import Client, Unreachable, as_json
+from plserve.client import Client, Unreachable
 from plserve.settings import ENV_PREFIX
 
 # The first 11 normal and the first 20 tumour samples, counted from 0.
@@ -66,7 +66,7 @@ def _model(client: Client, training: Path, test: Path) -> str:
         "Misclassified": tested.misclassified,
         "Permutation test": model.permutation and summary_view.permutation(model.permutation),
     }
-    warn(as_json(model)["warnings"])
+    warn(model.warnings)
     return sections(
         summary_view.press(model),
         summary_view.variance(model.explained_variance),

@@ -9,7 +9,7 @@ from plserve.cli.files import source
 from plserve.cli.flags import given
 from plserve.cli.terminal import Outlet
 from plserve.cli.text import facts, printable, record_table, sections, shown, table
-from plserve.client import Client, as_json
+from plserve.client import Client
 from plserve.numerals import DIGITS_WITHOUT_INTERVAL, digits_for
 from plserve.schemas.replies import ModelMonitor, ReferenceReceipt
 from plserve.writers import history_csv
@@ -20,8 +20,7 @@ _SHOWN = ("at", "sample_id", "result", "status", "reference", "instrument", "mod
 
 def list_predictions(args: Namespace, client: Client, out: Outlet) -> None:
     records = client.predictions(limit=out.limit, **given(args))
-    items = [as_json(record) for record in records]
-    out.give_list(items, lambda: _records(items), lambda: history_csv(records))
+    out.give_list(records, lambda: _records(list(map(vars, records))), lambda: history_csv(records))
 
 
 def erase_predictions(args: Namespace, client: Client, out: Outlet) -> None:
@@ -31,12 +30,12 @@ def erase_predictions(args: Namespace, client: Client, out: Outlet) -> None:
 
 def references(args: Namespace, client: Client, out: Outlet) -> None:
     receipt = client.add_references(args.model, source(args.file), **given(args))
-    out.give(as_json(receipt), lambda: _receipt(receipt))
+    out.give(receipt, lambda: _receipt(receipt))
 
 
 def monitor(args: Namespace, client: Client, out: Outlet) -> str | None:
     found = client.monitor(args.model, **given(args))
-    out.give(as_json(found), lambda: _monitor(found, client.model(found).target_names or []))
+    out.give(found, lambda: _monitor(found, client.model(found).target_names or []))
     if found.state == "drifting":
         return "The model is drifting" + (f" on {found.instrument}." if found.instrument else ".")
     if args.strict and any(each.state == "too_few" for each in found.instruments):

@@ -42,7 +42,7 @@ def revoke_key(args: Namespace, store: Store, out: Outlet) -> None:
 def backup(args: Namespace, store: Store, out: Outlet) -> str | None:
     made = store.backup(args.folder)
     copied = printable(f"Copied {counted(made.n_models, 'model')} to {made.folder}.")
-    out.give(vars(made), lambda: copied)
+    out.give(vars(made) | {"folder": str(made.folder)}, lambda: copied)
     if not made.damaged:
         return None
     return (

@@ -10,29 +10,29 @@ from plserve.cli.files import source
 from plserve.cli.flags import given
 from plserve.cli.terminal import Outlet
 from plserve.cli.text import percent, shown, table
-from plserve.client import Client, as_json, to_csv
+from plserve.client import Client, to_csv
 from plserve.schemas.replies import ModelFeatures, ModelRecord, ModelSamples
 from plserve_models.results.verdict import sternest_metrics
 
 
 def list_models(args: Namespace, client: Client, out: Outlet) -> None:
     records = client.models(limit=out.limit, **given(args))
-    out.give_list([as_json(record) for record in records], lambda: _listing(records))
+    out.give_list(records, lambda: _listing(records))
 
 
 def show(args: Namespace, client: Client, out: Outlet) -> None:
     record = client.model(args.model)
-    out.give(as_json(record), lambda: summary_view.summary(record))
+    out.give(record, lambda: summary_view.summary(record))
 
 
 def samples(args: Namespace, client: Client, out: Outlet) -> None:
     result = client.samples(args.model, **given(args))
-    out.give(as_json(result), lambda: result_views.samples(result), _csv(client, result))
+    out.give(result, lambda: result_views.samples(result), _csv(client, result))
 
 
 def features(args: Namespace, client: Client, out: Outlet) -> None:
     result = client.features(args.model)
-    out.give(as_json(result), lambda: result_views.features(result), _csv(client, result))
+    out.give(result, lambda: result_views.features(result), _csv(client, result))
 
 
 def retire(args: Namespace, client: Client, out: Outlet) -> None:
@@ -42,7 +42,7 @@ def retire(args: Namespace, client: Client, out: Outlet) -> None:
 
 def restore(args: Namespace, client: Client, out: Outlet) -> None:
     record = client.restore(args.model, **given(args))
-    out.give(as_json(record), lambda: f"Restored {record.model_id}.")
+    out.give(record, lambda: f"Restored {record.model_id}.")
 
 
 def purge(args: Namespace, client: Client, out: Outlet) -> None:
@@ -60,7 +60,7 @@ def export(args: Namespace, client: Client, out: Outlet) -> None:
 
 def import_model(args: Namespace, client: Client, out: Outlet) -> None:
     record = client.import_model(source(args.file), **given(args))
-    out.give(as_json(record), lambda: f"Imported as {record.model_id}.")
+    out.give(record, lambda: f"Imported as {record.model_id}.")
 
 
 def _csv(client: Client, result: ModelSamples | ModelFeatures) -> Callable[[], bytes]:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from plserve.client import Client
 
 _KNOWN_FORMS = ("CSV", "JSON", "HTML", "TSV", "XLSX", "XLS", "ODS", "NPZ", "NPY", "GZ", "PDF")
+_JSON_OPTIONS = orjson.OPT_APPEND_NEWLINE | orjson.OPT_PASSTHROUGH_DATACLASS
 
 
 @dataclass(frozen=True)
@@ -40,20 +41,16 @@ class Outlet:
         return self.args.limit or (PAGE_SIZE if self.for_people else None)
 
     def give(
-        self,
-        content: Any,
-        view: Callable[[], str],
-        csv: Callable[[], bytes] | None = None,
+        self, result: Any, view: Callable[[], str], csv: Callable[[], bytes] | None = None
     ) -> None:
-        """Give the result as readable text, CSV or JSON, as the arguments ask."""
+        """Give replies of the client, or plain values, as readable text, CSV or JSON."""
         if self.for_people:
             say(view())
         elif csv and self.form == "CSV":
             self.write(csv())
         else:
-            self.write(orjson.dumps(content, default=str, option=orjson.OPT_APPEND_NEWLINE))
-        if isinstance(content, dict):
-            warn(content.get("warnings") or ())
+            self.write(orjson.dumps(result, default=_as_sent, option=_JSON_OPTIONS))
+        warn(getattr(result, "warnings", None) or ())
 
     def give_list(
         self, items: list[Any], view: Callable[[], str], csv: Callable[[], bytes] | None = None
@@ -85,6 +82,12 @@ def client(args: Namespace) -> "Client":
     return Client(args.url)
 
 
+def _as_sent(reply: object) -> dict[str, Any]:
+    from plserve.client import as_json
+
+    return as_json(reply)
+
+
 def say(text: str) -> None:
     encoding = sys.stdout.encoding
     print(text.encode(encoding, errors="backslashreplace").decode(encoding), flush=True)
@@ -96,7 +99,7 @@ def note(line: str) -> None:
 
 def warn(warnings: Iterable[Any]) -> None:
     for warning in warnings:
-        note(f"Warning: {warning['message'] if isinstance(warning, dict) else warning}")
+        note(f"Warning: {getattr(warning, 'message', warning)}")
 
 
 @contextmanager

@@ -6,26 +6,24 @@ import uuid
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import Any, Self
 from urllib.parse import quote
 
 import httpx
 
 from plserve.client.bodies import data_body, json_body
-from plserve.client.connection import Body, Connection, parsed, segment
-from plserve.client.decoding import decode, row
-from plserve.client.errors import is_passing
+from plserve.client.connection import Body, Connection, parsed
+from plserve.client.decoding import decode, decode_matrices
+from plserve.client.errors import is_transient
 from plserve.client.history import History
-from plserve.client.registry import ModelRef, Progress, reference, result_of
+from plserve.client.registry import ModelRef, Progress, model_path, ref_of, result_of
 from plserve.client.samples import lacks_ids
 from plserve.client.values import is_frame
 from plserve.schemas import replies
 from plserve.schemas.data_fields import Preview
+from plserve.schemas.registry import Job
 from plserve_models.errors import PlserveError
 from plserve_models.results import Comparison, Notice
-
-if TYPE_CHECKING:
-    from plserve.store import Job
 
 # An idempotency key goes in a header, so all but these, letters and digits are percent-encoded.
 _KEY_PUNCTUATION = string.punctuation.replace("%", "")
@@ -92,11 +90,11 @@ class Client(History):
 
     def start_train(
         self, X: Any, y: Any = None, *, idempotency_key: str | None = None, **fields: Any
-    ) -> "Job":
+    ) -> Job:
         """Submit a training as a job, and return at once."""
         return self._start("/train", X, {"y": y} | fields, idempotency_key)
 
-    def start_compare(self, X: Any, y: Any = None, **fields: Any) -> "Job":
+    def start_compare(self, X: Any, y: Any = None, **fields: Any) -> Job:
         """Submit a comparison as a job, and return at once."""
         return self._start("/compare", X, {"y": y} | fields, None)
 
@@ -104,15 +102,16 @@ class Client(History):
         """A result and a verdict for each sample. Those that have an ID are recorded."""
         if lacks_ids(X, fields):
             fields.setdefault("record", False)
-        answer = self._send("/predict", X, {"model_id": reference(model)} | fields)
-        return decode(replies.ModelPrediction, answer)
+        reply = self._send("/predict", X, {"model_id": ref_of(model)} | fields)
+        return decode_matrices(replies.ModelPrediction, reply)
 
     def components(self, model: ModelRef, X: Any = None, **fields: Any) -> replies.ModelComponents:
         """Loadings and coefficients, with the scores of `X` or else of the training samples."""
-        fields = {"model_id": reference(model)} | fields
+        fields = {"model_id": ref_of(model)} | fields
         if X is None:
-            return decode(replies.ModelComponents, self._get("/components", **fields))
-        return decode(replies.ModelComponents, self._send("/components", X, fields))
+            return self._get(replies.ModelComponents, "/components", **fields)
+        reply = self._send("/components", X, fields)
+        return decode_matrices(replies.ModelComponents, reply)
 
     def evaluate(
         self, model: ModelRef, X: Any, y: Any = None, **fields: Any
@@ -123,9 +122,9 @@ class Client(History):
             fields["target"] = record.target_names
             if record.columns and record.columns.group in X.columns and "groups" not in fields:
                 fields.setdefault("group_column", record.columns.group)
-        fields = {"model_id": reference(model), "y": y} | fields
-        # Each evaluation is an entry in the audit trail.
-        return decode(replies.ModelEvaluation, self._send("/evaluate", X, fields, repeatable=False))
+        fields = {"model_id": ref_of(model), "y": y} | fields
+        reply = self._send("/evaluate", X, fields, repeatable=False)  # Each one is audited.
+        return decode(replies.ModelEvaluation, parsed(reply))
 
     def adjust(
         self,
@@ -146,13 +145,13 @@ class Client(History):
             names = self.model(model).target_names or []
             fields["target"] = names if primary is None or {*names} <= {*X.columns} else None
         fields |= {"y": y, "primary": primary}
-        path = f"/models/{segment(reference(model))}/adjust"
+        path = f"{model_path(model)}/adjust"
         answer, _ = self._learn(path, X, fields, idempotency_key, as_job=False, learning=False)
         return decode(replies.ModelRecord, answer)
 
     def preview(self, table: Any, **fields: Any) -> Preview:
         """How the service reads a table's file, or a folder of scans."""
-        return decode(Preview, self._send("/preview", table, fields))
+        return decode(Preview, parsed(self._send("/preview", table, fields)))
 
     def health(self) -> bool:
         """Whether the service answers."""
@@ -175,16 +174,18 @@ class Client(History):
 
     def _answers(self, path: str) -> bool:
         try:
-            self._get(path)
+            self._get(replies.Health, path)
         except PlserveError as error:
-            if is_passing(error):
+            if is_transient(error):
                 return False
             raise
         return True
 
-    def _send(self, path: str, X: Any, fields: Mapping[str, Any], repeatable: bool = True) -> Any:
+    def _send(
+        self, path: str, X: Any, fields: Mapping[str, Any], repeatable: bool = True
+    ) -> httpx.Response:
         with data_body(X, fields) as (body, _):
-            return parsed(self._connection.call("POST", path, body, repeatable=repeatable))
+            return self._connection.call("POST", path, body, repeatable=repeatable)
 
     def _learn(
         self,
@@ -198,7 +199,7 @@ class Client(History):
         key = quote(key, safe=_KEY_PUNCTUATION, errors="replace") if key else uuid.uuid4().hex
         headers = {"Idempotency-Key": key} | ({"Prefer": "respond-async"} if as_job else {})
         if fields.get("like") is not None:
-            fields = {**fields, "like": reference(fields["like"])}
+            fields = {**fields, "like": ref_of(fields["like"])}
             fields = self._roles_like(fields) | fields if is_frame(X) else fields
         with data_body(X, fields, learning=learning) as (body, notices):
             reply = self._connection.call("POST", path, body, headers=headers, repeatable=True)
@@ -217,11 +218,11 @@ class Client(History):
             return roles | {"target": model.target_names}
         return dict(roles)
 
-    def _start(self, path: str, X: Any, fields: Mapping[str, Any], key: str | None) -> "Job":
+    def _start(self, path: str, X: Any, fields: Mapping[str, Any], key: str | None) -> Job:
         answer, notices = self._learn(path, X, fields, key, as_job=True)
         for notice in notices:  # A job has no field for warnings.
             warnings.warn(notice.message, stacklevel=3)
-        return cast("Job", row(answer))
+        return decode(Job, answer)
 
     def _result(self, answer: dict[str, Any], progress: Progress | None) -> dict[str, Any]:
         """The result itself, or that of the job. A replayed answer may be of either kind."""

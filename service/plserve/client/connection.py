@@ -6,7 +6,7 @@ import re
 import ssl
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
@@ -15,7 +15,7 @@ import httpx
 import orjson
 
 from plserve.addresses import is_loopback
-from plserve.client.errors import ServiceError, Unreachable, is_passing
+from plserve.client.errors import ServiceError, Unreachable, is_transient
 from plserve.errors import Busy, NotFound
 from plserve_models.errors import UnusableInput, quoted
 
@@ -113,8 +113,8 @@ class Connection:
     def _worth_repeating(self, refusal: ServiceError, repeatable: bool, attempt: int) -> bool:
         if refusal.code == STILL_RUNNING:
             return self._retries > 0  # An earlier try still runs, and its answer will be replayed.
-        passing = refusal.code in NOT_STARTED or (repeatable and is_passing(refusal))
-        return passing and attempt < self._retries
+        transient = refusal.code in NOT_STARTED or (repeatable and is_transient(refusal))
+        return transient and attempt < self._retries
 
     def _unreachable(self, error: httpx.TransportError, repeatable: bool) -> Unreachable:
         cause = f"{self.url} ({str(error).rstrip('.') or type(error).__name__})"
@@ -159,11 +159,11 @@ def _authorization(api_key: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {api_key}"} if api_key else {}
 
 
-def parsed(response: httpx.Response) -> Any:
+def parsed(response: httpx.Response, parse: Callable[[bytes], Any] = orjson.loads) -> Any:
     """The JSON of a successful reply."""
     try:
-        return orjson.loads(response.content)
-    except orjson.JSONDecodeError:
+        return parse(response.content)
+    except ValueError:
         raise _refusal(response) from None
 
 

@@ -1,14 +1,19 @@
 """Turn a JSON reply into the dataclass that declares it, with NumPy arrays for its numbers."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import is_dataclass
 from functools import cache
-from types import NoneType, SimpleNamespace, UnionType
+from types import NoneType, UnionType
 from typing import Annotated, Any, TypeAlias, TypeVar, Union, get_args, get_origin, get_type_hints
 
+import httpx
+import msgspec
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
+from plserve.client.connection import parsed
 from plserve.schemas import replies
 from plserve_models.numerics.arrays import Axes
 
@@ -16,28 +21,31 @@ _Reply = TypeVar("_Reply")
 Json: TypeAlias = Mapping[str, Any]
 # Takes a value and the object that holds it.
 _Converter: TypeAlias = Callable[[Any, Json], Any]
+_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_MATRIX = re.compile(rb"\[\[[-\d]")
 
 
 def decode(kind: type[_Reply], content: Json) -> _Reply:
     reply: _Reply = _instance(kind, content)
-    vars(reply)["_json"] = content
+    vars(reply)["_sent"] = content
     return reply
 
 
-class Row(SimpleNamespace):
-    """An alias, a job, an audit entry or a verification.
+def decode_matrices(kind: type[_Reply], response: httpx.Response) -> _Reply:
+    """As `decode`, for a reply with many rows of numbers. Each matrix is parsed as one flat list.
 
-    It has the attributes of the store's class, which only a type checker needs to import.
+    A Python list for every row would spend most of the time in the garbage collector.
     """
-
-
-def row(content: Json) -> Any:
-    return Row(**content)
+    fields = {name: _field(bytes(raw)) for name, raw in parsed(response, _FIELDS.decode).items()}
+    reply: _Reply = _instance(kind, fields)
+    vars(reply)["_sent"] = response.content
+    return reply
 
 
 def as_json(reply: object) -> dict[str, Any]:
     """A reply of the client as the service sent it, in built-in values."""
-    return dict(vars(reply) if isinstance(reply, Row) else vars(reply)["_json"])
+    sent = vars(reply)["_sent"]
+    return dict(orjson.loads(sent) if isinstance(sent, bytes) else sent)
 
 
 def to_csv(
@@ -54,6 +62,13 @@ def to_csv(
     from plserve import writers
 
     return writers.to_csv(reply, reply.model_id, target_names, getattr(reply, "recorded", False))
+
+
+def _field(text: bytes) -> Any:
+    if not _MATRIX.match(text) or b"null" in text:
+        return orjson.loads(text)
+    numbers = orjson.loads(b"[%b]" % text.translate(None, b"[]"))
+    return np.array(numbers, dtype=np.float64).reshape(text.count(b"[") - 1, -1)
 
 
 def _instance(kind: type, content: Json) -> Any:
@@ -84,13 +99,14 @@ def _converter(hint: Any) -> _Converter | None:
     return None
 
 
-def _array(value: list[Any], axes: Axes, parent: Json) -> NDArray[Any]:
+def _array(value: Any, axes: Axes, parent: Json) -> NDArray[Any]:
     """JSON lists as an array. Null becomes NaN, and a rejected sample's null a row of NaN."""
-    if " " in axes.names and None in value:
+    is_rows = " " in axes.names and isinstance(value, list)
+    if is_rows and None in value:
         width = next((len(row) for row in value if row is not None), _width(axes, parent))
         value = [[None] * width if row is None else row for row in value]
-    array = np.array(value, dtype=np.intp if axes.whole else np.float64)
-    return array.reshape(0, _width(axes, parent)) if " " in axes.names and not value else array
+    array = np.asarray(value, dtype=np.intp if axes.whole else np.float64)
+    return array.reshape(0, _width(axes, parent)) if is_rows and not value else array
 
 
 def _width(axes: Axes, parent: Json) -> int:

@@ -35,7 +35,7 @@ class Unreachable(PlserveError):
     code = "unreachable"
 
 
-def is_passing(error: PlserveError) -> bool:
+def is_transient(error: PlserveError) -> bool:
     """Whether the same call may well succeed later."""
     if error.code == StoreCorrupt.code:
         return False

@@ -5,8 +5,9 @@ from plserve.operations.payloads import refuse_unused, required_data
 from plserve.operations.prediction import expected_table
 from plserve.operations.training import Replayed, check_alias, once
 from plserve.readers.payload import Payload
+from plserve.schemas.registry import Job
 from plserve.schemas.requests import Naming
-from plserve.store import Claim, Job, Loaded, Record
+from plserve.store import Claim, Loaded, Record
 from plserve_models import adjustment
 from plserve_models.data.dataset import Dataset
 from plserve_models.errors import UnusableInput

@@ -2,8 +2,9 @@
 
 from plserve.errors import Conflict
 from plserve.operations.context import Context
+from plserve.schemas.registry import Alias
 from plserve.schemas.requests import AliasMove
-from plserve.store import Alias, Loaded, Record
+from plserve.store import Loaded, Record
 from plserve_models.errors import listed
 from plserve_models.options import Label
 

@@ -15,8 +15,9 @@ from plserve.readers.bodies.request import read_request
 from plserve.readers.payload import Payload
 from plserve.runtime.admission import COPIES_TO_PREDICT
 from plserve.schemas.data_fields import Columns
+from plserve.schemas.registry import Job
 from plserve.schemas.requests import Naming
-from plserve.store import Claim, Job, Lease, Record
+from plserve.store import Claim, Lease, Record
 from plserve_models import training
 from plserve_models.data.dataset import Dataset
 from plserve_models.model import picked_features

@@ -1,6 +1,6 @@
 """The replies that the service itself declares. Names and docstrings here become their schema.
 
-Results are in `plserve_models.results`; aliases, jobs and audit entries in `plserve.store`.
+Results are in `plserve_models.results`; aliases, jobs and audit entries in `registry.py`.
 """
 
 from dataclasses import dataclass

@@ -5,14 +5,12 @@ The store is synchronous and thread-safe. Any call may raise `StoreUnavailable`,
 run on an event loop.
 """
 
-from plserve.store.aliases import Alias
-from plserve.store.audit import Actor, AuditEntry, Verification
-from plserve.store.backup import Backup
+from plserve.store.audit import Actor
 from plserve.store.database.opening import new_store_notice
 from plserve.store.database.paging import Page
 from plserve.store.files.loader import Loaded
 from plserve.store.idempotency import Claim, Replay
-from plserve.store.jobs import Job, Lease
+from plserve.store.jobs import Lease
 from plserve.store.keys import ENVIRONMENT_KEY, LOCAL_KEY, Key, same_secret
 from plserve.store.model_record import Record
 from plserve.store.store import Store

@@ -1,11 +1,11 @@
 """Aliases: stable names that callers use while the model behind them is replaced."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from plserve.errors import Conflict, NotFound
+from plserve.schemas.registry import Alias
 from plserve.store.audit import Actor, append
 from plserve.store.database import schema
 from plserve.store.database.paging import matching
@@ -16,24 +16,6 @@ from plserve.store.jobs import fail_wanting
 from plserve.store.model_record import Record, read_records
 from plserve.store.references import check_alias, find, find_in_service, is_model_id, is_name
 from plserve_models.errors import quoted
-
-
-@dataclass(frozen=True)
-class Alias:
-    """A name for a model, and how it was last moved."""
-
-    name: str
-    """The name, which works wherever a model ID does."""
-    model_id: str
-    """The model that it points at."""
-    previous_model_id: str | None
-    """The model that it pointed at before."""
-    reason: str | None
-    """Why it was moved; null if it was given with the model."""
-    updated_at: str
-    """When, in UTC."""
-    updated_by: str
-    """The name of the caller's key."""
 
 
 class Aliases:

@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from plserve.errors import StoreCorrupt
+from plserve.schemas.registry import AuditEntry, Verification
 from plserve.schemas.requests import MAX_PAGE_SIZE, PAGE_SIZE
 from plserve.store.database.paging import Page, matching, read_page
 from plserve.store.database.schema import audit, head
@@ -24,46 +25,6 @@ class Actor:
 
     name: str
     request_id: str | None = None
-
-
-@dataclass(frozen=True)
-class AuditEntry:
-    """One action in the audit trail."""
-
-    seq: int
-    """The position in the trail, from 1."""
-    at: str
-    """When, in UTC by the database's clock."""
-    actor: str
-    """The name of the caller's key."""
-    action: str
-    """What was done, such as `model.train` or `alias.set`."""
-    subject: str
-    """The model ID, alias or key name that it was done to."""
-    old: Any
-    """The value before."""
-    new: Any
-    """The value after."""
-    reason: str | None
-    """Why, as the caller gave it."""
-    request_id: str | None
-    """The request, as in the logs."""
-    hash: str
-    """SHA-256 over this entry and the hash of the one before."""
-
-
-@dataclass(frozen=True)
-class Verification:
-    """Whether the trail is as it was written."""
-
-    ok: bool
-    """True if no entry was changed, removed or added, and the database is not damaged."""
-    entries: int
-    """How many entries passed the check."""
-    head_hash: str
-    """The hash of the last entry that passed. Keep it elsewhere, to check against later."""
-    problem: str | None
-    """The first fault found."""
 
 
 class Audit:

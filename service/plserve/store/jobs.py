@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from plserve.errors import Busy, Conflict, NotFound
+from plserve.schemas.registry import Job
 from plserve.schemas.requests import PAGE_SIZE, JobState
 from plserve.store.audit import Actor
 from plserve.store.database.paging import Page, matching, read_page
@@ -33,32 +34,6 @@ _CRASHED = {
     "detail": f"The process that ran this job died {MAX_CRASHES} times, perhaps for lack of "
     "memory. Try less data, or look at the server's log.",
 }
-
-
-@dataclass(frozen=True)
-class Job:
-    """Work that goes on after its request was answered."""
-
-    job_id: str
-    """The job's ID, made by the server."""
-    kind: str
-    """The operation."""
-    owner: str
-    """The name of the key that submitted it."""
-    state: JobState
-    """Whether it waits, runs or has ended, and how."""
-    progress: float
-    """From 0 to 1."""
-    attempt: int
-    """How often it has been started."""
-    created_at: str
-    """In UTC."""
-    finished_at: str | None
-    """In UTC."""
-    result: dict[str, Any] | None
-    """What the plain call returns; null again once the model is purged."""
-    error: dict[str, Any] | None
-    """Why it failed: at least `code` and `detail`."""
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from plserve import ServiceError
+from plserve import ServiceError, as_json
 
 
 def test_the_life_of_a_model(lab, study, name, monkeypatch):
-    monkeypatch.setattr("plserve.client.registry.PAGE_SIZE", 1)
+    monkeypatch.setattr("plserve.client.registry.ITEMS_PER_CALL", 1)
     first = lab.train(study.X, study.amount, alias=name, description=name)
     second = lab.import_model(lab.export_model(name))
     assert_allclose(lab.predict(second, study.X).values, lab.predict(name, study.X).values)
@@ -46,6 +46,18 @@ def test_looking_into_a_model(lab, study, table):
     assert scored.json()["predictions"] == study.labels[:2]
     assert lab.ready()
     assert "plserve_requests_total" in lab.metrics()
+
+
+@pytest.mark.parametrize("n_rows", [1, 5])
+def test_matrices_hold_exactly_the_numbers_that_were_sent(lab, study, n_rows):
+    model = lab.train(study.X, np.c_[-1e-9 * study.amount, study.amount], n_components=3)
+    for reply, names in [
+        (lab.predict(model, study.X[:n_rows]), ["values", "lower", "upper", "scores"]),
+        (lab.components(model, study.X[:n_rows]), ["scores", "coefficients"]),
+    ]:
+        for name in names:
+            assert getattr(reply, name).tolist() == as_json(reply)[name]
+        assert reply.scores.shape == (n_rows, 3)
 
 
 def test_samples_can_be_thinned(lab, plserve):

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from plserve.client.errors import is_passing
+from plserve.client.errors import is_transient
 from plserve.errors import StoreCorrupt, StoreUnavailable
 from plserve.store import Store
 from tests.service.api.helpers import classes, ok, refused, train
@@ -38,7 +38,7 @@ def test_every_check_finds_a_wiped_page(data_dir, tmp_path, model, name):
         ):
             with pytest.raises(StoreUnavailable, match=r"damaged.*backup") as caught:
                 call()
-            assert caught.value.code == "store_corrupt" and not is_passing(caught.value)
+            assert caught.value.code == "store_corrupt" and not is_transient(caught.value)
         found = store.audit.verify()
         assert not found.ok and "damaged" in found.problem
         assert not (tmp_path / "copy").exists()

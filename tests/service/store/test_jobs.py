@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from plserve.errors import Busy, NotFound
-from plserve.store import Actor, Job
+from plserve.schemas.registry import Job
+from plserve.store import Actor
 from plserve_models.errors import Cancelled
 from tests.service.store.helpers import ANA, all_pages, files_in, together
 

@@ -9,8 +9,9 @@ from plserve.api.call import json_response
 from plserve.api.dependencies import PlainCall, needs
 from plserve.api.openapi import JSON, gives, page_of, takes
 from plserve.operations import aliases
+from plserve.schemas.registry import Alias
 from plserve.schemas.requests import AliasMove, Reason
-from plserve.store import Alias, Page
+from plserve.store import Page
 
 router = APIRouter(tags=["Aliases"], dependencies=[needs("predict")])
 _Name = Annotated[str, Path(description="An alias.", openapi_examples=examples.ALIAS_NAME)]

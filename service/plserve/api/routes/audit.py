@@ -9,8 +9,8 @@ from plserve.api.call import csv_response, json_response
 from plserve.api.dependencies import PlainCall, needs
 from plserve.api.openapi import CSV, gives, page_of
 from plserve.operations.listings import all_items
+from plserve.schemas.registry import AuditEntry, Verification
 from plserve.schemas.requests import AuditCheck, AuditFilter
-from plserve.store import AuditEntry, Verification
 
 router = APIRouter(tags=["Audit"], dependencies=[needs("admin")])
 

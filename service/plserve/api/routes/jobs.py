@@ -7,8 +7,8 @@ from fastapi import APIRouter, Path, Query, Response
 from plserve.api.call import Call, json_response
 from plserve.api.dependencies import PlainCall, needs
 from plserve.api.openapi import gives, page_of
+from plserve.schemas.registry import Job
 from plserve.schemas.requests import JobFilter
-from plserve.store import Job
 from plserve_models.options import Options
 
 router = APIRouter(tags=["Jobs"], dependencies=[needs("predict")])

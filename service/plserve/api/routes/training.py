@@ -13,8 +13,8 @@ from plserve.operations import adjustment, training
 from plserve.operations.like import follow_model
 from plserve.operations.payloads import refuse_unused
 from plserve.schemas.data_fields import Preview
+from plserve.schemas.registry import Job
 from plserve.schemas.replies import ModelRecord
-from plserve.store import Job
 from plserve_models.options import Options, parse
 from plserve_models.results import Comparison
 
