@@ -1,21 +1,20 @@
 """Read a JSON list of rows into an array, strictly, a block at a time.
 
-orjson converts each block, so that few Python numbers exist at once and other threads run in
-between. Only a block that fails is walked cell by cell, to say where and why.
+Blocks bound the parser's memory, and let other threads run in between. Only a block that fails is
+walked cell by cell, to say where and why.
 """
 
 import json
 import math
 import re
-import struct
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import starmap
 from typing import Any, NoReturn
 
 import numpy as np
 import orjson
+import simdjson
 
 from plserve.errors import Malformed
 from plserve.readers.formats.scanning import count_bytes
@@ -25,9 +24,9 @@ from plserve_models.errors import UnusableInput, counted
 from plserve_models.numerics.arrays import Floats
 
 _BLOCK = 2**18
-# What orjson's tree and Python's objects take for each byte of the densest text, `[0],[0],`.
+# What a parser's tree and Python's objects take for each byte of the densest text, `[0],[0],`.
 _PARSED_BYTES = 40
-_FAULTS = (ValueError, TypeError, IndexError, struct.error)
+_FAULTS = (ValueError, TypeError, IndexError)
 STRING = rb'"(?:[^"\\]++|\\.)*+"'
 # A row, up to its closing bracket or to a list or object inside it.
 _ROW = re.compile(rb'\s*+(\[(?:[^\[\]{}"]++|%b)*+.?)' % STRING)
@@ -112,18 +111,27 @@ def _blocks(text: Body, begin: int, end: int, closing: bytes) -> Iterator[tuple[
 
 def _numbers(block: Body) -> Floats:
     """Read rows of one length, given without the brackets around them all."""
+    text = b"".join((b"[", block, b"]"))
+    if b"n" not in text:
+        with suppress(*_FAULTS):
+            return _plain_numbers(text)
     # The conversion would accept true, false and "1.5". No number or null has these bytes.
-    if b"t" in block or b"f" in block or b'"' in block:
+    if b"t" in text or b"f" in text or b'"' in text:
         raise TypeError
-    rows = orjson.loads(b"".join((b"[", block, b"]")))
-    if b"n" in block:
-        numbers = np.array(rows, dtype=np.float64)
-    else:
-        packed = bytearray().join(starmap(struct.Struct(f"{len(rows[0])}d").pack, rows))
-        numbers = np.ndarray((len(rows), len(rows[0])), buffer=packed)
+    numbers = np.array(orjson.loads(text), dtype=np.float64)
     if numbers.ndim != 2 or not numbers.size:
         raise ValueError
     return numbers
+
+
+def _plain_numbers(text: bytes) -> Floats:
+    """Twice as fast, since simdjson makes no Python numbers. It refuses null and huge integers."""
+    rows: Any = simdjson.Parser().parse(text)
+    [width] = set(map(len, rows))
+    # The buffer would flatten a list inside a row, so each opening bracket must belong to a row.
+    if not width or len(text) - len(text.replace(b"[", b"")) != 1 + len(rows):
+        raise ValueError
+    return np.frombuffer(rows.as_buffer(of_type="d")).reshape(-1, width)
 
 
 def row_by_row(
