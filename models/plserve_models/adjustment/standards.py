@@ -52,7 +52,7 @@ class Standards:
 def read_standards(model: Model, data: Dataset, primary: Dataset | None) -> Standards:
     if data.y is None and primary is None:
         raise UnusableInput(
-            "Send the samples' reference values as `y` (in a table, under the model's target "
+            "Give the samples' reference values as `y` (in a table, under the model's target "
             "name or that in `target`), or their spectra from the first instrument as `primary`.",
             code="missing_field",
             field="y",

@@ -173,7 +173,7 @@ def match_targets(
         known &= ~observed.matching(exclude_labels)[0]
     if not known.all():
         skipped = counted(int((~known).sum()), "test sample")
-        message = f"Left out {skipped} with no `y`, or with a label that training excluded."
+        message = f"Left out {skipped} with no target value, or a label that training excluded."
         notices.append(Notice("unlabelled_samples", message))
     if classes is not None:
         return known, Targets.of_classes(classes, class_codes(observed, known, classes)), notices

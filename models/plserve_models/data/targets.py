@@ -150,7 +150,7 @@ def interpret(
     guessed = not implied and options.task is None and observed.labels is None
     if guessed and classes not in ([0, 1], [-1, 1]):
         message = (
-            f"`y` holds only the numbers {listed(classes)}, which were taken as classes. "
+            f"The target holds only the numbers {listed(classes)}, which were taken as classes. "
             'If they are quantities, set `task` to "regression".'
         )
         notices.append(Notice("numbers_taken_as_classes", message))

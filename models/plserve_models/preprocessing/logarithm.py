@@ -42,8 +42,8 @@ class Log(Step):
                 raise UnusableInput(
                     f"After `normalize` a usual value is {usual:.2g}, so the `offset` of "
                     f"{self.offset:g} would drown the values, and `log` would take no real "
-                    f"logarithm. Give an offset such as {shares.min() / 2:.1g}, or none, with "
-                    '{"step": "impute", "zeros": true, "by": "half_min"} as the first step.',
+                    f"logarithm. Give an offset such as {shares.min() / 2:.1g}, or none, with a "
+                    "first step `impute` that fills `zeros` by `half_min`.",
                     field="preprocess",
                 )
         return Level("logs", self.base, self.offset) if level.proportional else Level("contrasts")
@@ -51,7 +51,7 @@ class Log(Step):
     def refusal(self, sample: str, feature: str) -> str:
         return (
             f"The `log` step needs values above 0, but {sample}, {feature} is not. Give the step "
-            'an `offset`, or put {"step": "impute", "zeros": true} before it.'
+            "an `offset`, or put an `impute` step that fills `zeros` before it."
         )
 
 

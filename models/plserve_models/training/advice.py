@@ -163,8 +163,8 @@ def on_balance(training_set: TrainingSet, metrics: Metrics | None, held_out: boo
     message = (
         f"The class {quoted(classes[small])} has {sizes[small]:,} samples against {sizes[large]:,} "
         f"of {quoted(classes[large])}, and its {'held-out' if held_out else 'training'} "
-        f"sensitivity is {metrics.sensitivity[small]:.0%}. Accuracy hides this; `class_weight`: "
-        '"balanced" gives the classes equal say.'
+        f"sensitivity is {metrics.sensitivity[small]:.0%}. Accuracy hides this. To give the "
+        'classes equal say, set `class_weight` to "balanced".'
     )
     return [Notice("unbalanced_classes", message)]
 
@@ -185,7 +185,7 @@ def on_replicates(training_set: TrainingSet, data: Scaled | None = None) -> list
     first, second = (training_set.chain.sample_ids[row] for row in twins[0])
     message = (
         f"Some samples are identical or nearly so, such as {quoted(first)} and {quoted(second)}. "
-        "If they are replicates, send `groups`: otherwise each vouches for its twin, and "
+        "If they are replicates, mark them with `groups`: otherwise each vouches for its twin, and "
         "validation flatters the model."
     )
     return [Notice("replicates", message)]

@@ -166,7 +166,7 @@ def _roles(
     roles = np.where(excluded, _EXCLUDED, _FITTED)
     if supervised and observed is not None:
         unknown_y = np.flatnonzero(~observed.known & ~excluded)
-        roles[leave_out(unknown_y, "unlabelled_samples", "with no `y`")] = _UNLABELLED
+        roles[leave_out(unknown_y, "unlabelled_samples", "with no target value")] = _UNLABELLED
     gappy = np.flatnonzero(np.isnan(data.X[:, 0]) & (roles == _FITTED))
     empty = gappy[np.isnan(data.X[gappy]).all(axis=1)]
     roles[leave_out(empty, "empty_samples", "with no values")] = _EXCLUDED
@@ -205,6 +205,6 @@ def _groups(data: Dataset, rows: Integers, ids: Sequence[str]) -> tuple[Integers
         return np.arange(len(rows)), []
     message = (
         f"Sample IDs repeat, so the {len(ids):,} rows count as {counted(distinct, 'group')}, and "
-        "validation keeps each group whole. Send `groups` to group them otherwise."
+        "validation keeps each group whole. Use `groups` to group them otherwise."
     )
     return codes_of(ids), [Notice("repeated_sample_ids", message)]

@@ -219,7 +219,7 @@ def _require_two_groups_per_class(training_set: TrainingSet) -> None:
     if training_set.n_groups == 1:
         _refuse(
             "All samples are in one group, or share one ID",
-            "Send several `groups`, or set `cv` to null to skip validation.",
+            "Use several `groups`, or set `cv` to null to skip validation.",
         )
     if (classes := training_set.targets.classes) is not None:
         lone = picked(classes, _groups_per_class(training_set) < 2)

@@ -212,7 +212,7 @@ def _not_converged(
     if targets.classes is not None and len(perceptrons.progress.converged) > 1:
         stuck = [targets.classes[code] for code in np.flatnonzero(~perceptrons.progress.converged)]
         which = f"{listed(stuck)} from the other classes"
-    scaling = '`scale: "standard"`, ' if options.scale == "none" else ""
+    scaling = '"standard" as the `scale`, ' if options.scale == "none" else ""
     return Notice(
         "not_converged",
         f"The perceptron did not separate {which} in {counted(options.max_epochs, 'epoch')}, so it "

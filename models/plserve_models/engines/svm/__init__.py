@@ -188,7 +188,7 @@ def _check_size(n: int, options: SvmOptions) -> None:
     if options.kernel != "linear" and n > MOST_ROWS_FOR_KERNEL:
         raise UnusableInput(
             f"The `{options.kernel}` kernel compares every pair of samples and takes at most "
-            f"{MOST_ROWS_FOR_KERNEL:,}, but there are {n:,}. Use the `linear` kernel or fewer "
+            f"{MOST_ROWS_FOR_KERNEL:,}, but there are {n:,}. Use the linear kernel or fewer "
             "samples.",
             code="too_many_samples",
             field="kernel",
@@ -202,6 +202,6 @@ _SQUARED_HINGE = Notice(
 )
 _STOPPED = Notice(
     "not_converged",
-    "The SVM's solver reached its limit of iterations, so the model is approximate. Use "
-    '`scale: "standard"` or a smaller `C`.',
+    "The SVM's solver reached its limit of iterations, so the model is approximate. Set "
+    '`scale` to "standard", or use a smaller `C`.',
 )

@@ -130,8 +130,8 @@ def _libsvm() -> Any:
 
 def _refuse_overflow() -> NoReturn:
     raise UnusableInput(
-        'The SVM\'s numbers overflow on these data. Use `scale: "standard"`, or a smaller `C`, '
-        "`gamma` or `degree`.",
+        'The SVM\'s numbers overflow on these data. Set `scale` to "standard", or use a smaller '
+        "`C`, `gamma` or `degree`.",
         code="invalid_option",
         field="scale",
     )

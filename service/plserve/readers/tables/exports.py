@@ -52,7 +52,7 @@ def lacking_values(table: Table, header: int) -> UnusableInput:
         advice = f" GEO keeps them in a supplementary file: {listed(files)}."
     return table.fault(
         f"The file labels {counted(len(table.names) - 1, 'sample')}, but holds no measured values."
-        f"{advice} Send the table of values as `file`, and this file as `samples`."
+        f"{advice} Upload the table of values, with this file as `samples`."
     )
 
 

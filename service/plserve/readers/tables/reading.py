@@ -76,7 +76,7 @@ class Reading:
         except UnusableInput as error:
             if self.samples or error.code != "unknown_column" or self.table.sheet.is_frame:
                 raise
-            detail = f"{error.detail} If it is in a sample sheet, send that as `samples`."
+            detail = f"{error.detail} If it is in a sample sheet, give that as `samples`."
             raise UnusableInput(detail, code=error.code, field=error.field) from None
 
     def _roles(self, named: Sequence[str]) -> Roles:
