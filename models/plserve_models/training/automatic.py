@@ -65,7 +65,7 @@ def summary_fields(pipeline: FittedPipeline, selection: SampleSelection) -> dict
     options, targets = pipeline.options, selection.training_set.targets
     assert isinstance(options, AutoOptions) and selection.target_names is not None
     settled = {"task": targets.task, "classes": targets.classes}
-    recipe = single_options(found.best, found, options).model_copy(update=settled)
+    recipe = single_options(found.best(), found, options).model_copy(update=settled)
     return {
         "members": members_of(found, selection.target_names),
         "recipe": {"engine": "pls"} | recipe.model_dump(exclude={"cv"}),

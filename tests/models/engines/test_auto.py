@@ -10,6 +10,7 @@ from sklearn.cross_decomposition import PLSRegression
 from plserve_models import training
 from plserve_models.engines.auto import members, search
 from plserve_models.engines.auto.candidates import treatments
+from plserve_models.engines.auto.products import through_grams
 from plserve_models.engines.auto.screening import Goal, screen
 from plserve_models.errors import Cancelled
 from plserve_models.model import inspection
@@ -73,6 +74,12 @@ def test_candidates_suit_the_table():
     assert steps_tried(np.rint(10 * amounts)) == {"log", "pqn", "snv", "cpm"}
     assert steps_tried(amounts, preprocess=[{"step": "log"}]) == {"snv"}
     assert steps_tried(noise(30, 5)) == set()
+
+
+@pytest.mark.parametrize(("n", "count"), [(1, 1), (3, 7), (8, 10), (21, 4)])
+def test_products_with_gram_matrices_of_any_size(n, count):
+    grams, vectors = noise(2 * n, n).reshape(2, n, n), noise(2 * count, n, 1).reshape(2, count, n)
+    assert_close(through_grams(grams, vectors), vectors @ grams.swapaxes(1, 2))
 
 
 def test_screening_equals_a_plain_refit_of_every_fold():

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from plserve_models.engines.auto.candidates import FEWEST_FOR_A_PROFILE
-from plserve_models.engines.auto.screening import through_grams
+from plserve_models.engines.auto.products import through_grams
 from plserve_models.engines.auto.search import MOST_SCREENED
 from plserve_models.engines.base import Cost, Shape
 from plserve_models.engines.pls import Pls

@@ -4,19 +4,27 @@ Steps and scalings are learnt once from all of the search's rows here. That only
 the figures that a user sees come from outer folds, whose held-out rows the search never gets.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from plserve_models.data.axis import Axis
 from plserve_models.engines.auto import kernels
-from plserve_models.engines.auto.candidates import PARTS, Candidate, Region, Treatment, covariates
+from plserve_models.engines.auto.candidates import (
+    PARTS,
+    Candidate,
+    KernelShape,
+    Region,
+    Treatment,
+    covariates,
+)
+from plserve_models.engines.auto.products import Product, through_features, through_grams
 from plserve_models.engines.pls.recurrence import extract
 from plserve_models.errors import UnusableInput
 from plserve_models.numerics.arrays import Floats, Integers, blocks, divide
-from plserve_models.numerics.compiled import compiled
 from plserve_models.numerics.work import Work
 from plserve_models.preprocessing.scaling import Scaled, Scaling
 from plserve_models.validation.batched.spaces import Space, per_fold
@@ -27,9 +35,6 @@ MOST_COMPONENTS, _MOST_KERNEL_COMPONENTS = 25, 40
 _CELLS_AT_ONCE = 2**19
 _SKEWED = 0.3
 """The root of y is tried where its standard deviation is over this share of its mean."""
-
-_Product = Callable[[Floats], Floats]
-"""Multiplies C x k x n vectors by the n x n Gram matrices of C candidates."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,7 @@ class Goal:
     Y: Floats
     weights: Floats
     fold_of: Integers
+    n_groups: int
     quantity: bool
     suits_root: bool
 
@@ -56,15 +62,21 @@ class Goal:
     def all_of(cls, training_set: TrainingSet, fold_of: Integers) -> list[Self]:
         """One for each quantity, since each has its own best regions, or one for all classes."""
         Y, quantity = training_set.targets.Y, training_set.targets.classes is None
-        parts = np.hsplit(Y, Y.shape[1] if quantity else 1)
+        weights, n_groups = training_set.weights(), training_set.n_groups
         return [
-            cls(part, training_set.weights(), fold_of, quantity, quantity and _is_skewed(part))
-            for part in parts
+            cls(part, weights, fold_of, n_groups, quantity, quantity and _is_skewed(part))
+            for part in np.hsplit(Y, Y.shape[1] if quantity else 1)
         ]
 
-    def rows(self, rows: Integers) -> Self:
+    def rows(self, rows: Integers, n_groups: int) -> Self:
         fold_of = np.unique(self.fold_of[rows], return_inverse=True)[1]
-        return replace(self, Y=self.Y[rows], weights=self.weights[rows], fold_of=fold_of)
+        Y, weights = self.Y[rows], self.weights[rows]
+        return replace(self, Y=Y, weights=weights, fold_of=fold_of, n_groups=n_groups)
+
+    @property
+    def n_independent(self) -> float:
+        """Between the groups and the rows, since a group may hold replicates or a whole batch."""
+        return float(np.sqrt(self.n_groups * len(self.Y)))
 
     @cached_property
     def fold_weights(self) -> Floats:
@@ -105,101 +117,81 @@ def screen(
         chain = training_set.followed_by(treatment.steps).prepared()
     except UnusableInput:
         return trials
-    weights, axis = training_set.weights(), chain.axis
-    pieces = [*(Region(part, part + 1).points(axis) for part in range(PARTS)), covariates(axis)]
+    weights = training_set.weights()
     for scale in treatment.scales:
         data = Scaled(Scaling.learn(chain.X, weights, scale).apply(chain.X), weights)
         if not data.sums_of_squares.any():
             continue
         base = Candidate(treatment.steps, scale)
-        for goal, found in zip(goals, trials, strict=True):
-            found += _linear_trials(data, pieces, base, treatment.regions, goal, work)
-            found += _kernel_trials(data, base, treatment, goal, work)
+        for batch in _linear_batches(data, chain.axis, base, treatment.regions, goals[0]):
+            for goal, found in zip(goals, trials, strict=True):
+                found += _trials(batch, goal, work)
+        for batch in _kernel_batches(data, base, treatment.kernels, goals[0]):
+            roots = batch._replace(candidates=[replace(c, root=True) for c in batch.candidates])
+            for goal, found in zip(goals, trials, strict=True):
+                found += _trials(batch, goal, work)
+                if goal.suits_root:
+                    found += _trials(roots, goal, work)
     return trials
 
 
-def _linear_trials(
-    data: Scaled,
-    pieces: list[Integers],
-    base: Candidate,
-    regions: Sequence[Region],
-    goal: Goal,
-    work: Work,
-) -> Iterator[Trial]:
-    """`pieces` holds the columns of each part of the spectrum, and then the covariates."""
+class _Batch(NamedTuple):
+    """C candidates of one kind, which are cross-validated side by side."""
+
+    candidates: list[Candidate]
+    product: Product
+    sizes: Floats
+    """C: the total sum of squares of each one's features."""
+    width: int
+    """The number of features, which limits the components."""
+
+
+def _linear_batches(
+    data: Scaled, axis: Axis, base: Candidate, regions: Sequence[Region], goal: Goal
+) -> Iterator[_Batch]:
     if not regions:
         return
     Z, (n, p) = data.Z, data.Z.shape
+    # A region is a sum of pieces: some parts of the spectrum, and the covariates.
+    pieces = [*(Region(part, part + 1).points(axis) for part in range(PARTS)), covariates(axis)]
     holds = np.array([[a <= part < b for part in range(PARTS)] + [1.0] for a, b in regions])
     masks = np.empty((len(regions), p))
     for piece, held in zip(pieces, holds.T, strict=True):
         masks[:, piece] = held[:, None]
-    # A region's Gram matrix is the sum of its parts'. With few features, Z itself is quicker.
-    grams = np.array([(part := Z[:, piece]) @ part.T for piece in pieces]) if n < 1.5 * p else None
-
-    def product_of(some: slice) -> _Product:
+    grams = None
+    if n < 1.5 * p:  # With fewer features, Z itself is quicker than its Gram matrix.
+        grams = np.empty((len(pieces), n, n))
+        for piece, gram in zip(pieces, grams, strict=True):
+            columns = Z.take(piece, axis=1)
+            np.matmul(columns, columns.T, out=gram)
+    for some in _blocks(len(regions), goal, 0 if grams is None else n * n):
         if grams is None:
-            return partial(_through_features, Z, masks[some])
-        return partial(through_grams, np.tensordot(holds[some], grams, 1))
-
-    sizes = masks @ data.sums_of_squares
-    for some in _batches(len(regions), goal, n * n * (grams is not None)):
-        candidates = [replace(base, region=region) for region in regions[some]]
-        count = min(most_components(base, goal), p)
-        yield from _trials(candidates, product_of(some), sizes[some], count, goal, work)
+            product = partial(through_features, Z, masks[some])
+        else:
+            product = partial(through_grams, np.tensordot(holds[some], grams, 1))
+        candidates = [Candidate(base.steps, base.scale, region) for region in regions[some]]
+        yield _Batch(candidates, product, masks[some] @ data.sums_of_squares, p)
 
 
-def _through_features(Z: Floats, masks: Floats, vectors: Floats) -> Floats:
-    """A `_Product` for the regions of Z that the C x p `masks` mark with 1."""
-    n, p = Z.shape
-    weights = (vectors.reshape(-1, n) @ Z).reshape(len(masks), -1, p) * masks[:, None]
-    return np.asarray(weights.reshape(-1, p) @ Z.T).reshape(vectors.shape)
-
-
-@compiled
-def through_grams(grams: Floats, vectors: Floats) -> Floats:
-    """A `_Product` for C x n x n `grams`. For so few vectors, BLAS takes twice as long."""
-    candidates, count, n = vectors.shape
-    products = np.empty(vectors.shape)
-    for c in range(candidates):
-        gram = grams[c]
-        # Four rows share each load of a vector. The last row fills up the last four.
-        for r0 in range(0, n, 4):
-            r1, r2, r3 = min(r0 + 1, n - 1), min(r0 + 2, n - 1), min(r0 + 3, n - 1)
-            for v in range(count):
-                s0 = s1 = s2 = s3 = 0.0
-                for i in range(n):
-                    entry = vectors[c, v, i]
-                    s0 += gram[r0, i] * entry
-                    s1 += gram[r1, i] * entry
-                    s2 += gram[r2, i] * entry
-                    s3 += gram[r3, i] * entry
-                product = products[c, v]
-                product[r0], product[r1], product[r2], product[r3] = s0, s1, s2, s3
-    return products
-
-
-def _kernel_trials(
-    data: Scaled, base: Candidate, treatment: Treatment, goal: Goal, work: Work
-) -> Iterator[Trial]:
-    if not (shapes := treatment.kernels):
+def _kernel_batches(
+    data: Scaled, base: Candidate, shapes: Sequence[KernelShape], goal: Goal
+) -> Iterator[_Batch]:
+    if not shapes:
         return
-    principal = principal_components(data, shapes[0].components)
-    count = most_components(replace(base, kernel=shapes[0]), goal)
-    for some in _batches(len(shapes), goal, len(data.Z) ** 2):
+    n, principal = len(data.Z), principal_components(data, shapes[0].components)
+    for some in _blocks(len(shapes), goal, n * n):
         points = (data.Z @ kernels.projection(principal, shape) for shape in shapes[some])
         grams = np.array([kernels.gaussian(u, u) for u in points])
         # Centring keeps the kernel's large constant part from cancelling digits.
         grams -= grams.mean(axis=1, keepdims=True)
         grams -= grams.mean(axis=2, keepdims=True)
-        sizes = np.diagonal(grams, axis1=1, axis2=2) @ goal.weights
-        for root in (False, True)[: 1 + goal.suits_root]:
-            candidates = [replace(base, kernel=shape, root=root) for shape in shapes[some]]
-            yield from _trials(candidates, partial(through_grams, grams), sizes, count, goal, work)
+        sizes = np.diagonal(grams, axis1=1, axis2=2) @ data.weights
+        candidates = [replace(base, kernel=shape) for shape in shapes[some]]
+        yield _Batch(candidates, partial(through_grams, grams), sizes, n)
 
 
-def _batches(candidates: int, goal: Goal, gram_cells: int) -> list[slice]:
-    """Batches small enough that their Gram matrices and scores stay in cache."""
+def _blocks(candidates: int, goal: Goal, gram_cells: int) -> list[slice]:
+    """Batches small enough that their Gram matrices and scores stay in cache, for any goal."""
     (n, k), folds = goal.Y.shape, len(goal.fold_weights)
     return blocks(
         candidates, _CELLS_AT_ONCE // (gram_cells + n * MOST_COMPONENTS * (2 * folds + k))
@@ -210,7 +202,7 @@ def _batches(candidates: int, goal: Goal, gram_cells: int) -> list[slice]:
 class _SharedGramSpace(Space):
     """C candidates by F folds on one axis. Folds differ only in their weights and their means."""
 
-    product: _Product
+    product: Product
     candidates: int
     weights: Floats
     shares: Floats
@@ -229,31 +221,27 @@ class _SharedGramSpace(Space):
         return (1e-14 * self.sizes[:, None]) ** 2
 
 
-def _trials(
-    candidates: list[Candidate],
-    product: _Product,
-    sizes: Floats,
-    count: int,
-    goal: Goal,
-    work: Work,
-) -> Iterator[Trial]:
+def _trials(batch: _Batch, goal: Goal, work: Work) -> Iterator[Trial]:
     """Run PLS in every fold of every candidate, and keep each candidate's best count."""
+    candidates, product, sizes, width = batch
     Y = candidates[0].responses(goal.Y)
     weights, means = goal.fold_weights, goal.fold_means(Y)
-    (n_folds, n), batch = weights.shape, len(candidates)
-    count = max(1, min(count, np.count_nonzero(weights, axis=1).min() - 2))
+    (n_folds, n), n_candidates = weights.shape, len(candidates)
+    fewest_rows = np.count_nonzero(weights, axis=1).min()
+    count = max(1, min(most_components(candidates[0], goal), width, fewest_rows - 2))
     unit = float(np.sqrt(goal.loss(Y - means.mean(axis=0))))
     duals = divide((Y.T - means[..., None]) * weights[:, None], unit)
 
-    weights = np.tile(weights, (batch, 1))
+    weights = np.tile(weights, (n_candidates, 1))
     shares = weights / weights.sum(axis=1, keepdims=True)
-    space = _SharedGramSpace(np.repeat(sizes, n_folds), product, batch, weights, shares)
-    responses = np.tile(duals[:, None], (batch, 1, 1, 1))
+    space = _SharedGramSpace(np.repeat(sizes, n_folds), product, n_candidates, weights, shares)
+    responses = np.tile(duals[:, None], (n_candidates, 1, 1, 1))
     found = extract(space, responses, count, work.unreported(), details=False)
 
-    # Each row's scores and Y loadings in the fold that holds it out: n x C x A, and x k.
-    scores = found.scores.vectors.reshape(batch, n_folds, count, n)[:, goal.fold_of, :, range(n)]
-    loadings = found.y_loadings.reshape(batch, n_folds, count, -1).swapaxes(0, 1)[goal.fold_of]
+    # Each row's scores and Y loadings in the fold that holds it out: n x C x A and n x C x A x k.
+    shape = n_candidates, n_folds, count, -1
+    scores = found.scores.vectors.reshape(shape)[:, goal.fold_of, :, range(n)]
+    loadings = found.y_loadings.reshape(shape).swapaxes(0, 1)[goal.fold_of]
     values = np.moveaxis((unit * scores[..., None] * loadings).cumsum(axis=2), 0, 2)
     values += means[goal.fold_of]
     errors = candidates[0].predictions(values) - goal.Y

@@ -24,7 +24,7 @@ from plserve_models.validation.training_set import TrainingSet
 MOST_SCREENED = MOST_CENTRES
 """With more rows, a sample screens the candidates, and all rows judge the best."""
 _SAMPLED_SHARE = 0.6
-"""Of that number. A sample need only find a shortlist, and time grows with its square."""
+"""The sample's size, as a share of that. It need only find a shortlist."""
 _MANY_ROWS, _PROMISING_REGIONS = 200, 4
 _LEAST_LEAD_WEIGHT = 0.01
 
@@ -42,11 +42,26 @@ class Single:
 class Search:
     blend: Blend
     choices: list[Choice]
-    best: Single
     lead: Single
     """The best that uses every feature. It is always a member."""
     axis: Axis
     """The features after the user's steps, to which regions refer."""
+    goals: list[Goal]
+    trials: list[list[Trial]]
+    """For each goal."""
+
+    def best(self) -> Single:
+        """The PLS candidate that predicts most as a blend of the linear ones does.
+
+        On new samples it beats the one with the least held-out error, which is often only lucky.
+        """
+        blended = []
+        for own, goal in zip(self.trials, self.goals, strict=True):
+            linear = [trial for trial in own if trial.candidate.kernel is None]
+            weights = blend_weights(linear, goal)
+            errors = np.tensordot(weights, [trial.errors for trial in linear], 1)
+            blended.append(errors + (1 - weights.sum()) * goal.errors_of_mean)
+        return _nearest(self.trials, self.goals, blended)
 
 
 def search(
@@ -57,25 +72,29 @@ def search(
     If the rows hold a panel, `whole` is the table that it was chosen from.
     """
     rows = replace(training_set, chain=training_set.prepared())
-    tried = [
-        replace(each, kernels=()) if linear else each for each in treatments(rows.chain, whole)
-    ]
+    tried = treatments(rows.chain, whole)
+    if linear:
+        tried = [replace(each, kernels=()) for each in tried if each.regions]
     goals, large = Goal.all_of(rows, folds.assignment[0]), len(rows) > MOST_SCREENED
     if large:
         sample = _sample(rows, folds)
-        some, some_goals = rows.rows(sample), [goal.rows(sample) for goal in goals]
-        trials = _screened(rows, some, some_goals, tried, work.part(0, 0.3))
-        shortlist = _chosen(trials, some_goals, some)
+        some = rows.rows(sample)
+        some_goals = [goal.rows(sample, some.n_groups) for goal in goals]
+        tried = [each for each in tried if _takes_all(rows, each.steps)]
+        trials = _screened(some, some_goals, tried, work.part(0, 0.3))
+        shortlist = _chosen(trials, some_goals, _lead(trials, some_goals))
         trials = revalidated(rows, folds, goals, shortlist, work.part(0.3, 0.7))
     else:
-        trials = _screened(rows, rows, goals, tried, work.part(0, 0.9))
-    choices = _chosen(trials, goals, rows)
+        trials = _screened(rows, goals, tried, work.part(0, 0.9))
+    lead = _lead(trials, goals)
+    choices = _chosen(trials, goals, lead)
     return Search(
         blend=fitted_blend(rows, goals, choices, work.part(0.7 if large else 0.9, 1)),
         choices=choices,
-        best=_best(trials, goals, rows),
-        lead=_lead(trials, goals),
+        lead=lead,
         axis=rows.chain.axis,
+        goals=goals,
+        trials=trials,
     )
 
 
@@ -86,15 +105,13 @@ def _sample(training_set: TrainingSet, folds: Folds) -> Integers:
 
 
 def _screened(
-    rows: TrainingSet, some: TrainingSet, goals: list[Goal], tried: list[Treatment], work: Work
+    rows: TrainingSet, goals: list[Goal], tried: list[Treatment], work: Work
 ) -> list[list[Trial]]:
-    """For each goal, the trials on `some` of the rows."""
-    tried = [each for each in tried if each.regions or each.kernels]
-    if some is not rows:
-        tried = [each for each in tried if _takes_all(rows, each.steps)]
-    # Many rows tell good regions from bad ones reliably, so a few treatments can scout for all.
-    scouts = [each for each in tried if len(each.regions) > 1 and len(some) > _MANY_ROWS][::5]
-    share, run = 2 * len(scouts) / (len(tried) + len(scouts)), partial(screen, some, goals)
+    """For each goal, the trials of the treatments' candidates."""
+    # Many rows tell good regions from bad ones reliably, so every fifth treatment scouts for all.
+    scouts = [each for each in tried if len(each.regions) > 1 and len(rows) > _MANY_ROWS][::5]
+    # On the progress bar, a scout counts twice.
+    share, run = 2 * len(scouts) / (len(tried) + len(scouts)), partial(screen, rows, goals)
     found = list(work.part(0, share).map(run, scouts))
     tried = [each for each in tried if each not in scouts]
     if promising := _promising_regions(_by_goal(found, goals), goals):
@@ -119,7 +136,7 @@ def _promising_regions(trials: list[list[Trial]], goals: Sequence[Goal]) -> set[
         losses = [goal.loss(trial.errors) for trial in own]
         ranked = dict.fromkeys(own[place].candidate.region for place in np.argsort(losses).tolist())
         regions.update(list(ranked)[:_PROMISING_REGIONS])
-    return regions and regions | {WHOLE}
+    return regions | {WHOLE} if regions else set()
 
 
 def _takes_all(rows: TrainingSet, steps: Sequence[Step]) -> bool:
@@ -131,11 +148,12 @@ def _takes_all(rows: TrainingSet, steps: Sequence[Step]) -> bool:
     return True
 
 
-def _chosen(trials: list[list[Trial]], goals: Sequence[Goal], rows: TrainingSet) -> list[Choice]:
-    lead, choices = _lead(trials, goals).candidate, []
+def _chosen(trials: list[list[Trial]], goals: Sequence[Goal], lead: Single) -> list[Choice]:
+    """The trials that get a weight, and the lead."""
+    choices = []
     for place, (own, goal) in enumerate(zip(trials, goals, strict=True)):
-        weights = blend_weights(own, goal, _independent(rows))
-        if not weights[at := [trial.candidate for trial in own].index(lead)]:
+        weights = blend_weights(own, goal)
+        if not weights[at := [trial.candidate for trial in own].index(lead.candidate)]:
             weights *= 1 - _LEAST_LEAD_WEIGHT
             weights[at] = _LEAST_LEAD_WEIGHT
         choices += [
@@ -150,25 +168,6 @@ def _lead(trials: list[list[Trial]], goals: Sequence[Goal]) -> Single:
     """The PLS candidate on every feature with the least held-out error."""
     whole = [[trial for trial in own if trial.candidate.region == WHOLE] for own in trials]
     return _nearest(whole, goals, [np.zeros(goal.Y.shape) for goal in goals])
-
-
-def _best(trials: list[list[Trial]], goals: Sequence[Goal], rows: TrainingSet) -> Single:
-    """The PLS candidate that predicts most as a blend of the linear ones does.
-
-    On new samples it beats the one with the least held-out error, which is often only lucky.
-    """
-    blended = []
-    for own, goal in zip(trials, goals, strict=True):
-        linear = [trial for trial in own if trial.candidate.kernel is None]
-        weights = blend_weights(linear, goal, _independent(rows))
-        errors = np.tensordot(weights, [trial.errors for trial in linear], 1)
-        blended.append(errors + (1 - weights.sum()) * goal.errors_of_mean)
-    return _nearest(trials, goals, blended)
-
-
-def _independent(rows: TrainingSet) -> float:
-    """A group's rows may be replicates, which count once, or a whole batch of different samples."""
-    return float(np.sqrt(rows.n_groups * len(rows)))
 
 
 def _nearest(trials: list[list[Trial]], goals: Sequence[Goal], aims: list[Floats]) -> Single:

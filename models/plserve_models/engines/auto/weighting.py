@@ -20,7 +20,7 @@ _GROSS = 3.0
 """A row counts less once its error exceeds this many times the median row's."""
 
 
-def blend_weights(trials: Sequence[Trial], goal: Goal, n_independent: float) -> Floats:
+def blend_weights(trials: Sequence[Trial], goal: Goal) -> Floats:
     """A weight for each trial, most of them 0. What they lack of 1 goes to the mean of y."""
     of_mean = goal.errors_of_mean
     errors = np.array([*(trial.errors for trial in trials), of_mean])
@@ -35,7 +35,7 @@ def blend_weights(trials: Sequence[Trial], goal: Goal, n_independent: float) -> 
     idle = losses[:-1] >= losses[-1]
     prior = np.append(prior * ~idle, prior @ idle)
     sharpness = _SHARPNESS_FOR_QUANTITIES if goal.quantity else _SHARPNESS_FOR_CLASSES
-    weights = prior * (losses.min() / losses) ** (sharpness * np.sqrt(n_independent))
+    weights = prior * (losses.min() / losses) ** (sharpness * np.sqrt(goal.n_independent))
     return _thinned(errors, weights / weights.sum(), trials)[:-1]
 
 
