@@ -2,7 +2,7 @@
 
 PlserveError
 ├── UnusableInput, Cancelled                  (from `plserve_models.errors`)
-├── Malformed, TooLarge, UnsupportedFormat, WrongMethod    the request
+├── Malformed, TooLarge, UnsupportedFormat    the request
 ├── Unauthorized, Forbidden                   the caller
 ├── NotFound, Conflict, Retired               what the request names
 └── Busy, StoreUnavailable, StoreCorrupt, DiskFull, ModelCorrupt, StoreMismatch
@@ -93,9 +93,3 @@ class StoreMismatch(PlserveError):
     """The database and the data folder do not belong together."""
 
     code = "store_mismatch"
-
-
-class WrongMethod(PlserveError):
-    """The route exists, but not for this method."""
-
-    code = "method_not_allowed"

@@ -28,7 +28,6 @@ STATUSES: dict[type[Exception], int] = {
     errors.Unauthorized: 401,
     errors.Forbidden: 403,
     errors.NotFound: 404,
-    errors.WrongMethod: 405,
     errors.Conflict: 409,
     errors.Retired: 410,
     errors.TooLarge: 413,
@@ -54,7 +53,7 @@ async def handle(request: Request, error: BaseException) -> Response:
         error = explained(faults, given, "this call")
     elif isinstance(error, HTTPException) and error.status_code == 405:
         headers["Allow"] = ", ".join(_methods(request))
-        error = errors.WrongMethod(f"This route takes {headers['Allow']}.")
+        error = HTTPException(405, f"This route takes {headers['Allow']}.")
     elif isinstance(error, HTTPException) and error.status_code == 404 and not _methods(request):
         error = errors.NotFound("There is no such route. /docs lists them.", code="no_such_route")
     found = problem(error)

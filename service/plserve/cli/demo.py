@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from plserve.cli import result_views, summary_view
+from plserve.cli import metrics_view, result_views, summary_view
 from plserve.cli.terminal import progress_bar, say, warn
 from plserve.cli.text import facts, sections, titled
 from plserve.client import Client, Unreachable
@@ -70,7 +70,7 @@ def _model(client: Client, training: Path, test: Path) -> str:
     return sections(
         summary_view.press(model),
         summary_view.variance(model.explained_variance),
-        summary_view.metrics(assessments, model.classes, model.target_names),
+        metrics_view.metrics(assessments, model.classes, model.target_names),
         facts(findings),
     )
 

@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from plserve.cli import summary_view
+from plserve.cli import metrics_view
 from plserve.cli.files import source
 from plserve.cli.flags import given
 from plserve.cli.terminal import Outlet
@@ -80,6 +80,6 @@ def _monitor(found: ModelMonitor, targets: Sequence[str]) -> str:
     return sections(
         facts(head),
         "\n".join(map(printable, found.reasons)),
-        summary_view.checks(found.checks, targets),
+        metrics_view.checks(found.checks, targets),
         instruments if len(found.instruments) > 1 else None,
     )

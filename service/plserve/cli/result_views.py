@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from plserve.cli import clinic_view, summary_view
+from plserve.cli import metrics_view, summary_view
 from plserve.cli.text import facts, percent, printable, sections, shown, table
 from plserve.numerals import DIGITS_WITHOUT_INTERVAL, digits_across, digits_for
 from plserve.schemas.data_fields import Preview
@@ -93,10 +93,10 @@ def components(result: ModelComponents) -> str:
 
 def evaluation(result: ModelEvaluation, model: Summary) -> str:
     return sections(
-        summary_view.metrics({"Test set": result.metrics}, model.classes, model.target_names),
-        summary_view.confusion("Samples by class", result.metrics, model.classes),
-        summary_view.checks(result.checks, model.target_names),
-        clinic_view.intervals("Test set", result.metrics, model),
+        metrics_view.metrics({"Test set": result.metrics}, model.classes, model.target_names),
+        metrics_view.confusion("Samples by class", result.metrics, model.classes),
+        metrics_view.checks(result.checks, model.target_names),
+        metrics_view.intervals("Test set", result.metrics, model),
         facts(
             {
                 "Model": result.model_id,

@@ -1,19 +1,13 @@
-"""A model's summary, and the metrics in it, for people."""
+"""A model's summary for people."""
 
-from collections.abc import Mapping, Sequence
 from itertools import accumulate
-from typing import Any
 
-from plserve.cli import blend_view, clinic_view
-from plserve.cli.text import facts, percent, record_table, sections, shown, table, titled
+from plserve.cli import blend_view, metrics_view, panel_view
+from plserve.cli.text import facts, percent, sections, shown, table, titled
 from plserve.schemas.data_fields import Columns
 from plserve.schemas.replies import ModelRecord
-from plserve_models.options import Label
-from plserve_models.results import Checks, ExplainedVariance, Metrics, PermutationTest, Summary
+from plserve_models.results import ExplainedVariance, PermutationTest, Summary
 from plserve_models.results.verdict import sternest_metrics
-
-_SHARES = {"accuracy": "Accuracy", "balanced_accuracy": "Balanced accuracy"}
-_PER_RESPONSE = {"rmse": "RMSE", "r2": "R2", "bias": "Bias", "sep": "SEP", "rpd": "RPD"}
 
 
 def summary(record: ModelRecord) -> str:
@@ -34,28 +28,17 @@ def summary(record: ModelRecord) -> str:
     return sections(
         _identity(record),
         columns(record.columns) if record.columns else None,
-        clinic_view.panel(record.panel),
+        panel_view.panel(record.panel),
         _adjustment(record),
         press(record),
         blend_view.members(record) or variance(record.explained_variance),
-        metrics(assessments, record.classes, record.target_names),
-        confusion(f"{basis} by class", sternest_metrics(record), record.classes),
-        clinic_view.intervals(basis, sternest_metrics(record), record),
+        metrics_view.metrics(assessments, record.classes, record.target_names),
+        metrics_view.confusion(f"{basis} by class", sternest_metrics(record), record.classes),
+        metrics_view.intervals(basis, sternest_metrics(record), record),
         facts(closing),
         blend_view.equation(record),
         blend_view.recipe(record),
     )
-
-
-def checks(found: Sequence[Checks] | None, targets: Sequence[str] | None) -> str | None:
-    rows = [
-        {"target": target, "check": name, **vars(check)}
-        for target, each in zip(targets or (), found or (), strict=False)
-        for name, check in vars(each).items()
-        if check.value is not None
-    ]
-    names = ("target", "check", "value", "limit", "passed")
-    return titled("ISO 12099 checks", record_table(rows, names)) if rows else None
 
 
 def _adjustment(record: ModelRecord) -> str | None:
@@ -126,46 +109,6 @@ def variance(explained: ExplainedVariance | None) -> str | None:
     ]
     components = range(1, len(explained.x) + 1)
     return titled("Explained variance", table([("Component", components), *shares]))
-
-
-def metrics(
-    assessments: Mapping[str, Metrics | None],
-    classes: Sequence[Label] | None,
-    target_names: Sequence[str] | None,
-) -> str | None:
-    """A row for each assessment and, in regression, each response."""
-    present = {name: found for name, found in assessments.items() if found}
-    if not present:
-        return None
-    if classes:
-        shares: list[tuple[str, Any]] = [
-            (title, [percent(getattr(found, name)) for found in present.values()])
-            for name, title in _SHARES.items()
-        ]
-        return table(
-            [("Predictions", present), *shares, ("AUC", [m.auc for m in present.values()])]
-        )
-    targets = target_names or ()
-    figures = [
-        (title, [float(value) for found in present.values() for value in getattr(found, name)])
-        for name, title in _PER_RESPONSE.items()
-    ]
-    rows = [name for name in present for _ in targets]
-    return table([("Predictions", rows), ("Target", [*targets] * len(present)), *figures])
-
-
-def confusion(title: str, found: Metrics | None, classes: Sequence[Label] | None) -> str | None:
-    if not classes or found is None or found.confusion is None:
-        return None
-    counts = [
-        (f"As {label}", given) for label, given in zip(classes, found.confusion.T, strict=True)
-    ]
-    rates = [
-        (name, map(percent, values))
-        for name, values in (("Sensitivity", found.sensitivity), ("Specificity", found.specificity))
-        if values is not None
-    ]
-    return titled(title, table([("Class", map(str, classes)), *counts, *rates]))
 
 
 def permutation(test: PermutationTest) -> str:

@@ -1,12 +1,11 @@
 """Adjust a stored model to a new or drifted instrument, and store the result as a new one."""
 
 from plserve.operations.context import Context
-from plserve.operations.payloads import refuse_unused, required_data
+from plserve.operations.idempotency import Replayed, once
+from plserve.operations.payloads import refuse_unused, required_data, split_naming
 from plserve.operations.prediction import expected_table
-from plserve.operations.training import Replayed, check_alias, once
 from plserve.readers.payload import Payload
 from plserve.schemas.registry import Job
-from plserve.schemas.requests import Naming
 from plserve.store import Claim, Loaded, Record
 from plserve_models import adjustment
 from plserve_models.data.dataset import Dataset
@@ -20,15 +19,14 @@ def adjust(
 ) -> Record | Job | Replayed:
     """`key` is the idempotency key, if the call has one."""
     refuse_unused(payload)
-    fields = dict(payload.fields)
+    naming, fields = split_naming(payload.fields)
     first_instrument: Payload | None = fields.pop("primary", None)
-    names = {name: fields.pop(name) for name in Naming.model_fields if name in fields}
-    options, naming = parse(AdjustOptions, fields), parse(Naming, names)
+    options = parse(AdjustOptions, fields)
 
     def first_call(claim: Claim | None) -> Record:
         parent = context.store.models.load(ref)
         adjustment.check_adjustable(parent.model)
-        check_alias(context, naming)
+        context.store.aliases.check_free(naming.alias)
         data, primary = _standards(context, parent, payload), None
         if first_instrument is not None:
             primary, _ = required_data(first_instrument, expected_table(context, parent))

@@ -14,22 +14,18 @@ from plserve.store import Actor, Store
 from plserve_models.numerics.work import Work
 
 
-def open_store(settings: Settings) -> Store:
-    return Store.open(
-        settings.data_dir,
-        settings.database_url,
-        int(settings.model_cache_mb * MEGABYTE),
-        record_days=settings.record_days,
-        outage_seconds=settings.outage_seconds,
-    )
-
-
 class Service:
     """What all calls in one process share."""
 
     def __init__(self, settings: Settings) -> None:
-        self.store = open_store(settings)
-        self.store.models.upgrade_records()
+        self.store = Store.open(
+            settings.data_dir,
+            settings.database_url,
+            int(settings.model_cache_mb * MEGABYTE),
+            record_days=settings.record_days,
+            outage_seconds=settings.outage_seconds,
+        )
+        self.store.models.upgrades.begin()
         # Clients read PLSERVE_API_KEY too. A stored key left there must not become an admin key.
         if settings.api_key and self.store.keys.knows(settings.api_key):
             settings = settings.model_copy(update={"api_key": None})

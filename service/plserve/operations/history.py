@@ -5,7 +5,7 @@ from typing import Any
 from plserve.operations.context import Context
 from plserve.schemas.history import Erasure, PredictionFilter
 from plserve.schemas.replies import Erased
-from plserve.store.references import is_model_id
+from plserve.store.names import is_model_id
 from plserve_models.errors import UnusableInput
 
 

@@ -1,12 +1,14 @@
-"""Checks that every operation makes on a request's data."""
+"""What several operations take from a request, and what they refuse in it."""
 
-from collections.abc import Iterable
-from typing import NoReturn
+from collections.abc import Iterable, Mapping
+from typing import Any, NoReturn
 
 from plserve.readers.payload import Expected, Payload
 from plserve.schemas.data_fields import Columns
+from plserve.schemas.requests import Naming
 from plserve_models.data.dataset import Dataset
 from plserve_models.errors import UnusableInput
+from plserve_models.options import parse
 
 
 def required_data(
@@ -20,6 +22,13 @@ def required_data(
             field="X",
         )
     return payload.like.described(data) if payload.like else data, columns
+
+
+def split_naming(fields: Mapping[str, Any]) -> tuple[Naming, dict[str, Any]]:
+    """A new model's alias and description, and the other fields."""
+    others = dict(fields)
+    names = {name: others.pop(name) for name in Naming.model_fields if name in fields}
+    return parse(Naming, names), others
 
 
 def refuse_unused(payload: Payload, data_fields: Iterable[str] = ()) -> None:

@@ -32,7 +32,7 @@ def add_references(context: Context, sent: References) -> ReferenceReceipt:
             field="model_id",
         )
     values = _by_sample(sent.read(expected_table(context, loaded, labelled=True)), summary)
-    unmatched = context.store.references.add(
+    unmatched = context.store.reference_values.add(
         loaded.model_id, asked.instrument, values, context.actor
     )
     return ReferenceReceipt(

@@ -1,16 +1,16 @@
-"""Training and comparison: at once or as a job, and only once for an idempotency key."""
+"""Training and comparison: at once or as a job."""
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from plserve.errors import Busy, TooLarge
 from plserve.operations.context import Context
+from plserve.operations.idempotency import Replayed, once
 from plserve.operations.like import follow_model
-from plserve.operations.payloads import refuse_unused, required_data
+from plserve.operations.payloads import refuse_unused, required_data, split_naming
 from plserve.readers.bodies.request import read_request
 from plserve.readers.payload import Payload
 from plserve.runtime.admission import COPIES_TO_PREDICT
@@ -35,8 +35,6 @@ from plserve_models.results import Comparison
 from plserve_models.training import comparison, resources
 from plserve_models.training.cost import seconds_needed
 
-Kind: TypeAlias = Literal["train", "compare"]
-
 
 @dataclass(frozen=True)
 class Submission:
@@ -52,14 +50,7 @@ class Submission:
 
 
 @dataclass(frozen=True)
-class Replayed:
-    """The answer to an earlier call with the same idempotency key."""
-
-    answer: Record | Job
-
-
-@dataclass(frozen=True)
-class _Study:
+class _Workload:
     """A request's data, and the estimated time of its work."""
 
     data: Dataset
@@ -73,12 +64,12 @@ def train(context: Context, submission: Submission) -> Record | Job | Replayed:
     options, naming = _train_fields(context, payload)
 
     def first_call(claim: Claim | None) -> Record | Job:
-        check_alias(context, naming)
+        context.store.aliases.check_free(naming.alias)
         if submission.as_job:
             return _submit(context, "train", submission, payload, options, claim)
-        study = _study(context, payload, options)
-        with context.service.training.turn(study.seconds, context.work()):
-            return _train(context, study, options, naming, claim=claim)
+        workload = _workload(context, payload, options)
+        with context.service.training.turn(workload.seconds, context.work()):
+            return _train(context, workload, options, naming, claim=claim)
 
     return once(context, submission.idempotency_key, "train", payload, first_call)
 
@@ -89,26 +80,28 @@ def compare(context: Context, submission: Submission) -> Comparison | Record | J
     if submission.as_job:
         submit = partial(_submit, context, "compare", submission, payload, options)
         return once(context, submission.idempotency_key, "compare", payload, submit)
-    study = _study(context, payload, options)
-    with context.service.training.turn(study.seconds, context.work()):
-        return _compare(context, study, options)
+    workload = _workload(context, payload, options)
+    with context.service.training.turn(workload.seconds, context.work()):
+        return _compare(context, workload, options)
 
 
 def run_job(context: Context, lease: Lease) -> None:
     """Do what the plain call does, and end the job in the same transaction as its result."""
     jobs = context.store.jobs
-    context.memory.claim(jobs.input_size(lease))
-    payload = Submission(lease.request["content_type"], jobs.read_input(lease)).payload(context)
+    body = jobs.read_input(lease, context.memory.claim)
+    payload = Submission(lease.request["content_type"], body).payload(context)
     if lease.kind == "compare":
         shared = _compare_options(payload)
-        jobs.succeed(lease, _compare(context, _study(context, payload, shared), shared))
+        jobs.succeed(lease, _compare(context, _workload(context, payload, shared), shared))
     else:
         options, naming = _train_fields(context, payload, lease.request.get("like"))
-        check_alias(context, naming)
-        _train(context, _study(context, payload, options), options, naming, lease=lease)
+        context.store.aliases.check_free(naming.alias)
+        _train(context, _workload(context, payload, options), options, naming, lease=lease)
 
 
-def _study(context: Context, payload: Payload, options: TrainOptions | CompareOptions) -> _Study:
+def _workload(
+    context: Context, payload: Payload, options: TrainOptions | CompareOptions
+) -> _Workload:
     """Read the data, and refuse work that would take too long."""
     data, columns = required_data(payload)
     test = required_data(payload.test)[0] if payload.test else None
@@ -122,19 +115,19 @@ def _study(context: Context, payload: Payload, options: TrainOptions | CompareOp
             '"auto", or raise PLSERVE_MAX_WORK_HOURS.',
             code="too_much_work",
         )
-    return _Study(data, columns, test, seconds)
+    return _Workload(data, columns, test, seconds)
 
 
 def _train(
     context: Context,
-    study: _Study,
+    workload: _Workload,
     options: TrainOptions,
     naming: Naming,
     *,
     claim: Claim | None = None,
     lease: Lease | None = None,
 ) -> Record:
-    data = study.data
+    data = workload.data
     context.memory.claim(resources.memory_needed(data, options))
     work = context.work()
     with ThreadPoolExecutor(1) as beside:
@@ -147,7 +140,7 @@ def _train(
         data_sha256=digest.result(),
         alias=naming.alias,
         description=naming.description,
-        columns=study.columns,
+        columns=workload.columns,
         claim=claim,
         lease=lease,
     )
@@ -161,8 +154,8 @@ def _checked_against_earlier(context: Context, model: Model, data: Dataset) -> M
     return model
 
 
-def _compare(context: Context, study: _Study, options: CompareOptions) -> Comparison:
-    data, test = study.data, study.test
+def _compare(context: Context, workload: _Workload, options: CompareOptions) -> Comparison:
+    data, test = workload.data, workload.test
     predicting = cores() * COPIES_TO_PREDICT * test.X.nbytes if test else 0
     context.memory.claim(resources.memory_needed(data, options) + predicting)
     compute = partial(comparison.compare, data, options, test)
@@ -175,11 +168,15 @@ def _train_fields(
     refuse_unused(payload)
     inherited = follow_model(context, payload, like)
     payload.fields = {**inherited, **payload.fields}
-    fields = dict(payload.fields)
-    names = {name: fields.pop(name) for name in Naming.model_fields if name in fields}
-    options = train_options(fields)
-    _check_permutations(context, options)
-    return options, parse(Naming, names)
+    naming, fields = split_naming(payload.fields)
+    options, most = train_options(fields), context.service.settings.max_permutations
+    if isinstance(options, SupervisedOptions) and options.permutations > most:
+        raise TooLarge(
+            f"`permutations` is over the limit of {most:,}. Ask for fewer.",
+            code="too_many_permutations",
+            field="permutations",
+        )
+    return options, naming
 
 
 def _compare_options(payload: Payload) -> CompareOptions:
@@ -188,25 +185,9 @@ def _compare_options(payload: Payload) -> CompareOptions:
     return options
 
 
-def _check_permutations(context: Context, options: TrainOptions) -> None:
-    most = context.service.settings.max_permutations
-    if isinstance(options, SupervisedOptions) and options.permutations > most:
-        raise TooLarge(
-            f"`permutations` is over the limit of {most:,}. Ask for fewer.",
-            code="too_many_permutations",
-            field="permutations",
-        )
-
-
-def check_alias(context: Context, naming: Naming) -> None:
-    """Say before the work, and not after it, that the alias is taken."""
-    if naming.alias:
-        context.store.aliases.check_free(naming.alias)
-
-
 def _submit(
     context: Context,
-    kind: Kind,
+    kind: Literal["train", "compare"],
     submission: Submission,
     payload: Payload,
     options: TrainOptions | CompareOptions,
@@ -215,7 +196,7 @@ def _submit(
     request = {"content_type": submission.content_type, "alias": payload.fields.get("alias")}
     request["like"] = payload.like and payload.like.model_id
     with suppress(Busy):  # The job waits for the memory to read its data, and is checked then.
-        request["seconds"] = _study(context, payload, options).seconds
+        request["seconds"] = _workload(context, payload, options).seconds
     settings = context.service.settings
     job = context.store.jobs.submit(
         kind,
@@ -228,22 +209,3 @@ def _submit(
     )
     context.service.jobs_changed.set()
     return job
-
-
-def once(
-    context: Context,
-    key: str | None,
-    kind: str,
-    payload: Payload,
-    first_call: Callable[[Claim | None], Record | Job],
-) -> Record | Job | Replayed:
-    if key is None:
-        return first_call(None)
-    store = context.store
-    found = store.idempotency.claim(context.actor.name, key, f"{kind} {payload.fingerprint()}")
-    if not isinstance(found, Claim):
-        return Replayed(found.record or store.jobs.get(found.job_id or ""))
-    try:
-        return first_call(found)
-    finally:
-        store.idempotency.release(found)

@@ -129,7 +129,7 @@ class EvaluateFields(ModelChoice, Averaging):
 
 
 class QueryFields(Options):
-    """QueryFields parameters, whose values arrive as text."""
+    """Query parameters, whose values arrive as text."""
 
     # FastAPI cannot take a deferred class as a parameter without a warning.
     model_config = ConfigDict(strict=False, defer_build=False)

@@ -39,7 +39,7 @@ def serve(settings: Settings) -> None:
     with _listen(settings) as listener:
         port = listener.getsockname()[1]
         with tuning.loading():
-            from plserve.operations.access import prepare_store
+            from plserve.server.preparing import prepare_store
         for line in prepare_store(settings):
             logs.tell(line)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host

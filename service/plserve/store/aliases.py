@@ -12,9 +12,9 @@ from plserve.store.database.paging import matching
 from plserve.store.database.schema import aliases
 from plserve.store.database.text import storable, to_json
 from plserve.store.database.transactions import Database, Reader, Transaction
-from plserve.store.jobs import fail_wanting
+from plserve.store.jobs import fail_jobs_for_alias
 from plserve.store.model_record import Record, read_records
-from plserve.store.references import check_alias, find, find_in_service, is_model_id, is_name
+from plserve.store.names import check_alias, find, find_in_service, is_model_id, is_name
 from plserve_models.errors import quoted
 
 
@@ -27,9 +27,10 @@ class Aliases:
         found = (Alias(**row._asdict()) for row in self._database.rows(sa.select(aliases)))
         return sorted(found, key=lambda alias: alias.name)
 
-    def check_free(self, name: str) -> None:
-        """Refuse a taken or invalid alias now, before time is spent on training."""
-        require_free(self._database, name)
+    def check_free(self, name: str | None) -> None:
+        """Refuse a new model's alias, if it has one, before time is spent on training."""
+        if name is not None:
+            require_free(self._database, name)
 
     def set(
         self,
@@ -111,7 +112,7 @@ def point(
     alias = Alias(name, model_id, previous, reason, transaction.timestamp, actor.name)
     transaction.insert(aliases, **vars(alias))
     append(transaction, actor, "alias.set", name, old=previous, new=model_id, reason=reason)
-    fail_wanting(transaction, name, _taken(alias))
+    fail_jobs_for_alias(transaction, name, _taken(alias))
     return alias
 
 

@@ -1,10 +1,8 @@
 """Jobs: a queue in the database. The process that holds a job's lease runs it."""
 
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -20,7 +18,7 @@ from plserve.store.database.transactions import Database, Reader, Row, Transacti
 from plserve.store.faults import translated
 from plserve.store.files.volume import Bytes, Volume, abandoned, discard, new_id
 from plserve.store.idempotency import Claim, settle
-from plserve.store.references import is_name
+from plserve.store.names import is_name
 from plserve.store.writing import write_with_file
 from plserve_models.errors import Cancelled, counted, quoted
 
@@ -49,6 +47,7 @@ class Lease:
 
     @property
     def seconds(self) -> float:
+        """The estimated time of the work."""
         return _seconds(self.request)
 
     def conditions(self) -> list[sa.ColumnElement[bool]]:
@@ -146,15 +145,18 @@ class Jobs:
             discard(self._volume.job_file(row.job_id))
         return None
 
-    def input_size(self, lease: Lease) -> int:
-        """The length of the body, so that memory can be reserved before `read_input`."""
-        with self._input(lease) as path:
-            return path.stat().st_size
-
-    def read_input(self, lease: Lease) -> bytes:
-        """The body that was submitted. Raises `NotFound` if its file is gone."""
-        with self._input(lease) as path:
-            return path.read_bytes()
+    def read_input(self, lease: Lease, reserve: Callable[[int], object]) -> bytes:
+        """The body that was submitted. `reserve` is first given its length in bytes."""
+        path = self._volume.job_file(lease.job_id)
+        with translated():
+            try:
+                reserve(path.stat().st_size)
+                return path.read_bytes()
+            except FileNotFoundError:
+                self._volume.require_mounted()
+                raise NotFound(
+                    f"The input of job {lease.job_id} is gone. Submit the job again."
+                ) from None
 
     def heartbeat(self, lease: Lease, progress: float) -> bool:
         """Renew the lease; call it every second or so. False means stop: the job is not ours."""
@@ -191,17 +193,6 @@ class Jobs:
             if rows[0].finished_at if rows else abandoned(path):
                 discard(path)
 
-    @contextmanager
-    def _input(self, lease: Lease) -> Iterator[Path]:
-        with translated():
-            try:
-                yield self._volume.job_file(lease.job_id)
-            except FileNotFoundError:
-                self._volume.require_mounted()
-                raise NotFound(
-                    f"The input of job {lease.job_id} is gone. Submit the job again."
-                ) from None
-
 
 def finish(transaction: Transaction, lease: Lease, **outcome: str) -> None:
     """Mark success in the transaction that stores the result, or undo that transaction."""
@@ -209,7 +200,7 @@ def finish(transaction: Transaction, lease: Lease, **outcome: str) -> None:
         raise Cancelled(f"Job {lease.job_id} was cancelled, or another attempt took it over.")
 
 
-def fail_wanting(transaction: Transaction, alias: str, taken: Conflict) -> None:
+def fail_jobs_for_alias(transaction: Transaction, alias: str, taken: Conflict) -> None:
     """Fail the unfinished jobs that want this alias, since another model has taken it."""
     error = {"type": "about:blank", "title": "Conflict", "status": 409}
     problem = to_json(error | {"code": taken.code, "detail": taken.detail, "field": taken.field})

@@ -13,7 +13,7 @@ from plserve.schemas.requests import Role
 from plserve.store.audit import Actor, append
 from plserve.store.database.schema import keys
 from plserve.store.database.transactions import Database, Row, Transaction
-from plserve.store.references import check_name
+from plserve.store.names import check_name
 from plserve_models.errors import UnusableInput, listed, quoted
 
 _ROLES = get_args(Role)

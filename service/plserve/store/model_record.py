@@ -3,19 +3,15 @@
 import platform
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import fields
 from functools import cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import sqlalchemy as sa
 
-from plserve.schemas.requests import LONGEST_TEXT
 from plserve.store.database.schema import aliases, idempotency, jobs, models, records
-from plserve.store.database.text import from_json, storable, to_json
+from plserve.store.database.text import from_json
 from plserve.store.database.transactions import Reader, Row, Transaction
-from plserve_models.errors import UnusableInput
-from plserve_models.results import Summary
 
 if TYPE_CHECKING:
     from plserve_models.model.model import Model
@@ -55,22 +51,19 @@ def rewrite_record(transaction: Transaction, model_id: str, text: str | None) ->
         transaction.update(table, table.c.model_id == model_id, **{column: text})
 
 
-def renew_summary(transaction: Transaction, model_id: str, summary: Summary | None) -> None:
-    """Put this summary into a model's record. Without one, add its missing fields as null."""
-    for row in transaction.rows(sa.select(records).where(records.c.model_id == model_id)):
-        old = from_json(row.record)
-        kept = {field.name: old.get(field.name) for field in fields(Summary)}
-        if (new := old | from_json(to_json(summary or kept))) != old:
-            rewrite_record(transaction, model_id, to_json(new))
+def model_format() -> int:
+    """The store imports models only on first use, since `plserve keys` has no need of Numba."""
+    from plserve_models.model.stored.upgrades import FORMAT
+
+    return FORMAT
 
 
 def derived_columns(model: "Model") -> dict[str, Any]:
     """The columns of `models` that follow from the model as this version reads it."""
     from plserve_models.model.picked_features import n_candidates, targets_digest
-    from plserve_models.model.stored.upgrades import FORMAT
 
     return {
-        "record_format": FORMAT,
+        "record_format": model_format(),
         "targets_digest": targets_digest(model),
         "n_candidates": n_candidates(model),
     }
@@ -84,8 +77,6 @@ def search_text(record: Record) -> str:
 
 def mentioning(text: str) -> sa.ColumnElement[bool]:
     """Models with each word of this text in their ID, description, target names or aliases."""
-    if len(storable(text, "text")) > LONGEST_TEXT:
-        raise UnusableInput(f"Search for at most {LONGEST_TEXT} characters.", field="text")
     return sa.and_(sa.true(), *map(_with_word, text.casefold().split()[:_MOST_WORDS]))
 
 

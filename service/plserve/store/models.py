@@ -1,7 +1,6 @@
 """The registry: saving, finding, listing, retiring and purging models."""
 
 import hashlib
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from plserve.errors import Conflict, DiskFull, ModelCorrupt, NotFound, Retired, StoreUnavailable
+from plserve.errors import Conflict, ModelCorrupt, NotFound, Retired, StoreUnavailable
 from plserve.schemas.requests import PAGE_SIZE
 from plserve.store.aliases import point, require_free
 from plserve.store.audit import Actor, append
@@ -21,7 +20,7 @@ from plserve.store.database.text import from_json, storable, to_json
 from plserve.store.database.transactions import Database, Row, Transaction
 from plserve.store.files import model_files
 from plserve.store.files.loader import Loaded, Loader
-from plserve.store.files.volume import Volume, discard
+from plserve.store.files.volume import Volume, discard, new_id
 from plserve.store.idempotency import Claim, settle
 from plserve.store.jobs import Lease, finish
 from plserve.store.model_record import (
@@ -29,12 +28,12 @@ from plserve.store.model_record import (
     derived_columns,
     mentioning,
     read_records,
-    renew_summary,
     rewrite_record,
     search_text,
     software,
 )
-from plserve.store.references import find, find_in_service, is_model_id, new_model_id, unknown_model
+from plserve.store.names import find, find_in_service, is_model_id, unknown_model
+from plserve.store.record_upgrades import RecordUpgrades
 from plserve.store.writing import write_with_file
 from plserve_models.errors import listed
 
@@ -44,7 +43,6 @@ if TYPE_CHECKING:
 _PRELOADED = 3
 _MOST_WIDER = 20
 _COLUMNS_KEPT = 256
-_UPGRADE_SECONDS = 2.0  # at a time: the same thread must renew claims before they lapse
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ class Models:
         self._volume = volume
         self._loader = Loader(volume, cache_bytes)
         self._resolved = _Resolved(-1)
-        self._outdated: Iterator[Row] = iter(())
+        self.upgrades = RecordUpgrades(database, self._loader)
         self.columns = lru_cache(_COLUMNS_KEPT)(lambda model_id: self.record(model_id)["columns"])
         """The roles of the columns in a model's training table, by its ID. They never change."""
 
@@ -87,7 +85,7 @@ class Models:
         from plserve_models.model.stored import to_plain
 
         derived = derived_columns(model)
-        model_id, content = new_model_id(), model_files.encode(to_plain(model))
+        model_id, content = new_id("m"), model_files.encode(to_plain(model))
         record = {"model_id": model_id} | from_json(to_json(model.summary))
         record |= {
             "aliases": [] if alias is None else [alias],
@@ -208,14 +206,14 @@ class Models:
     def restore(self, ref: str, actor: Actor, *, reason: str | None = None) -> Record:
         """Put a retired model back into service."""
 
-        def change(transaction: Transaction) -> Record:
+        def change(transaction: Transaction) -> str:
             row = find(transaction, ref)
             if row.retired_at:
                 _set_retired(transaction, row.model_id, None)
                 _note(transaction, actor, "restore", row.model_id, reason)
-            return read_records(transaction, [find(transaction, row.model_id)])[0]
+            return str(row.model_id)
 
-        return self._database.write_urgently(change)
+        return self.record(self._database.write_urgently(change))
 
     def purge(self, ref: str, actor: Actor, *, reason: str | None = None) -> None:
         """Erase a retired model and every copy of its record. Raises `Conflict` if not retired."""
@@ -237,25 +235,6 @@ class Models:
         self._erase(self._database.write_urgently(change))
         self._database.flush_log()
 
-    def upgrade_records(self) -> None:
-        """Begin to give the records of an earlier release their upgraded model's summary.
-
-        The newest come first. The store's upkeep does the rest, so that a large store starts soon.
-        """
-        from plserve_models.model.stored.upgrades import FORMAT
-
-        query = sa.select(models).where(models.c.record_format < FORMAT)
-        with suppress(StoreUnavailable):  # the next sweep begins again
-            self._outdated = iter(self._database.rows(query.order_by(models.c.seq.desc())))
-        self.continue_upgrade()
-
-    def continue_upgrade(self) -> None:
-        deadline = time.monotonic() + _UPGRADE_SECONDS
-        for row in self._outdated:
-            self._upgrade_record(row)
-            if time.monotonic() > deadline:
-                break
-
     def sweep(self) -> None:
         """Finish any purge whose process was killed between its commit and its file."""
         trail = schema.audit.c
@@ -267,24 +246,8 @@ class Models:
 
     def _current_records(self, rows: Sequence[Row]) -> list[Record]:
         for row in rows:
-            self._upgrade_record(row)
+            self.upgrades.upgrade(row)
         return read_records(self._database, rows)
-
-    def _upgrade_record(self, row: Row) -> None:
-        """While the model's file cannot be read, the new fields of its record are null."""
-        from plserve_models.model.stored.upgrades import FORMAT
-
-        if row.record_format >= FORMAT:
-            return
-        with suppress(StoreUnavailable, DiskFull):  # the next sweep tries again
-            model = None
-            with suppress(ModelCorrupt):
-                model = self._loader.load(row.model_id, row.sha256).model
-            with self._database.write() as transaction:
-                renew_summary(transaction, row.model_id, model.summary if model else None)
-                if model:
-                    this = models.c.model_id == row.model_id
-                    transaction.update(models, this, **derived_columns(model))
 
     def _erase(self, model_id: str) -> None:
         self._loader.forget(model_id)

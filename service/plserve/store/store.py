@@ -2,7 +2,6 @@
 
 import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -14,7 +13,7 @@ from plserve.store.backup import Backup, back_up
 from plserve.store.database.opening import open_database
 from plserve.store.database.transactions import Database
 from plserve.store.evaluations import Evaluations
-from plserve.store.faults import translated
+from plserve.store.faults import log, translated
 from plserve.store.files.volume import Volume
 from plserve.store.history import History, Recorder, ReferenceValues
 from plserve.store.idempotency import Idempotency
@@ -40,7 +39,7 @@ class Store:
         self.jobs = Jobs(database, volume)
         self.history = History(database)
         self.recorder = Recorder(database)
-        self.references = ReferenceValues(database)
+        self.reference_values = ReferenceValues(database)
         self.evaluations = Evaluations(database)
         self.is_new = database.is_new
         self._database = database
@@ -97,9 +96,9 @@ class Store:
             self._volume.sweep()
             self.jobs.sweep()
             self.models.sweep()
-            self.models.upgrade_records()
             if self._record_days:
                 self.history.expire(self._record_days)
+            self.models.upgrades.begin()
 
     def close(self) -> None:
         self._closing.set()
@@ -116,11 +115,15 @@ class Store:
     def _keep_up(self) -> None:
         next_sweep = time.monotonic()
         while not self._closing.wait(RENEW_SECONDS):
-            with suppress(StoreUnavailable, DiskFull):  # logged, and tried again next round
-                self._database.version()
+            try:
+                self._database.version()  # notices that PostgreSQL is back
                 self.idempotency.renew()
                 if time.monotonic() >= next_sweep:
                     next_sweep = time.monotonic() + SWEEP_SECONDS
                     self.sweep()
                 else:
-                    self.models.continue_upgrade()
+                    self.models.upgrades.take_turn()
+            except (StoreUnavailable, DiskFull):
+                pass  # Logged already, and tried again next round.
+            except Exception:  # Without this thread, claims would lapse and records never expire.
+                log.exception("The store's upkeep failed.")

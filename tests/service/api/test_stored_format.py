@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from plserve.schemas.replies import ModelRecord
-from plserve.store import Store
+from plserve.store import Actor, Store
 from plserve.writers import to_builtin
 from plserve_models.model.stored.upgrades import FORMAT
 from plserve_models.options import ENGINE_OPTIONS
@@ -68,20 +68,30 @@ def test_stored_summaries_come_back_as_their_models_have_them_now(number, tmp_pa
 
 @older_formats
 def test_a_start_does_not_wait_for_every_summary(number, tmp_path, monkeypatch):
-    monkeypatch.setattr("plserve.store.models._UPGRADE_SECONDS", -1)
+    monkeypatch.setattr("plserve.store.record_upgrades._SECONDS_AT_A_TIME", -1)
     monkeypatch.setattr("plserve.store.store.RENEW_SECONDS", 60)
     with Store.open(shutil.copytree(DATA / f"format{number}" / "store", tmp_path / "old")) as store:
 
         def upgraded():
             return sum("verdict" in job.result for job in store.jobs.page().items)
 
-        store.models.upgrade_records()
+        store.models.upgrades.begin()
         assert upgraded() == 1
-        store.models.continue_upgrade()
+        store.models.upgrades.take_turn()
         assert upgraded() == 2
         assert store.models.record("pls")["verdict"]
         assert all(record["verdict"] for record in store.models.page().items)
         assert upgraded() == 6
+
+
+@older_formats
+def test_a_restored_model_is_answered_with_its_upgraded_summary(number, tmp_path, monkeypatch):
+    monkeypatch.setattr("plserve.store.store.RENEW_SECONDS", 60)
+    with Store.open(shutil.copytree(DATA / f"format{number}" / "store", tmp_path / "old")) as store:
+        model_id, admin = store.aliases.all()[0].model_id, Actor("admin")
+        store.aliases.delete(store.aliases.all()[0].name, admin)
+        store.models.retire(model_id, admin)
+        assert store.models.restore(model_id, admin)["verdict"]["headline"]
 
 
 @every_format

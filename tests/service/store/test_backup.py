@@ -36,7 +36,7 @@ def test_a_backup_is_a_private_working_store(store, save, tmp_path):
     with Store.open(result.folder) as copy:
         assert copy.models.load("oil").model_id == model_id
         assert copy.keys.authenticate(secret).name == "lims"
-        assert copy.jobs.read_input(copy.jobs.take()) == b"body"
+        assert copy.jobs.read_input(copy.jobs.take(), int) == b"body"
 
 
 def test_purges_and_new_models_during_the_copy_leave_it_whole(store, save, tmp_path, monkeypatch):

@@ -69,7 +69,7 @@ def test_a_search_reads_one_index_and_sorts_nothing(store, filters, index):
 def test_old_records_expire_in_portions(open_store, sql, monkeypatch):
     store = open_store()
     submit(store, "new", "edge", "old1", "old2", "old3").result()
-    store.references.add("m", None, {"late": [1.0]}, ANA)
+    store.reference_values.add("m", None, {"late": [1.0]}, ANA)
     sql(f"UPDATE predictions SET at = at - {30 * DAY - 60_000} WHERE sample_id <> 'new'")
     sql(f"UPDATE predictions SET at = at - {2 * DAY} WHERE sample_id > 'o'")
     sql(f"UPDATE waiting_references SET at = at - {32 * DAY}")

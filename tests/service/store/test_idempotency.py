@@ -71,6 +71,20 @@ def test_a_living_process_keeps_its_claim(open_store, sql, monkeypatch):
     store.idempotency.release(held)
 
 
+def test_claims_are_still_renewed_after_an_unforeseen_fault(open_store, sql, monkeypatch, caplog):
+    def run_out_of_memory(_):
+        raise MemoryError
+
+    monkeypatch.setattr("plserve.store.store.RENEW_SECONDS", 0.05)
+    monkeypatch.setattr("plserve.store.Store.sweep", run_out_of_memory)
+    store = open_store()
+    wait_for(lambda: "upkeep failed" in caplog.text, seconds=10)
+    held = claim(store)
+    sql("UPDATE idempotency SET lease_until = 0")
+    wait_for(lambda: sql("SELECT lease_until FROM idempotency")[0][0], seconds=10)
+    store.idempotency.release(held)
+
+
 def test_a_retry_gets_the_same_job(store, save):
     mine = claim(store)
     with pytest.raises(Busy):

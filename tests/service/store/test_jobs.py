@@ -21,7 +21,8 @@ def test_a_job_runs_from_queue_to_model(store, open_store, save, data_dir):
     lease = worker.jobs.take()
     assert (lease.job_id, lease.kind, lease.actor) == (job.job_id, "train", Actor("lims", "r1"))
     assert lease.request == {"content_type": "application/json"}
-    assert (worker.jobs.read_input(lease), worker.jobs.input_size(lease)) == (b"{}", 2)
+    reserved = []
+    assert (worker.jobs.read_input(lease, reserved.append), reserved) == (b"{}", [2])
     assert store.jobs.take() is None
     for reported, shown in ((0.25, 0.25), (7, 1), (float("nan"), 0)):
         assert worker.jobs.heartbeat(lease, reported)
@@ -54,7 +55,7 @@ def test_after_a_crash_only_the_new_attempt_can_write(store, save, sql, data_dir
     for late in (lambda: save(lease=first), lambda: store.jobs.succeed(first, {})):
         with pytest.raises(Cancelled):
             late()
-    assert store.jobs.read_input(second) == b"{}"
+    assert store.jobs.read_input(second, int) == b"{}"
     model_id = save(lease=second)
     assert files_in(data_dir) == [f"models/{model_id}.joblib"]
 
@@ -86,7 +87,7 @@ def test_a_cancelled_job_stops_and_stores_nothing(store, save, data_dir):
         assert store.jobs.cancel(job.job_id).state == "cancelled"
     assert not store.jobs.heartbeat(lease, 0.5)
     with pytest.raises(NotFound):
-        store.jobs.read_input(lease)
+        store.jobs.read_input(lease, int)
     with pytest.raises(Cancelled):
         save(lease=lease)
     assert (store.jobs.take(), store.models.page().items, files_in(data_dir)) == (None, [], [])

@@ -15,7 +15,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import inspect
 
 from plserve.errors import NotFound, StoreMismatch, StoreUnavailable
-from plserve.operations.access import prepare_store
+from plserve.server.preparing import prepare_store
 from plserve.settings import Settings
 from plserve.store import Store
 from plserve.store.database import schema
@@ -162,7 +162,7 @@ def test_a_database_of_the_first_release_keeps_its_rows(open_store, sql, data_di
                 connection.execute(schema.metadata.tables[name].insert(), rows)
     shutil.copytree(RELEASED, data_dir, ignore=shutil.ignore_patterns("*.db"), dirs_exist_ok=True)
     store = open_store()
-    store.models.upgrade_records()
+    store.models.upgrades.begin()
     assert store.models.record("pls")["verdict"] == vars(
         store.models.load("pls").model.summary.verdict
     )

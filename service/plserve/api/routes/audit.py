@@ -1,14 +1,15 @@
 """Routes on the audit trail."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
 from plserve import writers
-from plserve.api.call import csv_response, json_response
+from plserve.api.call import json_response
 from plserve.api.dependencies import PlainCall, needs
+from plserve.api.listings import page_or_csv
 from plserve.api.openapi import CSV, gives, page_of
-from plserve.operations.listings import all_items
 from plserve.schemas.registry import AuditEntry, Verification
 from plserve.schemas.requests import AuditCheck, AuditFilter
 
@@ -21,13 +22,8 @@ def trail(call: PlainCall, query: Annotated[AuditFilter, Query()]) -> Response:
 
     A CSV reply has no `next`, so it holds every entry unless `limit` is given.
     """
-    if not call.wants_csv:
-        return json_response(call.store.audit.page(**vars(query)))
-    if "limit" in call.request.query_params:
-        entries = call.store.audit.page(**vars(query)).items
-    else:
-        entries = all_items(call.context, call.store.audit.page, vars(query))
-    return csv_response(writers.records_csv(entries, list(AuditEntry.__dataclass_fields__)))
+    to_csv = partial(writers.records_csv, columns=list(AuditEntry.__dataclass_fields__))
+    return page_or_csv(call, call.store.audit.page, vars(query), to_csv)
 
 
 @router.get("/audit/verify", responses=gives(Verification))

@@ -6,11 +6,11 @@ from fastapi import APIRouter, Query, Response
 
 from plserve import writers
 from plserve.api import bodies, examples
-from plserve.api.call import csv_response, json_response
+from plserve.api.call import json_response
 from plserve.api.dependencies import DataCall, PlainCall, Ref, needs
+from plserve.api.listings import page_or_csv
 from plserve.api.openapi import CSV, gives, page_of, takes
 from plserve.operations import history
-from plserve.operations.listings import all_items
 from plserve.operations.references import add_references
 from plserve.readers.references import read_references
 from plserve.schemas.history import Erasure, MonitorFilter, PredictionFilter
@@ -30,14 +30,8 @@ def predictions(call: PlainCall, query: Annotated[PredictionFilter, Query()]) ->
 
     A CSV reply has no `next`, so it holds every record unless `limit` is given.
     """
-    read_page, filters = call.store.history.page, history.filters(call.context, query)
-    if not call.wants_csv:
-        return json_response(read_page(**filters))
-    if "limit" in call.request.query_params:
-        items = read_page(**filters).items
-    else:
-        items = all_items(call.context, read_page, filters)
-    return csv_response(writers.history_csv(items))
+    filters = history.filters(call.context, query)
+    return page_or_csv(call, call.store.history.page, filters, writers.history_csv)
 
 
 @router.delete("/predictions", dependencies=[needs("admin")], responses=gives(Erased))

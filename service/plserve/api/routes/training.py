@@ -10,6 +10,7 @@ from plserve.api.call import Call, json_response
 from plserve.api.dependencies import DataCall, needs
 from plserve.api.openapi import FORM, gives, takes
 from plserve.operations import adjustment, training
+from plserve.operations.idempotency import Replayed
 from plserve.operations.like import follow_model
 from plserve.operations.payloads import refuse_unused
 from plserve.schemas.data_fields import Preview
@@ -111,7 +112,7 @@ def preview(call: DataCall) -> Response:
 
 def reply(call: Call, outcome: object) -> Response:
     """201 for a new model's record, 202 for a job, and 200 for any other result."""
-    if isinstance(outcome, training.Replayed):
+    if isinstance(outcome, Replayed):
         response = reply(call, outcome.answer)
         response.headers["Idempotency-Replayed"] = "true"
         return response

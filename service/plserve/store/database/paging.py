@@ -7,7 +7,6 @@ from typing import Generic, TypeVar
 
 import sqlalchemy as sa
 
-from plserve.schemas.requests import MAX_PAGE_SIZE
 from plserve.store.database.transactions import Database, Query, Row
 from plserve_models.errors import UnusableInput
 
@@ -28,8 +27,6 @@ def read_page(
     database: Database, table: sa.Table, query: Query, limit: int, cursor: str | None
 ) -> tuple[Sequence[Row], str | None]:
     """One page of a query that selects the table's `seq`, and the next cursor."""
-    if not 1 <= limit <= MAX_PAGE_SIZE:
-        raise UnusableInput(f"`limit` must be from 1 to {MAX_PAGE_SIZE}.", field="limit")
     if cursor:
         if not re.fullmatch("[0-9]{1,18}", cursor):
             raise bad_cursor()

@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from plserve_models.errors import UnusableInput
 
@@ -24,21 +23,15 @@ def made_storable(text: str) -> str:
 
 
 def to_json(value: object) -> str:
-    """Write dataclasses, arrays and built-in values, with null for NaN."""
+    """Write dataclasses, NumPy's values and built-in ones, with null for NaN."""
     try:
-        return msgspec.json.encode(value, enc_hook=_built_in).decode()
+        return msgspec.json.encode(value, enc_hook=lambda array: array.tolist()).decode()
     except UnicodeEncodeError as error:
         raise _refusal(error.object[error.start], None) from None
 
 
 def from_json(text: str | None) -> Any:
     return None if text is None else msgspec.json.decode(text)
-
-
-def _built_in(value: object) -> object:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    raise TypeError(f"{type(value).__name__} has no JSON form")
 
 
 def _refusal(character: str, field: str | None) -> UnusableInput:

@@ -144,3 +144,12 @@ def test_spellings_of_missing_hold_for_the_models_later_tables(client):
     data["X"][0][1] = None
     assert found["values"] == predict(client, model_id, data["X"])["values"]
     assert "missing" in found["flags"][0]
+
+
+def test_a_page_size_or_a_search_out_of_range_is_refused(client):
+    for path in ("/models", "/jobs", "/audit", "/predictions"):
+        for limit in (0, -1, 1001, 10**30):
+            reply = client.get(path, params={"limit": limit})
+            assert refused(reply, 422, "invalid_option")["field"] == "limit"
+    reply = client.get("/models", params={"text": "a" * 2001})
+    assert refused(reply, 422, "invalid_option")["field"] == "text"

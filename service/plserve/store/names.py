@@ -1,4 +1,7 @@
-"""Find a model by its ID or alias. The two differ in form, so neither can hide the other."""
+"""The rules for IDs and names, and finding a model by its ID or alias.
+
+An alias may not have the form of an ID, so neither can hide the other.
+"""
 
 import re
 from collections.abc import Collection
@@ -10,16 +13,11 @@ from plserve.errors import NotFound, Retired
 from plserve.schemas.requests import AliasName
 from plserve.store.database.schema import aliases, models
 from plserve.store.database.transactions import Reader, Row
-from plserve.store.files.volume import new_id
 from plserve_models.errors import UnusableInput, quoted
 
 _MODEL_ID = re.compile("m-[0-9a-f]{20}")
 _NAME = re.compile(TypeAdapter(AliasName).json_schema()["pattern"])
 _ROUTE_WORDS = ("import",)
-
-
-def new_model_id() -> str:
-    return new_id("m")
 
 
 def is_model_id(ref: str) -> bool:
