@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from plserve_models.data.declared_axis import DeclaredAxis
 from plserve_models.data.variables import Descriptions
-from plserve_models.errors import UnusableInput
-from plserve_models.numerics.arrays import Floats
+from plserve_models.errors import UnusableInput, listed
+from plserve_models.numerics.arrays import Booleans, Floats
 from plserve_models.options import Label
 from plserve_models.results import Notice
 
@@ -77,6 +77,22 @@ class Dataset:
     def ids(self) -> list[str]:
         """The sample IDs; row numbers from "1" where none were given."""
         return self.sample_ids or numbered(len(self.X))
+
+    def names(self) -> Sequence[str]:
+        """The feature names; column numbers from "1" where none were given."""
+        return self.feature_names or Numbered(self.X.shape[1])
+
+    def excluded(self) -> Booleans:
+        """n: the rows that `exclude_samples` names."""
+        if not (named := set(self.exclude_samples)):
+            return np.zeros(len(self.X), dtype=np.bool_)
+        if unknown := sorted(named.difference(self.ids())):
+            raise UnusableInput(
+                f"`exclude_samples` names {listed(unknown)}, which no sample has as its ID. "
+                'Without `sample_ids`, the IDs are row numbers from "1".',
+                field="exclude_samples",
+            )
+        return np.array([sample in named for sample in self.ids()])
 
     def sha256(self) -> str:
         """A digest of the numbers and their annotations, the same from JSON as from a table."""

@@ -122,6 +122,10 @@ class Targets:
     def task(self) -> Task:
         return "regression" if self.classes is None else "classification"
 
+    def positive_code(self, positive_class: Label | None) -> int:
+        """The code of the positive class, which unless it is named is the second."""
+        return 1 if positive_class is None else (self.classes or []).index(positive_class)
+
     def rows(self, rows: Integers | Booleans) -> Self:
         return type(self)(
             self.Y[rows], self.classes, None if self.codes is None else self.codes[rows]
@@ -154,9 +158,8 @@ def interpret(
             'If they are quantities, set `task` to "regression".'
         )
         notices.append(Notice("numbers_taken_as_classes", message))
-    return Targets.of_classes(
-        classes, np.array([classes.index(c) for c in present])[codes]
-    ), notices
+    places = np.array([classes.index(label) for label in present])
+    return Targets.of_classes(classes, places[codes]), notices
 
 
 def control_labels(

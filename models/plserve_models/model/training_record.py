@@ -1,13 +1,14 @@
 """What a model remembers of its training samples and features. The matrix itself is not kept."""
 
 from dataclasses import dataclass
-from typing import Annotated, final, get_args
+from typing import Annotated, Self, final, get_args
 
 import numpy as np
 
 from plserve_models.numerics.arrays import Axes, Booleans, Floats, Integers
 from plserve_models.options import Label
 from plserve_models.results import FeatureValues, PerFeature, PerSample, SampleRole, SampleValues
+from plserve_models.validation.subspace import Distances, Subspace
 
 ROLES: tuple[SampleRole, ...] = get_args(SampleRole)
 
@@ -53,6 +54,11 @@ class SampleResults:
     q: PerSample
     cuts: PerSample = None
     """Under a threshold, the cut-off that was chosen while each sample was held out."""
+
+    @classmethod
+    def of(cls, values: Floats | None, distances: Distances, subspace: Subspace) -> Self:
+        q = distances.q if subspace.leaves_residual else None
+        return cls(values=values, scores=distances.scores, t2=distances.t2, q=q)
 
 
 @dataclass(frozen=True)

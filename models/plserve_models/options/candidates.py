@@ -81,7 +81,7 @@ def _checked(entry: dict[str, Any], shared: dict[str, Any]) -> tuple[str, Predic
     ]
     if differing:
         raise _invalid(f"{listed(differing)} cannot be set for one candidate. Remove it there.")
-    if candidate.cv is not None and isinstance(candidate.cv.folds, list):
+    if candidate.folds_given:
         raise _invalid("fold IDs belong in the `cv` that all candidates share.")
     same = {option: getattr(plain, option) for option in _SAME_FOR_ALL}
     return name or _name(candidate), candidate.model_copy(update=same)

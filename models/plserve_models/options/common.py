@@ -17,14 +17,7 @@ from pydantic import (
 from pydantic_core import CoreSchema
 
 from plserve_models.errors import UnusableInput
-from plserve_models.options.base import (
-    Auto,
-    Label,
-    Lenient,
-    Options,
-    Share,
-    Task,
-)
+from plserve_models.options.base import Auto, Label, Lenient, Options, Share, Task
 
 
 def _any_step(_: object, handler: GetCoreSchemaHandler) -> CoreSchema:
@@ -41,6 +34,9 @@ if TYPE_CHECKING:
 else:
     AnyStep = Annotated[Options, GetPydanticSchema(_any_step)]
 
+
+_FEW_GROUPS = 20
+"""Up to this many, a panel keeps leave-one-out, since stratified folds allow too few shuffles."""
 
 FoldScheme: TypeAlias = Literal["auto", "loo", "venetian"] | Annotated[int, Field(ge=2)]
 
@@ -137,10 +133,20 @@ class CommonOptions(DataOptions):
         default=0.01, ge=1e-9, le=0.5, description="False-alarm rate of each outlier limit."
     )
 
-    @property
-    def outer_cv(self) -> CrossValidation | None:
-        """`cv`, with any default of the engine's own filled in."""
+    def cv_for(self, n_groups: int) -> CrossValidation | None:
+        """`cv` for this many independent samples, with any default of the engine's own."""
         return self.cv
+
+    @property
+    def tuned(self) -> list[str]:
+        """The options that are "auto", and so left to cross-validation."""
+        literal = ("engine", "positive_class")  # "auto" is a name there
+        return [name for name, value in self if value == "auto" and name not in literal]
+
+    @property
+    def has_choices(self) -> bool:
+        """Whether a fit depends on cross-validation."""
+        return bool(self.tuned)
 
     @property
     def folds_given(self) -> bool:
@@ -176,9 +182,8 @@ class SupervisedOptions(CommonOptions, TargetOptions):
         'samples by "youden", {"sensitivity": 0.95} or {"specificity": 0.95}.',
     )
 
-    @property
-    def outer_cv(self) -> CrossValidation | None:
-        if self.cv is None or self.cv.folds != "auto" or self.panel is None:
+    def cv_for(self, n_groups: int) -> CrossValidation | None:
+        if self.cv is None or self.cv.folds != "auto" or not self.panel or n_groups <= _FEW_GROUPS:
             return self.cv
         # Leaving out one sample seldom changes a panel, and would make its choice look stable.
         return self.cv.model_copy(update={"folds": 10})

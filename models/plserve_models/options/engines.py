@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from typing import ClassVar, Literal, TypeAlias
 
-from pydantic import (
-    Field,
-)
+from pydantic import Field
 
 from plserve_models.options.base import (
     Auto,
@@ -16,11 +14,7 @@ from plserve_models.options.base import (
     Positive,
     Scale,
 )
-from plserve_models.options.common import (
-    CommonOptions,
-    CrossValidation,
-    SupervisedOptions,
-)
+from plserve_models.options.common import CommonOptions, CrossValidation, SupervisedOptions
 
 _ENGINE = "The kind of model."
 _SCALE = "Scaling of each feature: by its standard deviation, by the root of that, or only centred."
@@ -71,7 +65,10 @@ class AutoOptions(SupervisedOptions):
         return False  # Its own folds lie around the whole search already.
 
     @property
-    def outer_cv(self) -> CrossValidation | None:
+    def has_choices(self) -> bool:
+        return True
+
+    def cv_for(self, n_groups: int) -> CrossValidation | None:
         if self.cv is None or self.cv.folds != "auto":
             return self.cv
         return self.cv.model_copy(update={"folds": 5})  # Each fold repeats the whole search.
@@ -141,6 +138,14 @@ class PcaOptions(CommonOptions):
     """Principal component analysis."""
 
     predicts = "nothing"
+    # These options need a `y`, so here they are always off.
+    class_weight: ClassVar[None] = None
+    positive_class: ClassVar[None] = None
+    threshold: ClassVar[None] = None
+    panel: ClassVar[None] = None
+    permutations: ClassVar[int] = 0
+    nested: ClassVar[bool] = False
+    nests: ClassVar[bool] = False
 
     engine: Literal["pca"] = Field(default="pca", description=_ENGINE)
     scale: CentredScale = Field(default="standard", description=_SCALE)

@@ -4,37 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from plserve_models.data.dataset import Dataset, Numbered
+from plserve_models.data.dataset import Dataset
 from plserve_models.data.positive_class import positive_class
-from plserve_models.data.variables import Variables
 from plserve_models.errors import CannotSplit
 from plserve_models.model.model import Model
 from plserve_models.numerics.threads import computing
 from plserve_models.numerics.work import Work
-from plserve_models.options import (
-    AutoOptions,
-    PredictorOptions,
-    SupervisedOptions,
-    TrainOptions,
-)
-from plserve_models.results import (
-    Notice,
-)
-from plserve_models.results.verdict import (
-    NO_VALIDATION,
-    judged,
-)
+from plserve_models.options import AutoOptions, PredictorOptions, TrainOptions
+from plserve_models.results import Notice
+from plserve_models.results.verdict import NO_VALIDATION, judged
 from plserve_models.training import automatic, panels, sample_selection
 from plserve_models.training.assembly import fit_model
 from plserve_models.training.rechecking import with_nested, with_permutations
-from plserve_models.training.recording import procedure_of
 from plserve_models.training.sample_selection import SampleSelection
 from plserve_models.validation.folds import NESTED_FOLDS, Folds, split
 
 _TOY_ROWS = 10
 """With fewer rows than this, default folds that cannot be made are skipped with a warning."""
-_FEW_GROUPS = 20
-"""Up to this many, a panel keeps leave-one-out, since stratified folds allow too few shuffles."""
 
 
 def train(data: Dataset, options: TrainOptions, work: Work = Work()) -> Model:  # noqa: B008
@@ -46,14 +32,9 @@ def train(data: Dataset, options: TrainOptions, work: Work = Work()) -> Model:  
             positive = positive_class(selection.training_set.targets.classes, options)
             options = options.model_copy(update={"positive_class": positive})
         folds, notices = plan_folds(selection, options)
-        variables = None
-        if data.variables is not None:
-            names = data.feature_names or Numbered(data.X.shape[1])
-            variables, unlisted = Variables.of(data.variables, names)
-            notices = [*notices, *unlisted]
         main, nesting, shuffling = _divide_progress(work, options, folds)
         selection = replace(selection, notices=selection.notices + notices)
-        model = fit_model(data, variables, selection, folds, options, main)
+        model = fit_model(selection, folds, options, main)
         if folds is not None and isinstance(options, PredictorOptions):
             if isinstance(options, AutoOptions):
                 model = automatic.with_baseline(model, selection, folds, options, nesting)
@@ -62,28 +43,19 @@ def train(data: Dataset, options: TrainOptions, work: Work = Work()) -> Model:  
             if options.permutations:
                 model = with_permutations(model, selection.training_set, folds, options, shuffling)
         work.check(1)
-        tuned = [name for name, value in options if value == "auto" and name != "engine"]
-        return replace(
-            model,
-            summary=judged(replace(model.summary, tuned=tuned)),
-            procedure=procedure_of(selection.training_set, options),
-        )
+        return replace(model, summary=judged(model.summary))
 
 
 def plan_folds(
     selection: SampleSelection, options: TrainOptions
 ) -> tuple[Folds | None, list[Notice]]:
     """The folds that the options ask for; None where validation is skipped."""
-    needed = isinstance(options, SupervisedOptions) and (
-        options.nested or options.permutations > 0 or options.threshold is not None
-    )
-    if (cv := options.outer_cv) is None:
+    if (cv := options.cv_for(selection.training_set.n_groups)) is None:
         return None, [NO_VALIDATION]
-    if getattr(options, "panel", None) and selection.training_set.n_groups <= _FEW_GROUPS:
-        cv = cv if options.engine == "auto" else options.cv or cv
     try:
         return split(selection.training_set, cv, options.seed, selection.fitted)
     except CannotSplit:
+        needed = options.nested or options.permutations or options.threshold
         if needed or cv.folds != "auto" or len(selection.training_set) >= _TOY_ROWS:
             raise
         message = f"There are too few samples to hold any out. {NO_VALIDATION.message}"
@@ -94,7 +66,7 @@ def _divide_progress(
     work: Work, options: TrainOptions, folds: Folds | None
 ) -> tuple[Work, Work, Work]:
     """Share the progress bar between the model, its nested folds and its permutations."""
-    if folds is None or not isinstance(options, SupervisedOptions):
+    if folds is None:
         return work, work, work
     if isinstance(options, AutoOptions):
         fitted = 0.95 / (1 + options.permutations)

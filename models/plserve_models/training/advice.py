@@ -1,22 +1,18 @@
-"""Warnings about what could mislead: noise, replicates, unbalanced classes, dead features."""
+"""Warnings about what could mislead: dead or copied features, unbalanced classes, replicates."""
 
 import numpy as np
 
-from plserve_models.data.dataset import Dataset, numbered
 from plserve_models.errors import listed, quoted
-from plserve_models.numerics.arrays import Floats, Integers, blocks, evenly, picked
+from plserve_models.numerics.arrays import Integers, blocks, evenly, picked
 from plserve_models.numerics.threads import CACHED_CELLS, over_rows
 from plserve_models.preprocessing.scaling import Scaled
-from plserve_models.results import Metrics, Notice, PermutationTest, Validation
-from plserve_models.results.verdict import beats_chance
+from plserve_models.results import Metrics, Notice
 from plserve_models.training.fitting import FittedPipeline
 from plserve_models.training.sample_selection import SampleSelection
 from plserve_models.validation.training_set import TrainingSet
 
 _UNBALANCED_RATIO = 3
 _NEIGHBOURS = 8
-_LUCKY_DEVIANCE = 8
-"""On noise, -n log(1 - Q2) seldom exceeds this, even as the best of many component counts."""
 
 
 def on_features(training_set: TrainingSet, pipeline: FittedPipeline) -> list[Notice]:
@@ -37,9 +33,9 @@ def on_features(training_set: TrainingSet, pipeline: FittedPipeline) -> list[Not
     return notices
 
 
-def on_copied_targets(data: Dataset, selection: SampleSelection) -> list[Notice]:
+def on_copied_targets(selection: SampleSelection) -> list[Notice]:
     """Warn of a feature that is the target itself, with which any model looks perfect."""
-    rows = np.flatnonzero(selection.fitted)
+    data, rows = selection.data, np.flatnonzero(selection.fitted)
     if selection.observed is None or selection.target_names is None or len(rows) < 10:
         return []
     targets = selection.training_set.targets
@@ -53,103 +49,12 @@ def on_copied_targets(data: Dataset, selection: SampleSelection) -> list[Notice]
     copies = [j for j in alike.tolist() if (data.X[rows, j] == Y.T).all(axis=1).any()]
     if not copies:
         return []
-    names = picked(data.feature_names or numbered(data.X.shape[1]), np.array(copies))
+    names = picked(data.names(), np.array(copies))
     message = (
         f"The feature {listed(names)} equals the target, so the model reads its answer off the "
         "input and every metric flatters it. Leave that column out."
     )
     return [Notice("target_among_features", message)]
-
-
-def on_validation(
-    training_set: TrainingSet, validation: Validation, estimates: Floats | None = None
-) -> list[Notice]:
-    """Warn unless the held-out predictions clearly beat guessing.
-
-    A model that has no PRESS curve may give its repeats x n x m held-out `estimates`.
-    """
-    if estimates is not None:
-        return after_nesting([], training_set, validation.metrics, estimates)
-    if validation.q2 is not None and validation.q2[1:].max() <= 0:
-        return _no_signal(
-            "On held-out samples no number of components predicts better than the mean"
-        )
-    press = None if validation.press is None else validation.press[1:]
-    return _on_signal(training_set, validation.metrics, press)
-
-
-def after_nesting(
-    notices: list[Notice],
-    training_set: TrainingSet,
-    metrics: Metrics | None,
-    estimates: Floats | None,
-) -> list[Notice]:
-    """Add `no_signal` if the nested predictions fail. PLS gives repeats x n x m `estimates`."""
-    if any(notice.code == "no_signal" for notice in notices):
-        return notices
-    press = None
-    if estimates is not None:
-        squares = ((estimates - training_set.targets.Y) ** 2).mean(axis=0)
-        press = (training_set.weights() @ squares)[None]
-    return notices + _on_signal(training_set, metrics, press)
-
-
-def _on_signal(
-    training_set: TrainingSet, metrics: Metrics | None, press: Floats | None
-) -> list[Notice]:
-    """The `no_signal` rule. `press` has a row per model tried and a column per response."""
-    accuracy = metrics.balanced_accuracy if metrics else None
-    if press is not None and _beats_the_mean(training_set, press):
-        return []
-    if accuracy is not None and not _beats_guessing(training_set, accuracy):
-        return _no_signal(
-            f"The held-out balanced accuracy of {accuracy:.0%} is not clearly above what guessing "
-            "gives on this many samples"
-        )
-    if accuracy is None and press is not None:
-        return _no_signal("On held-out samples the model is not clearly better than the mean")
-    return []
-
-
-def _no_signal(finding: str) -> list[Notice]:
-    return [Notice("no_signal", f"{finding}, so it may have fitted only noise.")]
-
-
-def after_permutations(notices: list[Notice], test: PermutationTest) -> list[Notice]:
-    """Let a permutation test overrule the rule of thumb, if it was large enough to pass."""
-    others = [notice for notice in notices if notice.code != "no_signal"]
-    if beats_chance(test):
-        # A Q2 below 0 can beat the shuffles, and still predicts worse than the mean.
-        return others if test.observed > 0 else notices
-    if test.p_value * (test.n + 1) < 1.5:
-        return notices
-    message = (
-        f"Shuffled targets often do as well as the real ones (p = {test.p_value:.2f}), so the "
-        "model may have fitted only noise."
-    )
-    return [*others, Notice("no_signal", message)]
-
-
-def _beats_the_mean(training_set: TrainingSet, press: Floats) -> bool:
-    """Whether the least PRESS is too small for luck, given the effective n and m."""
-    Y, weights = training_set.targets.Y, training_set.weights()
-    centred = np.sqrt(weights)[:, None] * (Y - weights @ Y / weights.sum())
-    totals = np.einsum("nm,nm->m", centred, centred)
-    centred /= np.sqrt(totals)
-    responses = len(totals) ** 2 / ((centred.T @ centred) ** 2).sum()
-    masses = np.bincount(training_set.groups, weights / weights.sum())
-    samples = 1 / (masses @ masses)
-    unexplained = (press / totals).mean(axis=1).min()
-    return bool(unexplained < np.exp(-_LUCKY_DEVIANCE / (samples * responses)))
-
-
-def _beats_guessing(training_set: TrainingSet, balanced_accuracy: float) -> bool:
-    assert training_set.targets.codes is not None
-    sizes = np.bincount(training_set.targets.codes) * training_set.n_groups / len(training_set)
-    chance = 1 / len(sizes)
-    deviation = chance * np.sqrt(chance * (1 - chance) * (1 / sizes).sum())
-    # Held-out predictions share training rows, so luck goes further than in coin tosses.
-    return bool(balanced_accuracy > chance + 2.5 * deviation)
 
 
 def on_balance(training_set: TrainingSet, metrics: Metrics | None, held_out: bool) -> list[Notice]:
@@ -169,18 +74,14 @@ def on_balance(training_set: TrainingSet, metrics: Metrics | None, held_out: boo
     return [Notice("unbalanced_classes", message)]
 
 
-def on_replicates(training_set: TrainingSet, data: Scaled | None = None) -> list[Notice]:
+def on_replicates(training_set: TrainingSet, scaled: Scaled | None = None) -> list[Notice]:
     """Warn of nearly identical rows in different groups, which the folds could separate.
 
-    `data` is the training set as scaled, if that is at hand.
+    `scaled` is the training set as scaled, if that is at hand.
     """
-    data = data or Scaled(
-        training_set.scaled(np.ones(len(training_set), bool)), training_set.weights()
-    )
-    twins = _near_duplicates(data)
-    if not (
-        twins := twins[training_set.groups[twins[:, 0]] != training_set.groups[twins[:, 1]]]
-    ).size:
+    twins = _near_duplicates(scaled or Scaled(training_set.scaled(), training_set.weights()))
+    twins = twins[training_set.groups[twins[:, 0]] != training_set.groups[twins[:, 1]]]
+    if not twins.size:
         return []
     first, second = (training_set.chain.sample_ids[row] for row in twins[0])
     message = (
@@ -191,17 +92,17 @@ def on_replicates(training_set: TrainingSet, data: Scaled | None = None) -> list
     return [Notice("replicates", message)]
 
 
-def _near_duplicates(data: Scaled) -> Integers:
+def _near_duplicates(scaled: Scaled) -> Integers:
     """k x 2 row numbers of pairs that lie far closer than the density around them explains."""
-    Z = data.Z
+    Z = scaled.Z
     n, p = Z.shape
     # Replicates matter only if there are many, so on large data a sample of rows finds them.
     probes = evenly(n, min(n, max(12, min(2**20 // n, 2**30 // (n * p)))))
-    if data.tall or (data.weights != 1).any():
+    if scaled.tall or (scaled.weights != 1).any():
         norms = np.concatenate(over_rows(lambda rows: np.vecdot(Z[rows], Z[rows]), Z))
         squares = Z[probes] @ Z.T
     else:
-        norms, squares = data.cross_product.diagonal(), data.cross_product[probes]
+        norms, squares = scaled.cross_product.diagonal(), scaled.cross_product[probes]
     squares *= -2
     squares += norms
     squares[np.arange(len(probes)), probes] = np.inf

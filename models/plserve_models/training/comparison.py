@@ -26,13 +26,12 @@ from plserve_models.options import (
 from plserve_models.options.candidates import candidate_options, shared_options
 from plserve_models.results import CandidateResult, Comparison, Difference, Notice
 from plserve_models.training import advice, plan_folds, sample_selection
-from plserve_models.training.fitting import fit_pipeline, has_choices, nested_predictions
+from plserve_models.training.fitting import fit_pipeline, nested_predictions
 from plserve_models.training.sample_selection import SampleSelection
 from plserve_models.training.summarising import resolved
 from plserve_models.validation.folds import NESTED_FOLDS, Folds, split
-from plserve_models.validation.metrics import balanced_shares, class_scores, measure
+from plserve_models.validation.metrics import balanced_shares, measure, predicted_codes
 
-INNER_FOLDS = CrossValidation(folds=NESTED_FOLDS)
 _Statistic = Literal["accuracy", "balanced_accuracy", "rmse"]
 
 
@@ -70,11 +69,11 @@ def compare(
         selection = sample_selection.select_samples(data, shared_options(options))
         targets = selection.training_set.targets
         settled = options.model_copy(update={"task": targets.task, "classes": targets.classes})
-        candidates = candidate_options(settled)
+        candidates = candidates_with_folds(settled, tested=test is not None)
         if test is None:
-            trial = _on_folds(data, selection, options, candidates, work)
+            trial = _on_folds(selection, options, candidates, work)
         else:
-            trial = _on_test_set(data, selection, options, candidates, test, work)
+            trial = _on_test_set(selection, candidates, test, work)
     statistic: _Statistic = "balanced_accuracy" if options.class_weight else "accuracy"
     statistic = "rmse" if targets.classes is None else statistic
     results = [
@@ -98,8 +97,19 @@ def compare(
     )
 
 
+def candidates_with_folds(options: CompareOptions, *, tested: bool) -> dict[str, PredictorOptions]:
+    """The candidates, each with the `cv` that tunes it. `tested` says that there is a test set."""
+    candidates = candidate_options(options)
+    if tested and "cv" not in options.model_fields_set:
+        return candidates  # They are tuned as in /train.
+    shared = {"cv": options.cv if tested else CrossValidation(folds=NESTED_FOLDS)}
+    return {
+        name: each if "cv" in each.model_fields_set else each.model_copy(update=shared)
+        for name, each in candidates.items()
+    }
+
+
 def _on_folds(
-    data: Dataset,
     selection: SampleSelection,
     options: CompareOptions,
     candidates: dict[str, PredictorOptions],
@@ -111,13 +121,11 @@ def _on_folds(
             code="invalid_option",
             field="cv",
         )
-    shared = selection.training_set
+    data, shared = selection.data, selection.training_set
     outer, notices = split(shared, options.cv, options.seed, selection.fitted)
     entries = []
     for index, (name, candidate) in enumerate(candidates.items()):
         training_set = sample_selection.select_samples(data, candidate).training_set
-        if "cv" not in candidate.model_fields_set:
-            candidate = candidate.model_copy(update={"cv": INNER_FOLDS})
         share = work.part(index / len(candidates), (index + 1) / len(candidates))
         values = nested_predictions(training_set, outer, candidate, share)
         entries.append(_CandidatePredictions(name, candidate.model_dump(), values))
@@ -133,28 +141,14 @@ def _on_folds(
 
 
 def _on_test_set(
-    data: Dataset,
-    selection: SampleSelection,
-    options: CompareOptions,
-    candidates: dict[str, PredictorOptions],
-    test: Dataset,
-    work: Work,
+    selection: SampleSelection, candidates: dict[str, PredictorOptions], test: Dataset, work: Work
 ) -> _Trial:
+    data, classes = selection.data, selection.training_set.targets.classes
     known, targets, notices = match_targets(
-        test,
-        selection.training_set.targets.classes,
-        selection.target_names or [],
-        selection.exclude_labels,
+        test, classes, selection.target_names or [], selection.exclude_labels
     )
     X, column_notices = match_columns(test, data.feature_names, data.X.shape[1], data.declared_axis)
     notices += overlap_notices(test, data.sample_ids, selection.fitted)
-    if "cv" in options.model_fields_set:
-        candidates = {
-            name: candidate.model_copy(update={"cv": options.cv})
-            if "cv" not in candidate.model_fields_set
-            else candidate
-            for name, candidate in candidates.items()
-        }
     tested = work.map(partial(_predict_test_set, data, X), list(candidates.items()))
     entries, ids = list(tested), test.ids()
     rejected = ~np.all([np.isfinite(entry.values[0]).all(axis=1) for entry in entries], axis=0)
@@ -175,7 +169,7 @@ def _predict_test_set(
     selection = sample_selection.select_samples(data, options)
     folds, _notices = plan_folds(selection, options)
     pipeline = fit_pipeline(
-        selection.training_set, folds if has_choices(options) else None, options, work
+        selection.training_set, folds if options.has_choices else None, options, work
     )
     values = pipeline.values(X, judge_gaps=True)
     return _CandidatePredictions(name, resolved(pipeline.options, selection, folds), values[None])
@@ -206,7 +200,7 @@ def _contributions(
         squares = (errors**2).mean(axis=-1)
         rmse = float(np.sqrt(squares.mean()))
         return rmse, divide(squares, 2 * rmse)
-    right = 1.0 * (class_scores(entry.values, entry.estimates).argmax(axis=-1) == targets.codes)
+    right = 1.0 * (predicted_codes(entry.values, entry.estimates) == targets.codes)
     if statistic == "balanced_accuracy":
         right *= len(targets.codes) * balanced_shares(targets.codes)
     return float(right.mean()), right

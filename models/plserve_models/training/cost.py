@@ -21,9 +21,7 @@ from plserve_models.options import (
     SupervisedOptions,
     TrainOptions,
 )
-from plserve_models.options.candidates import candidate_options
-from plserve_models.training.comparison import INNER_FOLDS
-from plserve_models.training.fitting import has_choices
+from plserve_models.training.comparison import candidates_with_folds
 from plserve_models.validation.folds import MOST_FOR_LEAVE_ONE_OUT, NESTED_FOLDS, USUAL_FOLDS
 
 _SECONDS_PER_FIT = 1e-3
@@ -37,7 +35,7 @@ def seconds_needed(data: Dataset, options: TrainOptions | CompareOptions, tested
     shape = _shape(data, options)
     if isinstance(options, CompareOptions):
         return _comparing(shape, options, tested)
-    cost, cv = _cost(shape, options), options.outer_cv
+    cost, cv = _cost(shape, options), options.cv_for(shape.groups)
     seconds = cost.fit + _count_folds(shape, cv) * cost.fold
     if cv is not None and isinstance(options, SupervisedOptions):
         if options.engine == "auto" or options.nested:
@@ -53,16 +51,11 @@ def seconds_needed(data: Dataset, options: TrainOptions | CompareOptions, tested
 
 def _comparing(shape: Shape, options: CompareOptions, tested: bool) -> float:
     task = "classification" if shape.classes else "regression"
-    seconds = 0.0
-    for candidate in candidate_options(options.model_copy(update={"task": task})).values():
-        own_cv = "cv" in candidate.model_fields_set
-        if tested:
-            shared_cv = not own_cv and "cv" in options.model_fields_set
-            seconds += _tuning_and_fit(shape, candidate, options.cv if shared_cv else candidate.cv)
-        elif options.cv is not None:
-            inner = candidate.cv if own_cv else INNER_FOLDS
-            seconds += _outer_folds(shape, candidate, options.cv, inner)
-    return seconds
+    options = options.model_copy(update={"task": task})
+    candidates = candidates_with_folds(options, tested=tested).values()
+    if tested:
+        return sum(_tuning_and_fit(shape, each, each.cv) for each in candidates)
+    return sum(_outer_folds(shape, each, options.cv, each.cv) for each in candidates if options.cv)
 
 
 def _outer_folds(
@@ -77,7 +70,7 @@ def _outer_folds(
 def _tuning_and_fit(shape: Shape, options: TrainOptions, cv: CrossValidation | None) -> float:
     """Seconds to settle every "auto" on `cv` and then fit once."""
     cost = _cost(shape, options)
-    return cost.fit + has_choices(options) * _count_folds(shape, cv) * cost.fold
+    return cost.fit + options.has_choices * _count_folds(shape, cv) * cost.fold
 
 
 def _cost(shape: Shape, options: TrainOptions) -> Cost:

@@ -1,93 +1,101 @@
-"""From the held-out rows to a final model's metrics, uncertainty and suspect samples."""
+"""Cross-validate the final model: its metrics, its limits and its held-out samples."""
 
 from dataclasses import dataclass, replace
 from typing import final
 
 import numpy as np
 
-from plserve_models.engines.base import Findings
 from plserve_models.errors import listed
+from plserve_models.model.training_record import SampleResults
 from plserve_models.numerics.arrays import Booleans, Floats, picked
 from plserve_models.numerics.work import Work
-from plserve_models.options import SupervisedOptions
-from plserve_models.results import Limits, Notice, Validation
-from plserve_models.training.assessment import Assessed, assess, threshold_notices
+from plserve_models.results import Limits, Notice, Threshold, Validation
+from plserve_models.results.verdict import SIGNIFICANCE
+from plserve_models.training import advice, no_signal
+from plserve_models.training.assessment import (
+    assess,
+    fit_uncertainty,
+    suspect_samples,
+    threshold_notices,
+)
 from plserve_models.training.fitting import FittedPipeline
+from plserve_models.training.sample_selection import SampleSelection
 from plserve_models.validation import uncertainty
+from plserve_models.validation.attainable import least_p_value
 from plserve_models.validation.batch_shift import ResidualReference
 from plserve_models.validation.batched.principal import held_out_distances
 from plserve_models.validation.folds import Folds
-from plserve_models.validation.metrics import class_scores
 from plserve_models.validation.subspace import Distances, Subspace
 from plserve_models.validation.training_set import TrainingSet
 from plserve_models.validation.uncertainty import Uncertainty
 
-_MOST_SUSPECTS = 20
-
 
 @final
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Diagnosis:
-    findings: Findings
-    distances: Distances
+    """The parts of a model and of its summary that come from cross-validation."""
+
     validation: Validation
     uncertainty: Uncertainty
+    held_out: SampleResults
     notices: list[Notice]
-    assessed: Assessed | None
+    coefficient_se: Floats | None = None
+    threshold: Threshold | None = None
 
 
 def diagnose(
-    training_set: TrainingSet,
+    selection: SampleSelection,
     folds: Folds,
     pipeline: FittedPipeline,
     subspace: Subspace,
-    scores: Floats,
-    fitted: Floats | None,
+    fitted: SampleResults,
     work: Work,
 ) -> Diagnosis:
-    """Validate the final model, which has these `scores` and `fitted` values.
-
-    T2 and Q refer to `subspace`, and `scores` may have spare columns.
-    """
+    """Validate the model that gave the `fitted` results. T2 and Q refer to `subspace`."""
     assert pipeline.tuning is not None
-    options = pipeline.options
+    training_set, options, rows = selection.training_set, pipeline.options, selection.fitted
     findings = pipeline.tuning.findings(pipeline.result, work.part(0, 0.5))
     distances = findings.distances or _principal_distances(
-        training_set, folds, pipeline, scores, len(subspace), work.part(0.5, 1)
+        training_set, folds, pipeline, fitted.scores[rows], len(subspace), work.part(0.5, 1)
     )
-    n_independent = training_set.n_groups
-    limits, gross = _limits(distances, subspace, options.alpha, n_independent)
-    means, sizes = _class_means(training_set, pipeline.data.Z)
-    residuals = ResidualReference.of(subspace.residuals(means), sizes, distances.q, limits.q)
-    estimated = Uncertainty(limits=limits, dof=len(training_set) - 1.0, residuals=residuals)
-    validation = findings.validation or Validation(n_folds=folds.count, suspect_samples=[])
-    notices, assessed = [*findings.notices, *_outlier_notices(training_set, gross, distances)], None
 
-    if findings.values is not None:
-        assert isinstance(options, SupervisedOptions) and fitted is not None
-        estimated, doubts = fit_uncertainty(
-            training_set, findings.values, distances.t2, estimated, options
-        )
-        assessed = assess(
-            training_set, folds, findings.values, fitted, options, estimated.sharpness
-        )
-        notices += threshold_notices(training_set, options)
-        doubted = np.flatnonzero(doubts > 0)
-        worst_first = (
-            training_set.chain.sample_ids[row] for row in doubted[np.argsort(-doubts[doubted])]
-        )
-        validation = replace(
-            validation,
-            metrics=assessed.metrics,
-            suspect_samples=list(dict.fromkeys(worst_first))[:_MOST_SUSPECTS],
-        )
+    # What T2 and Q show.
+    n, n_groups = len(training_set), training_set.n_groups
+    limits, gross = _limits(distances, subspace, options.alpha, n_groups)
+    means, sizes = _class_means(training_set, pipeline.scaled.Z)
+    residuals = ResidualReference.of(subspace.residuals(means), sizes, distances.q, limits.q)
+    found = Uncertainty(limits=limits, dof=n - 1.0, residuals=residuals)
+    notices = []
+    if selection.data.groups is None:
+        notices += advice.on_replicates(training_set, None if pipeline.panel else pipeline.scaled)
+    notices += [*findings.notices, *_outlier_notices(training_set, gross, distances)]
+    validation = findings.validation or Validation(n_folds=folds.count, suspect_samples=[])
+    validation = replace(validation, n_groups=n_groups if n_groups < n else None)
+    held_out = _averaged(selection, findings.values, distances, subspace)
+    if options.engine == "pca":
+        return Diagnosis(validation, found, held_out, notices)
+
+    # What the predictions show.
+    values, estimates = findings.values, options.predicts == "estimates"
+    assert values is not None and fitted.values is not None
+    found = fit_uncertainty(training_set, values, distances.t2, found, options)
+    assessed = assess(training_set, folds, values, fitted.values[rows], options, found.sharpness)
+    least = least_p_value(training_set, folds, given=options.folds_given)
+    validation = replace(
+        validation,
+        metrics=assessed.metrics,
+        least_p_value=least if least > SIGNIFICANCE else None,
+        suspect_samples=suspect_samples(training_set, values, estimates, found.sharpness),
+    )
+    if validation.press is None:
+        noise = no_signal.on_values(training_set, assessed.metrics, values, estimates)
+    else:
+        noise = no_signal.on_curve(training_set, validation)
+    if assessed.cuts is not None:
+        held_out = replace(held_out, cuts=selection.for_all_rows(assessed.cuts))
+    notices = noise + notices + threshold_notices(training_set, options)
     return Diagnosis(
-        findings=findings,
-        distances=distances,
-        validation=validation,
-        uncertainty=estimated,
-        notices=notices,
-        assessed=assessed,
+        validation, found, held_out, notices, findings.coefficient_se, assessed.threshold
     )
 
 
@@ -99,6 +107,7 @@ def _principal_distances(
     used: int,
     work: Work,
 ) -> Distances:
+    """Held-out T2 and Q in the first `used` principal components, with the signs of `scores`."""
     if (panel := pipeline.panel) is None:
         return held_out_distances(training_set, folds, scores, used, work)
     # The limits are for the final panel, but its scores would separate the classes even on noise.
@@ -106,28 +115,16 @@ def _principal_distances(
     return replace(held_out_distances(panel.fixed, folds, scores, used, work), scores=own.scores)
 
 
-def fit_uncertainty(
-    training_set: TrainingSet,
-    values: Floats,
-    t2: Floats,
-    estimated: Uncertainty,
-    options: SupervisedOptions,
-) -> tuple[Uncertainty, Floats]:
-    """Fit probabilities or intervals to repeats x n x m held-out values, and score each row.
+def _averaged(
+    selection: SampleSelection, values: Floats | None, distances: Distances, subspace: Subspace
+) -> SampleResults:
+    """Each sample's held-out results, as means over the repeats."""
 
-    A score above 0 casts doubt on the row's `y`.
-    """
-    if training_set.targets.codes is not None:
-        scores = class_scores(values, options.predicts == "estimates")
-        return _fit_probabilities(training_set, scores, estimated)
-    errors = values - training_set.targets.Y
-    narrowed = errors / uncertainty.widening(t2, estimated.dof)
-    widths = uncertainty.half_widths(
-        narrowed.reshape(-1, errors.shape[-1]), options.confidence, training_set.n_groups
-    )
-    return replace(estimated, half_widths=widths), uncertainty.excess_errors(
-        errors, training_set.targets.Y
-    )
+    def mean(repeats: Floats) -> Floats:
+        return selection.for_all_rows(repeats.mean(axis=0) if len(repeats) > 1 else repeats[0])
+
+    means = Distances(mean(distances.scores), mean(distances.t2), mean(distances.q))
+    return SampleResults.of(None if values is None else mean(values), means, subspace)
 
 
 def _limits(
@@ -166,23 +163,3 @@ def _outlier_notices(
         "Check them, and name bad ones in `exclude_samples`."
     )
     return [Notice("training_outliers", message)]
-
-
-def _fit_probabilities(
-    training_set: TrainingSet, scores: Floats, estimated: Uncertainty
-) -> tuple[Uncertainty, Floats]:
-    """Fit the softmax to repeats x n x K scores, and give each row's doubt.
-
-    A doubt is above 0 where another class is over twice as probable as the row's label.
-    """
-    codes, repeats = training_set.targets.codes, len(scores)
-    assert codes is not None
-    sharpness = uncertainty.sharpness(
-        scores.reshape(-1, scores.shape[-1]),
-        np.tile(codes, repeats),
-        np.tile(training_set.weights(), repeats),
-        training_set.n_groups,
-    )
-    mean = scores.mean(axis=0)
-    log_odds = sharpness * (mean.max(axis=1) - mean[np.arange(len(mean)), codes])
-    return replace(estimated, sharpness=sharpness), log_odds - np.log(2)

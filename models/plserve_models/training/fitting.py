@@ -20,6 +20,7 @@ from plserve_models.preprocessing import pipeline
 from plserve_models.preprocessing.pipeline import Chain
 from plserve_models.preprocessing.scaling import Scaled, Scaling
 from plserve_models.validation.folds import Folds, inner_folds, nests_in_itself, search_folds
+from plserve_models.validation.subspace import Subspace
 from plserve_models.validation.training_set import TrainingSet
 
 _CELLS_WORTH_FANNING_OUT = 1_500_000
@@ -35,11 +36,16 @@ class FittedPipeline:
     tuning: Tuning[Any] | None
     chain: Chain
     scaling: Scaling
-    data: Scaled
+    scaled: Scaled
     result: EngineResult
     search: Search | None = None
     """For `auto`. The chain, the scaling and the result are then those of its lead member."""
     panel: PanelChoice | None = None
+
+    @property
+    def subspace(self) -> Subspace | None:
+        """The components that the engine uses, if it has any."""
+        return self.result.subspace and self.result.subspace.first(self.result.n_components or 1)
 
     def values(self, X: Floats, done: int = 0, *, judge_gaps: bool = False) -> Floats:
         """Predict rows that have been through the first `done` stages; NaN where that fails."""
@@ -87,15 +93,15 @@ def _fit_engine(
         tuning = engine.tune(training_set, folds, options, work.part(0, 0.85))
     else:
         tuning = tune_in_folds(engine, training_set, panel, options, work.part(0, 0.85))
-    data = Scaled.of(chain.X, weights, scaling, tuning.scatter if tuning else None)
-    settled = tuning.options if tuning else engine.untuned(data, options)
-    result = engine.fit(data, training_set.targets, settled, work.part(0.85, 1))
+    scaled = Scaled.of(chain.X, weights, scaling, tuning.scatter if tuning else None)
+    settled = tuning.options if tuning else engine.untuned(scaled, options)
+    result = engine.fit(scaled, training_set.targets, settled, work.part(0.85, 1))
     return FittedPipeline(
         options=settled,
         tuning=tuning,
         chain=chain,
         scaling=scaling,
-        data=data,
+        scaled=scaled,
         result=result,
     )
 
@@ -122,10 +128,6 @@ def _fit_blend(
     return replace(fitted, options=options, search=found)
 
 
-def has_choices(options: TrainOptions) -> bool:
-    return any(value == "auto" for _name, value in options)
-
-
 def nested_predictions(
     training_set: TrainingSet, outer: Folds, options: PredictorOptions, work: Work
 ) -> Floats:
@@ -133,11 +135,11 @@ def nested_predictions(
     values = np.empty((outer.repeats, *training_set.targets.Y.shape))
     pairs, run = outer.pairs(), partial(_outer_fold, training_set, outer, options)
     n, p = training_set.chain.X.shape
-    fits = outer.count if has_choices(options) else 1  # about as many folds inside as outside
+    fits = outer.count if options.has_choices else 1  # about as many folds inside as outside
     if fits * n * max(n, p) < _CELLS_WORTH_FANNING_OUT and options.engine != "auto":
         work = work.in_turn()
     engine = ENGINES[options.engine]
-    if isinstance(engine, Engine) and options.panel is None and has_choices(options):
+    if isinstance(engine, Engine) and options.panel is None and options.has_choices:
         same = options.cv is not None and nests_in_itself(training_set, outer, options.cv)
         shared = engine.nested_in_same_folds(training_set, outer, options, work) if same else None
         if shared is not None:
@@ -157,7 +159,7 @@ def _outer_fold(
     training = outer.training(*pair)
     part, held_out = training_set.rows(np.flatnonzero(training)), training_set.chain.X[~training]
     folds = None
-    if options.cv is not None and has_choices(options):
+    if options.cv is not None and options.has_choices:
         given = outer.assignment[pair[0], training] if options.folds_given else None
         if given is not None or options.engine != "auto":
             folds = inner_folds(part, options.cv, options.seed, given)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from plserve_models.data.axis import Axis
-from plserve_models.data.dataset import Dataset, Numbered
+from plserve_models.data.dataset import Dataset
 from plserve_models.data.declared_axis import DeclaredAxis
 from plserve_models.engines.panel import PanelChoice
 from plserve_models.errors import UnusableInput, counted
@@ -33,9 +33,8 @@ def check_size(training_set: TrainingSet, options: SupervisedOptions) -> None:
 
 def narrowed(model: Model, data: Dataset, choice: PanelChoice) -> Model:
     """The same model for rows that hold only its panel, and with the panel in its summary."""
-    width = data.X.shape[1]
-    panel = _described(model, choice, data.feature_names or Numbered(width))
-    stages = _narrowed_stages(model.predictor.stages, width, choice.columns)
+    panel = _described(model, choice, data.names())
+    stages = _narrowed_stages(model.predictor.stages, data.X.shape[1], choice.columns)
     # The panel's few names no longer show that they are points of a spectrum.
     axis = Axis(data.feature_names or ())
     spectral = DeclaredAxis(axis.spectral_unit) if axis.continuous else None

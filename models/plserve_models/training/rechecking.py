@@ -9,20 +9,11 @@ from plserve_models.engines.base import Engine
 from plserve_models.engines.panel.sizes import null_q2
 from plserve_models.model.model import Model
 from plserve_models.numerics.work import Work
-from plserve_models.options import (
-    CrossValidation,
-    PredictorOptions,
-)
-from plserve_models.results import (
-    Assessment,
-    PermutationTest,
-)
-from plserve_models.results.verdict import (
-    beats_chance,
-)
-from plserve_models.training import advice, automatic
-from plserve_models.training.assessment import assess
-from plserve_models.training.diagnosis import fit_uncertainty
+from plserve_models.options import CrossValidation, PredictorOptions
+from plserve_models.results import Assessment, PermutationTest
+from plserve_models.results.verdict import beats_chance
+from plserve_models.training import automatic, no_signal
+from plserve_models.training.assessment import assess, fit_uncertainty
 from plserve_models.training.fitting import nested_predictions
 from plserve_models.training.sample_selection import SampleSelection
 from plserve_models.validation.folds import NESTED_FOLDS, Folds, outer_folds
@@ -50,12 +41,12 @@ def with_nested(
     uncertainty, threshold = model.uncertainty, model.summary.threshold
     if pooled := options.searches and model.estimates:
         t2 = model.held_out.t2[selection.fitted]
-        uncertainty, _ = fit_uncertainty(training_set, values, t2, uncertainty, options)
+        uncertainty = fit_uncertainty(training_set, values, t2, uncertainty, options)
     fitted = model.fitted.values[selection.fitted]
     nested = assess(training_set, folds, values, fitted, options, uncertainty.sharpness)
-    warnings = advice.after_nesting(
-        model.summary.warnings, training_set, nested.metrics, values if model.estimates else None
-    )
+    warnings = list(model.summary.warnings)
+    if all(notice.code != "no_signal" for notice in warnings):
+        warnings += no_signal.on_values(training_set, nested.metrics, values, model.estimates)
     summary = replace(
         model.summary,
         nested=Assessment(nested.metrics),
@@ -70,9 +61,8 @@ def with_permutations(
 ) -> Model:
     """Add the permutation test, in each draw of which every choice is made again."""
     engine = ENGINES[options.engine]
-    given = options.folds_given
     shuffles, folds = Shuffles.plan(
-        training_set, folds, options.permutations, options.seed, given=given
+        training_set, folds, options.permutations, options.seed, given=options.folds_given
     )
     if options.panel is not None:
         statistics = null_q2(training_set, folds, shuffles, options, work)
@@ -85,7 +75,7 @@ def with_permutations(
     as_good = int(np.count_nonzero(draws >= observed - 1e-9))
     statistic = engine.statistic if options.panel is None else "q2"
     test = PermutationTest(len(draws), statistic, observed, (1 + as_good) / (1 + len(draws)))
-    warnings = advice.after_permutations(model.summary.warnings, test)
+    warnings = no_signal.after_permutations(model.summary.warnings, test)
     if statistic != engine.statistic and beats_chance(test):
         warnings = model.summary.warnings  # A real panel does not show that this engine can use it.
     summary = replace(model.summary, permutation=test, warnings=warnings)

@@ -30,7 +30,7 @@ _MOST_UNSUPERVISED_LABELS = 50
 _MOST_BOXED = 6
 
 
-def observations_of(selection: SampleSelection, sample_ids: list[str] | None) -> Observations:
+def observations_of(selection: SampleSelection) -> Observations:
     observed, targets = selection.observed, selection.training_set.targets
     labels, codes, values = None, None, None
     if observed is not None and targets.Y.size and targets.classes is None:
@@ -50,7 +50,7 @@ def observations_of(selection: SampleSelection, sample_ids: list[str] | None) ->
         elif len(labels) > _MOST_UNSUPERVISED_LABELS:
             labels, codes = None, None
     return Observations(
-        sample_ids=sample_ids,
+        sample_ids=selection.data.sample_ids,
         roles=selection.roles,
         labels=labels,
         label_codes=codes,
@@ -60,10 +60,10 @@ def observations_of(selection: SampleSelection, sample_ids: list[str] | None) ->
 
 
 def feature_record_of(
-    X: Floats, selection: SampleSelection, pipeline: FittedPipeline, coefficient_se: Floats | None
+    selection: SampleSelection, pipeline: FittedPipeline, coefficient_se: Floats | None
 ) -> FeatureRecord:
-    """The statistics of each feature that a model keeps. X is the matrix as it was sent."""
-    chain, training_set = pipeline.chain, selection.training_set
+    """The statistics of each feature that a model keeps."""
+    X, chain, training_set = selection.data.X, pipeline.chain, selection.training_set
     fill = next(stage.step for stage in chain.stages if isinstance(stage.step, Impute))
     missing = np.zeros(len(chain.columns))
     # With no pending step, `impute` had nothing to fill, so X needs no search for gaps.
@@ -88,7 +88,7 @@ def _by_class(
     panel = pipeline.panel
     rows = panel.fixed if panel else training_set
     chain = rows.prepared() if pipeline.search else pipeline.chain
-    codes, groups, result = training_set.targets.codes, training_set.groups, pipeline.result
+    codes, groups = training_set.targets.codes, training_set.groups
     assert codes is not None
     means = means_by(codes, chain.X)
     X, classes, units = without_replicates(chain.X, codes, groups)
@@ -99,8 +99,7 @@ def _by_class(
         ratios = fold_changes(X, classes, chain.level)
         logarithmic = chain.level.kind == "logs"
         record = replace(record, fold_change=ratios, auc=aucs(X, classes), logarithmic=logarithmic)
-    subspace = result.subspace and result.subspace.first(result.n_components or 1)
-    top = ranking(result.fit, subspace, record)[:_MOST_BOXED]
+    top = ranking(pipeline.result.fit, pipeline.subspace, record)[:_MOST_BOXED]
     return replace(record, boxes=Boxes(top, quartiles_by(classes, X[:, top])))
 
 
@@ -114,9 +113,8 @@ def _adjusted_over_candidates(panel: PanelChoice) -> Floats:
 
 
 def procedure_of(training_set: TrainingSet, options: TrainOptions) -> Procedure:
-    has_panel = getattr(options, "panel", None) is not None
     return Procedure(
         given_folds=options.folds_given,
         weighted=bool(np.ptp(training_set.sample_weight)),
-        panel_by_roots=has_panel and ranks_roots(training_set, training_set.prepared()),
+        panel_by_roots=bool(options.panel) and ranks_roots(training_set, training_set.prepared()),
     )

@@ -9,7 +9,7 @@ from plserve_models.data.dataset import Dataset, Numbered, numbered
 from plserve_models.data.targets import Observed, Targets, control_labels, interpret
 from plserve_models.errors import NothingToLearn, UnusableInput, counted, listed
 from plserve_models.model.training_record import ROLES
-from plserve_models.numerics.arrays import Booleans, Integers, codes_of, picked
+from plserve_models.numerics.arrays import Booleans, Floats, Integers, codes_of, picked
 from plserve_models.options import Label, TargetOptions, TrainOptions
 from plserve_models.preprocessing import pipeline
 from plserve_models.results import Notice
@@ -23,6 +23,7 @@ _FITTED, _EXCLUDED, _UNLABELLED = range(len(ROLES))
 class SampleSelection:
     """The role of every sample that was sent, and the training set of those to be fitted."""
 
+    data: Dataset
     training_set: TrainingSet
     roles: Integers
     """For each sample sent, its place in `ROLES`."""
@@ -37,6 +38,14 @@ class SampleSelection:
     @property
     def fitted(self) -> Booleans:
         return np.asarray(self.roles == _FITTED)
+
+    def for_all_rows(self, values: Floats) -> Floats:
+        """A row for every sample sent, from one for each that is fitted. The others get NaN."""
+        if len(values) == len(self.roles):
+            return values
+        padded = np.full((len(self.roles), *values.shape[1:]), np.nan)
+        padded[self.fitted] = values
+        return padded
 
 
 def select_samples(data: Dataset, options: TrainOptions) -> SampleSelection:
@@ -70,27 +79,25 @@ def select_samples(data: Dataset, options: TrainOptions) -> SampleSelection:
             field="X",
         )
 
-    targets, target_names, balanced = Targets(np.empty((len(rows), 0))), None, False
+    targets, target_names = Targets(np.empty((len(rows), 0))), None
     if isinstance(options, TargetOptions) and observed is not None:
         targets, found = interpret(observed, fitted, options, classes_only=predicts == "decisions")
         target_names = _target_names(data, observed.numbers.shape[1])
         _refuse_constant_targets(targets, target_names)
-        balanced = options.class_weight == "balanced"
         notices += found
 
     X = data.X
     if len(rows) < len(ids):
         X, ids = X[rows], picked(ids, rows)
     weights = np.ones(len(rows)) if data.sample_weight is None else data.sample_weight[rows]
-    names = data.feature_names or Numbered(X.shape[1])
-    chain, gap_notices = pipeline.start(X, names, ids, options.preprocess)
+    chain, gap_notices = pipeline.start(X, data.names(), ids, options.preprocess)
     groups, group_notices = _groups(data, rows, ids)
     training_set = TrainingSet(
         chain=chain.advance(weights, shared_only=True),
         targets=targets,
         scale=options.scale,
         sample_weight=weights,
-        balanced=balanced,
+        balanced=options.class_weight == "balanced",
         groups=groups,
     )
     batches = None
@@ -98,6 +105,7 @@ def select_samples(data: Dataset, options: TrainOptions) -> SampleSelection:
         batches = [None if batch is None else _batch_name(batch) for batch in data.batches]
         group_notices += on_batches(training_set, picked(batches, rows))
     return SampleSelection(
+        data=data,
         training_set=training_set,
         roles=roles,
         observed=observed,
@@ -137,15 +145,7 @@ def _roles(
     exclude_labels: list[Label],
     supervised: bool,
 ) -> tuple[Integers, list[Notice]]:
-    excluded, notices = np.zeros(len(ids), dtype=np.bool_), []
-    if named := set(data.exclude_samples):
-        if unknown := sorted(named.difference(ids)):
-            raise UnusableInput(
-                f"`exclude_samples` names {listed(unknown)}, which no sample has as its ID. "
-                'Without `sample_ids`, the IDs are row numbers from "1".',
-                field="exclude_samples",
-            )
-        excluded |= [sample in named for sample in ids]
+    excluded, notices = data.excluded(), []
     if data.sample_weight is not None:
         excluded |= data.sample_weight == 0
     if exclude_labels:

@@ -6,18 +6,39 @@ show, as in Obuchowski's (1997) form of DeLong's variance.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
+from plserve_models.data.targets import Targets
 from plserve_models.numerics.arrays import Booleans, Floats, Integers, divide
 from plserve_models.numerics.shares import Z_95, wilson_interval
-from plserve_models.results import Intervals
+from plserve_models.results import Intervals, Metrics
+from plserve_models.validation.metrics import class_scores, measure, predicted_codes
 
 _MOST_INFLATION = 2.6
 _SHARES_PART = 0.7
 """Of the AUC's added variance, the part that accuracy has too. It was set by simulation."""
 _PRIOR_GROUPS = 3
 """The assumed variance counts for as much as this many groups' own evidence."""
+
+
+def measure_with_intervals(
+    targets: Targets,
+    values: Floats,
+    estimates: bool,
+    cut: Floats | float | None,
+    groups: Integers,
+    positive: int,
+    inflation: float = 1.0,
+) -> Metrics:
+    """As `measure`, for repeats x n x m values, and with the intervals if there are classes."""
+    metrics = measure(targets, values, estimates, cut)
+    if targets.codes is None:
+        return metrics
+    scores, predicted = class_scores(values, estimates), predicted_codes(values, estimates, cut)
+    intervals = class_intervals(targets.codes, scores, predicted, groups, positive, inflation)
+    return replace(metrics, intervals=intervals)
 
 
 def class_intervals(

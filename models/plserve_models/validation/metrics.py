@@ -31,20 +31,24 @@ def class_scores(values: Floats, estimates: bool, cut: Floats | float | None = N
     return np.multiply(values - cuts, _TWO_SIDES)
 
 
+def predicted_codes(values: Floats, estimates: bool, cut: Floats | float | None = None) -> Integers:
+    """The class that each row of ... x m values gets, the first on a tie."""
+    return np.asarray(class_scores(values, estimates, cut).argmax(axis=-1))
+
+
 def measure(
     targets: Targets, values: Floats, estimates: bool, cut: Floats | float | None = None
 ) -> Metrics:
     """Compare n x m values with the targets; for repeats x n x m, all repeats are pooled."""
-    by_repeat, values = values, values.reshape(-1, values.shape[-1])
-    repeats = len(values) // len(targets.Y)
+    pooled = values.reshape(-1, values.shape[-1])
+    repeats = len(pooled) // len(targets.Y)
     with np.errstate(divide="ignore", invalid="ignore"):
         metrics = (
-            _of_quantities(np.tile(targets.Y, (repeats, 1)), values) if estimates else Metrics()
+            _of_quantities(np.tile(targets.Y, (repeats, 1)), pooled) if estimates else Metrics()
         )
         if targets.codes is None:
             return metrics
-        scores = class_scores(values, estimates)
-        predicted = (scores if cut is None else class_scores(by_repeat, estimates, cut)).argmax(-1)
+        scores, predicted = class_scores(pooled, estimates), predicted_codes(values, estimates, cut)
         return _of_classes(metrics, np.tile(targets.codes, repeats), scores, predicted.ravel())
 
 

@@ -56,7 +56,7 @@ class TrainingSet:
         """All rows after all steps, as learnt from the `training` rows."""
         return self.chain.advance(self.sample_weight * training)
 
-    def scaled(self, training: Booleans) -> Floats:
+    def scaled(self, training: Booleans | bool = True) -> Floats:
         """All n rows, preprocessed and scaled as learnt from the `training` rows."""
         X = self.prepared(training).X
         return Scaling.learn(X, self.weights(training), self.scale).apply(X)
