@@ -6,8 +6,7 @@ import numpy as np
 
 from plserve.report.clouds import cloud
 from plserve.report.parts import GREY, Figure, Json, Part, ReportTable, axes
-from plserve.report.points import by_sample
-from plserve.report.scores import spaces_of
+from plserve.report.scores import projections
 from plserve.report.subject import MOST_STYLES, Series, Subject
 from plserve.report.wording import abbreviated, first_of
 from plserve_models.numerics.arrays import Integers
@@ -32,22 +31,16 @@ def parts(subject: Subject) -> list[Part]:
 def _scores(subject: Subject, codes: Integers, tags: list[str]) -> Figure:
     styles: list[Json] = [{"series": place} for place in range(len(tags) - 1)]
     styles.append({"marker": {"color": GREY}})
-    groups = [
+    series = [
         Series(tag, np.flatnonzero((codes == place) & subject.in_fit), style)
         for place, (tag, style) in enumerate(zip(tags, styles, strict=True))
     ]
-    groups += [group for group in subject.groups if not group.fitted]
+    series += [each for each in subject.series if not each.fitted]
     views = []
-    for space in reversed(spaces_of(subject)):
-        if space.scores.shape[1] == 1:
-            points, titles = (
-                by_sample(space.scores[:, 0]),
-                ("Sample, in the order sent", space.title(0)),
-            )
-        else:
-            points, titles = space.scores[:, :2], (space.title(0), space.title(1))
-        layout = axes(*titles) | {"showlegend": True, "legend": {"title": {"text": "Batch"}}}
-        views.append(replace(cloud(subject, points, layout, groups=groups), name=space.kind))
+    for projection in reversed(projections(subject)):
+        points, titles = projection.plane(projection.scores)
+        layout = axes(*titles, showlegend=True, legend={"title": {"text": "Batch"}})
+        views.append(replace(cloud(subject, points, layout, series=series), name=projection.kind))
     return Figure("Scores by batch", "Batches that lie apart differ in their measurements.", views)
 
 

@@ -6,14 +6,23 @@ from collections.abc import Sequence
 import numpy as np
 
 from plserve.numerals import fraction, number, percent
-from plserve.report.parts import Figure, Json, Part, Plot, ReportTable, axes, named_ticks
+from plserve.report.parts import (
+    Figure,
+    Part,
+    Plot,
+    ReportTable,
+    axes,
+    bars,
+    line,
+    named_ticks,
+    spectral_axis,
+)
 from plserve.report.subject import MOST_RESPONSES, Subject
 from plserve.report.wording import first_of
 from plserve_models.data.axis import Axis
 from plserve_models.numerics.arrays import Floats
 from plserve_models.results import Equation, Member, Metrics
 from plserve_models.results.members import KINDS, kind_of, region_of, steps_in_words, steps_of
-from plserve_models.wording import short
 
 _MOST_ROWS = 12
 _FEWEST_SLOTS = 5
@@ -99,34 +108,23 @@ def _preprocessings(members: Sequence[Member], name: str) -> Plot:
         weights[label][list(KINDS).index(member.kind)] += weight
     labels = sorted(weights, key=lambda label: -weights[label].sum())
     by_kind = np.array([weights[label] for label in labels]).T
-    bars = [
-        {
-            "type": "bar",
-            "orientation": "h",
-            "x": shares,
-            "name": kind,
-            "series": series,
-            "hovertemplate": "%{x:.1f}%<extra></extra>",
-        }
+    data = [
+        bars(shares, np.arange(len(labels)), "%{x:.1f}%", orientation="h", name=kind, series=series)
         for series, (kind, shares) in enumerate(zip(KINDS.values(), by_kind, strict=True))
         if shares.any()
     ]
     spare = 0.5 + max(0, _FEWEST_SLOTS - len(labels)) / 2
     down = named_ticks(labels) | {"range": [len(labels) - 1 + spare, -spare]}
-    layout = axes(_WEIGHT, "Preprocessing", y=down)
-    stacked = {"barmode": "stack", "showlegend": len(bars) > 1, "legend": {"traceorder": "normal"}}
-    return Plot(bars, layout | stacked, name)
+    layout = axes(_WEIGHT, "Preprocessing", y=down, barmode="stack", showlegend=len(data) > 1)
+    return Plot(data, layout | {"legend": {"traceorder": "normal"}}, name)
 
 
 def _regions(subject: Subject, members: Sequence[Member], name: str) -> Plot:
     axis = Axis(subject.components.feature_names or [])
+    stretches, across = [np.arange(1.0, subject.summary.n_features + 1)], None
     if axis.numeric:
         stretches = [np.sort(axis.positions[part.columns]) for part in axis.stretches]
-        unit = f" ({short(axis.unit)})" if axis.unit else ""
-        title = f"Position in the spectrum{unit}"
-    else:
-        stretches = [np.arange(1.0, subject.summary.n_features + 1)]
-        title = "Feature, in the order sent"
+        across = spectral_axis(axis)
     ends = np.array([member.region or (-np.inf, np.inf) for member in members])
     weights = _percentages(members) * [member.kind != "mean" for member in members]
     data = []
@@ -135,20 +133,8 @@ def _regions(subject: Subject, members: Sequence[Member], name: str) -> Plot:
         # A staircase needs only the points beside each change.
         changes = np.abs(np.diff(y)) > 1e-9
         corners = np.r_[True, changes] | np.r_[changes, True]
-        data.append(
-            {
-                "x": x[corners],
-                "y": y[corners],
-                "mode": "lines",
-                "fill": "tozeroy",
-                "series": 0,
-                "hovertemplate": "%{y:.0f}% at %{x}<extra></extra>",
-            }
-        )
-    across: Json = {"separatethousands": False}
-    if axis.numeric:
-        across["range"] = axis.positions[axis.spectrum[[0, -1]]].tolist()
-    layout = axes(title, _WEIGHT, x=across, y={"range": [0, 103]})
+        data.append(line(x[corners], y[corners], "%{y:.0f}% at %{x}", fill="tozeroy", series=0))
+    layout = axes("Feature, in the order sent", _WEIGHT, x=across, y={"range": [0, 103]})
     return Plot(data, layout | {"showlegend": False}, name)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from plserve.numerals import number
 from plserve.report.clouds import cloud
-from plserve.report.parts import INK, Figure, Json, Part, Plot, axes, guide, whole_ticks
+from plserve.report.parts import INK, Figure, Json, Part, Plot, axes, guide, line, whole_ticks
 from plserve.report.points import box_around, from_axes
 from plserve.report.subject import MOST_RESPONSES, Subject
 from plserve.report.thinning import thin_curve, thinned_note
@@ -28,14 +28,8 @@ def parts(subject: Subject) -> list[Part]:
 
 def _mistakes(mistakes: Floats, ending: Convergence, most: int) -> Figure:
     kept = thin_curve(mistakes, most)
-    trace = {
-        "x": kept + 1,
-        "y": mistakes[kept],
-        "mode": "lines+markers" if len(kept) <= 60 else "lines",
-        "series": 0,
-        "cliponaxis": False,
-        "hovertemplate": "Epoch %{x}: %{y} mistakes<extra></extra>",
-    }
+    mode, hover = "lines+markers" if len(kept) <= 60 else "lines", "Epoch %{x}: %{y} mistakes"
+    trace = line(kept + 1, mistakes[kept], hover, mode=mode, series=0, cliponaxis=False)
     from_zero = whole_ticks(mistakes.max()) | {"rangemode": "tozero"}
     layout = axes("Epoch", "Mistakes", x=whole_ticks(len(mistakes)), y=from_zero)
     effort = f"{counted(ending.updates, 'update')} in {counted(ending.epochs, 'epoch')}"
@@ -60,10 +54,10 @@ def _separation(subject: Subject) -> Figure | None:
         points = from_axes(values[:, j], scores[:, 0])
         layout = axes(f"Decision value for {name}", "PC 1")
         view = cloud(subject, points, layout, most=subject.points_per_response)
-        line = _line([_cut(subject)] * 2, box_around(points)[:, 1])
-        views.append(replace(view, name=name, data=[*view.data, line]))
+        boundary = _boundary([_cut(subject)] * 2, box_around(points)[:, 1])
+        views.append(replace(view, name=name, data=[*view.data, boundary]))
     caption = "The boundary from the side. With many features, even noise separates in training."
-    caption += first_of(len(names), len(subject.response_names), "classes")
+    caption += subject.responses_cut
     return Figure("Training samples and the separating line", caption, views)
 
 
@@ -76,12 +70,12 @@ def _in_own_plane(subject: Subject, plane: Floats) -> Figure:
     if components.coefficients is None or components.intercept is None:
         return Figure("Training samples", "The data's own plane; the boundary is curved.", [view])
     lines = [
-        _line(*crossing(weights, bias - _cut(subject), box).T)
+        _boundary(*crossing(weights, bias - _cut(subject), box).T)
         for weights, bias in zip(components.coefficients.T, components.intercept, strict=True)
     ][:MOST_RESPONSES]
     caption = "The data's own plane; the model changes its answer at the line."
     if len(lines) > 1:
-        lines = [line | {"series": k, "line": {"width": 1.5}} for k, line in enumerate(lines)]
+        lines = [each | {"series": k, "line": {"width": 1.5}} for k, each in enumerate(lines)]
         caption = "The data's own plane; each line sets the class of its colour against the rest."
         caption += first_of(len(lines), len(subject.response_names), "lines")
     return Figure(
@@ -104,5 +98,5 @@ def _cut(subject: Subject) -> float:
     return subject.summary.threshold.value if subject.summary.threshold else 0.0
 
 
-def _line(x: object, y: object) -> Json:
+def _boundary(x: object, y: object) -> Json:
     return guide(x, y, line={"color": INK, "width": 1.5})

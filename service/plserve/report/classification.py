@@ -15,13 +15,14 @@ from plserve.report.parts import (
     ReportTable,
     axes,
     guide,
+    line,
+    markers,
     named_ticks,
     rule,
 )
-from plserve.report.points import by_sample, drawable
+from plserve.report.points import IN_ORDER, by_sample, drawable
 from plserve.report.subject import Subject
-from plserve.report.thinning import evenly, largest
-from plserve.report.verdict import assessments
+from plserve.report.thinning import evenly_from, largest
 from plserve.report.wording import abbreviated, first_of
 from plserve_models.numerics.arrays import Booleans, Floats, Integers, divide
 from plserve_models.results import Metrics
@@ -33,22 +34,17 @@ _MOST_ROC_POINTS = 500
 
 
 def parts(subject: Subject) -> list[Part]:
-    found = assessments(subject.summary)
+    found = subject.assessments
     metrics, values = found.get("Held-out", found.get("Training")), subject.predicted
     if not subject.class_names or metrics is None or metrics.confusion is None or values is None:
         return []
     usable, basis = (subject.class_codes >= 0) & drawable(values), subject.basis
     members = subject.class_codes[usable, None] == np.arange(len(subject.class_names))
+    members = members[:, -values.shape[1] :]  # Two classes have one column, that of the second.
     repeated = metrics.confusion.sum() > subject.summary.n_samples
     figures = [
         confusion(subject, basis, metrics.confusion, repeated=repeated),
-        roc(
-            subject,
-            basis,
-            values[usable],
-            members[:, -values.shape[1] :],
-            None if repeated else metrics,
-        ),
+        roc(subject, basis, values[usable], members, None if repeated else metrics),
     ]
     if len(subject.class_names) == 2:
         figures.append(_values(subject, values[:, 0]))
@@ -139,7 +135,7 @@ def confusion(
             [f"{true} predicted as {given}: {counts[i, j]:,}" for j, given in enumerate(names)]
             for i, true in enumerate(names)
         ],
-        "hovertemplate": "%{text}<extra></extra>",
+        "hovertemplate": "%{text}",
     }
     ticks = named_ticks(abbreviated(subject.class_names[:size], 18))
     ticks |= {"showline": False, "ticks": "", "tickfont": {"size": min(14, 260 // size)}}
@@ -178,35 +174,18 @@ def roc(
     if len(subject.class_names) == 2:
         first_class, sign = subject.positive, 2 * subject.positive - 1
         names, members = [subject.class_tags[first_class]], members == (sign > 0)
-    data = [guide([0, 1], [0, 1])]
+    data, hover = [guide([0, 1], [0, 1])], "finds %{y:.1%} at %{x:.1%} false positives"
     for column, name in enumerate(names):
-        series = first_class + column
         curve = roc_curve(sign * values[:, column], members[:, column])
-        curve = curve[evenly(np.arange(len(curve)), _MOST_ROC_POINTS)]
-        data.append(
-            {
-                "x": curve[:, 0],
-                "y": curve[:, 1],
-                "mode": "lines",
-                "name": f"{name}{_auc(metrics)}" if len(names) == 1 else name,
-                "series": series,
-                "hovertemplate": "%{fullData.name}<br>finds %{y:.1%} at %{x:.1%} false positives"
-                "<extra></extra>",
-            }
-        )
+        x, y = curve[evenly_from(np.arange(len(curve)), _MOST_ROC_POINTS)].T
+        entry = f"{name}{_auc(metrics)}" if len(names) == 1 else name
+        series = first_class + column
+        data.append(line(x, y, "%{fullData.name}<br>" + hover, name=entry, series=series))
     if threshold := subject.summary.threshold:
-        called = sign * (values[:, 0] - threshold.value) > 0
-        cases = members[:, 0]
-        data.append(
-            {
-                "x": [called[~cases].mean()],
-                "y": [called[cases].mean()],
-                "mode": "markers",
-                "name": f"Threshold (probability {number(threshold.probability, 2)})",
-                "marker": {"size": 11, "color": INK},
-                "hovertemplate": "finds %{y:.1%} at %{x:.1%} false positives<extra></extra>",
-            }
-        )
+        called, cases = sign * (values[:, 0] - threshold.value) > 0, members[:, 0]
+        x, y = [called[~cases].mean()], [called[cases].mean()]
+        entry = f"Threshold (probability {number(threshold.probability, 2)})"
+        data.append(markers(x, y, hover, name=entry, marker={"size": 11, "color": INK}))
     unit = {"range": [-0.02, 1.02]}
     layout = axes("False positive rate (1 - specificity)", "Sensitivity", x=unit, y=unit)
     return Figure(
@@ -214,7 +193,7 @@ def roc(
         "The nearer the top left corner, the better; the dashed line is guessing."
         + " The tables score each fold with the other folds' threshold."
         * (bool(threshold) and basis == "Held-out")
-        + first_of(len(names), len(subject.response_names), "classes"),
+        + subject.responses_cut,
         [Plot(data, layout | {"showlegend": True})],
     )
 
@@ -237,9 +216,9 @@ def _values(subject: Subject, values: Floats) -> Figure:
     negative, positive = subject.class_names
     cut, kind = (INDICATOR_CUT, "class estimate") if subject.estimates else (0, "decision value")
     cut = subject.summary.threshold.value if subject.summary.threshold else cut
-    layout = axes("Sample, in the order sent", f"{subject.basis} {kind}")
+    layout = axes(IN_ORDER, f"{subject.basis} {kind}", shapes=[rule("y", cut)])
     points = by_sample(values)
-    view = cloud(subject, points, layout | {"shapes": [rule("y", cut)]})
+    view = cloud(subject, points, layout)
     wrongness = (values - cut) * np.choose(subject.class_codes + 1, [np.nan, 1, -1])
     wrong = largest(wrongness, int((wrongness > 0).sum()))
     return Figure(

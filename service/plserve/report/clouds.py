@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plserve.report.parts import GREY, INK, Json, Plot
+from plserve.report.parts import GREY, INK, Json, Plot, markers
 from plserve.report.points import box_around, drawable, hover_values
 from plserve.report.subject import Series, Subject
 from plserve.report.thinning import thin_cloud, thinned_note
@@ -25,21 +25,21 @@ def cloud(
     *,
     shade: Floats | None = None,
     most: int | None = None,
-    groups: Sequence[Series] = (),
+    series: Sequence[Series] = (),
 ) -> Plot:
-    """Draw a row of `points` per sample, in two or three dimensions, a trace per group.
+    """Draw a row of `points` per sample, in two or three dimensions, a trace per series.
 
-    `shade` colours the fitted samples by the response instead, and `groups` by other groups.
+    `shade` colours the fitted samples by the response instead, and `series` by other series.
     """
     kept = subject.thinned(points, most or subject.most_points)
     shown = np.zeros(len(points), dtype=bool)
     shown[kept] = True
     size = (8 if len(kept) <= 300 else 4) * (1 if points.shape[1] == 2 else 0.55)
     traces = []
-    for group in groups or subject.groups:
-        if len(rows := group.rows[shown[group.rows]]):
-            trace = _markers(subject, group, rows, points, size)
-            if shade is not None and group.fitted:
+    for each in series or subject.series:
+        if len(rows := each.rows[shown[each.rows]]):
+            trace = _samples(subject, each, rows, points, size)
+            if shade is not None and each.fitted:
                 trace["marker"] |= _shading(shade[rows], subject.response_tags[0])
                 trace["showlegend"] = False
             traces.append(trace)
@@ -78,16 +78,11 @@ def feature_cloud(
     kinds += [({"series": code, "name": name}, rows) for code, (name, rows) in marked.items()]
     groups = [np.flatnonzero(rows) for _, rows in kinds]
     kept = thin_cloud(points, groups, named, subject.most_points)
+    size, hover = 7 if len(kept) <= 300 else 4, "<b>%{text}</b><br>%{x:.3g}, %{y:.3g}"
     traces = [
-        style
-        | {
-            "x": points[rows, 0],
-            "y": points[rows, 1],
-            "mode": "markers",
-            "marker": style.get("marker", {}) | {"size": 7 if len(kept) <= 300 else 4},
-            "text": [short(names[row]) for row in rows.tolist()],
-            "hovertemplate": "<b>%{text}</b><br>%{x:.3g}, %{y:.3g}<extra></extra>",
-        }
+        markers(points[rows, 0], points[rows, 1], hover, text=[short(names[j]) for j in rows])
+        | style
+        | {"marker": style.get("marker", {}) | {"size": size}}
         for style, members in kinds
         if len(rows := kept[members[kept]])
     ]
@@ -141,27 +136,16 @@ def _label(name: str, point: Floats, side: int) -> Json:
     }
 
 
-def _markers(subject: Subject, group: Series, rows: Integers, points: Floats, size: float) -> Json:
-    coordinates = dict(zip("xyz", points[rows].T, strict=False))
-    values = hover_values(points)
-    kind, classes = "fullData.name", {}
-    if group.mixed:
-        kind = "hovertext"
-        classes = {"hovertext": picked(subject.class_tags, subject.class_codes[rows])}
-    return (
-        coordinates
-        | classes
-        | group.style
-        | {
-            "type": "scatter3d" if "z" in coordinates else "scatter",
-            "mode": "markers",
-            "name": group.name,
-            "legendgroup": str(group.rows[0]),
-            "text": subject.sample_names(rows),
-            "marker": group.style.get("marker", {}) | {"size": size},
-            "hovertemplate": f"<b>%{{text}}</b><br>%{{{kind}}}<br>{values}<extra></extra>",
-        }
-    )
+def _samples(subject: Subject, series: Series, rows: Integers, points: Floats, size: float) -> Json:
+    kind = "hovertext" if series.mixed else "fullData.name"
+    hover = f"<b>%{{text}}</b><br>%{{{kind}}}<br>{hover_values(points)}"
+    x, y, *z = points[rows].T
+    trace = markers(x, y, hover, name=series.name, text=subject.sample_names(rows)) | series.style
+    trace["marker"] = trace.get("marker", {}) | {"size": size}
+    trace["legendgroup"] = str(series.rows[0])
+    if series.mixed:
+        trace["hovertext"] = picked(subject.class_tags, subject.class_codes[rows])
+    return trace | ({"type": "scatter3d", "z": z[0]} if z else {"type": "scatter"})
 
 
 def _shading(values: Floats, name: str) -> Json:

@@ -5,11 +5,11 @@ import numpy as np
 from plserve.numerals import number
 from plserve.report.clouds import cloud, labelled
 from plserve.report.parts import Figure, Json, Part, ReportTable, axes, rule
-from plserve.report.points import box_around, by_sample, from_axes
+from plserve.report.points import IN_ORDER, box_around, by_sample, from_axes
 from plserve.report.subject import Subject
 from plserve.report.wording import first_of
 from plserve_models.numerics.arrays import Floats
-from plserve_models.results import Limits
+from plserve_models.wording import short
 
 _MOST_LISTED = 10
 # An axis is logarithmic once a sample is this many times over the limit.
@@ -25,7 +25,7 @@ def parts(subject: Subject) -> list[Part]:
     if q is None:
         title, points = "T² for each sample", by_sample(t2)
         caption = "A high T² is extreme. The components describe all of the data, so there is no Q."
-        layout = axes("Sample, in the order sent", t2_title, y=t2_axis)
+        layout = axes(IN_ORDER, t2_title, y=t2_axis)
         layout["shapes"] = [rule("y", limits.t2, "T² limit")] if limits.t2 else []
     else:
         title, points = "T² against Q", from_axes(t2, q)
@@ -45,7 +45,7 @@ def parts(subject: Subject) -> list[Part]:
     view = labelled(cloud(subject, points, layout), subject, places, subject.over_limits)
     if not len(subject.over_limits):
         return [Figure(title, caption, [view], width="full", shows=subject.shows)]
-    return [Figure(title, caption, [view], shows=subject.shows), _over_limits(subject, limits)]
+    return [Figure(title, caption, [view], shows=subject.shows), _over_limits(subject)]
 
 
 def _reaching(values: Floats, limit: float | None) -> Json:
@@ -60,8 +60,9 @@ def _log(values: Floats) -> Floats:
     return np.log10(np.where(values > 0, values, np.nan))
 
 
-def _over_limits(subject: Subject, limits: Limits) -> ReportTable:
-    rows = subject.over_limits[:_MOST_LISTED]
+def _over_limits(subject: Subject) -> ReportTable:
+    limits, names = subject.limits, [*subject.outliers][:_MOST_LISTED]
+    rows = [subject.outliers[name] for name in names]
     columns = {
         f"{name} (limit {number(limit)})": [number(value) for value in values[rows]]
         for name, values, limit in (("T²", subject.t2, limits.t2), ("Q", subject.q, limits.q))
@@ -71,8 +72,8 @@ def _over_limits(subject: Subject, limits: Limits) -> ReportTable:
     return ReportTable(
         "Samples over a limit",
         f"Farthest first. About {100 * alpha:g}% of good samples exceed each limit by chance."
-        + first_of(len(rows), len(subject.over_limits), "samples"),
+        + first_of(len(rows), len(subject.outliers), "samples"),
         ["Sample", *columns],
-        list(zip(subject.sample_names(rows), *columns.values(), strict=True)),
+        list(zip(map(short, names), *columns.values(), strict=True)),
         width="half",
     )

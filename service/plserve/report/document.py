@@ -1,8 +1,6 @@
 """Put a report together."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -18,18 +16,19 @@ from plserve.report import (
     distances,
     evaluations,
     features,
-    markers,
     methods,
+    opening,
     orthogonal,
     panel,
     regression,
     scores,
     scripts,
+    single_features,
     validation,
 )
 from plserve.report.parts import Figure
 from plserve.report.subject import Evaluated, Subject
-from plserve.report.verdict import opening, things_to_check
+from plserve.schemas.labels import in_words, label, with_labels
 from plserve_models.errors import counted
 from plserve_models.model.model import Model
 from plserve_models.results import Summary
@@ -49,7 +48,7 @@ _SECTIONS = {
     "Variance and validation": validation,
     "Outliers": distances,
     "Features": features,
-    "Single features": markers,
+    "Single features": single_features,
 }
 _ENGINES = {
     "auto": "Automatic blend of PLS models",
@@ -61,7 +60,6 @@ _IDENTITY = ("model_id", "parent_id", "aliases", "created_at", "retired_at", "co
 _LONGEST_VALUE = 400
 _MOST_BYTES = 9_500_000
 _FEWEST_POINTS = 75
-_OPTION_NAME = re.compile(r"`([a-z_]+(?:: [^`]+)?)`")
 
 
 def render(model: Model, record: Mapping[str, Any], tested: Sequence[Evaluated] = ()) -> str:
@@ -80,18 +78,21 @@ def render(model: Model, record: Mapping[str, Any], tested: Sequence[Evaluated] 
 def _filled(subject: Subject, record: Mapping[str, Any]) -> str:
     summary = subject.summary
     sections = {title: module.parts(subject) for title, module in _SECTIONS.items()}
-    provenance, verdict = record.get("provenance", {}), opening(subject)
+    provenance, evidence = record.get("provenance", {}), opening.evidence(subject)
     return _template().render(
         name=next(iter(record.get("aliases") or []), record["model_id"]),
         description=record.get("description"),
         retired=(record.get("retired_at") or "")[:10],
         outline=_outline(summary),
-        verdict=replace(verdict, findings=[*verdict.findings, *evaluations.finding(subject)]),
-        checks=things_to_check(subject),
-        warnings=[_OPTION_NAME.split(warning.message) for warning in summary.warnings],
+        headline=summary.verdict.headline,
+        tone=opening.tone(summary),
+        key_figures=evidence.key_figures,
+        findings=[*evidence.findings, *evaluations.finding(subject)],
+        checks=opening.things_to_check(subject),
+        warnings=[with_labels(warning.message) for warning in summary.warnings],
         sections={title: parts for title, parts in sections.items() if parts},
         methods=methods.paragraph(subject, provenance.get("software") or {}),
-        options=[(name, _spelt(value)) for name, value in summary.options.items()],
+        options=[(label(name), _spelt(value)) for name, value in summary.options.items()],
         imported=bool(provenance.get("imported_from")),
         provenance=list(_flattened({name: record.get(name) for name in _IDENTITY} | provenance)),
     )
@@ -111,8 +112,8 @@ def _template() -> Template:
     environment.tests["figure"] = lambda part: isinstance(part, Figure)
     constants = {
         "policy": scripts.CONTENT_SECURITY_POLICY,
-        "plotly_script": scripts.plotly_script(),
-        "report_script": scripts.report_script(),
+        "plotly_script": scripts.PLOTLY_SCRIPT,
+        "report_script": scripts.REPORT_SCRIPT,
     }
     return environment.get_template("report.html", globals=constants)
 
@@ -139,14 +140,12 @@ def _outline(summary: Summary) -> list[str]:
 
 def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     for key, value in values.items():
-        name = prefix + key
+        name = prefix + key.replace("_", " ")
         if isinstance(value, Mapping):
-            yield from _flattened(value, f"{name}.")
-        elif isinstance(value, list):
-            yield from [(name, _spelt(", ".join(map(str, value))))] if value else []
-        elif value is not None:
-            yield name, _spelt(str(value))
+            yield from _flattened(value, f"{name}: ")
+        elif value not in (None, []):
+            yield name.capitalize(), _spelt(value)
 
 
 def _spelt(value: object) -> str:
-    return short(value if isinstance(value, str) else _json(value), _LONGEST_VALUE)
+    return short(in_words(value), _LONGEST_VALUE)

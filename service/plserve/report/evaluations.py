@@ -7,7 +7,7 @@ import numpy as np
 
 from plserve.numerals import fraction, number, percent
 from plserve.report import classification
-from plserve.report.parts import Figure, Json, Part, Plot, ReportTable, axes, guide, rule
+from plserve.report.parts import Figure, Json, Part, Plot, ReportTable, axes, guide, markers, rule
 from plserve.report.points import from_axes, hover_values
 from plserve.report.subject import Subject
 from plserve.report.wording import first_of
@@ -69,7 +69,7 @@ def _overview(subject: Subject) -> ReportTable:
             f"{each.found.n_samples:,}",
             f"{each.found.status_counts.review:,}",
             *figures(each.found),
-            ", ".join(code for code in _DOUBTS if code in each.found.warnings),
+            ", ".join(code.replace("_", " ") for code in _DOUBTS if code in each.found.warnings),
         ]
         for each in subject.evaluations
     ]
@@ -134,28 +134,22 @@ def _cells(field: str, check: Check) -> list[str]:
 
 
 def _points(x: Floats, y: Floats) -> Json:
-    hover = f"{hover_values(from_axes(x, y))}<extra></extra>"
-    return {"x": x, "y": y, "mode": "markers", "series": 0, "hovertemplate": hover}
+    return markers(x, y, hover_values(from_axes(x, y)), series=0)
 
 
 def _agreement(name: str, observed: Floats, predicted: Floats) -> Plot:
     ends = [min(observed.min(), predicted.min()), max(observed.max(), predicted.max())]
-    layout = axes(f"Reference {name}", "Prediction") | {"showlegend": False}
+    layout = axes(f"Reference {name}", "Prediction", showlegend=False)
     return Plot([guide(ends, ends), _points(observed, predicted)], layout, name)
 
 
 def _residuals(name: str, observed: Floats, predicted: Floats, error: float) -> Plot:
     residuals = predicted - observed
     reach = 1.1 * np.fmax(np.abs(residuals).max(), 3 * error)
-    layout = axes(
-        f"Reference {name}",
-        "Predicted less reference",
-        y={"zeroline": True} | ({"range": [-reach, reach]} if reach else {}),
-    )
+    up = {"zeroline": True} | ({"range": [-reach, reach]} if reach else {})
     lines = [rule("y", times * error) for times in (-3, -2, 2, 3) if error > 0]
-    return Plot(
-        [_points(observed, residuals)], layout | {"shapes": lines, "showlegend": False}, name
-    )
+    layout = axes(f"Reference {name}", "Predicted less reference", y=up, shapes=lines)
+    return Plot([_points(observed, residuals)], layout | {"showlegend": False}, name)
 
 
 def _classes(subject: Subject, found: EvaluationRecord) -> list[Part]:

@@ -5,18 +5,31 @@ from functools import cached_property
 
 import numpy as np
 
-from plserve.report.parts import GREY, Figure, Json, Part, Plot, axes, named_ticks, rule
+from plserve.report.parts import (
+    Figure,
+    Json,
+    Part,
+    Plot,
+    axes,
+    bars,
+    line,
+    markers,
+    named_ticks,
+    rule,
+    spectral_axis,
+    whiskers,
+)
 from plserve.report.subject import Subject
 from plserve.report.thinning import largest, thin_cloud, thin_curve, thinned_note
 from plserve.report.wording import abbreviated, first_of
 from plserve_models.data.axis import Axis
 from plserve_models.data.dataset import numbered
-from plserve_models.numerics.arrays import Floats, Integers
+from plserve_models.numerics.arrays import Floats, Integers, picked
 from plserve_models.wording import short
 
 _TOP = 15
 _MOST_BARS = 30
-_HOVER = "<b>%{text}</b><br>%{fullData.name}: %{y:.4g}<extra></extra>"
+_HOVER = "<b>%{text}</b><br>%{fullData.name}: %{y:.4g}"
 
 
 @dataclass(frozen=True)
@@ -33,13 +46,13 @@ class _FeatureAxis:
         return axis if self.named and axis.measured else None
 
     @property
-    def bars(self) -> bool:
+    def as_bars(self) -> bool:
         return self.spectrum is None and len(self.names) <= _MOST_BARS
 
     def view(self, title: str, curves: dict[str, Floats], most: int) -> Plot:
         kept = {name: self._thinned(values, most) for name, values in curves.items()}
         data = [
-            self._trace(values, kept[name]) | {"name": name, "series": k, "hovertemplate": _HOVER}
+            self._trace(values, kept[name]) | {"name": name, "series": k}
             for k, (name, values) in enumerate(curves.items())
         ]
         shown = min(map(len, kept.values()))
@@ -51,19 +64,12 @@ class _FeatureAxis:
         return Plot(data, layout | {"showlegend": len(data) > 1}, note=note)
 
     def _axis(self) -> Json:
-        if self.bars:
+        if self.as_bars:
             # Plotly would hide the last labels, which slant past the figure's edge.
             return named_ticks(abbreviated(self.labels, 18)) | {"ticklabeloverflow": "allow"}
         if self.spectrum is None:
             return {"title": {"text": "Feature, in the order sent"}}
-        unit, ends = short(self.spectrum.unit), self.spectrum.spectrum[[0, -1]]
-        return {
-            "title": {
-                "text": f"Position in the spectrum ({unit})" if unit else "Spectral position"
-            },
-            "separatethousands": False,
-            "range": self.spectrum.positions[ends].tolist(),
-        }
+        return spectral_axis(self.spectrum)
 
     def _thinned(self, values: Floats, most: int) -> Integers:
         if self.spectrum is not None:
@@ -73,23 +79,18 @@ class _FeatureAxis:
         return thin_cloud(values[:, None], [np.arange(len(values))], np.arange(0), most)
 
     def _trace(self, values: Floats, kept: Integers) -> Json:
-        trace: Json = {"y": values[kept], "text": [short(self.labels[j]) for j in kept.tolist()]}
-        if self.bars:
-            return trace | {"type": "bar", "x": kept, "textposition": "none"}
+        y, text = values[kept], [short(self.labels[j]) for j in kept.tolist()]
+        if self.as_bars:
+            return bars(kept, y, _HOVER, text=text)
         if self.spectrum is None:
-            return trace | {"x": kept + 1, "mode": "markers", "marker": {"size": 4}}
+            return markers(kept + 1, y, _HOVER, text=text, marker={"size": 4})
         # The line breaks where a band was dropped, so that it shows no values that do not exist.
         band = np.zeros(len(self.names))
         for number, stretch in enumerate(self.spectrum.stretches):
             band[stretch.columns] = number
         breaks = np.flatnonzero(np.diff(band[kept])) + 1
-        return {
-            "x": np.insert(self.spectrum.positions[kept], breaks, np.nan),
-            "y": np.insert(trace["y"], breaks, np.nan),
-            "text": np.insert(np.array(trace["text"]), breaks, ""),
-            "mode": "lines",
-            "line": {"width": 1.4},
-        }
+        x, y = (np.insert(each, breaks, np.nan) for each in (self.spectrum.positions[kept], y))
+        return line(x, y, _HOVER, text=np.insert(text, breaks, ""), line={"width": 1.4})
 
 
 def parts(subject: Subject) -> list[Part]:
@@ -100,7 +101,7 @@ def parts(subject: Subject) -> list[Part]:
         return []
     names = components.feature_names or numbered(len(per_feature))
     axis = _FeatureAxis(names, components.feature_names is not None, subject.labels(names))
-    figures = []
+    figures: list[Part] = []
     if components.vip is not None:
         figures.append(_top_vip(axis.labels, components.vip))
     if coefficients is not None:
@@ -109,32 +110,19 @@ def parts(subject: Subject) -> list[Part]:
         figures.append(_loadings(axis, loadings, subject.most_points))
     if len(figures) % 2 and len(axis.names) > 4:
         figures[-1] = replace(figures[-1], width="full")
-    return [*figures]
+    return figures
 
 
 def _top_vip(names: list[str], vip: Floats) -> Figure:
     top = largest(vip, _TOP)
-    bars = {
-        "type": "bar",
-        "orientation": "h",
-        "x": vip[top],
-        "text": [short(names[j]) for j in top],
-        "textposition": "none",
-        "series": 0,
-        "opacity": 0.45,
-        "hovertemplate": "<b>%{text}</b><br>VIP %{x:.3f}<extra></extra>",
-    }
-    ticks = named_ticks(abbreviated([names[j] for j in top], 32)) | {"autorange": "reversed"}
+    names, hover = picked(names, top), "<b>%{text}</b><br>VIP %{x:.3f}"
+    trace = bars(vip[top], np.arange(len(top)), hover, orientation="h", text=[*map(short, names)])
+    ticks = named_ticks(abbreviated(names, 32)) | {"autorange": "reversed"}
+    layout = axes("Variable importance in projection", "Feature", y=ticks, shapes=[rule("x", 1)])
     return Figure(
         "Top features by VIP",
         "Features beyond the dashed line at 1 count more than average, even in a model of noise.",
-        [
-            Plot(
-                [bars],
-                axes("Variable importance in projection", "Feature", y=ticks)
-                | {"shapes": [rule("x", 1)]},
-            )
-        ],
+        [Plot([trace | {"series": 0, "opacity": 0.45}], layout)],
     )
 
 
@@ -149,18 +137,18 @@ def _coefficients(subject: Subject, axis: _FeatureAxis, coefficients: Floats) ->
     views = []
     for j, name in enumerate(names):
         view = axis.view(f"Coefficient for {name}", {"Coefficient": coefficients[:, j]}, most)
-        if axis.bars and errors is not None:
-            view.data[0]["error_y"] = {"array": errors[:, j], "color": GREY, "thickness": 1.2}
+        if axis.as_bars and errors is not None:
+            view.data[0] |= whiskers(errors[:, j])
         views.append(replace(view, name=name))
-    if axis.bars and errors is not None:
+    if axis.as_bars and errors is not None:
         caption += " Whiskers are one jack-knife standard error."
-    caption += first_of(len(names), len(subject.response_names), "responses")
+    caption += subject.responses_cut
     return Figure("Coefficients", caption, views)
 
 
 def _loadings(axis: _FeatureAxis, loadings: Floats, most: int) -> Figure:
     curves = {f"Component {a + 1}": column for a, column in enumerate(loadings.T[:3])}
-    if axis.bars or axis.spectrum is not None:
+    if axis.as_bars or axis.spectrum is not None:
         views = [axis.view("Loading", curves, most)]
     else:
         # Clouds of points would hide each other.

@@ -53,19 +53,15 @@ def phrase(step: Mapping[str, Any]) -> str:
     match name := step["step"]:
         case "log":
             base = "natural" if math.isclose(step["base"], math.e) else f"base-{step['base']:g}"
-            return f"the {base} logarithm" + f" after adding {step['offset']:g}" * bool(
-                step["offset"]
-            )
+            offset = f" after adding {step['offset']:g}" if step["offset"] else ""
+            return f"the {base} logarithm{offset}"
         case "savgol":
-            what = (
-                f"derivative of order {step['derivative']}" if step["derivative"] else "smoothing"
-            )
+            order = step["derivative"]
+            what = f"derivative of order {order}" if order else "smoothing"
             window = f"{step['window']} points, polynomial of order {step['order']}"
             return f"Savitzky-Golay {what} ({window})"
         case "select":
-            verb, entries = (
-                ("selection", step["keep"]) if step["keep"] else ("removal", step["drop"])
-            )
+            verb, entries = "selection" if step["keep"] else "removal", step["keep"] or step["drop"]
             names = [e if isinstance(e, str) else f"{e[0]:g} to {e[1]:g}" for e in entries or ()]
             return f"{verb} of {some(names, _MOST_NAMES)}"
         case "impute":

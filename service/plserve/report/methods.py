@@ -5,13 +5,12 @@ given or chosen, the paragraph does not say so either.
 """
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from plserve.report import adjustment
 from plserve.report.method_engines import engine_sentences
 from plserve.report.method_steps import preprocessing_sentences
 from plserve.report.subject import Subject
-from plserve.report.wording import joined
+from plserve.report.wording import STATISTICS, joined
 from plserve_models.errors import counted
 from plserve_models.numerics.arrays import picked
 from plserve_models.results import Summary
@@ -19,7 +18,6 @@ from plserve_models.validation.folds import NESTED_FOLDS
 from plserve_models.wording import short, some
 
 _MOST_CLASSES = 12
-_STATISTICS = {"q2": "Q²", "balanced_accuracy": "balanced accuracy"}
 
 
 def paragraph(subject: Subject, software: Mapping[str, str]) -> str:
@@ -137,7 +135,7 @@ def _threshold(subject: Subject) -> Iterator[str]:
     yield f"The positive class was {subject.class_names[subject.positive]}."
     if summary.threshold is None:
         return
-    rule: Any = summary.options["threshold"]
+    rule = summary.options["threshold"]
     cut = f"The cut-off, a probability of {summary.threshold.probability:.3g},"
     if isinstance(rule, float):
         yield f"{cut} was set beforehand."
@@ -170,7 +168,7 @@ def _permutations(subject: Subject) -> Iterator[str]:
     summary = subject.summary
     if not (test := summary.permutation):
         return
-    statistic = _STATISTICS[test.statistic] + " of PLS on the panel" * bool(summary.panel)
+    statistic = STATISTICS[test.statistic] + " of PLS on the panel" * bool(summary.panel)
     grouped = summary.validation and summary.validation.n_groups
     yield (
         f"Significance was tested with {counted(test.n, 'permutation')} of the target"

@@ -5,7 +5,7 @@ import numpy as np
 from plserve.numerals import percent
 from plserve.report.clouds import feature_cloud
 from plserve.report.parts import Figure, Part, axes
-from plserve.report.points import by_sample, from_axes
+from plserve.report.points import IN_ORDER, by_sample, from_axes
 from plserve.report.scores import score_plane
 from plserve.report.subject import Subject
 from plserve.report.thinning import largest
@@ -33,13 +33,13 @@ def _scores(subject: Subject, view: OrthogonalView, sign: float) -> Figure:
         "It separates even noise; judge it by Q²."
     )
     if len(shares) == 1:
-        plot = score_plane(
-            subject, by_sample(predictive), "Sample, in the order sent", title, False
-        )
+        plot = score_plane(subject, by_sample(predictive), IN_ORDER, title, outlined=False)
         caption += " With one component, there is no orthogonal one."
     else:
         points = from_axes(predictive, view.scores[:, 1])
-        plot = score_plane(subject, points, title, f"Orthogonal 1 ({shares[1]} of X)", True)
+        plot = score_plane(
+            subject, points, title, f"Orthogonal 1 ({shares[1]} of X)", outlined=True
+        )
     return Figure("Orthogonal PLS scores", caption, [plot])
 
 

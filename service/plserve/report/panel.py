@@ -4,9 +4,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plserve.report.parts import GREY, INK, PALE, Figure, Json, Part, Plot, axes, named_ticks
+from plserve.report.parts import (
+    PALE,
+    Figure,
+    Json,
+    Part,
+    Plot,
+    axes,
+    bars,
+    in_use,
+    line,
+    named_ticks,
+    whiskers,
+)
 from plserve.report.subject import Subject
 from plserve.report.wording import abbreviated, first_of
+from plserve_models.numerics.arrays import picked
 from plserve_models.results import Panel, PanelSize
 
 _MOST_BARS = 18
@@ -29,25 +42,17 @@ def _sizes(curve: Sequence[PanelSize], used: int) -> Figure:
     for name, values in measures.items():
         if None in values:
             continue
-        hover = {"hovertemplate": "%{x} features: %{y:.3f}<extra></extra>"}
-        line: Json = {"x": sizes, "y": values, "mode": "lines+markers", "series": 0}
+        hover = "%{x} features: %{y:.3f}"
+        trace = line(sizes, values, hover, mode="lines+markers", series=0, showlegend=False)
         if name == "Q²":
-            errors = [point.q2_se for point in curve]
-            line["error_y"] = {"array": errors, "color": GREY, "thickness": 1.2}
-        chosen = {
-            "x": [used],
-            "y": [value for size, value in zip(sizes, values, strict=True) if size == used],
-            "mode": "markers",
-            "name": f"In use: {used}",
-            "marker": {"symbol": "circle-open", "size": 16, "color": INK, "line": {"width": 1.5}},
-        }
+            trace |= whiskers([point.q2_se for point in curve])
+        at = [value for size, value in zip(sizes, values, strict=True) if size == used]
         across = {"type": "log", "tickvals": sizes}
         # An axis from guessing to perfect, so that small differences look small.
         lowest = min(0.5 if name == "AUC" else 0.0, *(value or 0.0 for value in values))
         up = {"range": [lowest - 0.02, 1.02]}
-        layout = axes("Features in the panel", f"Held-out {name}", x=across, y=up)
-        layout["showlegend"] = True
-        views.append(Plot([line | hover | {"showlegend": False}, chosen | hover], layout, name))
+        layout = axes("Features in the panel", f"Held-out {name}", x=across, y=up, showlegend=True)
+        views.append(Plot([trace, in_use(used, at, hover)], layout, name))
     caption = (
         "PLS on panels that each fold chose for itself. Whiskers on Q² are one standard error of "
         "the difference from the best size."
@@ -61,34 +66,24 @@ def _frequencies(subject: Subject, panel: Panel, frequency: Sequence[float]) -> 
     inside = np.arange(len(names)) < len(panel.features)
     kept = np.lexsort((-shares, ~inside))[:_MOST_BARS]
     kept = kept[np.argsort(-shares[kept], kind="stable")]
-    labels = subject.labels([names[at] for at in kept])
+    labels = subject.labels(picked(names, kept))
     kinds: dict[str, Json] = {
         "In the panel": {"series": 0},
         "Not in it": {"marker": {"color": PALE}},
     }
-    bars = [
-        style
-        | {
-            "type": "bar",
-            "orientation": "h",
-            "x": 100 * shares[kept[places]],
-            "y": places,
-            "name": name,
-            "text": [labels[at] for at in places],
-            "textposition": "none",
-            "hovertemplate": "<b>%{text}</b><br>%{x:.0f}% of the folds<extra></extra>",
-        }
+    hover = "<b>%{text}</b><br>%{x:.0f}% of the folds"
+    data = [
+        bars(100 * shares[kept[places]], places, hover, orientation="h", name=name, **style)
+        | {"text": picked(labels, places)}
         for (name, style), rows in zip(kinds.items(), (inside, ~inside), strict=True)
         if len(places := np.flatnonzero(rows[kept]))
     ]
-    down = named_ticks(abbreviated(labels, 32)) | {
-        "autorange": "reversed",
-        "tickfont": {"size": 12},
-    }
+    down = named_ticks(abbreviated(labels, 32))
+    down |= {"autorange": "reversed", "tickfont": {"size": 12}}
     layout = axes("Folds that chose it (%)", "Feature", x={"range": [0, 100]}, y=down)
     return Figure(
         "How often each feature was chosen",
         "A feature that few folds choose may be replaced by another in the next study."
         + first_of(min(len(panel.features), _MOST_BARS), len(panel.features), "panel features"),
-        [Plot(bars, layout | {"showlegend": True, "barmode": "overlay"})],
+        [Plot(data, layout | {"showlegend": True, "barmode": "overlay"})],
     )

@@ -10,6 +10,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+from plserve_models.data.axis import Axis
+from plserve_models.wording import short
+
 Json: TypeAlias = dict[str, Any]
 Shows: TypeAlias = Literal["training", "held-out", "training and held-out", "test set"]
 """Whose values a figure draws. A saved copy says so in the image and in its file name."""
@@ -17,6 +20,7 @@ Shows: TypeAlias = Literal["training", "held-out", "training and held-out", "tes
 INK = "#1f2933"
 GREY = "#7b8794"
 PALE = "#cbd2d9"
+_DASHED = {"color": GREY, "width": 1.2, "dash": "dash"}
 
 
 @dataclass(frozen=True)
@@ -57,11 +61,23 @@ class ReportTable:
 Part: TypeAlias = Figure | ReportTable
 
 
-def axes(x_title: str, y_title: str, *, x: Json | None = None, y: Json | None = None) -> Json:
-    """A layout with two labelled axes; `x` and `y` hold their further settings."""
+def axes(
+    x_title: str, y_title: str, *, x: Json | None = None, y: Json | None = None, **settings: Any
+) -> Json:
+    """A layout with two labelled axes. `x` and `y` hold their settings, and the rest its own."""
     return {
         "xaxis": {"title": {"text": textwrap.fill(x_title, 38)}} | (x or {}),
         "yaxis": {"title": {"text": textwrap.fill(y_title, 30)}} | (y or {}),
+    } | settings
+
+
+def spectral_axis(axis: Axis) -> Json:
+    """Axis settings that run along a spectrum, in its own direction."""
+    unit = f" ({short(axis.unit)})" if axis.unit else ""
+    return {
+        "title": {"text": f"Position in the spectrum{unit}"},
+        "separatethousands": False,
+        "range": axis.positions[axis.spectrum[[0, -1]]].tolist(),
     }
 
 
@@ -87,18 +103,41 @@ def rule(axis: Literal["x", "y"], value: float, label: str = "") -> Json:
         f"{other}ref": "paper",
         f"{other}0": 0,
         f"{other}1": 1,
-        "line": {"color": GREY, "width": 1.2, "dash": "dash"},
+        "line": _DASHED,
         "label": {"text": label, "textangle": 0, "font": {"size": 12, "color": GREY}} | corner,
     }
 
 
 def guide(x: Any, y: Any, **settings: Any) -> Json:
     """A line that only guides the eye: it has no hover and no legend entry."""
+    quiet = {"hoverinfo": "skip", "showlegend": False}
+    return {"x": x, "y": y, "mode": "lines", "line": _DASHED} | quiet | settings
+
+
+def line(x: Any, y: Any, hover: str, **settings: Any) -> Json:
+    return {"x": x, "y": y, "mode": "lines", "hovertemplate": hover} | settings
+
+
+def markers(x: Any, y: Any, hover: str, **settings: Any) -> Json:
+    return line(x, y, hover, mode="markers", **settings)
+
+
+def bars(x: Any, y: Any, hover: str, **settings: Any) -> Json:
+    """Any `text` shows only in the hover."""
     return {
+        "type": "bar",
         "x": x,
         "y": y,
-        "mode": "lines",
-        "line": {"color": GREY, "width": 1.2, "dash": "dash"},
-        "hoverinfo": "skip",
-        "showlegend": False,
+        "hovertemplate": hover,
+        "textposition": "none",
     } | settings
+
+
+def in_use(x: int, y: Any, hover: str) -> Json:
+    """A ring around the point of a curve that the model uses."""
+    ring = {"symbol": "circle-open", "size": 16, "color": INK, "line": {"width": 1.5}}
+    return markers([x], y, hover, name=f"In use: {x}", marker=ring)
+
+
+def whiskers(errors: Any) -> Json:
+    return {"error_y": {"array": errors, "color": GREY, "thickness": 1.2}}

@@ -8,6 +8,9 @@ import numpy as np
 from plserve.numerals import digits_across
 from plserve_models.numerics.arrays import Booleans, Floats, Integers
 
+IN_ORDER = "Sample, in the order sent"
+"""The title of the x axis of points `by_sample`."""
+
 
 def from_axes(*axes: Floats) -> Floats:
     return np.array(axes).T

@@ -7,10 +7,9 @@ import numpy as np
 from plserve.numerals import fraction, number
 from plserve.report.clouds import cloud, labelled
 from plserve.report.parts import Figure, Part, Plot, ReportTable, axes, guide, named_ticks
-from plserve.report.points import by_sample, from_axes
+from plserve.report.points import IN_ORDER, by_sample, from_axes
 from plserve.report.subject import Subject
 from plserve.report.thinning import largest
-from plserve.report.verdict import assessments
 from plserve.report.wording import abbreviated, first_of
 from plserve_models.numerics.arrays import Floats
 
@@ -39,7 +38,7 @@ def parts(subject: Subject) -> list[Part]:
     residuals = Figure(
         f"{subject.basis} residuals",
         "A bar per sample, in the order sent; a run of one sign suggests drift or a batch."
-        + first_of(len(names), len(subject.response_names), "responses"),
+        + subject.responses_cut,
         [_residuals(subject, name, errors[:, j]) for j, name in enumerate(names)],
         shows=subject.shows,
         width="half" if len(names) == 1 else "full",
@@ -52,7 +51,7 @@ def parts(subject: Subject) -> list[Part]:
 def _metrics(subject: Subject) -> ReportTable:
     names, rows = subject.response_names[:_MOST_LISTED], []
     for j, name in enumerate(names):
-        for basis, metrics in assessments(subject.summary).items():
+        for basis, metrics in subject.assessments.items():
             if metrics.bias is not None and metrics.rmse is not None:
                 # The bias of fitted values is 0, apart from rounding error.
                 metrics = replace(
@@ -75,12 +74,8 @@ def _agreement(subject: Subject, name: str, points: Floats) -> Figure:
     errors = np.abs(points[:, 1] - points[:, 0])
     suspects = subject.suspects[errors[subject.suspects] > 2 * np.nanmean(errors)]
     worst_first = suspects[largest(errors[suspects], len(suspects))]
-    view = labelled(
-        cloud(subject, points, layout, most=subject.points_per_response),
-        subject,
-        points,
-        worst_first,
-    )
+    view = cloud(subject, points, layout, most=subject.points_per_response)
+    view = labelled(view, subject, points, worst_first)
     ends = [np.nanmin(points), np.nanmax(points)]
     return Figure(
         f"Predicted against observed: {name}",
@@ -91,8 +86,7 @@ def _agreement(subject: Subject, name: str, points: Floats) -> Figure:
 
 
 def _residuals(subject: Subject, name: str, residuals: Floats) -> Plot:
-    layout = axes("Sample, in the order sent", f"Predicted less observed {name}")
-    layout["yaxis"]["zeroline"] = True
+    layout = axes(IN_ORDER, f"Predicted less observed {name}", y={"zeroline": True})
     n = len(residuals)
     if n <= _MOST_NAMED_BARS // (2 if len(subject.response_names) == 1 else 1):
         ids = abbreviated(subject.sample_ids(np.arange(n)), 14)

@@ -8,7 +8,7 @@ import numpy as np
 from plserve.numerals import percent
 from plserve.report.clouds import cloud, labelled
 from plserve.report.parts import Figure, Json, Part, Plot, Shows, axes, guide
-from plserve.report.points import box_around, by_sample, drawable, from_axes, rows_of
+from plserve.report.points import IN_ORDER, box_around, by_sample, drawable, from_axes, rows_of
 from plserve.report.subject import Subject
 from plserve.report.thinning import largest
 from plserve_models.numerics.arrays import Floats, Integers, divide
@@ -25,7 +25,7 @@ _HELD_OUT = "Each sample is placed by a model that never saw it."
 
 
 @dataclass(frozen=True)
-class Space:
+class Projection:
     """Up to three components, and where the samples lie in them."""
 
     kind: str
@@ -42,13 +42,19 @@ class Space:
         name = f"{'PLS' if self.kind == 'PLS' else 'PC'} {index + 1}"
         return f"{name} ({', '.join(notes)})" if notes else name
 
+    def plane(self, scores: Floats, second: int = 1) -> tuple[Floats, tuple[str, str]]:
+        """The points and titles of the first component against a `second`, or of the only one."""
+        if scores.shape[1] == 1:
+            return by_sample(scores[:, 0]), (IN_ORDER, self.title(0))
+        return from_axes(scores[:, 0], scores[:, second]), (self.title(0), self.title(second))
+
 
 def parts(subject: Subject) -> list[Part]:
-    spaces = spaces_of(subject)
-    deep = [space for space in spaces if space.scores.shape[1] >= 3]
-    figures = [_plane(subject, space, (0, 1)) for space in spaces]
-    figures += [_solid(subject, space) for space in deep]
-    figures += [replace(_plane(subject, space, (0, 2)), medium="flat") for space in deep]
+    shown = projections(subject)
+    deep = [projection for projection in shown if projection.scores.shape[1] >= 3]
+    figures = [_plane(subject, projection, 1) for projection in shown]
+    figures += [_solid(subject, projection) for projection in deep]
+    figures += [replace(_plane(subject, projection, 2), medium="flat") for projection in deep]
     # Print has no Held-out switch, and the training plots alone would flatter.
     on_paper = [
         Figure(f"Held-out {figure.title}", _HELD_OUT, figure.views[1:], medium="print")
@@ -58,47 +64,46 @@ def parts(subject: Subject) -> list[Part]:
     return [*figures, *on_paper]
 
 
-def spaces_of(subject: Subject) -> list[Space]:
+def projections(subject: Subject) -> list[Projection]:
     plot, pca, engine = subject.plot_data, subject.components.pca, subject.summary.engine
     own = (plot.scores, plot.held_out_scores, plot.explained_variance)
     if engine not in ("pls", "auto"):
-        return [Space("PCA", _UNSUPERVISED, *own, plot.n_used if engine == "pca" else None)]
+        return [Projection("PCA", _UNSUPERVISED, *own, plot.n_used if engine == "pca" else None)]
+    caption = _SUPERVISED if subject.summary.validation else _UNVALIDATED
+    variance = pca.explained_variance if pca else None
     return [
-        Space(
-            "PLS", _SUPERVISED if subject.summary.validation else _UNVALIDATED, *own, plot.n_used
-        ),
-        Space("PCA", _UNSUPERVISED, plot.pca_scores, None, pca.explained_variance if pca else None),
+        Projection("PLS", caption, *own, plot.n_used),
+        Projection("PCA", _UNSUPERVISED, plot.pca_scores, None, variance),
     ]
 
 
-def _plane(subject: Subject, space: Space, pair: tuple[int, int]) -> Figure:
-    if space.scores.shape[1] == 1:
-        layout = axes("Sample, in the order sent", space.title(0))
-        views = [
-            replace(_cloud(subject, by_sample(scores[:, 0]), layout), name=name, shows=shows)
-            for name, shows, scores in _versions(space)
-        ]
-        return Figure(f"{space.kind} scores", f"{space.caption} The data have rank 1.", views)
-
-    views, framed = [], []
-    for name, shows, scores in _versions(space):
-        points = from_axes(scores[:, pair[0]], scores[:, pair[1]])
-        outlines = _ellipses(subject, points)
-        # The held-out plot keeps the training plot's axes, to show how far the samples move.
-        framed += [points, *(np.c_[line["x"], line["y"]] for line in outlines)]
-        x, y = ({"zeroline": True, "range": ends} for ends in box_around(*framed).T)
-        view = _cloud(subject, points, axes(*map(space.title, pair), x=x, y=y))
-        named = None if len(points) <= _MOST_NAMED else _far_out(points)
-        view = labelled(view, subject, points, named)
+def _plane(subject: Subject, projection: Projection, second: int) -> Figure:
+    views, framed, outlines = [], [], []
+    rank_one = projection.scores.shape[1] == 1
+    for name, shows, scores in _versions(projection):
+        points, titles = projection.plane(scores, second)
+        if rank_one:
+            view = _cloud(subject, points, axes(*titles))
+        else:
+            outlines = _ellipses(subject, points)
+            # The held-out plot keeps the training plot's axes, to show how far the samples move.
+            framed += [points, *(np.c_[line["x"], line["y"]] for line in outlines)]
+            x, y = ({"zeroline": True, "range": ends} for ends in box_around(*framed).T)
+            named = None if len(points) <= _MOST_NAMED else _far_out(points)
+            view = labelled(
+                _cloud(subject, points, axes(*titles, x=x, y=y)), subject, points, named
+            )
         views.append(replace(view, name=name, shows=shows, data=outlines + view.data))
-    caption = space.caption
+    title, caption = f"{projection.kind} scores", projection.caption
+    if rank_one:
+        return Figure(title, f"{caption} The data have rank 1.", views)
     if outlines:
         whose = "its class" if subject.class_names else "the samples"
         caption += f" An ellipse should hold {_ELLIPSE_COVERAGE:.0%} of {whose}."
-    return Figure(f"{space.kind} scores, {pair[0] + 1} and {pair[1] + 1}", caption, views)
+    return Figure(f"{title}, 1 and {second + 1}", caption, views)
 
 
-def score_plane(subject: Subject, points: Floats, x: str, y: str, outlined: bool) -> Plot:
+def score_plane(subject: Subject, points: Floats, x: str, y: str, *, outlined: bool) -> Plot:
     """The samples on two axes with these titles, and if `outlined` with their ellipses."""
     view = _cloud(subject, points, axes(x, y, x={"zeroline": outlined}, y={"zeroline": True}))
     view = labelled(view, subject, points, _far_out(points))
@@ -113,23 +118,24 @@ def _far_out(points: Floats) -> Integers:
     return rows[far[largest(distance[far], len(far))]]
 
 
-def _solid(subject: Subject, space: Space) -> Figure:
+def _solid(subject: Subject, projection: Projection) -> Figure:
     scene: Json = {
-        f"{axis}axis": {"title": {"text": space.title(index)}} for index, axis in enumerate("xyz")
+        f"{axis}axis": {"title": {"text": projection.title(index)}}
+        for index, axis in enumerate("xyz")
     }
     layout = {"scene": scene, "margin": {"l": 0, "r": 0, "b": 0}}
     views = [
         replace(_cloud(subject, scores, layout), name=name, shows=shows)
-        for name, shows, scores in _versions(space)
+        for name, shows, scores in _versions(projection)
     ]
     caption = "Drag to rotate: groups that overlap in the plane may part along the third axis."
-    return Figure(f"{space.kind} scores in 3-D", caption, views, medium="webgl")
+    return Figure(f"{projection.kind} scores in 3-D", caption, views, medium="webgl")
 
 
-def _versions(space: Space) -> Iterator[tuple[str, Shows, Floats]]:
-    yield "Training", "training", space.scores
-    if space.held_out is not None:
-        yield "Held-out", "held-out", space.held_out
+def _versions(projection: Projection) -> Iterator[tuple[str, Shows, Floats]]:
+    yield "Training", "training", projection.scores
+    if projection.held_out is not None:
+        yield "Held-out", "held-out", projection.held_out
 
 
 def _cloud(subject: Subject, points: Floats, layout: Json) -> Plot:
@@ -143,11 +149,11 @@ def _ellipses(subject: Subject, points: Floats) -> list[Json]:
     if len(subject.class_names) > _MOST_ELLIPSES:
         return []
     traces, can_show = [], drawable(points)
-    for group in subject.groups:
-        members = rows_of(points, group.rows[can_show[group.rows]])
-        if group.fitted and len(members) >= _LEAST_FOR_ELLIPSE:
-            style = group.style | {"line": {"width": 1.2}} if subject.class_names else {}
-            traces.append(guide(*ellipse(members).T, legendgroup=str(group.rows[0]), **style))
+    for series in subject.series:
+        members = rows_of(points, series.rows[can_show[series.rows]])
+        if series.fitted and len(members) >= _LEAST_FOR_ELLIPSE:
+            style = series.style | {"line": {"width": 1.2}} if subject.class_names else {}
+            traces.append(guide(*ellipse(members).T, legendgroup=str(series.rows[0]), **style))
     return traces
 
 

@@ -7,22 +7,16 @@ from pathlib import Path
 
 ASSETS = Path(__file__).parent / "assets"
 PLOTLY = Path(str(files("plotly"))) / "package_data" / "plotly.min.js"
-
-
-def plotly_script() -> str:
-    return PLOTLY.read_text(encoding="utf-8")
-
-
-def report_script() -> str:
-    """One module made of two, since an inline module has nowhere to import from."""
-    return "".join((ASSETS / name).read_text("utf-8") for name in ("plots.js", "report.js"))
+PLOTLY_SCRIPT = PLOTLY.read_text("utf-8")
+# One module made of two, since an inline module has nowhere to import from.
+REPORT_SCRIPT = "".join((ASSETS / name).read_text("utf-8") for name in ("plots.js", "report.js"))
 
 
 def _source(script: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
 
 
-SCRIPT_SOURCES = f"{_source(plotly_script())} {_source(report_script())}"
+SCRIPT_SOURCES = f"{_source(PLOTLY_SCRIPT)} {_source(REPORT_SCRIPT)}"
 
 # Plotly styles its elements inline, and makes its downloads through data and blob images.
 CONTENT_SECURITY_POLICY = (

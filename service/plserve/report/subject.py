@@ -10,13 +10,20 @@ import numpy as np
 
 from plserve.report.parts import GREY, Json, Shows
 from plserve.report.thinning import largest, thin_cloud
-from plserve.report.wording import abbreviated, all_short
+from plserve.report.wording import abbreviated, first_of
 from plserve_models.model import inspection
 from plserve_models.model.model import Model
 from plserve_models.model.training_record import ROLES
-from plserve_models.numerics.arrays import Booleans, Floats, Integers
+from plserve_models.numerics.arrays import Floats, Integers
 from plserve_models.options import Label
-from plserve_models.results import EvaluationRecord, Features, OrthogonalView, SampleRole
+from plserve_models.results import (
+    EvaluationRecord,
+    Features,
+    Metrics,
+    OrthogonalView,
+    SampleRole,
+    Samples,
+)
 from plserve_models.wording import LONGEST_NAME, short
 
 MOST_POINTS = 2500
@@ -52,6 +59,8 @@ class Evaluated:
 
 
 class Subject:
+    """Each class or response has a `name` for tables, and a shorter `tag` for plots."""
+
     def __init__(
         self, model: Model, most_points: int = MOST_POINTS, evaluations: Sequence[Evaluated] = ()
     ) -> None:
@@ -61,6 +70,7 @@ class Subject:
         """How many points a figure may draw."""
         self._model, self.summary = model, model.summary
         self.estimates = model.estimates
+        """Whether its values estimate the target, unlike a classifier's decision values."""
         self.observed, self.fitted = model.observations.values, model.fitted.values
         self.n_sent = len(model.observations.roles)
         self.limits = model.limits
@@ -83,6 +93,13 @@ class Subject:
         """The classes as a sentence names them. A bare number would read as a quantity."""
         classes = zip(self.summary.classes or (), self.class_tags, strict=True)
         return [tag if isinstance(label, str) else f"class {tag}" for label, tag in classes]
+
+    @cached_property
+    def assessments(self) -> dict[str, Metrics]:
+        """The model's sets of metrics, the most trustworthy first."""
+        own = self.summary
+        found = {"Nested": own.nested, "Held-out": own.validation, "Training": own.training}
+        return {name: each.metrics for name, each in found.items() if each and each.metrics}
 
     @cached_property
     def features(self) -> Features:
@@ -121,6 +138,12 @@ class Subject:
         return tags[-len(self.response_names) :][:MOST_RESPONSES]
 
     @property
+    def responses_cut(self) -> str:
+        """A note for a caption, if some responses get no figure."""
+        noun = "classes" if self.class_names else "responses"
+        return first_of(len(self.response_tags), len(self.response_names), noun)
+
+    @property
     def points_per_response(self) -> int:
         """How many points each response's figure may draw: fewer if there are many responses."""
         return 4 * self.most_points // max(4, len(self.response_tags))
@@ -128,37 +151,37 @@ class Subject:
     @cached_property
     def class_codes(self) -> Integers:
         """Each sample's place among the classes; -1 outside the fit."""
-        places = {label: place for place, label in enumerate(self.summary.classes or [])}
         sent = self._model.observations
+        if sent.label_codes is None:
+            return np.full(self.n_sent, -1)
+        places = {label: place for place, label in enumerate(self.summary.classes or [])}
         codes = np.array([*(places.get(label, -1) for label in sent.labels or ()), -1])
-        return np.where(
-            sent.fitted, -1 if sent.label_codes is None else codes[sent.label_codes], -1
-        )
+        return np.where(self.in_fit, codes[sent.label_codes], -1)
 
     @cached_property
     def class_sizes(self) -> Integers:
         return np.bincount(self.class_codes + 1, minlength=len(self.class_names) + 1)[1:]
 
     @cached_property
-    def groups(self) -> list[Series]:
+    def series(self) -> list[Series]:
         """The fitted samples by class, then those left out of the fit."""
         fitted = [
             Series(name, np.flatnonzero(self.class_codes == place), {"series": place})
             for place, name in enumerate(self.class_tags[:MOST_STYLES])
-        ] or [Series("Fitted", np.flatnonzero(self._have("fitted")), {"series": 0})]
+        ] or [Series("Fitted", np.flatnonzero(self.in_fit), {"series": 0})]
         others = np.flatnonzero(self.class_codes >= MOST_STYLES)
         fitted.append(Series("Other classes", others, {"marker": {"color": GREY}}, mixed=True))
         symbols: dict[SampleRole, str] = {"excluded": "circle-open", "unlabelled": "diamond-open"}
         left_out = [
             Series(
                 role.capitalize(),
-                np.flatnonzero(self._have(role)),
+                np.flatnonzero(self._model.observations.roles == ROLES.index(role)),
                 {"marker": {"color": GREY, "symbol": symbol, "line": {"width": 1.5}}},
                 fitted=False,
             )
             for role, symbol in symbols.items()
         ]
-        return [group for group in fitted + left_out if len(group.rows)]
+        return [series for series in fitted + left_out if len(series.rows)]
 
     @cached_property
     def predicted(self) -> Floats | None:
@@ -180,14 +203,25 @@ class Subject:
         for values, limit in ((self.t2, self.limits.t2), (self.q, self.limits.q)):
             if values is not None and limit:
                 excess = np.fmax(excess, values / limit)
-        excess[~self._have("fitted")] = 0
+        excess[~self.in_fit] = 0
         return largest(excess, int((excess > 1).sum()))
+
+    @cached_property
+    def outliers(self) -> dict[str, int]:
+        """Those rows by sample ID. Of the replicates of one ID, only the farthest is given."""
+        ids = self.sample_ids(self.over_limits)
+        over, sent = Counter(ids), Counter(self._model.observations.sample_ids or ())
+        found: dict[str, int] = {}
+        for name, row in zip(ids, self.over_limits.tolist(), strict=True):
+            share = f" ({over[name]} of {sent[name]} replicates)" if sent[name] > 1 else ""
+            found.setdefault(name + share, row)
+        return found
 
     def thinned(self, points: Floats, most: int) -> Integers:
         """About `most` rows to draw, always with the suspects and the worst of the others."""
         worst = [rows[: most // 25] for rows in self._worst]
         keep = np.concatenate([self.suspects, *worst])
-        return thin_cloud(points, [group.rows for group in self.groups], keep, most)
+        return thin_cloud(points, [series.rows for series in self.series], keep, most)
 
     @cached_property
     def _worst(self) -> list[Integers]:
@@ -204,7 +238,7 @@ class Subject:
 
     @cached_property
     def suspects(self) -> Integers:
-        """The rows of the suspect samples."""
+        """The rows of the samples whose label or reference value the model disputes."""
         names = self.summary.validation.suspect_samples if self.summary.validation else []
         if not (ids := self._model.observations.sample_ids):
             numbers = [int(name) for name in names if name.isdecimal() and len(name) < 10]
@@ -215,14 +249,20 @@ class Subject:
         return inspection.sample_ids(self._model, rows)
 
     def sample_names(self, rows: Integers) -> list[str]:
-        return all_short(self.sample_ids(rows))
-
-    def _have(self, role: SampleRole) -> Booleans:
-        return np.asarray(self._model.observations.roles == ROLES.index(role))
+        return list(map(short, self.sample_ids(rows)))
 
     def _unseen(self, field: Literal["values", "t2", "q"]) -> Floats | None:
+        """Held-out results for the fitted samples, and the final model's for the others."""
         final: Floats | None = getattr(self._model.fitted, field)
         held_out = getattr(self._model.held_out, field, None)
         if held_out is None or final is None:
             return final
-        return np.where(self._have("fitted"), held_out.T, final.T).T
+        return np.where(self.in_fit, held_out.T, final.T).T
+
+
+def thinned_samples(model: Model, most: int) -> Samples:
+    """About `most` of the samples sent for training, chosen as a report's score plot chooses."""
+    subject = Subject(model, most)
+    if subject.n_sent <= most:
+        return inspection.samples(model)
+    return inspection.samples(model, subject.thinned(subject.plot_data.scores, most))

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from plserve.report.points import drawable, rows_of
-from plserve_models.numerics import arrays
-from plserve_models.numerics.arrays import Floats, Integers
+from plserve_models.numerics.arrays import Floats, Integers, evenly
 
 
 def largest(values: Floats, count: int) -> Integers:
@@ -17,8 +16,8 @@ def largest(values: Floats, count: int) -> Integers:
     return known[np.argsort(-values[known], kind="stable")]
 
 
-def evenly(rows: Integers, count: int) -> Integers:
-    return rows if len(rows) <= count else rows[arrays.evenly(len(rows), count)]
+def evenly_from(rows: Integers, count: int) -> Integers:
+    return rows if len(rows) <= count else rows[evenly(len(rows), count)]
 
 
 def thin_cloud(points: Floats, groups: Sequence[Integers], keep: Integers, most: int) -> Integers:
@@ -36,7 +35,7 @@ def thin_cloud(points: Floats, groups: Sequence[Integers], keep: Integers, most:
     least = max(1, most // (10 * len(groups)))
     for group in groups:
         share = most * len(group) // (3 * len(rows))
-        shown[evenly(group[can_show[group]], max(least, share))] = True
+        shown[evenly_from(group[can_show[group]], max(least, share))] = True
     return np.flatnonzero(shown & can_show)
 
 

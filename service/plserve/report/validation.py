@@ -4,22 +4,24 @@ import numpy as np
 
 from plserve.numerals import fraction, number, percent
 from plserve.report.parts import (
-    INK,
     PALE,
     Figure,
-    Json,
     Part,
     Plot,
     ReportTable,
     axes,
+    bars,
+    in_use,
+    line,
+    markers,
     rule,
     whole_ticks,
 )
 from plserve.report.subject import Subject
+from plserve.report.wording import STATISTICS
 from plserve_models.numerics.arrays import Floats
 from plserve_models.results import ExplainedVariance, PermutationTest, Validation
 
-_STATISTICS = {"q2": "Q²", "balanced_accuracy": "balanced accuracy"}
 _RULES = {"min_press": "least PRESS", "van_der_voet": "van der Voet", "one_sigma": "one sigma"}
 _STANDARDISED = "Root mean PRESS (standardised)"
 _MOST_ROWS = 31
@@ -36,11 +38,11 @@ def parts(subject: Subject) -> list[Part]:
         names = [] if summary.classes or validation.rmsecv is None else subject.response_tags
         figures.append(_press_curve(validation, validation.root_mean_press, used, names))
         tables.append(_press_table(validation, validation.root_mean_press, used, names))
-    if summary.explained_variance:
-        figures.append(_variance(summary.explained_variance))
-    if (explained := summary.explained_variance) and explained.y is not None:
-        q2 = None if validation is None or validation.q2 is None else validation.q2[1:]
-        if not summary.members:  # Its lead member's figures would pass for the blend's.
+    if explained := summary.explained_variance:
+        figures.append(_variance(explained))
+        # In a blend, the lead member's figures would pass for those of the whole.
+        if explained.y is not None and not summary.members:
+            q2 = None if validation is None or validation.q2 is None else validation.q2[1:]
             figures[:0] = _fit_and_prediction(explained.x, explained.y, q2)
     if summary.permutation and draws is not None:
         tables.append(_permutations(summary.permutation, draws))
@@ -51,22 +53,15 @@ def _press_curve(validation: Validation, errors: Floats, used: int, names: list[
     title, units = _STANDARDISED, "standard deviations of the target"
     if validation.rmsecv is not None and len(names) == 1:
         errors, title, units = validation.rmsecv[:, 0], "RMSECV", f"the units of {names[0]}"
-    hover = "%{x} components: %{y:.4g}<extra></extra>"
-    curve = {"y": errors, "mode": "lines+markers", "series": 0, "showlegend": False}
-    chosen = {
-        "x": [used],
-        "y": errors[used : used + 1],
-        "mode": "markers",
-        "name": f"In use: {used}",
-        "marker": {"symbol": "circle-open", "size": 16, "color": INK, "line": {"width": 1.5}},
-    }
-    counts = whole_ticks(len(errors) - 1) | {"range": [-0.5, len(errors) - 0.5]}
-    layout = axes("Components", title, x=counts, y={"rangemode": "tozero"})
-    data = [trace | {"hovertemplate": hover} for trace in (curve, chosen)]
+    hover = "%{x} components: %{y:.4g}"
+    counts = np.arange(len(errors))
+    curve = line(counts, errors, hover, mode="lines+markers", series=0, showlegend=False)
+    across = whole_ticks(counts[-1]) | {"range": [-0.5, len(errors) - 0.5]}
+    layout = axes("Components", title, x=across, y={"rangemode": "tozero"}, showlegend=True)
     return Figure(
         "PRESS curve",
         f"Held-out error in {units}; 0 components is always guessing the mean.",
-        [Plot(data, layout | {"showlegend": True})],
+        [Plot([curve, in_use(used, errors[used : used + 1], hover)], layout)],
         shows="held-out",
     )
 
@@ -104,16 +99,11 @@ def _press_table(
 
 def _variance(explained: ExplainedVariance) -> Figure:
     blocks = {"X, the features": explained.x, "Y, the target": explained.y}
+    counts = np.arange(len(explained.x)) + 1
+    hover = "%{y:.1f}%; %{customdata:.1f}% up to component %{x}"
     data = [
-        {
-            "type": "bar",
-            "x": np.arange(1, len(shares) + 1),
-            "y": 100 * shares,
-            "customdata": 100 * np.cumsum(shares),
-            "name": f"{name} ({percent(shares.sum())} in all)",
-            "series": series,
-            "hovertemplate": "%{y:.1f}%; %{customdata:.1f}% up to component %{x}<extra></extra>",
-        }
+        bars(counts, 100 * shares, hover, customdata=100 * np.cumsum(shares), series=series)
+        | {"name": f"{name} ({percent(shares.sum())} in all)"}
         for series, (name, shares) in enumerate(blocks.items())
         if shares is not None
     ]
@@ -130,15 +120,8 @@ def _fit_and_prediction(x: Floats, y: Floats, q2: Floats | None) -> list[Part]:
     curves = {"R²X (training)": np.cumsum(x), "R²Y (training)": np.cumsum(y)}
     if q2 is not None:
         curves["Q² (held-out)"] = q2[np.minimum(np.arange(len(x)), len(q2) - 1)]
-    bars = [
-        {
-            "type": "bar",
-            "x": np.arange(1, len(x) + 1),
-            "y": values,
-            "name": name,
-            "series": series,
-            "hovertemplate": "%{y:.3f} with %{x}<extra></extra>",
-        }
+    data = [
+        bars(np.arange(len(x)) + 1, values, "%{y:.3f} with %{x}", name=name, series=series)
         for series, (name, values) in enumerate(curves.items())
     ]
     lowest = max(-1.0, min(0.0, *(1.1 * values.min() for values in curves.values())))
@@ -149,7 +132,7 @@ def _fit_and_prediction(x: Floats, y: Floats, q2: Floats | None) -> list[Part]:
         Figure(
             "R²X, R²Y and Q²" if q2 is not None else "R²X and R²Y",
             "R²Y grows with every component, even for noise. A Q² far below it means overfitting.",
-            [Plot(bars, layout | {"showlegend": True})],
+            [Plot(data, layout | {"showlegend": True})],
             shows="training" if q2 is None else "training and held-out",
         ),
         ReportTable(
@@ -167,32 +150,19 @@ def _fit_and_prediction(x: Floats, y: Floats, q2: Floats | None) -> list[Part]:
 def _permutations(test: PermutationTest, draws: Floats) -> Figure:
     draws = draws[np.isfinite(draws)]
     counts, edges = np.histogram(draws, bins=50, range=_span(np.r_[draws, test.observed]))
-    bars: Json = {
-        "type": "bar",
-        "x": (edges[:-1] + edges[1:]) / 2,
-        "y": counts,
-        "width": edges[1] - edges[0],
-        "name": f"{test.n:,} shuffles of the target",
-        "marker": {"color": PALE, "line": {"color": "white", "width": 0.5}},
-        "hovertemplate": "%{y} shuffles near %{x:.3f}<extra></extra>",
-    }
-    real = {
-        "x": [test.observed],
-        "y": [0],
-        "mode": "markers",
-        "name": f"Real target (p = {number(test.p_value, 2)})",
-        "series": 1,
-        "marker": {"size": 12, "symbol": "diamond"},
-        "cliponaxis": False,
-        "hovertemplate": "%{x:.3f}<extra></extra>",
-    }
-    layout = axes(
-        f"Cross-validated {_STATISTICS[test.statistic]}", "Shuffles", y={"rangemode": "nonnegative"}
-    )
+    middles, hover = (edges[:-1] + edges[1:]) / 2, "%{y} shuffles near %{x:.3f}"
+    shuffles = bars(middles, counts, hover, name=f"{test.n:,} shuffles of the target")
+    shuffles["width"] = edges[1] - edges[0]
+    shuffles["marker"] = {"color": PALE, "line": {"color": "white", "width": 0.5}}
+    name = f"Real target (p = {number(test.p_value, 2)})"
+    real = markers([test.observed], [0], "%{x:.3f}", name=name, series=1, cliponaxis=False)
+    real["marker"] = {"size": 12, "symbol": "diamond"}
+    across, up = f"Cross-validated {STATISTICS[test.statistic]}", {"rangemode": "nonnegative"}
+    layout = axes(across, "Shuffles", y=up, showlegend=True, shapes=[rule("x", test.observed)])
     return Figure(
         "Permutation test",
         "What chance alone achieves; a real effect stands clear to the right of the bars.",
-        [Plot([bars, real], layout | {"showlegend": True, "shapes": [rule("x", test.observed)]})],
+        [Plot([shuffles, real], layout)],
         width="full",
         shows="held-out",
     )

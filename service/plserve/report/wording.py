@@ -4,13 +4,9 @@ from collections.abc import Sequence
 from os.path import commonprefix
 
 from plserve_models.options import Label
-from plserve_models.wording import LONGEST_NAME, short
+from plserve_models.wording import short
 
-
-def all_short(names: list[str]) -> list[str]:
-    """Apply `short` to each name. One quick test finds lists in which nothing would change."""
-    plain = max(map(len, names), default=0) <= LONGEST_NAME and " ".join(names).split() == names
-    return names if plain else list(map(short, names))
+STATISTICS = {"q2": "Q²", "balanced_accuracy": "balanced accuracy"}
 
 
 def abbreviated(names: Sequence[Label], most: int = 24) -> list[str]:

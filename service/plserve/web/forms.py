@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from plserve.schemas.data_fields import DataFields
 from plserve.schemas.history import Recording
+from plserve.schemas.labels import UPLOAD_FIELDS, labels
 from plserve.schemas.requests import Averaging, TableFields
 from plserve_models.options import ENGINE_OPTIONS, CompareOptions, SupervisedOptions
 from plserve_models.options.adjustment import AdjustOptions
@@ -14,7 +15,7 @@ Schema: TypeAlias = dict[str, Any]
 
 
 def form_schemas() -> Schema:
-    """Each form's fields by name, with every reference written out."""
+    """Each form's fields by name, with every reference written out, and their labels."""
     engines = {name: _fields(options) for name, options in ENGINE_OPTIONS.items()}
     compare = _fields(CompareOptions)
     compare["candidates"] = {
@@ -38,6 +39,8 @@ def form_schemas() -> Schema:
         "table": _fields(TableFields) | {"exclude_samples": _fields(DataFields)["exclude_samples"]},
         "predict": _fields(Averaging) | _fields(Recording),
         "adjust": _fields(AdjustOptions),
+        "labels": labels(),
+        "uploadFields": UPLOAD_FIELDS,
     }
 
 

@@ -63,7 +63,7 @@ def test_a_transfer_says_what_its_errors_compare_with(home, own_server):
     home.get_by_label("Drop the standards here").set_input_files(table(second))
     expect(home.locator("#adjust .drop")).to_contain_text("table.csv")
     press(home, "Adjust")
-    expect(home.locator(".problem:visible")).to_contain_text("choose that as “Sample sheet”")
+    expect(home.locator(".problem:visible")).to_contain_text("give that as “Sample sheet”")
     primary = home.locator("#adjust [data-field=primary]")
     primary.locator("input").set_input_files(table(first, "first.csv"))
     expect(primary).to_contain_text("first.csv")

@@ -128,7 +128,7 @@ def test_messages_say_what_to_do_on_the_page(home):
     choose_table(home, plate())
     unfold(home, "Preprocessing")
     press(home, "Add log")
-    expect(refusal()).to_contain_text("put the step “impute” (zeros: yes) before it")
+    expect(refusal()).to_contain_text("put an “impute” step that fills “zeros” before it")
     press(home, "Reset these")
     unfold(home, "More options")
     form.get_by_label("Permutations").fill("many")
@@ -170,16 +170,20 @@ def test_a_folder_of_scans_is_plotted_and_trained_with_a_sample_sheet(home, own_
 
 def test_a_dropped_folder_is_read_to_its_last_file(home, tmp_path):
     needs_chromium(home, "drag a folder in")
-    (tmp_path / "day 1").mkdir()
+    for plot in range(2):
+        (tmp_path / f"plot{plot}").mkdir()
     (tmp_path / ".DS_Store").write_bytes(b"no scan")
     for i, spectrum in enumerate(instruments.spectra(120)[0]):
-        (tmp_path / "day 1" / f"soil{i}.0").write_bytes(instruments.opus(spectrum))
+        (tmp_path / f"plot{i // 110}" / f"soil{i % 110}.0").write_bytes(instruments.opus(spectrum))
     zone, session = home.locator("#table .drop").bounding_box(), home.context.new_cdp_session(home)
     data = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
     for step in ("dragEnter", "dragOver", "drop"):
         place = {"x": zone["x"] + 50, "y": zone["y"] + 20}
         session.send("Input.dispatchDragEvent", {"type": step, "data": data} | place)
     expect(home.locator("#table-shape")).to_contain_text("in 120 files")
+    # One name in two folders is two samples, as it is in a ZIP.
+    expect(home.locator("#table-roles")).to_contain_text("Groups: none")
+    expect(home.locator("#table [data-field=id_column]")).to_contain_text("plot0/soil0")
     unfold(home, "How the files")
     expect(home.locator("#table").get_by_label("Signal")).to_have_value("absorbance (found)")
 

@@ -40,7 +40,7 @@ def test_markup_stays_text(case):
     record = {"description": f"About {MARKUP}", "columns": {"first_feature": MARKUP}}
     report = Report(model_of(case), **record)
     assert f"About {MARKUP}" in report.text
-    assert ["columns.first_feature", MARKUP] in report.tables["Provenance"]
+    assert ["Columns: first feature", MARKUP] in report.tables["Provenance"]
     assert "b" not in {tag for tag, _ in report.tags}
     assert len(report.scripts) == 2
     assert f"{MARKUP}7" in report.points("PCA scores, 1 and 2")
@@ -63,10 +63,31 @@ def _keys_holding(text, value, key=None):
 def test_an_imported_model_has_the_same_figures_and_says_where_it_is_from(case):
     imported = from_plain(json.loads(to_json(to_plain(model_of(case)))))
     report = Report(imported, provenance={"imported_from": {"model_id": "m_far"}})
-    assert report.tables["Provenance"][-1] == ["imported_from.model_id", "m_far"]
+    assert report.tables["Provenance"][-1] == ["Imported from: model id", "m_far"]
     assert "were not recomputed here" in report.text
     assert report.headline == report_of(case).headline
     assert report.figures == report_of(case).figures
+
+
+def test_warnings_and_options_use_the_labels_of_the_page():
+    data = quantities()
+    twice = replace(data, X=np.r_[data.X, data.X], y=np.r_[data.y, data.y])
+    report = Report(fit(twice, cv={"folds": 5}, preprocess=[{"step": "detrend", "order": 1}]))
+    assert "mark them with “Groups”" in report.text
+    options = dict(report.tables["Options"])
+    assert options["Cross-validation"] == "folds: 5, repeats: 1"
+    assert options["Preprocessing"] == "detrend (order: 1)"
+    assert (options["Scale the responses"], options["Panel size"]) == ("yes", "not set")
+
+
+def test_outlying_replicates_are_listed_once():
+    data = quantities(n=90)
+    data.X[[6, 7]] += [[30], [40]]
+    report = Report(fit(replace(data, sample_ids=[f"s{i // 3}" for i in range(90)]), cv=5))
+    names = [row[0] for row in report.tables["Samples over a limit"][1:]]
+    assert names[0] == "s2 (2 of 3 replicates)"
+    assert len({name.split()[0] for name in names}) == len(names)
+    assert "Q limit: s2 (2 of 3 replicates)" in report.text
 
 
 def test_a_thinned_cloud_keeps_far_points_named_points_and_rare_groups():

@@ -87,6 +87,7 @@ function withLiteralLabels(value, isLabel = false) {
 }
 
 function styled({ series, ...trace }) {
+  if (trace.hovertemplate) trace.hovertemplate += "<extra></extra>"; // no second box with the name
   if (series === undefined) return trace;
   const color = COLOURS[series % COLOURS.length];
   // In 3-D, Plotly draws crosses as hairlines.

@@ -2,7 +2,7 @@
 
 import { Problem, json, modelPath, upload } from "./api.js";
 import { fieldsFor, namingFields, readingFields } from "./controls.js";
-import { badge, byId, dataTable, fill, h, warningList } from "./dom.js";
+import { badge, byId, dataTable, fill, h, reportLink, warningList } from "./dom.js";
 import { dropZone } from "./drop.js";
 import { arrange, field, fileChoice, valuesOf } from "./field.js";
 import { count, number } from "./format.js";
@@ -59,7 +59,7 @@ function outcome({ model_id, target_names, warnings, adjustment }) {
     h(
       "p",
       { role: "status" },
-      h("a", { href: `#report/${model_id}` }, "Read the new model's report"),
+      reportLink(model_id, "Read the new model's report"),
       ". To put it into use, press “Give a name” there. Until then the old model answers.",
     ),
   ];

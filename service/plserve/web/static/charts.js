@@ -35,7 +35,7 @@ function inOrder({ at, sample_ids }, y, marked = []) {
     mode: "lines+markers",
     line: { width: 1, color: GREY },
     marker: { color: y.map((_, i) => (marked[i] ? RED : "#0072b2")) },
-    hovertemplate: "%{text}<br>%{y:.7~g}<extra></extra>",
+    hovertemplate: "%{text}<br>%{y:.7~g}",
   };
   return [trace, { title: { text: "In the order measured" } }];
 }
@@ -46,7 +46,7 @@ const byDay = ({ at }, y, hover) => [
     y,
     mode: "lines+markers",
     series: 0,
-    hovertemplate: `%{x}: %{y:${hover}}<extra></extra>`,
+    hovertemplate: `%{x}: %{y:${hover}}`,
   },
   {
     type: "date",

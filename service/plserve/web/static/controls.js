@@ -17,6 +17,8 @@ const READING = [
   "header",
   "missing_values",
 ];
+const gridOf = (fields) => h("div", { class: "fields" }, ...Object.values(fields).map(elementOf));
+const elementOf = ({ element }) => element;
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 /** The fields that say how to read files for a model that exists. */
@@ -135,11 +137,7 @@ function group(schema, properties) {
     { ...property, default: declared[name] ?? property.default },
   ]);
   const fields = fieldsFor(Object.fromEntries(withDefaults), true);
-  const inner = h(
-    "div",
-    { class: "fields" },
-    Object.values(fields).map(({ element }) => element),
-  );
+  const inner = gridOf(fields);
   const used = h("input", { type: "checkbox", onchange: () => (inner.hidden = !used.checked) });
   function set(value = schema.default && {}) {
     used.checked = value !== null;
@@ -181,11 +179,7 @@ function taggedList({ items, description }) {
       h("strong", {}, value[tag]),
       h("span", { class: "help" }, kind.description),
       button("Remove", remove, { class: "quiet", "aria-label": `Remove ${value[tag]}` }),
-      h(
-        "div",
-        { class: "fields" },
-        Object.values(fields).map(({ element }) => element),
-      ),
+      gridOf(fields),
     );
     values.set(item, () => ({ [tag]: value[tag], ...valuesOf(fields) }));
     list.append(item);

@@ -24,38 +24,25 @@ const isPresent = (value) => value !== null && value !== undefined && value !== 
 export const button = (label, onclick, attributes = {}) =>
   h("button", { type: "button", onclick, ...attributes }, label);
 
+export const reportLink = (id, label = id) => h("a", { href: `#report/${id}` }, label);
+
 export const badge = (tone, label) => h("span", { class: `badge ${tone}` }, label);
 
-/** `columns` maps each heading to the function that makes a row's cell. A phone shows rows as cards. */
+/** Each of the `columns` is a heading, and the function that makes a row's cell. */
 export function dataTable(rows, columns) {
-  const cells = (row) =>
-    [...columns].map(([name, cell]) => h("td", { "data-label": name }, cell(row)));
-  return h(
-    "table",
-    {},
-    h(
-      "thead",
-      {},
-      h(
-        "tr",
-        {},
-        [...columns].map(([name]) => h("th", { scope: "col" }, name)),
-      ),
-    ),
-    h(
-      "tbody",
-      {},
-      rows.map((row) => h("tr", {}, cells(row))),
-    ),
-  );
+  const heads = columns.map(([name]) => h("th", { scope: "col" }, name));
+  const cells = (row) => columns.map(([name, cell]) => h("td", { "data-label": name }, cell(row)));
+  const lines = rows.map((row) => h("tr", {}, cells(row)));
+  return h("table", {}, h("thead", {}, h("tr", {}, heads)), h("tbody", {}, lines));
 }
 
+export const bullets = (texts) => texts.map((text) => h("li", {}, text));
+
 export const warningList = (warnings) =>
-  h(
-    "ul",
-    { class: "notes caution" },
-    warnings.map(({ message }) => h("li", {}, prose(message))),
-  );
+  h("ul", { class: "notes caution" }, bullets(warnings.map(({ message }) => prose(message))));
+
+/** Small print, such as a detail under a cell's value. */
+export const smallPrint = (content) => h("div", { class: "help" }, content);
 
 export function download(blob, name) {
   const href = URL.createObjectURL(blob);

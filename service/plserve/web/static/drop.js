@@ -32,11 +32,12 @@ export function dropZone(place, invitation, onFiles, { oneTable = false } = {}) 
     zone.classList.toggle("filled", files.length > 0);
   }
 
+  /** Takes [file, path] pairs. The path tells plot1/scan.0 from plot2/scan.0. */
   async function take(found) {
     let files;
     try {
-      const visible = (await found).filter(({ name }) => !name.startsWith("."));
-      files = await Promise.all(visible.map(copyOf));
+      const visible = (await found).filter(([, path]) => !/(^|\/)\./.test(path));
+      files = await Promise.all(visible.map(([file, path]) => copyOf(file, path)));
     } catch {
       return fill(problem, "That cannot be read. Close it in other programs, and try again.");
     }
@@ -48,7 +49,7 @@ export function dropZone(place, invitation, onFiles, { oneTable = false } = {}) 
   }
 
   for (const chooser of [input, folder]) {
-    chooser.addEventListener("change", () => take([...chooser.files]));
+    chooser.addEventListener("change", () => take([...chooser.files].map(withPath)));
   }
   zone.addEventListener("dragover", () => zone.classList.add("over"));
   zone.addEventListener("dragleave", () => zone.classList.remove("over"));
@@ -64,11 +65,13 @@ export function dropZone(place, invitation, onFiles, { oneTable = false } = {}) 
   return show;
 }
 
+const withPath = (file) => [file, file.webkitRelativePath || file.name];
 const allOf = async (entries) => (await Promise.all(entries.map(filesIn))).flat();
 
 async function filesIn(entry) {
-  if (entry instanceof File) return [entry];
-  if (entry.isFile) return [await new Promise((done, fail) => entry.file(done, fail))];
+  if (entry instanceof File) return [withPath(entry)];
+  const path = entry.fullPath.slice(1);
+  if (entry.isFile) return [[await new Promise((done, fail) => entry.file(done, fail)), path]];
   if (entry.name.startsWith(".")) return [];
   const [reader, inside] = [entry.createReader(), []];
   // A folder's entries come a hundred at a time.

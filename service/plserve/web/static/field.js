@@ -41,15 +41,15 @@ export function choice(choices = []) {
     const lost = chosen !== undefined && !offered.some(([value]) => value === chosen);
     const all = lost ? [...offered, [chosen, String(chosen)]] : offered;
     values = all.map(([value]) => value);
-    fill(
-      element,
-      all.map(([, text]) => h("option", {}, text)),
-    );
+    fill(element, ...all.map(([, text]) => h("option", {}, text)));
     set(chosen);
   }
   offer(choices);
   return { element, get, set, offer };
 }
+
+/** A filter that is one of the names, or any. */
+export const anyOf = (names) => choice([[undefined, "any"], ...names.map((name) => [name, name])]);
 
 /** A choice of names. While `offer` lists only some of them, any other can be typed. */
 export function nameChoice() {
@@ -92,10 +92,7 @@ export function text({ placeholder = null, type = "text" } = {}) {
     set: (value) => (element.value = value ?? ""),
     suggest(values, fallback = placeholder) {
       element.placeholder = fallback ?? "";
-      fill(
-        list,
-        values.map((value) => h("option", { value })),
-      );
+      fill(list, ...values.map((value) => h("option", { value })));
       // A suggestion list must be in the document, and goes when its input goes.
       element.append(list);
       element.setAttribute("list", list.id);
@@ -143,7 +140,7 @@ export function tick() {
 export const changed = (element) => element.dispatchEvent(new Event("change", { bubbles: true }));
 
 /** A copy, so that every later call sends what was shown even if the file is saved again. */
-export const copyOf = async (file) => new File([await file.arrayBuffer()], file.name);
+export const copyOf = async (file, name = file.name) => new File([await file.arrayBuffer()], name);
 
 /** Files that can be taken away again. The control `or` gives the value while there are none. */
 export function fileChoice({ multiple = false, or = null } = {}) {
@@ -166,7 +163,7 @@ export function fileChoice({ multiple = false, or = null } = {}) {
   }
   input.addEventListener("change", async (event) => {
     event.stopPropagation();
-    if (input.files.length) choose(await Promise.all([...input.files].map(copyOf)));
+    if (input.files.length) choose(await Promise.all([...input.files].map((file) => copyOf(file))));
   });
   set();
   return { element, get: () => files ?? or?.get(), set };

@@ -1,4 +1,4 @@
-// Numbers, times and models as the page spells them.
+// Numbers, times and lists as the page spells them.
 
 const ABSENT = "–";
 const DIGITS_WITHOUT_INTERVAL = 7;
@@ -34,8 +34,6 @@ export function largestClass({ confusion }) {
   const sizes = confusion.map(sum);
   return Math.max(...sizes) / sum(sizes);
 }
-
-export const modelName = (model) => model.aliases.join(", ") || model.model_id;
 
 export const filesName = ([first, ...others]) =>
   others.length ? `${first.name} and ${count(others.length, "more file")}` : first.name;

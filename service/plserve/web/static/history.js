@@ -2,8 +2,8 @@
 
 import { call, json, modelPath, withQuery } from "./api.js";
 import { modelChooser } from "./chooser.js";
-import { byId, download, h, latestOnly } from "./dom.js";
-import { arrange, choice, field, text, valuesOf } from "./field.js";
+import { byId, download, latestOnly, reportLink, smallPrint } from "./dom.js";
+import { anyOf, arrange, field, text, valuesOf } from "./field.js";
 import { moment } from "./format.js";
 import { listing } from "./listing.js";
 import { showingProblems } from "./problems.js";
@@ -11,14 +11,13 @@ import { referenceOf, resultOf, statusBadge } from "./results.js";
 
 const view = byId("history");
 const models = new Map(); // by ID: the promise of its summary, for its targets and classes
-const verdicts = [[undefined, "any"], ...["ok", "review", "rejected"].map((name) => [name, name])];
 const filters = {
   sample_id: field("sample_id", text({ type: "search", placeholder: "The whole ID" }), {
     label: "Sample",
   }),
   model_id: modelChooser("history", { any: true }),
   instrument: field("instrument", text({ placeholder: "any" })),
-  status: field("status", choice(verdicts), { label: "Verdict" }),
+  status: field("status", anyOf(["ok", "review", "rejected"]), { label: "Verdict" }),
   since: field("since", day("00:00"), { label: "From" }),
   until: field("until", day("23:59:59.999"), { label: "To" }),
 };
@@ -47,7 +46,7 @@ async function withModel(record) {
   return { ...record, model: (await models.get(id)) ?? {} };
 }
 
-const aside = (content) => h("div", { class: "help" }, content);
+const origin = ({ caller, instrument }) => `by ${caller}${instrument ? ` on ${instrument}` : ""}`;
 const search = listing(view, {
   path: "predictions",
   query,
@@ -59,14 +58,8 @@ const search = listing(view, {
     ["Verdict", ({ status }) => statusBadge(status)],
     ["Result", (record) => resultOf(record, record.model)],
     ["Reference", (record) => referenceOf(record, record.model)],
-    ["Model", ({ model_id: id, alias }) => [h("a", { href: `#report/${id}` }, id), aside(alias)]],
-    [
-      "When",
-      ({ at, caller, instrument }) => [
-        moment(at),
-        aside(`by ${caller}${instrument ? ` on ${instrument}` : ""}`),
-      ],
-    ],
+    ["Model", ({ model_id, alias }) => [reportLink(model_id), smallPrint(alias)]],
+    ["When", (record) => [moment(record.at), smallPrint(origin(record))]],
   ],
 });
 

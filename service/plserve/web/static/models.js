@@ -1,20 +1,19 @@
 // The list of models, and its search.
 
-import { badge, byId, h } from "./dom.js";
-import { arrange, choice, field, text, valuesOf } from "./field.js";
-import { largestClass, modelName, moment, number, percent, some } from "./format.js";
+import { badge, byId, h, reportLink, smallPrint } from "./dom.js";
+import { anyOf, arrange, choice, field, text, valuesOf } from "./field.js";
+import { largestClass, moment, number, percent, some } from "./format.js";
 import { adoptJobs } from "./jobs.js";
 import { listing } from "./listing.js";
 import schemas from "./schemas.js";
 
 const view = byId("models");
-const anyOr = (names) => choice([[undefined, "any"], ...names.map((name) => [name, name])]);
 const filters = {
   text: field("text", text({ type: "search", placeholder: "Name, target or words" }), {
     label: "Search",
   }),
-  engine: field("engine", anyOr(Object.keys(schemas.engines))),
-  task: field("task", anyOr(schemas.compare.task.anyOf[0].enum)),
+  engine: field("engine", anyOf(Object.keys(schemas.engines))),
+  task: field("task", anyOf(schemas.compare.task.anyOf[0].enum)),
   retired: field(
     "retired",
     choice([
@@ -25,14 +24,14 @@ const filters = {
   ),
 };
 
-const link = (task, model, label) =>
-  h("a", { href: `#${task}/${encodeURIComponent(model.model_id)}` }, label);
+const nameOf = ({ aliases, model_id }) => aliases.join(", ") || model_id;
+const predictLink = ({ model_id }) => h("a", { href: `#predict/${model_id}` }, "Predict");
 
 function heldOut({ task, nested, validation }) {
   const metrics = (nested ?? validation)?.metrics;
   if (!metrics) return task ? "not validated" : "";
   if (task === "classification") {
-    const baseline = h("div", { class: "help" }, `largest class ${percent(largestClass(metrics))}`);
+    const baseline = smallPrint(`largest class ${percent(largestClass(metrics))}`);
     return [`${percent(metrics.accuracy)} correct`, baseline];
   }
   const worst = metrics.r2.includes(null) ? null : Math.min(...metrics.r2);
@@ -43,17 +42,11 @@ const TONES = { good: "good", doubtful: "caution", unchecked: "caution", useless
 
 const verdictOf = ({ verdict: { level, headline } }) => [
   level && badge(TONES[level], level),
-  h("div", { class: "help" }, headline),
+  smallPrint(headline),
 ];
 
 const COLUMNS = [
-  [
-    "Model",
-    (model) => [
-      link("report", model, modelName(model)),
-      h("div", { class: "help" }, model.description),
-    ],
-  ],
+  ["Model", (model) => [reportLink(model.model_id, nameOf(model)), smallPrint(model.description)]],
   ["Engine", (model) => model.engine],
   ["Predicts", (model) => some(model.target_names ?? [], 2)],
   [
@@ -63,10 +56,7 @@ const COLUMNS = [
   ["Held-out", heldOut],
   ["Verdict", verdictOf],
   ["Trained", (model) => moment(model.created_at)],
-  [
-    "Use",
-    (model) => (model.retired_at ? badge("poor", "retired") : link("predict", model, "Predict")),
-  ],
+  ["Use", (model) => (model.retired_at ? badge("poor", "retired") : predictLink(model))],
 ];
 
 const search = listing(view, {

@@ -5,7 +5,7 @@ import { offerAdjustment } from "./adjust.js";
 import { chartsOf } from "./charts.js";
 import { modelChooser } from "./chooser.js";
 import { readingFields } from "./controls.js";
-import { badge, byId, dataTable, fill, h, latestOnly } from "./dom.js";
+import { badge, bullets, byId, dataTable, fill, h, latestOnly, smallPrint } from "./dom.js";
 import { dropZone } from "./drop.js";
 import { arrange, choice, field, text, valuesOf } from "./field.js";
 import { count, number, some } from "./format.js";
@@ -77,7 +77,7 @@ async function showFindings(signal) {
   fill(
     byId("findings"),
     h("h2", { role: "status" }, found.instrument ?? "State", badge(...STATES[found.state])),
-    h("ul", {}, ...found.reasons.map((reason) => h("li", {}, prose(reason)))),
+    h("ul", {}, bullets(found.reasons.map(prose))),
     h("p", { class: "aside" }, `The model ${model.model_id}: ${basis}`),
     found.checks && found.n_references > 0 && checksTable(found.checks, model.target_names),
     h("div", { class: "charts" }, chartsOf(found)),
@@ -91,11 +91,7 @@ function checksTable(checks, names) {
       const { value, limit, passed } = checks[j][name];
       if (passed === null) return `${number(value, 3)} (not tested)`;
       const outcome = passed ? badge("good", "pass") : badge("poor", "fail");
-      return [
-        `${number(value, 3)} `,
-        outcome,
-        h("div", { class: "help" }, span + number(limit, 3)),
-      ];
+      return [`${number(value, 3)} `, outcome, smallPrint(span + number(limit, 3))];
     },
   ]);
   return dataTable([...checks.keys()], [["ISO 12099", (j) => names[j]], ...columns]);
@@ -118,19 +114,13 @@ const sendReferences = () =>
     await showFindings();
   });
 
-function onReferences(files) {
+function onDrop(files) {
   state.references = files;
   sendReferences();
 }
 
-const showReferences = dropZone(
-  byId("references-drop"),
-  "Drop reference values here",
-  onReferences,
-  {
-    oneTable: true,
-  },
-);
+const invitation = "Drop reference values here";
+const showReferences = dropZone(byId("references-drop"), invitation, onDrop, { oneTable: true });
 arrange({ chooser, instrument }, [[byId("monitor-main")]]);
 arrange(referenceFields, [[byId("references-main"), ["instrument"]], [byId("references-more")]]);
 byId("monitor-main").addEventListener("change", () => look());

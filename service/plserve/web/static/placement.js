@@ -5,7 +5,7 @@ import { figure } from "./figure.js";
 
 const MOST_POINTS = 2500;
 const MOST_LEGEND_ENTRIES = 23;
-const HOVER = "<b>%{text}</b><br>%{fullData.name}<extra></extra>";
+const HOVER = "<b>%{text}</b><br>%{fullData.name}";
 const NEW_SAMPLES = {
   ok: { name: "New", marker: { symbol: "star", size: 12, color: "#1f2933" } },
   review: { name: "New, to review", marker: { symbol: "x", size: 12, color: "#b03a08" } },

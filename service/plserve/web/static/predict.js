@@ -62,7 +62,8 @@ const saveCsv = (sent, { model_id }, requestId) =>
   showingProblems([view], async () => {
     const headers = { Accept: "text/csv", "X-Request-ID": requestId };
     const reply = await call("predict", upload({ ...sent, model_id }, { headers }));
-    const stem = sent.file[0].name.replace(/(\.\w+)?(\.gz)?$/i, "");
+    // The name of the folder, or of the file without its extension.
+    const stem = sent.file[0].name.replace(/\/.*|(\.\w+)?(\.gz)?$/i, "");
     download(await reply.blob(), `${stem}-predictions.csv`);
   });
 

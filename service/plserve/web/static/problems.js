@@ -1,14 +1,7 @@
 // Shows an error beside the field at fault.
 
 import { Problem } from "./api.js";
-import schemas from "./schemas.js";
-import { controlFor, prose } from "./words.js";
-
-const OPTIONS = new Set(
-  [schemas.table, schemas.compare, ...Object.values(schemas.engines).map((e) => e.properties)]
-    .flatMap(Object.keys)
-    .concat("samples", "test", "variables", "like", "average"),
-);
+import { controlFor, isOption, prose } from "./words.js";
 
 /** Runs `work`. A Problem shows beside its field in `places`, or else in the first place. */
 export async function showingProblems(places, work, { focus = true } = {}) {
@@ -25,7 +18,7 @@ export async function showingProblems(places, work, { focus = true } = {}) {
 }
 
 const optionsIn = (text) =>
-  [...text.matchAll(/`(\w+)/g)].map(([, name]) => controlFor(name)).filter((n) => OPTIONS.has(n));
+  [...text.matchAll(/`(\w+)/g)].map(([, name]) => controlFor(name)).filter(isOption);
 
 function show(problem, places, focus) {
   const fields = places.flatMap((place) => [...place.querySelectorAll("[data-field]")]);
@@ -40,7 +33,7 @@ function show(problem, places, focus) {
     named?.closest("details")?.setAttribute("open", "");
   }
   const line = field?.querySelector(":scope > .problem") ?? places[0].querySelector(".general");
-  line.textContent = prose(message, (name) => OPTIONS.has(name));
+  line.textContent = prose(message);
   const control = field?.querySelector("input, select, button");
   control?.setAttribute("aria-invalid", "true");
   if (focus) {

@@ -1,6 +1,6 @@
 // Results and their verdicts, as Predict and History show them.
 
-import { badge, button, dataTable, h, warningList } from "./dom.js";
+import { badge, button, dataTable, h, reportLink, smallPrint, warningList } from "./dom.js";
 import { count, number, percent, resolved } from "./format.js";
 import { prose } from "./words.js";
 
@@ -37,11 +37,8 @@ export function resultOf(sample, model) {
   } else if (values) {
     const entries = values.map((value, j) => {
       const spell = (each) => resolved(each, widthOf(sample, j));
-      return [
-        nameOf(model, j),
-        spell(value),
-        lower && `(${spell(lower[j])} to ${spell(upper[j])})`,
-      ];
+      const interval = lower && `(${spell(lower[j])} to ${spell(upper[j])})`;
+      return [nameOf(model, j), spell(value), interval];
     });
     content = figures(entries, MOST_RESPONSES, "response");
   } else {
@@ -81,8 +78,7 @@ function columnsFor(prediction) {
       replicates + (known ? ` (SD ${replicate_sd.map((sd) => number(sd, 2)).join(", ")})` : "")
     );
   }
-  const reasonsOf = ({ reasons }) =>
-    reasons.map((text) => h("div", { class: "help" }, prose(text)));
+  const reasonsOf = ({ reasons }) => reasons.map((text) => smallPrint(prose(text)));
   return [
     ["Sample", ({ sample_id }) => sample_id],
     ["Verdict", ({ status }) => statusBadge(status)],
@@ -117,7 +113,7 @@ export function resultsCard(prediction, asked, saveCsv) {
       "p",
       { class: "aside" },
       asked === model_id ? "From the model " : `From ${asked}, which is the model `,
-      h("a", { href: `#report/${model_id}` }, model_id),
+      reportLink(model_id),
       recorded ? ". Kept in the history. " : ". Not kept in the history. ",
       byUrgency.length > MOST_ROWS && `Showing ${MOST_ROWS} samples. `,
       "Those that need attention come first. The CSV has all, in the order sent.",

@@ -2,7 +2,7 @@
 
 import { Problem, call, json, upload } from "./api.js";
 import { fieldsFor } from "./controls.js";
-import { byId, fill, h, latestOnly } from "./dom.js";
+import { bullets, byId, fill, h, latestOnly } from "./dom.js";
 import { dropZone } from "./drop.js";
 import {
   arrange,
@@ -219,7 +219,7 @@ function describe(found) {
     ([name, value]) =>
       `“${labelFor(name)}” was ${spelt(value)}, which does not fit these data. It is now cleared.`,
   );
-  const notes = [...cleared, ...(found?.warnings ?? []).map((warning) => prose(warning))];
+  const notes = [...cleared, ...(found?.warnings ?? []).map(prose)];
   if (found && onlySpectra(found) && !fields.samples.get()) notes.push(NO_VALUES);
   fill(byId("table-shape"), found && shapeOf(found));
   fill(
@@ -227,7 +227,7 @@ function describe(found) {
     found && rolesOf(found),
     others.length > 0 && h("span", {}, listed(Object.fromEntries(others))),
   );
-  fill(byId("table-notes"), ...notes.map((note) => h("li", {}, note)));
+  fill(byId("table-notes"), bullets(notes));
   fill(byId("table-spectra"), found && spectraOf(found));
 }
 

@@ -46,7 +46,7 @@ export function spectraOf({ spectra, n_samples }) {
     name: sample_ids[row],
     mode: "lines",
     line: { width: 1, color: "rgba(0, 114, 178, 0.45)" },
-    hovertemplate: "<b>%{fullData.name}</b><br>%{x}: %{y:.4g}<extra></extra>",
+    hovertemplate: "<b>%{fullData.name}</b><br>%{x}: %{y:.4g}",
   }));
   const layout = {
     // Wavenumbers are read from high to low.

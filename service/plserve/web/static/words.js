@@ -1,46 +1,10 @@
 // The service speaks of routes, JSON and option names. This says the same in the page's words.
 
-// Labels for options whose names would puzzle someone who has not read the API.
-const LABELS = {
-  alias: "Name (alias)",
-  average: "Average replicates",
-  batch_column: "Batches",
-  confidence: "Interval coverage",
-  cv: "Cross-validation",
-  group_column: "Groups",
-  id_column: "Sample IDs",
-  ignore: "Columns to leave out",
-  linear: "Linear members only",
-  max_components: "Most components",
-  model_id: "Model",
-  n_components: "Components",
-  nested: "Nested validation",
-  orientation: "Samples are in",
-  panel: "Panel size",
-  preprocess: "Preprocessing",
-  primary: "The same samples on the first instrument",
-  record: "Keep in the history",
-  samples: "Sample sheet",
-  scale: "Scaling",
-  scale_y: "Scale the responses",
-  test: "Test set",
-  threshold: "Cut-off",
-  variables: "Feature labels",
-  weight_column: "Weights",
-};
+import schemas from "./schemas.js";
 
-// The service names the parts of the data; on the page they are a table and its columns.
-const CONTROLS = {
-  X: "file",
-  feature_names: "file",
-  y: "target",
-  target_names: "target",
-  sample_ids: "id_column",
-  groups: "group_column",
-  batches: "batch_column",
-  sample_weight: "weight_column",
-};
+const { labels, uploadFields } = schemas;
 
+// Only errors need these. Warnings, which a report shows too, must read well with labels alone.
 const REWRITES = [
   [/This call needs the role/, "This needs a key with the role"],
   [/GET \/(models|aliases|jobs) lists them/, "Look under Models"],
@@ -51,15 +15,6 @@ const REWRITES = [
   [/Send less; for data.*/, "Use fewer or smaller files, or ask for a higher limit."],
   [/Make a key with .*/, "Ask whoever runs the service for a key."],
   [/use `force`/g, "tick “Do it anyway”"],
-  [
-    /[Ss]end (several )?`groups`/g,
-    (said) => `${said[0] === "S" ? "C" : "c"}hoose a column under \`groups\``,
-  ],
-  [
-    /\b([Ss])end(?= [^.`]*\bas `(samples|primary|test|variables)`)/g,
-    (_, first) => `${first === "S" ? "C" : "c"}hoose`,
-  ],
-  [/Send the table of values as `file`, and/, "Drop the table of values, and choose"],
   [/set `cv` to null/g, "switch `cv` off"],
   [/Remove `cv`/g, "Switch `cv` on"],
   [/`cv` (is )?null/g, "`cv` $1switched off"],
@@ -71,8 +26,6 @@ const REWRITES = [
   [/`y`/g, "the target"],
   [/`(X|file)`/g, "the table"],
   [/should be a probability, "youden".*/, "should be a number between 0 and 1."],
-  [/\{"step": "(\w+)"([^}]*)\}/g, (_, step, own) => `the step “${step}”${settings(own)}`],
-  [/`(\w+)(?:: |=)"?([^`"]+)"?`/g, "`$1` set to “$2”"],
   [/\bto true or false\b/g, "to yes or no"],
   [/(?<=` to )(true|false)\b/g, (value) => spelt(value === "true")],
   [/should be a valid integer[^,.]*/g, "should be a whole number, such as 1000"],
@@ -84,10 +37,12 @@ const REWRITES = [
 ];
 
 export const labelFor = (name) =>
-  LABELS[name] ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+  labels[name] ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 
 /** The page's field for what the service calls `name`. */
-export const controlFor = (name) => (Object.hasOwn(CONTROLS, name) ? CONTROLS[name] : name);
+export const controlFor = (name) => (Object.hasOwn(uploadFields, name) ? uploadFields[name] : name);
+
+export const isOption = (name) => Object.hasOwn(labels, name);
 
 /** An option's value in words. */
 export function spelt(value) {
@@ -107,17 +62,14 @@ export const listed = (values, joint = "; ") =>
     .map(([name, value]) => `${labelFor(name)}: ${spelt(value)}`)
     .join(joint);
 
-const settings = (json) =>
-  json && ` (${json.slice(2).replaceAll('"', "").replaceAll("true", "yes")})`;
-
-/** `isOption(name)` tells an option's name from a value that is also in backticks. */
-export function prose(message, isOption = (name) => /^[a-z]+(_[a-z]+)+$/.test(name)) {
+/** A message with the page's labels in place of names, as `with_labels` gives it in a report. */
+export function prose(message) {
   return REWRITES.reduce((text, [said, plain]) => text.replace(said, plain), message)
     .replace(/`([^`]+)`/g, (_, said) => {
       // Of a place such as `cv.folds` or `preprocess[0].base`, the page shows the last name.
       const inner = said.match(/^(?:cv|preprocess\[\d+\])\.(\w+)/)?.[1];
       const name = inner ?? controlFor(said);
-      return `“${inner || Object.hasOwn(LABELS, name) || isOption(name) ? labelFor(name) : said}”`;
+      return `“${inner || isOption(name) ? labelFor(name) : said}”`;
     })
     .replace(/(?<=^|\. )the /g, "The ");
 }

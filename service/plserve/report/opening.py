@@ -1,6 +1,6 @@
 """How a report opens: the model's verdict, and the figures behind it in plain words."""
 
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,69 +17,45 @@ from plserve_models.results.verdict import (
 )
 from plserve_models.wording import some
 
-_TONES = {
-    "good": "good",
-    "doubtful": "caution",
-    "unchecked": "caution",
-    "useless": "poor",
-    None: "neutral",
-}
+_TONES = {"good": "good", "doubtful": "caution", "unchecked": "caution", "useless": "poor"}
 
 
-@dataclass(frozen=True)
-class Opening:
-    tone: str
-    headline: str
+class Evidence(NamedTuple):
     findings: list[str]
     key_figures: dict[str, str]
 
 
-@dataclass(frozen=True)
-class _Evidence:
-    findings: list[str]
-    key_figures: dict[str, str] = field(default_factory=dict)
+def tone(summary: Summary) -> str:
+    """The style of the verdict."""
+    return _TONES.get(summary.verdict.level or "", "neutral")
 
 
-def assessments(summary: Summary) -> dict[str, Metrics]:
-    """The model's sets of metrics, the most trustworthy first."""
-    found = {"Nested": summary.nested, "Held-out": summary.validation, "Training": summary.training}
-    return {name: each.metrics for name, each in found.items() if each and each.metrics}
-
-
-def opening(subject: Subject) -> Opening:
-    verdict, evidence = subject.summary.verdict, _evidence(subject)
-    return Opening(_TONES[verdict.level], verdict.headline, evidence.findings, evidence.key_figures)
-
-
-def _evidence(subject: Subject) -> _Evidence:
+def evidence(subject: Subject) -> Evidence:
     summary = subject.summary
     if summary.task is None:
-        return _description(summary)
+        return Evidence(_description(summary), {})
     if (metrics := sternest_metrics(summary)) is None:
         findings = [
             "No sample was held out, so every figure below is from the training data, which a "
             "model can fit perfectly even when they are noise.",
             "Chance was not tested, and new samples will not be checked against limits.",
         ]
-        return _Evidence(findings)
+        return Evidence(findings, {})
     basis, test = "Nested" if summary.nested else "Held-out", summary.permutation
-    result = (_classes if subject.class_names else _quantities)(subject, metrics, basis)
+    findings, figures = (_classes if subject.class_names else _quantities)(subject, metrics, basis)
     if summary.adjustment:
-        return _Evidence([*result.findings, *adjustment.findings(summary)], result.key_figures)
-    return _Evidence(
-        [*result.findings, _chance(summary), _optimism(summary)],
-        result.key_figures | {"Permutation p": number(test.p_value, 2) if test else "not tested"},
-    )
+        return Evidence([*findings, *adjustment.findings(summary)], figures)
+    figures["Permutation p"] = number(test.p_value, 2) if test else "not tested"
+    return Evidence([*findings, _chance(summary), _optimism(summary)], figures)
 
 
 def things_to_check(subject: Subject) -> list[str]:
     validation, checks = subject.summary.validation, []
-    if validation and (suspects := validation.suspect_samples):
+    if validation and (suspects := [*dict.fromkeys(validation.suspect_samples)]):
         what = "label" if subject.class_names else "reference value"
         checks.append(f"Samples whose {what} the model disputes most: {some(suspects)}.")
-    if len(outliers := subject.over_limits):
-        names = subject.sample_ids(outliers)
-        checks.append(f"Samples over the T² or Q limit: {some(names)}.")
+    if subject.outliers:
+        checks.append(f"Samples over the T² or Q limit: {some([*subject.outliers])}.")
     metrics = sternest_metrics(subject.summary)
     if metrics and metrics.sensitivity is not None:
         weakest = int(np.nan_to_num(metrics.sensitivity, nan=1).argmin())
@@ -91,22 +67,21 @@ def things_to_check(subject: Subject) -> list[str]:
     return checks
 
 
-def _description(summary: Summary) -> _Evidence:
+def _description(summary: Summary) -> list[str]:
     share = percent(summary.explained_variance.x.sum() if summary.explained_variance else None)
     limits = (
         "New samples are checked against limits set on held-out samples."
         if summary.validation
         else "It was not validated, so new samples will not be checked against limits."
     )
-    findings = [
+    return [
         f"With {counted(summary.n_components or 0, 'component')} it describes {share} of the "
         "variance in the training data.",
         f"It predicts no target, so there is no accuracy to test against chance. {limits}",
     ]
-    return _Evidence(findings)
 
 
-def _classes(subject: Subject, metrics: Metrics, basis: str) -> _Evidence:
+def _classes(subject: Subject, metrics: Metrics, basis: str) -> Evidence:
     validation, judged = subject.summary.validation, Accuracy.of(subject.summary, metrics)
     accuracy, balanced = percent(metrics.accuracy), percent(metrics.balanced_accuracy)
     units = f"{validation.n_groups:,} groups" if validation and validation.n_groups else "samples"
@@ -120,14 +95,14 @@ def _classes(subject: Subject, metrics: Metrics, basis: str) -> _Evidence:
     if judged.balanced:
         findings = [f"{averaged}{interval}; {even}.", f"{overall}."]
         figures = {f"{basis} balanced accuracy": balanced, "Guessing": percent(judged.baseline)}
-        return _Evidence(findings, figures | {"Accuracy": accuracy})
+        return Evidence(findings, figures | {"Accuracy": accuracy})
     majority = percent(judged.baseline)
     findings = [f"{overall}{interval}; {judged.guess} scores {majority}.", f"{averaged}; {even}."]
     figures = {f"{basis} accuracy": accuracy, "Largest class": majority}
-    return _Evidence(findings, figures | {"Balanced accuracy": balanced})
+    return Evidence(findings, figures | {"Balanced accuracy": balanced})
 
 
-def _quantities(subject: Subject, metrics: Metrics, basis: str) -> _Evidence:
+def _quantities(subject: Subject, metrics: Metrics, basis: str) -> Evidence:
     names, unknown = subject.response_names, np.full(len(subject.response_names), np.nan)
     q2 = unknown if metrics.r2 is None else metrics.r2
     rmse = unknown if metrics.rmse is None else metrics.rmse
@@ -145,7 +120,7 @@ def _quantities(subject: Subject, metrics: Metrics, basis: str) -> _Evidence:
             f"{fraction(q2[best])} for {names[best]}, {scale}."
         ]
         figures = {"Lowest Q²": fraction(q2[worst]), "Highest Q²": fraction(q2[best])}
-    return _Evidence(findings, figures)
+    return Evidence(findings, figures)
 
 
 def _chance(summary: Summary) -> str:
