@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,15 +11,13 @@ from plserve.readers.formats.files import Content
 from plserve.readers.formats.folders import Entry
 from plserve.readers.formats.paths import extension, is_document
 from plserve.readers.limits import ReadLimits
+from plserve.readers.scans.collecting import FileScan, collect
 from plserve.readers.scans.scan import Scan, choose
 from plserve.readers.sources import Source
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.declared_axis import DeclaredAxis
 from plserve_models.errors import PlserveError, UnusableInput, listed, quoted
 from plserve_models.results import Notice
-
-if TYPE_CHECKING:
-    from plserve.readers.scans.collecting import Found
 
 UNREADABLE = (Malformed, UnsupportedFormat, UnusableInput)
 """What one file can be blamed for. A limit or a full server stops the whole request."""
@@ -87,10 +84,8 @@ def open_files(
     wanted: Sequence[str] | None,
 ) -> Opened:
     """Read each file. `trained` is the unit and signal, and `wanted` the features, of any model."""
-    from plserve.readers.scans.collecting import Found
-
     opened = Opened(names=[entry.file.name for entry in entries], ids=ids)
-    found: list[Found] = []
+    found: list[FileScan] = []
     cells, limits = 0, entries[0].file.limits
     only_documents = all(map(is_document, opened.names))
     for place, (name, entry) in enumerate(zip(opened.names, entries, strict=True)):
@@ -111,7 +106,7 @@ def open_files(
             opened.faults[place] = error.copy()
             content = []
         if isinstance(content, list):
-            found += [Found(place, name, ids[place], scan) for scan in content]
+            found += [FileScan(place, name, ids[place], scan) for scan in content]
             cells += sum(scan.values.size for scan in content[1:])
         else:
             opened.sources.append(Source(place=place, name=name, content=content))
@@ -145,10 +140,8 @@ def _chosen(scans: list[Scan], signal: str | None, trained: DeclaredAxis) -> lis
 
 
 def _add_scans(
-    opened: Opened, found: "Sequence[Found]", wanted: Sequence[str] | None, limits: ReadLimits
+    opened: Opened, found: Sequence[FileScan], wanted: Sequence[str] | None, limits: ReadLimits
 ) -> None:
-    from plserve.readers.scans.collecting import collect
-
     scans, misfits = collect(found, wanted, limits)
     opened.faults |= {at: _named(error, opened.names[at]) for at, error in misfits.items()}
     if scans:

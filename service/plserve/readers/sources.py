@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from plserve.readers.payload import Expected
+from plserve.readers.scans.collecting import Collection
+from plserve.readers.tables.reading import Reading
 from plserve.readers.tables.selection import as_list, find_features
+from plserve.readers.tables.sheet import Sheet
 from plserve.schemas.requests import TableFields
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.names import positions
@@ -13,20 +16,16 @@ from plserve_models.data.regions import typed_regions
 from plserve_models.errors import UnusableInput, listed, quoted
 from plserve_models.numerics.arrays import picked
 
-if TYPE_CHECKING:
-    from plserve.readers.scans.collecting import Collection
-    from plserve.readers.tables.reading import Reading
-    from plserve.readers.tables.sheet import Sheet
-
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Source:
     """A table, ready samples or scans, whose columns are yet to get their roles."""
 
     place: int
+    """Its file's place in the request."""
     name: str
-    content: "Sheet | Dataset"
-    scans: "Collection | None" = None
+    content: Sheet | Dataset
+    scans: Collection | None = None
     absent: set[str] = field(default_factory=set)
     """The names in optional fields that it turned out to lack."""
 
@@ -34,18 +33,46 @@ class Source:
     def n_cells(self) -> int:
         return (self.content.X if isinstance(self.content, Dataset) else self.content.kinds).size
 
-    def open(
+    def reading(
         self,
-        samples: "Sheet | None",
+        samples: Sheet | None,
         fields: TableFields,
         options: Mapping[str, Any],
         expected: Expected | None,
-    ) -> "Dataset | Reading":
+        optional: set[str],
+    ) -> Dataset | Reading:
+        """Give the columns their roles. An `optional` field may name columns that are absent."""
+        try:
+            return self._strict_reading(samples, fields, options, expected)
+        except UnusableInput as error:
+            if error.code != "unknown_column" or error.field not in optional:
+                raise
+            name = error.field
+        entries, kept = as_list(getattr(fields, name)), []
+
+        def with_only(entries: list[str]) -> Dataset | Reading:
+            changed = fields.model_copy(update={name: entries or None})
+            return self.reading(samples, changed, options, expected, optional - {name})
+
+        without = with_only([])
+        if name == "ignore" and not isinstance(without, Dataset):
+            places = positions(entries, [*without.table.names, *(without.sample_ids or ())])
+            found = zip(entries, places, strict=True)
+            kept = [entry for entry, at in found if at is not None or typed_regions(entry)]
+        if name != "features":
+            self.absent.update(set(entries).difference(kept))
+        return with_only(kept) if kept else without
+
+    def _strict_reading(
+        self,
+        samples: Sheet | None,
+        fields: TableFields,
+        options: Mapping[str, Any],
+        expected: Expected | None,
+    ) -> Dataset | Reading:
         sheet = self.content
         if isinstance(sheet, Dataset):
             return _with_table_fields(sheet, fields, has_samples=samples is not None)
-
-        from plserve.readers.tables.reading import Reading
 
         if self.scans:
             fields = _for_scans(self.scans.names, fields, expected, samples is not None)
@@ -57,38 +84,8 @@ class Source:
             other = f"That is in sheet {quoted(sheet.name)}; `sheet` may be {listed(sheet.sheets)}."
             raise error.copy(f"{error.detail} {other}") from None
 
-    def open_without_absent(
-        self,
-        samples: "Sheet | None",
-        fields: TableFields,
-        options: Mapping[str, Any],
-        expected: Expected | None,
-        optional: set[str],
-    ) -> "Dataset | Reading":
-        """As `open`, but an `optional` field is dropped if the table lacks what it names."""
-        try:
-            return self.open(samples, fields, options, expected)
-        except UnusableInput as error:
-            if error.code != "unknown_column" or error.field not in optional:
-                raise
-            name = error.field
-        entries, kept = as_list(getattr(fields, name)), []
-
-        def with_only(entries: list[str]) -> "Dataset | Reading":
-            changed = fields.model_copy(update={name: entries or None})
-            return self.open_without_absent(samples, changed, options, expected, optional - {name})
-
-        opened = with_only([])
-        if name == "ignore" and not isinstance(opened, Dataset):
-            places = positions(entries, [*opened.table.names, *(opened.sample_ids or ())])
-            found = zip(entries, places, strict=True)
-            kept = [entry for entry, at in found if at is not None or typed_regions(entry)]
-        if name != "features":
-            self.absent.update(set(entries).difference(kept))
-        return with_only(kept) if kept else opened
-
-    def dataset(self, opened: "Dataset | Reading") -> Dataset:
-        data = opened if isinstance(opened, Dataset) else opened.dataset()
+    def dataset(self, reading: Dataset | Reading) -> Dataset:
+        data = reading if isinstance(reading, Dataset) else reading.dataset()
         if not self.scans:
             return data
         warnings = [*self.scans.warnings, *data.warnings]
@@ -99,12 +96,8 @@ def _for_scans(
     names: Sequence[str], fields: TableFields, expected: Expected | None, has_samples: bool
 ) -> TableFields:
     """Every point is a feature unless `features` says otherwise, and the IDs are the files'."""
-    needed = [
-        fields.group_column,
-        fields.batch_column,
-        fields.weight_column,
-        *as_list(fields.target),
-    ]
+    needed = [fields.group_column, fields.batch_column, fields.weight_column]
+    needed += as_list(fields.target)
     if expected:
         needed = list(expected.target_names) if expected.labelled else []
     if (name := next(filter(None, needed), None)) and not has_samples:

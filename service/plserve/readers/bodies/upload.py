@@ -17,7 +17,7 @@ from plserve_models.errors import UnusableInput
 from plserve_models.options import parse
 
 if TYPE_CHECKING:
-    from plserve.readers.batch import Batch
+    from plserve.readers.file_set import FileSet
 
 _FILES = ("file", "samples", "test", "primary")
 _SAMPLE_ROLES = {"target", "group_column", "weight_column", "batch_column"}
@@ -110,7 +110,7 @@ class Upload(Payload):
         if self.training:
             expected = self.training._expected_of_test()
         with blaming(self.name):
-            data, columns = self._batch(expected).read()
+            data, columns = self._file_set(expected).read()
         data = replace(data, **self.given) if self.given else data
         if self.test:
             worded = isinstance(data.y, list) and all(type(v) is str for v in data.y if v)
@@ -127,17 +127,17 @@ class Upload(Payload):
         return data, columns
 
     def preview(self) -> Preview:
-        return self._batch(None).preview() or super().preview()
+        return self._file_set(None).preview() or super().preview()
 
     def _expected_of_test(self) -> Expected | None:
         if self._wanted_of_test is None:
             self.read()
         return self._wanted_of_test
 
-    def _batch(self, expected: Expected | None) -> "Batch":
-        from plserve.readers.batch import Batch
+    def _file_set(self, expected: Expected | None) -> "FileSet":
+        from plserve.readers.file_set import FileSet
 
-        return Batch(
+        return FileSet(
             files=self.files,
             samples=self.samples,
             variables=self.variables,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 _SYSTEM = re.compile(r"(?i)(?:^|/)(?:\.[^./]|~\$|__MACOSX/|(?:thumbs\.db|desktop\.ini|icon\r)$)")
 _DOCUMENT = re.compile(
-    r"(?i)(?:^|/)(?:read_?me|licen[cs]e)[^/]*$"
+    r"(?i)(?:^|/)(?:read_?me|licen[cs]e|thumbs\.db|~\$)[^/]*$"
     r"|\.(?:pdf|docx?|odt|rtf|md|html?|pptx?|png|jpe?g|gif|bmp|tiff?|log|ini|lnk)$"
 )
 
@@ -18,7 +18,7 @@ def is_hidden(path: str) -> bool:
 
 
 def is_document(path: str) -> bool:
-    """Whether the name is that of a readme, a report or a picture, which holds no samples."""
+    """Whether the name is that of a readme, a picture, Excel's lock file or the like."""
     return bool(_DOCUMENT.search(path))
 
 

@@ -24,7 +24,7 @@ _BYTES_PER_CELL = 26
 _BYTES_PER_NAME = 500
 
 
-class Found(NamedTuple):
+class FileScan(NamedTuple):
     """A scan, and the file that it came from."""
 
     place: int
@@ -46,14 +46,14 @@ class Collection:
 
 
 def collect(
-    found: Sequence[Found], wanted: Sequence[str] | None, limits: ReadLimits
+    found: Sequence[FileScan], wanted: Sequence[str] | None, limits: ReadLimits
 ) -> tuple[Collection | None, dict[int, UnusableInput]]:
     """The table, and by its place each file that does not cover the table's axis.
 
     Scans with different axes are resampled to the `wanted` features, or to the commonest axis.
     """
     declared, warnings = agreed([(each.path, each.scan.declared) for each in found])
-    axes: dict[bytes, list[Found]] = defaultdict(list)
+    axes: dict[bytes, list[FileScan]] = defaultdict(list)
     for each in found:
         axes[each.scan.axis.round(_DECIMALS).tobytes()].append(each)
     axis = max(axes.values(), key=len)[0].scan.axis.round(_DECIMALS)
@@ -68,7 +68,7 @@ def collect(
     count = sum(len(each.scan.values) for each in found)
     limits.claim_cells(count * len(axis), "The table of all scans", _BYTES_PER_CELL)
     limits.reserve(_BYTES_PER_NAME * count)
-    rows: dict[Found, Floats] = {}
+    rows: dict[FileScan, Floats] = {}
     misfits: dict[int, UnusableInput] = {}
     moved: list[str] = []
     for group in axes.values():
@@ -125,7 +125,7 @@ def agreed(files: Sequence[tuple[str, DeclaredAxis]]) -> tuple[DeclaredAxis, lis
     return DeclaredAxis(**known), warnings
 
 
-def _ids(found: Sequence[Found], places: Sequence[int]) -> list[str]:
+def _ids(found: Sequence[FileScan], places: Sequence[int]) -> list[str]:
     """The files' names. The spectra of a file with several are name#1, name#2 and so on."""
     names = {each.place: each.sample_id for each in found}
     return [
@@ -135,7 +135,7 @@ def _ids(found: Sequence[Found], places: Sequence[int]) -> list[str]:
     ]
 
 
-def _on_names(found: Sequence[Found]) -> list[Notice]:
+def _on_names(found: Sequence[FileScan]) -> list[Notice]:
     """Warn where files have the very same name. Replicates differ at least in their extension."""
     files = {each.place: (each.sample_id, each.path.rpartition("/")[2]) for each in found}
     repeated = [sample for (sample, _), count in Counter(files.values()).items() if count > 1]
@@ -148,7 +148,7 @@ def _on_names(found: Sequence[Found]) -> list[Notice]:
     return [Notice("repeated_file_names", message)]
 
 
-def _on_percentages(found: Sequence[Found], signal: str | None) -> list[Notice]:
+def _on_percentages(found: Sequence[FileScan], signal: str | None) -> list[Notice]:
     if signal not in ("transmittance", "reflectance"):
         return []
     levels = {path: np.nanmean(np.abs(scan.values)) for _, path, _, scan in found}

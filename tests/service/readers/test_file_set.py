@@ -110,6 +110,7 @@ def test_a_name_in_a_zip_that_does_not_flag_its_encoding(system, encoding):
 
 def test_stray_files_are_skipped_with_a_warning():
     documents = {"README.txt": "Scans, by Jo.\n", "plot.png": b"\x89PNG\0\0", "run.log": "ok\n"}
+    documents |= {"scans/Thumbs.db": b"\xd0\xcf\x11\xe0\0\0", "~$fat.xlsx": b"\2Jo\0\0"}
     data = read(SCANS | documents | {"old.csv": SHEET + "s3,1\n"}, samples=SHEET, target="fat")
     assert (data.X.tolist(), codes(data)) == (X[:3].tolist(), ["files_skipped"])
     assert all(name in data.warnings[0].message for name in [*documents, "old.csv"])

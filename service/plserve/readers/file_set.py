@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +20,12 @@ from plserve.readers.scans.text import MOST_COLUMNS, Hints
 from plserve.readers.sources import Source
 from plserve.readers.spectra import thinned
 from plserve.readers.stacking import Layer, aligned, rejected, stack
+from plserve.readers.tables.describing import columns_of, preview_of
 from plserve.readers.tables.id_names import ID_CANDIDATES
+from plserve.readers.tables.reading import Reading
 from plserve.readers.tables.selection import as_list
+from plserve.readers.tables.sheet import Sheet
+from plserve.readers.tables.variables import with_variables
 from plserve.schemas.data_fields import Columns, Preview
 from plserve.schemas.requests import TableFields
 from plserve_models.data.dataset import Dataset
@@ -30,19 +34,18 @@ from plserve_models.errors import UnusableInput, listed, quoted
 from plserve_models.numerics.arrays import picked
 from plserve_models.results import Notice
 
-if TYPE_CHECKING:
-    from plserve.readers.tables.reading import Reading
-    from plserve.readers.tables.sheet import Sheet
-
 _LAYOUT_FIELDS = {"orientation", "header", "sample_columns"}
 
 
 @dataclass(kw_only=True, eq=False)
-class Batch:
+class FileSet:
+    """The files of one form field, with all that says how to read them."""
+
     files: Sequence[Part]
     samples: memoryview | None
     variables: Part | None
     own: TableFields
+    """The request's own fields, without those that it inherits from `like`."""
     options: Mapping[str, Any]
     expected: Expected | None
     like: Precedent | None
@@ -56,22 +59,16 @@ class Batch:
         lead = opened.lead
         reading = self._reading(opened, lead, self._features)
         data = self._described(self._stacked(opened, lead, reading))
-        if isinstance(reading, Dataset):
-            return data, None
-        from plserve.readers.tables.describing import columns_of
-
-        return data, columns_of(reading)
+        return data, None if isinstance(reading, Dataset) else columns_of(reading)
 
     def preview(self) -> Preview | None:
-        """None where the samples come as arrays, which need no understanding."""
+        """None for NumPy files, which have no columns to give roles to."""
         opened = self._open(lone_spectrum=True)
         if not opened.sources:
             raise opened.first_fault()
         lead = opened.lead
         if isinstance(reading := self._reading(opened, lead, self._features), Dataset):
             return None
-        from plserve.readers.tables.describing import preview_of
-
         problem = opened.first_fault().detail if opened.faults else None
         found = replace(preview_of(reading), n_files=len(opened.names), signals=opened.signals)
         try:
@@ -153,7 +150,7 @@ class Batch:
         return [cell for column in range(width) for cell in sheet.text(rows, column)]
 
     @cached_property
-    def _samples_sheet(self) -> "Sheet | None":
+    def _samples_sheet(self) -> Sheet | None:
         if not self.samples:
             return None
         with blaming("samples"):
@@ -163,8 +160,6 @@ class Batch:
         """The data with their `variables`, which only training needs."""
         if self.variables is None or self.expected:
             return data
-        from plserve.readers.tables.variables import with_variables
-
         file = self._variables_file(self.variables)
         with blaming("variables"):
             return with_variables(data, file.table(), self.limits)
@@ -185,7 +180,7 @@ class Batch:
 
     def _reading(
         self, opened: Opened, source: Source, features: list[str] | None
-    ) -> "Dataset | Reading":
+    ) -> Dataset | Reading:
         """Give a source's columns their roles, taking `features` by name if it has them all."""
         fields, samples, several = self._fields, self._samples_sheet, len(opened.sources) > 1
         if isinstance(source.content, Dataset):
@@ -195,17 +190,11 @@ class Batch:
         # What was inherited, or is meant for several tables, need not be in this one.
         optional = {"id_column", "ignore"} - (set() if several else self.own.model_fields_set)
         optional |= {"features"} if features else set()
-
-        def attempt(samples: "Sheet | None") -> "Dataset | Reading":
-            return source.open_without_absent(
-                samples, fields, self.options, self.expected, optional
-            )
-
         with naming(source.name):
             if samples and not source.scans and opened.sources[0].scans:
                 with suppress(UnusableInput):  # Beside scans, a table may hold its own targets.
-                    return attempt(None)
-            return attempt(samples)
+                    return source.reading(None, fields, self.options, self.expected, optional)
+            return source.reading(samples, fields, self.options, self.expected, optional)
 
     def _refuse_unknown_columns(self, sources: Sequence[Source]) -> None:
         """A column that the request names may be absent from some tables, but not from all."""
@@ -219,7 +208,7 @@ class Batch:
                         field=option,
                     )
 
-    def _stacked(self, opened: Opened, lead: Source, reading: "Dataset | Reading") -> Dataset:
+    def _stacked(self, opened: Opened, lead: Source, reading: Dataset | Reading) -> Dataset:
         others = [source for source in opened.sources if source is not lead]
         with naming(lead.name):
             first = lead.dataset(reading)
@@ -254,7 +243,7 @@ class Batch:
         return replace(data, warnings=[*data.warnings, *opened.notices()])
 
     def _checked_scans(self, data: Dataset, lone_name: str) -> Dataset:
-        """Set scans against an earlier model. The cause of a mismatch may be a file cut short."""
+        """Check scans against an earlier model. A lone file is named, as it may be cut short."""
         if lone_name:
             with naming(lone_name):
                 with_features(data, self._features, self._axis)
@@ -268,7 +257,7 @@ class Batch:
         return replace(data, warnings=[*data.warnings, Notice("signal_assumed", message)])
 
     def _matched(
-        self, opened: Opened, source: Source, first: Dataset, lead: "Dataset | Reading"
+        self, opened: Opened, source: Source, first: Dataset, lead: Dataset | Reading
     ) -> Dataset:
         """A further table's samples, with the features of the `first`."""
         reading = self._reading(opened, source, first.feature_names)
