@@ -7,6 +7,7 @@ import numpy as np
 from plserve_models.errors import counted, quoted
 from plserve_models.model.model import Model
 from plserve_models.monitoring import check_samples, rates, residuals
+from plserve_models.monitoring.evidence import Level
 from plserve_models.monitoring.history import History
 from plserve_models.results import Monitor, Summary
 from plserve_models.validation.checks import iso_checks
@@ -14,14 +15,16 @@ from plserve_models.validation.checks import iso_checks
 __all__ = ["History", "monitor"]
 
 _FEWEST = 10
+_MEASURE_MORE = "That may still be chance or a mistake. Check those samples, and measure more."
 
 
 def monitor(model: Model, history: History) -> Monitor:
     """The charts, the ISO 12099 checks and one state. It keeps nothing between calls."""
     summary = model.summary
-    daily, alarms = rates.follow_reviews(model, history)
+    daily, signs = rates.follow_reviews(model, history)
     found = Monitor(
         state="too_few",
+        in_doubt=False,
         reasons=[],
         n_records=len(history.at),
         n_references=0,
@@ -41,7 +44,7 @@ def monitor(model: Model, history: History) -> Monitor:
         rows, predicted, reference = residuals.referenced(history)
         charts, biased = residuals.follow(summary, history, rows, predicted - reference)
         repeats, moved = check_samples.follow(model, history)
-        alarms = biased + moved + alarms
+        signs = biased + moved + signs
         found = replace(
             found,
             n_references=len(rows),
@@ -51,14 +54,18 @@ def monitor(model: Model, history: History) -> Monitor:
         )
     elif len(rows := rates.labelled(history)):
         agreement, disagreeing = rates.follow_agreement(summary, history, rows)
-        alarms = disagreeing + alarms
+        signs = disagreeing + signs
         found = replace(found, n_references=len(rows), agreement=agreement)
-    if alarms:
-        return replace(found, state="drifting", reasons=alarms)
-    return _without_alarm(summary, found)
+    level = max((sign.level for sign in signs), default=Level.QUIET)
+    reasons = [sign.reason for sign in signs if sign.level is level]
+    if level is Level.ALARM:
+        return replace(found, state="drifting", reasons=reasons)
+    if level is Level.DOUBT:
+        return replace(found, in_doubt=True, reasons=[*reasons, _MEASURE_MORE])
+    return _without_sign(summary, found)
 
 
-def _without_alarm(summary: Summary, found: Monitor) -> Monitor:
+def _without_sign(summary: Summary, found: Monitor) -> Monitor:
     """`ok` needs evidence, and says which."""
     good, n_results = [], int(found.daily.counts.sum())
     if summary.task != "regression" and summary.validation is None:

@@ -7,57 +7,66 @@ which repeat more closely than the model's error and than the results of differe
 from collections import defaultdict
 
 import numpy as np
-from scipy.special import stdtrit
 
 from plserve_models.errors import quoted
 from plserve_models.model.model import Model
+from plserve_models.monitoring.control_chart import SHIFT, ControlChart, scatter
+from plserve_models.monitoring.evidence import Sign
 from plserve_models.monitoring.history import CHARTED, History
-from plserve_models.monitoring.residuals import scatter, scatter_dof
 from plserve_models.numerics.arrays import Floats, Integers
 from plserve_models.results import CheckSampleChart
 from plserve_models.validation.checks import held_out_errors
 
 _FEWEST_REPEATS = 10
 _MOST_SAMPLES = 10
-_FIRST = 20
+_FOR_CENTER = 10
+_FOR_DEVIATION = 30
 _LATEST = 5
-_ALPHA = 1e-5
-_LEAST_SHIFT = 0.5
+"""These never help to set the lines by which they are judged."""
+_RANGE_TO_DEVIATION = np.sqrt(np.pi) / 2
+_LEAST_SD = 1 / 6
 """In SEPs. Repeats can be so precise that they show shifts which do not matter."""
+_SHARE = 0.05
+"""Of the false alarms, for all check samples together."""
 
 
-def follow(model: Model, history: History) -> tuple[list[CheckSampleChart], list[str]]:
+def follow(model: Model, history: History) -> tuple[list[CheckSampleChart], list[Sign]]:
     """The chart of each check sample and response, and any signs of drift."""
     assert history.values is not None and model.trained_range is not None
     widest = np.diff(model.trained_range, axis=0)[0] / 10
     errors = np.nan_to_num(held_out_errors(model.summary), nan=widest / 2)
     found = _check_samples(history, np.minimum(errors, widest))
-    charts, alarms = [], []
+    charts, signs = [], []
     for sample, rows in found:
         for at, name in enumerate(model.summary.target_names or ()):
-            values = history.values[rows, at]
-            first = values[:-_LATEST][:_FIRST]
-            center, sd = float(first.mean()), float(first.std(ddof=1))
+            values, times = history.values[rows, at], history.at[rows]
+            earlier = values[:-_LATEST][:_FOR_DEVIATION]
+            n_first, center = len(earlier[:_FOR_CENTER]), float(earlier[:_FOR_CENTER].mean())
+            least_sd = _LEAST_SD * errors[at]
+            sd = float(max(_RANGE_TO_DEVIATION * np.abs(np.diff(earlier)).mean(), least_sd))
             charts.append(
                 CheckSampleChart(
                     sample_id=sample,
                     target=name,
                     center=center,
                     sd=sd,
-                    at=history.at[rows[-CHARTED:]],
+                    at=times[-CHARTED:],
                     values=values[-CHARTED:],
                 )
             )
-            shift = np.median(values[-_LATEST:]) - np.median(first)
-            level = 1 - _ALPHA / len(found) / len(errors)
-            if abs(shift) > max(
-                _chance_shift(values, len(first), level), _LEAST_SHIFT * errors[at]
-            ):
-                alarms.append(
-                    f"The check sample {quoted(sample)} now gives {abs(shift):.3g} "
-                    f"{'more' if shift > 0 else 'less'} for {quoted(name)} than at first."
-                )
-    return charts, alarms
+            chart = ControlChart(
+                subject=f"Results for {quoted(name)} in the check sample {quoted(sample)}",
+                noun="repeat",
+                at=times[n_first:][-CHARTED:],
+                errors=values[n_first:][-CHARTED:] - center,
+                n_known=n_first,
+                sd=sd,
+                dof=n_first / 2,
+                least_sd=least_sd,
+                shift=float(np.clip(SHIFT * errors[at] / sd, SHIFT, 2.5)),
+            )
+            signs.append(chart.sign(_SHARE / len(found) / len(errors)))
+    return charts, signs
 
 
 def _check_samples(history: History, most_scatter: Floats) -> list[tuple[str, Integers]]:
@@ -72,14 +81,9 @@ def _check_samples(history: History, most_scatter: Floats) -> list[tuple[str, In
         known = history.reference[rows]
         # Two different references show two different samples.
         differ = np.fmax.reduce(known) - np.fmin.reduce(known) > 0
-        if not differ.any() and (scatter(history.values[rows]) < most_scatter).all():
+        # Its first results decide, so that it stays a check sample when the instrument gets noisy.
+        steady = scatter(history.values[rows[:_FOR_DEVIATION]]) < most_scatter
+        if steady.all() and not differ.any():
             found.append((history.sample_ids[rows[0]], rows))
     # On a plate of one uniform product every well repeats closely, and none is a check sample.
     return found if len(found) <= _MOST_SAMPLES else []
-
-
-def _chance_shift(values: Floats, n_first: int, level: float) -> float:
-    """How far the median of the latest repeats may lie from that of the first by chance."""
-    # A median has about π/2 times the variance of a mean.
-    error = scatter(values) * np.sqrt(np.pi / 2 * (1 / _LATEST + 1 / n_first))
-    return float(stdtrit(scatter_dof(len(values)), level) * error)

@@ -8,6 +8,7 @@ from plserve_models.numerics.arrays import Booleans, Floats, Integers
 from plserve_models.options import Label
 from plserve_models.results import Status
 
+DAY = 86_400_000
 CHARTED = 500
 """The most points in a chart."""
 
@@ -26,6 +27,8 @@ class History:
     values: Floats | None = None
     """n x m, with NaN in rejected rows."""
     labels: list[Label | None] | None = None
+    confidence: Floats | None = None
+    """The probability of each label. Only rows with a reference need it; others may be NaN."""
     reference: Floats | None = None
     """n x m for quantities, with NaN where unknown."""
     reference_labels: list[Label | None] | None = None

@@ -1,54 +1,63 @@
 """Follow two rates: of samples to review, and of classes that disagree with their reference."""
 
 import numpy as np
-from scipy.special import bdtrc, betaln, gammaln
 
+from plserve_models.errors import counted
 from plserve_models.model.model import Model
-from plserve_models.monitoring.history import CHARTED, History
-from plserve_models.numerics.arrays import Booleans, Floats, Integers, picked
+from plserve_models.monitoring.evidence import (
+    Finding,
+    Level,
+    Sign,
+    at_a_glance,
+    rate_ratios,
+    weigh,
+)
+from plserve_models.monitoring.history import CHARTED, DAY, History
+from plserve_models.numerics.arrays import Booleans, Floats, Integers, divide, picked
 from plserve_models.results import AgreementChart, DailyChart, Summary
 from plserve_models.results.verdict import independent_samples, sternest_metrics
 
-_DAY = 86_400_000
-_WINDOWS = (10, 30, 100, 300)
-_ALPHA = 3e-4
 _TOLERATED_REVIEWS = 0.15
 """Beyond those that `alpha` gives. A lab always meets some odd samples."""
+_LEAST_ERROR = 0.02
+"""However sure a model is, references are sometimes wrong."""
+_SHARE_OF_REVIEWS, _SHARE_OF_CLASSES = 0.1, 0.3
+_FEWEST_GUESSED, _MOST_GUESSED = 10, 20
+"""The numbers of references on which a model is compared with guessing."""
 
 
-def follow_reviews(model: Model, history: History) -> tuple[DailyChart, list[str]]:
-    """The daily share of `review` and median Q, and an alarm if far too many are flagged."""
+def follow_reviews(model: Model, history: History) -> tuple[DailyChart, list[Sign]]:
+    """The daily share of `review` and median Q, and a sign if far too many are flagged."""
     rows, limits, summary = history.recent_results(), model.limits, model.summary
     review = np.array([status == "review" for status in picked(history.status, rows)], np.bool_)
     q = history.q[rows]
     days, places, counts = np.unique(
-        history.at[rows] // _DAY, return_inverse=True, return_counts=True
+        history.at[rows] // DAY, return_inverse=True, return_counts=True
     )
     ordered, starts = q[np.lexsort((q, places))], counts.cumsum() - counts
     medians = (ordered[starts + (counts - 1) // 2] + ordered[starts + counts // 2]) / 2
     chart = DailyChart(
-        at=days[-CHARTED:] * _DAY,
+        at=days[-CHARTED:] * DAY,
         counts=counts[-CHARTED:],
         review_share=(np.bincount(places, review) / counts)[-CHARTED:],
         median_q=medians[-CHARTED:],
         q_limit=limits.q,
     )
 
+    if not len(rows):
+        return chart, []
     over_q = q > (np.inf if limits.q is None else limits.q)
     if summary.verdict.level in ("useless", "unchecked"):  # Then every sample is to review.
         review = over_q | (history.t2[rows] > (np.inf if limits.t2 is None else limits.t2))
     # Limits from few samples are exceeded more often than `alpha` says.
     usual = 2 * summary.options["alpha"] + _TOLERATED_REVIEWS + 3 / independent_samples(summary)
-    for count in sorted({min(window, len(rows)) for window in _WINDOWS[:3]}):
-        flagged = int(review[-count:].sum())
-        if flagged and bdtrc(flagged - 1, count, min(usual, 0.9)) < _ALPHA:
-            alarm = f"Of the last {count} samples, {flagged} are flagged for review."
-            if limits.q and 2 * over_q[-count:].sum() > count:
-                alarm += (
-                    f" Their median Q is {np.median(q[-count:]) / limits.q:.3g} times its limit."
-                )
-            return chart, [alarm]
-    return chart, []
+    level, count = _judge(review, min(usual, 0.9), np.inf, history.at[rows], _SHARE_OF_REVIEWS)
+    reason = (
+        f"Of the last {counted(count, 'sample')}, {review[-count:].sum()} had a flag for review."
+    )
+    if limits.q and 2 * over_q[-count:].sum() > count:
+        reason += f" Their median Q is {np.median(q[-count:]) / limits.q:.3g} times its limit."
+    return chart, [Sign(level, reason)]
 
 
 def labelled(history: History) -> Integers:
@@ -59,8 +68,8 @@ def labelled(history: History) -> Integers:
 
 def follow_agreement(
     summary: Summary, history: History, rows: Integers
-) -> tuple[AgreementChart, list[str]]:
-    """A classifier's agreement in `rows`, and an alarm if it is clearly under the held-out one."""
+) -> tuple[AgreementChart, list[Sign]]:
+    """A classifier's agreement in `rows`, and a sign if it is under the held-out one."""
     rows, classes = rows[-CHARTED:], summary.classes or []
     labels, references = (
         [label for label in picked(column or [], rows) if label is not None]
@@ -69,13 +78,24 @@ def follow_agreement(
     wrong = np.array([label != known for label, known in zip(labels, references, strict=True)])
     places = {label: place for place, label in enumerate(classes)}
     codes = np.array([places.get(label, -1) for label in references])
-    metrics, expected, alarms = sternest_metrics(summary), None, []
-    if metrics is not None and metrics.confusion is not None and (codes >= 0).any():
-        # In independent samples, however often the folds were repeated. They count as half as
-        # many, since they share training rows and chose the model.
-        confusion = metrics.confusion * (independent_samples(summary) / 2 / metrics.confusion.sum())
-        expected = 1 - _usual_errors(confusion, codes[codes >= 0])[0]
-        alarms = _disagreement(confusion, codes[codes >= 0], wrong[codes >= 0])
+    confidence = (
+        np.full(len(rows), np.nan) if history.confidence is None else history.confidence[rows]
+    )
+    metrics, expected, signs = sternest_metrics(summary), None, []
+    if metrics is not None and metrics.confusion is not None and (known := codes >= 0).any():
+        # In independent samples, however often the folds were repeated.
+        confusion = metrics.confusion * (independent_samples(summary) / metrics.confusion.sum())
+        codes, missed = codes[known], wrong[known]
+        right = divide(confusion.diagonal(), confusion.sum(axis=1))[codes]
+        level, count = _disagreement(
+            confusion, codes, missed, confidence[known], history.at[rows[known]]
+        )
+        reason = (
+            f"Of the last {counted(count, 'reference')}, {missed[-count:].sum()} named another "
+            f"class than the model. In validation it got {1 - right[-count:].mean():.0%} of such "
+            "samples wrong."
+        )
+        expected, signs = float(right.mean()), [Sign(level, reason)]
     chart = AgreementChart(
         expected=expected,
         observed=float(1 - wrong.mean()),
@@ -84,29 +104,33 @@ def follow_agreement(
         labels=labels,
         references=references,
     )
-    return chart, alarms
+    return chart, signs
 
 
-def _disagreement(confusion: Floats, codes: Integers, wrong: Booleans) -> list[str]:
-    for count in sorted({min(window, len(codes)) for window in _WINDOWS}):
-        (rate, size), errors = _usual_errors(confusion, codes[-count:]), int(wrong[-count:].sum())
-        if _beta_binomial_tail(errors, count, rate * size + 1, (1 - rate) * size + 1) < _ALPHA:
-            return [
-                f"Of the last {count} references, {errors} name another class than the model did. "
-                f"In validation it got {rate:.0%} of such samples wrong."
-            ]
-    return []
-
-
-def _usual_errors(confusion: Floats, codes: Integers) -> tuple[float, float]:
-    """The held-out error rate for this mix of classes, and how many samples it is worth."""
-    shares = np.bincount(codes, minlength=len(confusion)) / len(codes)
+def _disagreement(
+    confusion: Floats, codes: Integers, wrong: Booleans, confidence: Floats, at: Integers
+) -> Finding:
+    """The gravest finding from the wrong classes, taken alone and with their probabilities."""
     sizes = np.maximum(confusion.sum(axis=1), 1e-9)
-    return float(shares @ (1 - confusion.diagonal() / sizes)), float(1 / (shares**2 / sizes).sum())
+    rates = np.maximum((sizes - confusion.diagonal() + 0.5) / (sizes + 1), _LEAST_ERROR)
+    shares = np.bincount(codes, minlength=len(sizes)) / len(codes)
+    # Held-out samples count as half as many, since they share training rows and chose the model.
+    n_known = 0.5 / (shares**2 / sizes).sum()
+    # Each reference is judged by its own class, since a new mix of classes is no drift.
+    found = [_judge(wrong, rates[codes], n_known, at, _SHARE_OF_CLASSES)]
+    if not np.isnan(confidence).any():
+        # A wrong class of which the model was sure says far more than a near miss.
+        harder = np.maximum(rates[codes] / np.average(rates, weights=sizes), 1)
+        chances = np.clip((1 - confidence) * harder, _LEAST_ERROR, 0.9)
+        # This test uses less than its share, except where few samples gave the probabilities.
+        found.append(weigh(rate_ratios(wrong, chances, n_known), at, min(n_known / 20, 2)))
+    latest = wrong[-_MOST_GUESSED:]
+    if len(latest) >= _FEWEST_GUESSED and (~latest).sum() * len(sizes) <= len(latest):
+        found.append(Finding(Level.DOUBT, len(latest)))
+    return max(found)
 
 
-def _beta_binomial_tail(least: int, n: int, a: float, b: float) -> float:
-    """The chance of `least` or more in n trials, at a rate with the distribution Beta(a, b)."""
-    k = np.arange(least, n + 1)
-    ways = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
-    return float(np.exp(ways + betaln(k + a, n - k + b) - betaln(a, b)).sum())
+def _judge(
+    bad: Booleans, usual: Floats | float, n_known: float, at: Integers, share: float
+) -> Finding:
+    return max(weigh(rate_ratios(bad, usual, n_known), at, share), at_a_glance(bad, usual))

@@ -51,7 +51,7 @@ class ResidualChart:
     residuals: Series
     """Predicted less reference."""
     signals: list[RunRule | None]
-    """The run rule that each point breaks. Some do by chance, so they do not set the state."""
+    """The run rule that each point breaks. Some do by chance, so they raise no alarm."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +65,7 @@ class CheckSampleChart:
     center: float
     """The mean of its first results."""
     sd: float
-    """The standard deviation of its repeats."""
+    """The standard deviation of its first repeats, but at least a sixth of the model's error."""
     at: Times
     """When it was predicted, in milliseconds since 1970 (UTC)."""
     values: Series
@@ -112,6 +112,8 @@ class Monitor:
 
     state: State
     """`drifting` only on evidence that chance seldom gives in a year of daily looks."""
+    in_doubt: bool
+    """Whether the state is `too_few` because of a sign of drift that may still be chance."""
     reasons: list[str]
     """Why, in plain sentences."""
     n_records: int

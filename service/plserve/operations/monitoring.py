@@ -28,12 +28,13 @@ _MOST_INSTRUMENTS = 20
 _MOST_INSTRUMENTS_SEARCHED = 1000
 _MOST_MODELS = 50
 _SCRAPE_SECONDS = 2.0
-_WORST_FIRST = ("drifting", "ok", "too_few")
 
 
 class _Result(msgspec.Struct):
     label: Label | None = None
     values: list[float] | None = None
+    probabilities: msgspec.Raw = msgspec.Raw(b"null")
+    """Read only where there is a reference."""
     t2: float | None = None
     q: float | None = None
 
@@ -66,12 +67,12 @@ class Monitors:
         found = {
             name: self._judge(loaded.model_id, loaded.model, name, asked.since) for name in names
         }
-        worst = min(names, key=lambda name: _WORST_FIRST.index(found[name].state))
+        worst = max(names, key=lambda name: _urgency(found[name]))
         return ModelMonitor(
             model_id=loaded.model_id,
             instrument=worst or None,
             instruments=[
-                InstrumentState(name or None, each.state, each.reasons)
+                InstrumentState(name or None, each.state, each.in_doubt, each.reasons)
                 for name, each in found.items()
             ],
             **vars(found[worst]),
@@ -112,13 +113,26 @@ class Monitors:
         return monitor(model, _history(model, [*recent, *older][::-1], len(older)))
 
 
+def _urgency(found: Monitor) -> tuple[bool, bool, bool]:
+    """An instrument in doubt must not hide behind a sound one, as one that is little used may."""
+    return found.state == "drifting", found.in_doubt, found.state == "ok"
+
+
 def _history(model: Model, rows: Sequence[Sequence[Any]], n_older: int) -> History:
     at, _, sample_ids, status, texts, references = list(zip(*rows, strict=True)) or [()] * 6
     results = _RESULTS.decode(f"[{','.join(texts)}]")
     known = msgspec.json.decode(f"[{','.join(text or 'null' for text in references)}]")
     targets: dict[str, Any] = {}
     if model.summary.classes:
-        targets = {"labels": [result.label for result in results], "reference_labels": known}
+        confidence = [
+            None if reference is None else _confidence(result, model.summary.classes)
+            for result, reference in zip(results, known, strict=True)
+        ]
+        targets = {
+            "labels": [result.label for result in results],
+            "confidence": np.array(confidence, dtype=np.float64),
+            "reference_labels": known,
+        }
     elif names := model.summary.target_names:
         gap = [None] * len(names)
         targets = {
@@ -134,3 +148,9 @@ def _history(model: Model, rows: Sequence[Sequence[Any]], n_older: int) -> Histo
         recent=np.arange(len(rows)) >= n_older,
         **targets,
     )
+
+
+def _confidence(result: _Result, classes: list[Label]) -> float | None:
+    """The probability of the predicted class, which under a `threshold` is not the greatest."""
+    shares = msgspec.json.decode(result.probabilities, type=list[float] | None)
+    return None if shares is None or result.label is None else shares[classes.index(result.label)]

@@ -219,6 +219,8 @@ class InstrumentState:
     """Null for the predictions that named none."""
     state: results.State
     """As in the reply for this instrument alone."""
+    in_doubt: bool
+    """Whether it is `too_few` because of a sign of drift that may still be chance."""
     reasons: list[str]
     """Why."""
 

@@ -1,19 +1,22 @@
 """A simulated lab: a model trained on n samples, and then one sample and reference a day."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 
 from plserve_models.monitoring import History, monitor
+from plserve_models.validation.checks import held_out_errors
 from tests.models.helpers import classes_of, latent, predict, train
 
 DAY = 86_400_000
 
 
-def lab(n, days, seed=0, m=1, **given):
+def lab(n, days, seed=0, m=1, *, heavy_tails=False):
     """The model, and X and Y of the later samples."""
-    X, Y = latent(n + days, 30, m, seed, noise=1)
-    return train(X[:n], Y[:n], **given), X[n:], Y[n:]
+    X, Y = latent(n + days, 30, m, seed, noise=0 if heavy_tails else 1)
+    if heavy_tails:
+        Y += np.random.default_rng([seed, 3]).standard_t(3, Y.shape)
+    return train(X[:n], Y[:n]), X[n:], Y[n:]
 
 
 def classifying_lab(n, days, seed=0):
@@ -33,6 +36,7 @@ def history_of(model, X, reference=None, **given):
         "q": np.full(n, np.nan) if found.q is None else found.q,
         "values": found.values,
         "labels": found.labels,
+        "confidence": None if found.probabilities is None else found.probabilities.max(axis=1),
         "reference_labels" if found.labels else "reference": reference,
         "recent": np.ones(n, dtype=bool),
     }
@@ -48,13 +52,28 @@ def ever_drifting(model, history, days):
     return any(monitor(model, until(history, day)).state == "drifting" for day in days)
 
 
+def with_check_samples(model, history, seed):
+    """Adds three check samples to each day. They repeat to a fifth up to a half of an SEP."""
+    rows = np.arange(len(history.at)).repeat(4)
+    parts = {field.name: getattr(history, field.name) for field in fields(history)}
+    found = History(**{k: v if v is None else np.array(v)[rows] for k, v in parts.items()})
+    ids, random = found.sample_ids.tolist(), np.random.default_rng([seed, 4])
+    for place, share in enumerate((0.2, 0.35, 0.5), 1):
+        own, sd = slice(place, None, 4), share * held_out_errors(model.summary)
+        ids[own] = [f"QC{place}"] * len(history.at)
+        found.values[own] = history.values[place] + sd * random.normal(size=history.values.shape)
+        found.reference[own], found.status[own] = np.nan, "ok"
+    return replace(found, sample_ids=ids, status=found.status.tolist())
+
+
+def daily_looks(model, history, per_day=1):
+    """What the monitor says at the end of each day of a year."""
+    return [monitor(model, until(history, day * per_day)) for day in range(1, 366)]
+
+
 def false_alarm(model, X, y):
     """Whether a stable instrument is called drifting on any day of a year."""
-    history, days = history_of(model, X, y), np.arange(1, 366)
-    if history.labels:  # To save time, skip the days that bring only good news.
-        bad = (np.array(history.labels) != y) | (np.array(history.status) != "ok")
-        days = days[bad[: len(days)]]
-    return ever_drifting(model, history, days)
+    return ever_drifting(model, history_of(model, X, y), range(1, 366))
 
 
 def caught(model, X, y, start):

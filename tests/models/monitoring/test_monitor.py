@@ -1,12 +1,14 @@
 """The monitor finds drift of each kind, and leaves a stable instrument alone."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from plserve_models.monitoring import monitor
+from plserve_models.monitoring.evidence import Level, rate_ratios, shift_ratios, weigh
 from plserve_models.monitoring.residuals import run_rules
 from plserve_models.validation.checks import held_out_errors, iso_checks
 from tests.models.helpers import classes_of, latent, noise, train
@@ -19,6 +21,7 @@ from tests.models.monitoring.simulation import (
     lab,
     until,
     with_bias,
+    with_guesses,
 )
 
 
@@ -82,20 +85,31 @@ def test_a_bias_is_named_stays_named_and_is_forgotten_once_mended(stable):
     assert found[2].checks[0].bias.passed is False
 
 
-def test_mistyped_references_are_charted_but_are_no_drift(stable):
+def test_mistyped_references_raise_a_doubt_but_are_no_drift(stable):
     model, X, Y = stable
     Y = Y.copy()
     Y[[-1, -3]] = 1000
     found = monitor(model, history_of(model, X, Y))
-    assert found.state == "ok"
+    assert (found.state, found.in_doubt) == ("too_few", True)
     assert found.residuals[0].signals[-1] == "beyond_3"
+    assert monitor(model, history_of(model, X[::-1], Y[::-1])).state == "ok"
 
 
 def test_more_scatter_is_drift(stable):
     model, X, Y = stable
     Y = Y.copy()
     Y[-30:] += 4 * sep_of(model) * np.resize([[1], [-1]], (30, 1))
-    assert "scatter" in monitor(model, history_of(model, X, Y)).reasons[0]
+    found = monitor(model, history_of(model, X, Y))
+    assert found.state == "drifting"
+    assert "scatter" in found.reasons[0]
+
+
+def test_a_changed_slope_is_drift_though_it_leaves_no_bias():
+    model, X, Y = lab(200, 300)
+    history = history_of(model, X, Y)
+    late = history.values[100:]
+    late += 1.3 * sep_of(model) * stats.zscore(late)
+    assert monitor(model, history).state == "drifting"
 
 
 def test_each_response_is_judged_on_the_references_that_it_has():
@@ -116,7 +130,41 @@ def test_a_check_sample_shows_drift_without_references_and_a_recurring_id_is_non
     found = monitor(model, history)
     assert (found.state, [chart.sample_id for chart in found.check_samples]) == ("ok", ["control"])
     history.values[-10:] += sep_of(model)
-    assert "'control' now gives" in monitor(model, history).reasons[0]
+    assert monitor(model, history).state == "drifting"
+    assert "'control' are about 1.37 too high" in monitor(model, history).reasons[0]
+
+
+def check_sample(stable, errors):
+    """What the monitor says of a check sample with these errors, in SEPs."""
+    model, X, _ = stable
+    history = history_of(model, X[[0] * len(errors)], sample_ids=["QC"] * len(errors))
+    history.values[:, 0] += sep_of(model) * errors
+    return monitor(model, history)
+
+
+@pytest.mark.parametrize("repeatability", [0, 0.05, 0.2, 0.4])
+@pytest.mark.parametrize("places", [[-1], [-3, -2, -1], [-9, -5, -2], [-20, -14, -8]])
+def test_a_check_sample_beyond_its_action_lines_is_never_ok(stable, repeatability, places):
+    errors = repeatability * noise(60, 1)[:, 0]
+    sound = check_sample(stable, errors)
+    (chart,) = sound.check_samples
+    assert sound.state == "ok"
+    errors[places] = errors[:10].mean() + 3.1 * chart.sd / sep_of(stable[0])
+    found = check_sample(stable, errors)
+    assert found.state == "drifting" or found.in_doubt
+    assert "'QC'" in found.reasons[0]
+
+
+@pytest.mark.parametrize("fault", [[3, 3, 3], [3, -3] * 40])
+def test_a_check_sample_that_jumps_or_gets_noisy_is_drift(stable, fault):
+    assert check_sample(stable, np.append(0.2 * noise(30, 1), fault)).state == "drifting"
+
+
+def test_a_shift_too_small_to_matter_stays_inside_the_lines(stable):
+    found = check_sample(stable, 0.01 * noise(100, 1)[:, 0] + np.repeat([0, 0.15], 50))
+    (chart,) = found.check_samples
+    assert found.state == "ok"
+    assert np.abs(chart.values - chart.center).max() < chart.sd
 
 
 def test_one_samples_own_error_is_no_bias_however_often_its_reference_is_sent(stable):
@@ -153,13 +201,65 @@ def test_a_classifier_is_judged_by_its_agreement():
     assert "another class" in found.reasons[0]
 
 
-def test_a_lower_agreement_is_named_before_it_is_drift():
-    model, X, _ = classifying_lab(60, 12)
-    history = history_of(model, X)
-    references = history.labels[:8] + [{"a": "b", "b": "a"}[k] for k in history.labels[8:]]
-    found = monitor(model, replace(history, reference_labels=references))
-    assert found.state == "ok"
-    assert "agree with the model in 67% of samples" in found.reasons[1]
+def contradicted(model, X, y, rows, **given):
+    """What the monitor says if, of the last 20 references, just those in `rows` disagree."""
+    history = history_of(model, X, **given)
+    references = y[:-20] + history.labels[-20:]
+    for row in rows:
+        references[row] = {"a": "b", "b": "a"}[references[row]]
+    return monitor(model, replace(history, reference_labels=references))
+
+
+@pytest.mark.parametrize("n", [20, 60, 200])
+@pytest.mark.parametrize("days", [20, 100])
+def test_a_classifier_with_11_of_its_last_20_wrong_is_never_ok(n, days):
+    rows = [*range(-20, 0, 2), -1]
+    for seed in range(4):
+        found = contradicted(*classifying_lab(n, days, seed), rows)
+        assert found.state == "drifting" or (found.in_doubt and n < 200)
+
+
+def test_wrong_classes_count_more_if_the_model_was_sure_of_them():
+    model, X, y = classifying_lab(200, 100)
+    states = [
+        contradicted(model, X, y, [-7, -5, -3, -1], confidence=np.full(100, each)).state
+        for each in (0.7, np.nan)
+    ]
+    sure = np.append(np.full(90, 0.8), np.full(10, 0.999))
+    assert "drifting" not in states
+    assert contradicted(model, X, y, [-7, -5, -3, -1], confidence=sure).state == "drifting"
+
+
+def test_a_run_of_the_harder_class_is_no_drift():
+    X, Y = latent(4000, 10, noise=2)
+    y = np.where(Y[:, 0] > np.quantile(Y, 0.8), "rare", "common")
+    model = train(X[:300], y[:300].tolist())
+    rows = 300 + np.append(np.arange(100), 100 + np.flatnonzero(y[400:] == "rare")[:100])
+    assert monitor(model, history_of(model, X[rows], y[rows].tolist())).state != "drifting"
+
+
+@pytest.mark.parametrize("n", [60, 200])
+def test_a_fault_does_not_become_the_standard(n):
+    model, X, y = classifying_lab(n, 900)
+    assert monitor(model, history_of(model, X, with_guesses(y, 100))).state == "drifting"
+    model, X, Y = lab(n, 900)
+    assert monitor(model, history_of(model, X, with_bias(model, X, Y, 100, 1))).state == "drifting"
+
+
+def test_the_ratios_of_a_rate_are_likelihood_ratios():
+    """So they have a mean of 1 over all series, if the chances are as stated."""
+    usual = np.array([0.02, 0.3, 0.1, 0.6, 0.2])
+    every = np.array(list(product([False, True], repeat=5)))
+    chances = np.where(every, usual, 1 - usual).prod(axis=1)
+    ratios = [np.exp(rate_ratios(bad, usual, np.inf).learnt) for bad in every]
+    np.testing.assert_allclose(np.average(ratios, axis=0, weights=chances), 1)
+
+
+def test_more_references_a_day_need_more_evidence():
+    values = np.append(np.zeros(300), np.ones(24)) + np.resize([1, -1], 324)
+    ratios, times = shift_ratios(values, 0.85, 200, 100, 0.1), np.arange(324) * DAY
+    levels = [weigh(ratios, times // pace, 1).level for pace in (1, 15, 10**6)]
+    assert levels == [Level.ALARM, Level.DOUBT, Level.ALARM]
 
 
 @pytest.mark.slow
@@ -174,5 +274,7 @@ def test_false_alarms_are_rare_and_a_bias_of_one_sep_is_caught():
 
 
 @pytest.mark.slow
-def test_false_alarms_are_rare_for_a_classifier():
-    assert sum(false_alarm(*classifying_lab(60, 1000, seed)) for seed in range(20)) <= 2
+def test_false_alarms_are_rare_and_guessing_is_caught():
+    labs = [classifying_lab(60, 1000, seed) for seed in range(30)]
+    assert sum(false_alarm(*each) for each in labs[:20]) <= 2
+    assert sum(caught(model, X, with_guesses(y, 100), 100) for model, X, y in labs) >= 26

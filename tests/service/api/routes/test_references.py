@@ -137,3 +137,22 @@ def test_drift_on_one_instrument_shows(make_client, database_url, monkeypatch): 
     # References older than the latest records still count, and none counts twice.
     monkeypatch.setattr(monitoring, "_MOST_RECORDS", 15)
     assert ok(client.get("/models/m/monitor"))["residuals"] == found["residuals"]
+
+
+def test_a_doubt_is_not_hidden_and_recorded_probabilities_count(client, monkeypatch):
+    histories, judge = [], monitoring.monitor
+    monkeypatch.setattr(
+        monitoring, "monitor", lambda *args: histories.append(args[1]) or judge(*args)
+    )
+    data = classes()
+    train(client, data, alias="m")
+    X, names = data["X"][:12], [f"s{row}" for row in range(12)]
+    for instrument, n_wrong in [("N1", 2), ("N2", 0)]:
+        found = predict(client, "m", X, sample_ids=names, instrument=instrument)
+        labels = found["labels"][: 12 - n_wrong]
+        labels += [{"a": "b", "b": "a"}[label] for label in found["labels"][12 - n_wrong :]]
+        ok(send(client, dict(zip(names, labels, strict=True)), instrument=instrument))
+    reply = ok(client.get("/models/m/monitor"))
+    assert (reply["instrument"], reply["state"], reply["in_doubt"]) == ("N1", "too_few", True)
+    assert [each["state"] for each in reply["instruments"]] == ["ok", "too_few"]
+    assert histories[0].confidence == pytest.approx(np.max(found["probabilities"], axis=1))

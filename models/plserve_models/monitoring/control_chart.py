@@ -1,0 +1,93 @@
+"""Judge a control chart of single values: that of the residuals, or of a check sample."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from plserve_models.errors import counted
+from plserve_models.monitoring.evidence import (
+    QUIET,
+    SPOILT,
+    Finding,
+    Sign,
+    at_a_glance,
+    rate_ratios,
+    shift_ratios,
+    weigh,
+)
+from plserve_models.numerics.arrays import Booleans, Floats, Integers
+from plserve_models.validation.uncertainty import MAD_TO_DEVIATION
+
+SHIFT = 0.85
+"""The bias, in SEPs, that the tests are tuned to. Evidence for one under half of it fades."""
+_CLIP = 3.0
+"""In deviations. A mistyped reference counts no more than this."""
+_NEIGHBOURS = 21
+"""Scatter is taken about the mean of so many points, so that a bias is none."""
+_BEYOND_2, _BEYOND_3 = 0.0455, 0.0027
+_BEYOND_5 = 0.005
+"""The usual shares of points beyond so many deviations. The last allows for mistakes."""
+_SHARE_OF_SCATTER = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class ControlChart:
+    """Three or more values, oldest first, and what is expected of them."""
+
+    subject: str
+    noun: str
+    """What a point is called."""
+    at: Integers
+    errors: Floats
+    """The distances from the centre line."""
+    n_known: int
+    """How many samples gave that line."""
+    sd: float
+    dof: float
+    """Of `sd`."""
+    least_sd: float
+    """However closely the values agree, their deviation is not taken for less."""
+    shift: float
+    """In deviations."""
+
+    def sign(self, share: float) -> Sign:
+        """The gravest sign of a shift, of more scatter, or of points beyond the action lines."""
+        z = self.errors / self.sd
+        size, spread = np.abs(z), max(1.0, float(scatter(z)))
+        z = np.clip(z, -_CLIP * spread, _CLIP * spread)
+        shifts = shift_ratios(z, self.shift, self.n_known, self.dof, self.least_sd / self.sd)
+        level, count = weigh(shifts, self.at, share)
+        bias = np.median(self.errors[-count:])
+        fault = f"are about {abs(bias):.3g} too {'high' if bias > 0 else 'low'} in"
+
+        def too_many(
+            bad: Booleans, usual: float, n_known: float, spoilt: tuple[float, ...]
+        ) -> Finding:
+            if not bad.any():
+                return QUIET
+            ratios = rate_ratios(bad, usual, n_known, spoilt)
+            return weigh(ratios, self.at, share * _SHARE_OF_SCATTER)
+
+        # Counting points, unlike squaring them, holds for errors of any distribution.
+        wild, beyond = size > 5 * spread, size > 3
+        padded = np.pad(z, _NEIGHBOURS // 2, mode="symmetric")
+        wide = np.abs(z - np.convolve(padded, np.ones(_NEIGHBOURS), "valid") / _NEIGHBOURS) > 2
+        for bad, words, found in (
+            (wild, "are off by over 5", too_many(wild, _BEYOND_5, np.inf, SPOILT[-1:])),
+            (wide, "scatter by over 2", too_many(wide, _BEYOND_2, max(self.dof, 1), SPOILT)),
+            (beyond, "are off by over 3", at_a_glance(beyond, _BEYOND_3)),
+        ):
+            if found.level > level:
+                level, count = found
+                fault = f"{words} times the usual error in {bad[-count:].sum()} of"
+        reason = f"{self.subject} {fault} the last {counted(count, self.noun)}."
+        return Sign(level, f"{reason} The usual error is {self.sd:.3g}.")
+
+
+def scatter(values: Floats) -> Floats:
+    """The standard deviation down each column, from the median of successive differences.
+
+    Neither a shift nor a few wrong values raise it.
+    """
+    steps = np.abs(np.diff(values, axis=0))
+    return np.asarray(MAD_TO_DEVIATION * np.median(steps, axis=0) / np.sqrt(2))
