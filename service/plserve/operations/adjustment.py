@@ -55,6 +55,12 @@ def _standards(context: Context, parent: Loaded, payload: Payload) -> Dataset:
     try:
         return required_data(payload, expected_table(context, parent, labelled=True))[0]
     except UnusableInput as error:
-        if error.field != "target" or payload.table.target or "primary" not in payload.fields:
+        if error.field != "target" or payload.table.target:
             raise
+        if "primary" not in payload.fields:
+            detail = (
+                f"{error.detail} If you have no reference values, send the same samples from the "
+                "first instrument as `primary`."
+            )
+            raise UnusableInput(detail, code=error.code, field=error.field) from None
     return required_data(payload, expected_table(context, parent))[0]

@@ -92,7 +92,8 @@ def test_refusals_name_their_field(client, parent):
         ({"primary": body["X"], "method": "pds"}, "method"),
     ]:
         assert adjust(client, 422, json=body | extra)["field"] == field
-    assert adjust(client, 422, files={"file": csv(SECOND)})["field"] == "target"
+    refused = adjust(client, 422, files={"file": csv(SECOND)})
+    assert refused["field"] == "target" and "as `primary`" in refused["detail"]
     for path, fields in [("/predict", {"model_id": "nir"}), ("/train", {}), ("/compare", {})]:
         refused = ok(client.post(path, json=body | fields | {"primary": body["X"]}), 422)
         assert refused["field"] == "primary"
