@@ -5,6 +5,7 @@ import { figure } from "./figure.js";
 import { count, percent } from "./format.js";
 
 const MOST_CHARTS = 12;
+const AGREEMENT_WINDOW = 20;
 const [GREY, AMBER, RED] = ["#9aa5b1", "#e69f00", "#b03a08"];
 
 /** Plotly shows a time as it is given, so it gets the user's own. */
@@ -78,20 +79,23 @@ function checkSampleChart(series) {
     inOrder(series, values, beyond),
     { title: { text: series.target } },
     controlLines(center, sd),
-    "The lines are at 2 and 3 standard deviations from the mean of its first results. Red points lie beyond 3.",
+    "The lines are at 2 and 3 standard deviations from the mean of its first results. The deviation is taken as at least a sixth of the model's error. Red points lie beyond 3.",
   );
 }
 
 function agreementChart(series) {
   const wrong = series.labels.map((label, i) => label !== series.references[i]);
-  let right = 0;
-  const running = wrong.map((missed, i) => (right += !missed) / (i + 1));
+  // A share of all references so far would hardly move when an old model begins to fail.
+  const moving = wrong.map((_, i) => {
+    const latest = wrong.slice(Math.max(i + 1 - AGREEMENT_WINDOW, 0), i + 1);
+    return latest.filter((missed) => !missed).length / latest.length;
+  });
   return chart(
     "Agreement with the references",
-    inOrder(series, running, wrong),
-    { title: { text: "Share so far" }, tickformat: ".0%" },
+    inOrder(series, moving, wrong),
+    { title: { text: `Share of the last ${AGREEMENT_WINDOW}` }, tickformat: ".0%" },
     series.expected === null ? [] : [level(series.expected, AMBER)],
-    `${percent(series.observed)} agree; validation gave ${percent(series.expected)}. Red samples disagree.`,
+    `${percent(series.observed)} agree in all; validation gave ${percent(series.expected)}. Red samples disagree.`,
   );
 }
 

@@ -17,6 +17,7 @@ const STATES = {
   drifting: ["poor", "drifting"],
   too_few: ["neutral", "too early to tell"],
 };
+const stateOf = ({ state, in_doubt }) => (in_doubt ? ["caution", "in doubt"] : STATES[state]);
 const LIMITS = { bias: ["Bias", "0 ± "], slope: ["Slope", "1 ± "], sep: ["SEP", "up to "] };
 
 const [choiceCard, referenceCard] = ["monitor-choice", "references"].map(byId);
@@ -70,13 +71,13 @@ async function showFindings(signal) {
   if (model !== state.model) return;
   const offered = worst.instruments.map((each) => [
     each.instrument ?? "",
-    `${each.instrument ?? "not named"}: ${STATES[each.state][1]}`,
+    `${each.instrument ?? "not named"}: ${stateOf(each)[1]}`,
   ]);
   instrument.offer([[undefined, "the one in the worst state"], ...offered]);
   const basis = `${count(found.n_records, "prediction")}, ${found.n_references} with a reference value.`;
   fill(
     byId("findings"),
-    h("h2", { role: "status" }, found.instrument ?? "State", badge(...STATES[found.state])),
+    h("h2", { role: "status" }, found.instrument ?? "State", badge(...stateOf(found))),
     h("ul", {}, bullets(found.reasons.map(prose))),
     h("p", { class: "aside" }, `The model ${model.model_id}: ${basis}`),
     found.checks && found.n_references > 0 && checksTable(found.checks, model.target_names),
