@@ -32,7 +32,8 @@ class Applied:
     imputed: Booleans
     rejected: Booleans
     departed: Booleans
-    """Whether the row has a far value in a feature that was constant in training."""
+    """Whether the row has a far value in a feature that was constant in training, or a
+    negative one that a blend's logarithms took as 0."""
     Z: Floats | None = None
     """The scaled rows, if they were few enough to keep."""
 
@@ -56,7 +57,7 @@ class Predictor(Generic[EngineFit]):
         return (self.blend or self.fit).holds_samples
 
     def processed(self, X: Floats) -> Processed:
-        return pipeline.run(self.stages, X)
+        return self.blend.run(self.stages, X)[0] if self.blend else pipeline.run(self.stages, X)
 
     def residuals(self, X: Floats, applied: Applied, rows: Integers) -> Floats:
         """rows x p: what the subspace leaves of rows that are not rejected, in scaled units."""
@@ -91,9 +92,9 @@ class Predictor(Generic[EngineFit]):
     @np.errstate(all="ignore")
     def _apply(self, X: Floats) -> Applied:
         if self.blend is None:
-            processed, values = self.processed(X), None
+            processed, values, departed = self.processed(X), None, np.zeros(len(X), np.bool_)
         else:
-            processed, values = self.blend.run(self.stages, X)
+            processed, values, departed = self.blend.run(self.stages, X)
         Z = self.scaling.apply(processed.X)
         imputed, rejected = processed.imputed, processed.rejected
         values = self.fit.values(Z) if values is None else values
@@ -102,10 +103,9 @@ class Predictor(Generic[EngineFit]):
         found = self.subspace.distances(Z)
         values = np.empty((len(Z), 0)) if values is None else np.ascontiguousarray(values)
         _blank_rejected(values, found.scores, found.t2, found.q, imputed, rejected)
-        if self.constants is None:
-            departed = np.zeros(len(Z), dtype=np.bool_)
-        else:
-            departed = self.constants.departures(processed.X).any(axis=1) & ~rejected
+        if self.constants is not None:
+            departed |= self.constants.departures(processed.X).any(axis=1)
+        departed[rejected] = False
         return Applied(values if values.size else None, found, imputed, rejected, departed, Z)
 
 

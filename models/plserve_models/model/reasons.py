@@ -14,6 +14,11 @@ UNCHECKED = "The model was not validated, so it has no limits to check this samp
 WEAK_MODEL = "The model failed its validation, so none of its results can be relied on."
 EXTREME = "It is far more extreme than most training samples (T2)."
 IMPUTED = "Missing values were filled in."
+_FAR = "It has a very different value in {}, which never varied in training."
+_NEGATIVE = (
+    "It has a negative value in {}, which no training sample had. Where the model takes a "
+    "logarithm, that counts as 0."
+)
 
 _CELLS_AT_ONCE = 2**18
 _NAMED = 3
@@ -57,15 +62,19 @@ def largest_contributions(model: Model, residuals: Floats) -> list[str]:
 
 
 def for_departures(model: Model, X: Floats, flagged: Booleans) -> Iterator[str]:
-    """For each flagged row, the constant features in which it departs."""
-    constants = model.predictor.constants
-    assert constants is not None
+    """For each flagged row, the features in which it has values that training never had."""
+    predictor, blend = model.predictor, model.predictor.blend
     for rows in _blocks(X, flagged):
-        for cells in constants.departures(model.predictor.processed(X[rows]).X):
-            names = _named(model, constants.columns[cells].tolist())
-            yield (
-                f"It has a very different value in {listed(names, _NAMED)}, which never varied in "
-                "training."
+        far, negative = np.zeros((2, len(rows), len(model.used_features)), np.bool_)
+        if constants := predictor.constants:
+            far[:, constants.columns] = constants.departures(predictor.processed(X[rows]).X)
+        if blend and blend.takes_logarithms:
+            negative = blend.shared(predictor.stages, X[rows]).X < 0
+        for cells in zip(far, negative, strict=True):
+            yield " ".join(
+                sentence.format(listed(_named(model, np.flatnonzero(own).tolist()), _NAMED))
+                for sentence, own in zip((_FAR, _NEGATIVE), cells, strict=True)
+                if own.any()
             )
 
 
@@ -92,7 +101,6 @@ def for_rejection(model: Model, row: Floats) -> str:
     if 2 * missing > len(used):
         return f"It lacks {missing:,} of the model's {counted(len(used), 'value')}."
     steps = model.summary.options["preprocess"]
-    steps = steps + [step for member in model.summary.members or () for step in member.preprocess]
     if 2 * (missing + np.sum(used == 0)) > len(used) and any(step.get("zeros") for step in steps):
         return "Over half of its values are missing or 0, which this model takes for missing."
     if any(step["step"] == "log" for step in steps) and used[at := np.nanargmin(used)] <= 0:

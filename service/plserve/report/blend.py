@@ -169,7 +169,8 @@ def _equation(equation: Equation) -> ReportTable:
         "Equation",
         "For each term, put the sample through your own steps and then through these, multiply "
         "each feature by its coefficient, and add up. The prediction is the sum of the terms and "
-        "of equation_intercept. The columns are in the model's feature table: "
+        "of equation_intercept. In a term with a logarithm, negative values count as 0. "
+        "The columns are in the model's feature table: "
         "plserve models features MODEL -o equation.csv",
         ["Column of coefficients", "Steps"],
         [[f"equation_{term.name}", steps_in_words(term.preprocess)] for term in equation.terms],

@@ -214,13 +214,72 @@ def test_a_step_that_cannot_take_a_training_row_is_not_tried():
     assert {step["step"] for each in model.summary.members for step in each.preprocess} <= {"log"}
 
 
-def test_a_row_that_a_member_cannot_take_is_rejected_alone():
-    X, Y = latent(30, 8)
-    model, new = auto(np.exp(X / 2), Y), np.exp(X[:3] / 2)
-    new[1, 0], new[2, 0] = -5, 0
+@pytest.mark.parametrize(("step", "width"), [("log", 8), ("pqn", 30), ("cpm", 30)])
+def test_logarithms_that_the_search_chose_take_a_negative_value_as_0(step, width):
+    X, Y = latent(30, width)
+    X = np.exp(X / 6 + 3 + noise(30, 1, seed=3) * (width > 8))
+    X = np.rint(X) if step == "cpm" else X
+    model, new = auto(X, Y, linear=True), X[[0, 0, 0]]
+    assert step in {s["step"] for member in model.summary.members for s in member.preprocess}
+    new[:, 2] = 0, -1e-9, -999
     found = predict(model, new)
-    assert [status == "rejected" for status in found.status] == [False, True, False]
+    assert np.isfinite(found.values).all()
+    assert_close(found.values[1], found.values[0])
+    assert_close(found.q[1], found.q[0])
+    warned = [any("negative value in" in reason for reason in row) for row in found.reasons]
+    assert warned == [False, True, True]
+    assert all("range" in flags for flags in found.flags[1:])
+    assert np.isfinite(model.predictor.scaled(new).X).all()
+    assert not model.predictor.scaled(new).rejected.any()
+
+
+def test_a_held_out_row_with_a_negative_value_is_predicted_as_a_new_one_is():
+    X, Y = latent(30, 8)
+    X = np.exp(X / 2)
+    X[0, 2] = -0.01
+    fold_of = posed(X, Y, engine="auto", cv=2)[1].assignment[0]
+    others = fold_of != fold_of[0]
+    without = auto(X[others], Y[others], linear=True)
+    assert without.predictor.blend.takes_logarithms
+    held_out = auto(X, Y, linear=True, cv=2).held_out.values
+    assert_close(held_out[:1], predict(without, X[:1]).values)
+
+
+def test_a_logarithm_that_the_user_asked_for_still_rejects():
+    X, Y = latent(30, 8)
+    model = auto(np.exp(X / 2), Y, linear=True, preprocess=[{"step": "log"}])
+    found = predict(model, np.exp(X[:2] / 2) * [[1], [-1]])
+    assert [status == "rejected" for status in found.status] == [False, True]
     assert "`log`" in found.reasons[1][0]
+
+
+def mixtures(n, seed, substances=2, scatter=0.05, reference_error=0.0):
+    """Beer-Lambert spectra of broad bands, and the share of the first substance."""
+    random, axis = np.random.default_rng(seed), np.linspace(0, 1, 40)
+    bands = np.exp(-(((axis - random.uniform(0.1, 0.9, (substances, 1))) / 0.2) ** 2))
+    shares = random.dirichlet([2] * substances, n)
+    X = (shares @ bands + 0.5) * random.normal(1, scatter, (n, 1))
+    X += random.normal(0, 0.002, X.shape)
+    return X, shares[:, 0] + random.normal(0, reference_error, n)
+
+
+def test_few_spectra_get_emsc_only_if_they_share_their_bands():
+    X, names = mixtures(60, seed=5)[0], {"feature_names": NAMES[:40]}
+    assert "emsc" in steps_tried(X, **names)
+    assert "emsc" not in steps_tried(X[:14], **names)
+    assert "emsc" in steps_tried(X[:14] + 10 * X[0], **names)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("design", [{}, {"substances": 3, "scatter": 0, "reference_error": 0.03}])
+def test_on_few_spectra_it_is_never_far_worse_than_pls(design):
+    ratios = []
+    for seed in range(12):
+        X, y = mixtures(214, seed, **design)
+        blend, plain = auto(X[:14], y[:14]), train(X[:14], y[:14])
+        ratios.append(error(blend, X[14:], y[14:]) / error(plain, X[14:], y[14:]))
+    assert max(ratios) < 1.3
+    assert np.mean(ratios) < 1
 
 
 def test_too_few_samples_are_refused():

@@ -7,8 +7,9 @@ from typing import Annotated
 import numpy as np
 
 from plserve_models.engines.auto.kernels import gaussian
-from plserve_models.numerics.arrays import Axes, Floats
+from plserve_models.numerics.arrays import Axes, Booleans, Floats
 from plserve_models.preprocessing import pipeline
+from plserve_models.preprocessing.logarithm import Cpm, Log
 from plserve_models.preprocessing.pipeline import Processed
 from plserve_models.preprocessing.step import Stage
 
@@ -78,22 +79,33 @@ class Blend:
         """Whether it keeps points from which training rows can be largely rebuilt."""
         return any(branch.kernels for branch in self.branches)
 
-    def run(self, stages: Sequence[Stage], X: Floats) -> tuple[Processed, Floats]:
-        """Rows as sent, after all of the predictor's `stages`, and their values."""
-        shared, own = pipeline.run(stages[: self.shared_stages], X), stages[self.shared_stages :]
-        treated, lead = [pipeline.run(branch.stages, shared.X) for branch in self.branches], shared
+    @property
+    def takes_logarithms(self) -> bool:
+        return any(_takes_logarithms(branch.stages) for branch in self.branches)
+
+    def shared(self, stages: Sequence[Stage], X: Floats) -> Processed:
+        """Rows as sent, after those of the predictor's `stages` that all members run."""
+        return pipeline.run(stages[: self.shared_stages], X)
+
+    def run(self, stages: Sequence[Stage], X: Floats) -> tuple[Processed, Floats, Booleans]:
+        """For rows as sent: the result of all of the predictor's `stages`, the values, and which
+        rows hold a negative value that a logarithm took as 0.
+        """
+        shared, own = self.shared(stages, X), stages[self.shared_stages :]
+        treated, lead = [_treated(branch.stages, shared.X) for branch in self.branches], shared
         # The lead is a member, so one of the branches has done its first steps already.
         for branch, rows in zip(self.branches, treated, strict=True):
             if branch.stages and branch.begins(own):
                 own, lead = own[len(branch.stages) :], rows
                 break
-        last = pipeline.run(own, lead.X) if own else lead
+        last = _treated(own, lead.X) if own else lead
         rejected = shared.rejected | lead.rejected | last.rejected
-        return Processed(last.X, shared.imputed, rejected), self._sum(treated, len(X))
+        negative = shared.X.min(axis=1) < 0 if self.takes_logarithms else np.zeros(len(X), np.bool_)
+        return Processed(last.X, shared.imputed, rejected), self._sum(treated, len(X)), negative
 
     def values(self, X: Floats) -> Floats:
         """n x m for rows that have been through the shared stages; NaN where a step fails."""
-        return self._sum((pipeline.run(branch.stages, X) for branch in self.branches), len(X))
+        return self._sum((_treated(branch.stages, X) for branch in self.branches), len(X))
 
     def _sum(self, treated: Iterable[Processed], n: int) -> Floats:
         values = np.tile(self.intercept, (n, 1))
@@ -103,3 +115,16 @@ class Blend:
                 values += term.values(processed.X)
             values[processed.rejected] = np.nan
         return values
+
+
+def _takes_logarithms(stages: Sequence[Stage]) -> bool:
+    return any(isinstance(stage.step, Log | Cpm) for stage in stages)
+
+
+def _treated(stages: Sequence[Stage], X: Floats) -> Processed:
+    """Run a member's own stages. The search chose them, so they must not reject a good sample.
+
+    It tries logarithms only where no training value is negative, and gives them an offset. A
+    negative value, such as a blank leaves, thus counts as none of the substance.
+    """
+    return pipeline.run(stages, np.maximum(X, 0) if _takes_logarithms(stages) else X)

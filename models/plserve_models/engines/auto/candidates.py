@@ -9,12 +9,12 @@ import numpy as np
 from plserve_models.data.axis import Axis
 from plserve_models.numerics.arrays import Floats, Integers, divide, evenly
 from plserve_models.options import CentredScale
-from plserve_models.preprocessing.baselines import Emsc
+from plserve_models.preprocessing.baselines import Detrend, Emsc
 from plserve_models.preprocessing.logarithm import Cpm, Log
 from plserve_models.preprocessing.pipeline import Chain
 from plserve_models.preprocessing.scatter import Pqn, Snv
 from plserve_models.preprocessing.smoothing import Savgol
-from plserve_models.preprocessing.step import Step
+from plserve_models.preprocessing.step import Stage, Step
 
 PARTS = 6
 """A spectrum is cut into this many parts. Finer regions won on folds, but not on test sets."""
@@ -23,6 +23,11 @@ FEWEST_FOR_A_PROFILE = 24
 """With fewer features, a row has no shape to filter and no overall size to take out."""
 _WIDEST_WINDOW = 61
 _ROWS_INSPECTED = 200
+
+FEW_SAMPLES = 40
+"""With fewer, folds cannot be relied on to tell a good candidate from a lucky or a fragile one."""
+_LEAST_LIKENESS = 0.9
+"""The cosine of a spectrum with the mean. Whole foods and fuels have 0.97 or more."""
 
 
 class Region(NamedTuple):
@@ -65,6 +70,12 @@ class Candidate:
     root: bool = False
     """It is fitted to the square root of y, and its predictions are squared."""
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is PLS on all features, as they are or as logarithms."""
+        untreated = all(isinstance(step, Log) for step in self.steps)
+        return untreated and self.region == WHOLE and self.kernel is None
+
     def responses(self, Y: Floats) -> Floats:
         """What it is fitted to."""
         return np.sqrt(Y) if self.root else Y
@@ -99,12 +110,13 @@ def treatments(chain: Chain, whole: Chain | None = None) -> list[Treatment]:
         return _for_tables(chain, whole)
     if len(axis.spectrum) < FEWEST_FOR_A_PROFILE:
         return _for_tables(chain)
-    if _is_smooth(chain.X[evenly(len(chain.X), _ROWS_INSPECTED)][:, axis.spectrum]):
-        return _for_spectra(len(axis.spectrum))
+    spectra = chain.X[evenly(len(chain.X), _ROWS_INSPECTED)][:, axis.spectrum]
+    if _is_smooth(spectra):
+        return _for_spectra(spectra)
     # Noisy spectra and narrow peaks, as in binned NMR spectra, may be served by either kind.
     counts_columns = axis.positions[0] in (0, 1)
     if axis.measured and not counts_columns:
-        return _for_tables(chain) + _for_spectra(len(axis.spectrum))
+        return _for_tables(chain) + _for_spectra(spectra)
     return _for_tables(chain)
 
 
@@ -115,7 +127,23 @@ def _is_smooth(X: Floats) -> bool:
     return bool(np.median(near) < np.median(far) / 4)
 
 
-def _for_spectra(points: int) -> list[Treatment]:
+def _suits_emsc(spectra: Floats) -> bool:
+    """Whether every spectrum has the bands of the mean one, or there are enough to try it out.
+
+    EMSC divides by a spectrum's slope on the mean. Where the bands differ from sample to sample,
+    a new one may have a slope near 0, and a few training samples will not show the harm.
+    """
+    if len(spectra) >= FEW_SAMPLES:
+        return True
+    detrend = Detrend(step="detrend", order=2)
+    bands = detrend.transform(spectra, Stage(detrend))
+    mean = bands.mean(axis=0)
+    cosines = divide(bands @ mean, np.linalg.norm(bands, axis=1) * np.linalg.norm(mean))
+    return bool(cosines.min() > _LEAST_LIKENESS)
+
+
+def _for_spectra(spectra: Floats) -> list[Treatment]:
+    points, with_emsc = spectra.shape[1], _suits_emsc(spectra)
     narrow, middle, wide = (
         int(np.clip(factor * points**0.5, 5, _WIDEST_WINDOW)) | 1 for factor in (0.35, 0.7, 1.4)
     )
@@ -144,6 +172,7 @@ def _for_spectra(points: int) -> list[Treatment]:
             kernels=kernels if steps in curved else (),
         )
         for steps in dict.fromkeys(linear + curved)
+        if with_emsc or emsc not in steps
     ]
 
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from plserve_models.engines.auto.candidates import FEW_SAMPLES
 from plserve_models.engines.auto.screening import Goal, Trial
 from plserve_models.numerics.arrays import Floats, divide
 
@@ -28,15 +29,28 @@ def blend_weights(trials: Sequence[Trial], goal: Goal) -> Floats:
     errors = errors.reshape(len(errors), -1)
     losses = np.vecdot(errors, errors) + 1e-24 * goal.loss(of_mean) + 1e-300
 
-    # Before any error is seen, linear and kernel candidates have half of the weight each.
-    curved = np.array([trial.candidate.kernel is not None for trial in trials], dtype=np.intp)
-    prior = 1 / np.bincount(curved)[curved]
+    # Among hundreds of candidates on few samples, some beat plain PLS by luck, most of all those
+    # with many components. The gentler weights for classes need no such guard.
+    caution = max(0, 1 - goal.n_independent / FEW_SAMPLES) if goal.quantity else 0
+    prior, counts = _prior(trials, caution), np.array([trial.count for trial in trials])
     # A candidate that does no better than the mean is best with no component, and is the mean.
     idle = losses[:-1] >= losses[-1]
     prior = np.append(prior * ~idle, prior @ idle)
+    losses[:-1] *= 1 + 2 * caution * counts / goal.n_independent
     sharpness = _SHARPNESS_FOR_QUANTITIES if goal.quantity else _SHARPNESS_FOR_CLASSES
     weights = prior * (losses.min() / losses) ** (sharpness * np.sqrt(goal.n_independent))
     return _thinned(errors, weights / weights.sum(), trials)[:-1]
+
+
+def _prior(trials: Sequence[Trial], caution: float) -> Floats:
+    """The weights before any error is seen.
+
+    Plain PLS has the share `caution`. Linear and kernel candidates have half of the rest each.
+    """
+    curved = np.array([trial.candidate.kernel is not None for trial in trials], dtype=np.intp)
+    plain = np.array([trial.candidate.is_plain for trial in trials], dtype=np.float64)
+    even = 1 / np.bincount(curved)[curved]
+    return np.asarray((1 - caution) * even / even.sum() + caution * divide(plain, plain.sum()))
 
 
 def _outlier_discounts(errors: Floats, goal: Goal) -> Floats:
