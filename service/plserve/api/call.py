@@ -16,6 +16,7 @@ from plserve.readers.bodies.request import read_fields, read_request
 from plserve.readers.payload import Payload
 from plserve.runtime.admission import Reservation
 from plserve.store import Actor, Loaded, Record, Store
+from plserve.writers.json_reply import label_text
 from plserve_models.errors import UnusableInput
 from plserve_models.options import parse
 
@@ -100,7 +101,7 @@ class Call:
         """Add the query's fields to those of the body."""
         if self.request.scope["query_string"]:
             for name, value in self.request.query_params.items():
-                if fields.setdefault(name, value) != value:
+                if label_text(fields.setdefault(name, value)) != value:
                     raise given_twice(name)
         return fields
 

@@ -5,10 +5,8 @@ from argparse import Namespace
 from plserve.cli.serving import settings
 from plserve.cli.terminal import Outlet, note
 from plserve.cli.text import printable, record_table
-from plserve.store import LOCAL_KEY, Actor, Store, new_store_notice
+from plserve.store import LOCAL_ACTOR, Store, new_store_notice
 from plserve_models.errors import counted, listed
-
-_ACTOR = Actor(LOCAL_KEY.name)
 
 
 def connect(args: Namespace) -> Store:
@@ -22,7 +20,7 @@ def connect(args: Namespace) -> Store:
 
 def create_key(args: Namespace, store: Store, out: Outlet) -> None:
     first = not store.keys.ever_made()
-    secret = store.keys.create(args.name, args.role, _ACTOR)
+    secret = store.keys.create(args.name, args.role, LOCAL_ACTOR)
     out.give({"name": args.name, "role": args.role, "key": secret}, lambda: secret)
     note(f"Made the {args.role} key {args.name}. It will not be shown again.")
     if first:
@@ -35,7 +33,7 @@ def list_keys(_: Namespace, store: Store, out: Outlet) -> None:
 
 
 def revoke_key(args: Namespace, store: Store, out: Outlet) -> None:
-    store.keys.revoke(args.name, _ACTOR)
+    store.keys.revoke(args.name, LOCAL_ACTOR)
     out.give({"revoked": args.name}, lambda: f"Revoked the key {args.name}.")
 
 

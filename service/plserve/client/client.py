@@ -76,7 +76,7 @@ class Client(History):
         """
         as_job = bool(progress or fields.get("permutations") or fields.get("nested"))
         answer, notices = self._learn("/train", X, {"y": y} | fields, idempotency_key, as_job)
-        return decode(replies.ModelRecord, _noting(notices, self._result(answer, progress)))
+        return decode(replies.ModelRecord, _with_warnings(notices, self._result(answer, progress)))
 
     def compare(
         self, X: Any, y: Any = None, *, progress: Progress | None = None, **fields: Any
@@ -86,7 +86,7 @@ class Client(History):
         `test` is a path, a data frame laid out like `X`, or a pair `(X, y)`.
         """
         answer, notices = self._learn("/compare", X, {"y": y} | fields, None, as_job=True)
-        return decode(Comparison, _noting(notices, self._result(answer, progress)))
+        return decode(Comparison, _with_warnings(notices, self._result(answer, progress)))
 
     def start_train(
         self, X: Any, y: Any = None, *, idempotency_key: str | None = None, **fields: Any
@@ -225,7 +225,7 @@ class Client(History):
         return decode(Job, answer)
 
     def _result(self, answer: dict[str, Any], progress: Progress | None) -> dict[str, Any]:
-        """The result itself, or that of the job. A replayed answer may be of either kind."""
+        """Wait for the result if the answer is a job. A replayed answer may be either."""
         if "job_id" not in answer:
             return answer
         try:
@@ -239,7 +239,7 @@ class Client(History):
         return result_of(job)
 
 
-def _noting(notices: list[Notice], result: dict[str, Any]) -> dict[str, Any]:
+def _with_warnings(notices: list[Notice], result: dict[str, Any]) -> dict[str, Any]:
     """A reply with the warnings that the service would have given, had it seen the whole frame."""
     own = [{"code": notice.code, "message": notice.message} for notice in notices]
     return result | {"warnings": [*own, *result["warnings"]]} if own else result

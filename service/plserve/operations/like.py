@@ -13,9 +13,10 @@ from plserve_models.options import ENGINE_OPTIONS, CommonOptions, parse
 def follow_model(
     context: Context, payload: Payload, pinned: str | None = None
 ) -> Mapping[str, Any]:
-    """Take `like` out of the fields, and have the payload read as that model's data were.
+    """Take `like` out of the fields, and return the options to inherit from that model.
 
-    Gives the options to inherit. A job passes the ID that it `pinned`, as an alias may move.
+    The payload is then read with that model's features and column roles. A job passes the
+    model's ID as `pinned`, because an alias may move while the job waits.
     """
     if not (ref := parse(Start, {"like": payload.fields.pop("like", None)}).like):
         return {}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from plserve.settings import Settings
-from plserve.store import LOCAL_KEY, Actor, Store, new_store_notice
+from plserve.store import Store, new_store_notice
 
 
 def prepare_store(settings: Settings) -> Iterator[str]:
@@ -15,5 +15,5 @@ def prepare_store(settings: Settings) -> Iterator[str]:
         if store.is_new:
             yield new_store_notice(settings.data_dir)
         needs_key = not (settings.local_only or settings.api_key)
-        if needs_key and (key := store.keys.create_first("admin", Actor(LOCAL_KEY.name))):
+        if needs_key and (key := store.keys.create_first()):
             yield f"Made an admin key, which will not be shown again: {key}"

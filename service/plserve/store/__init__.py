@@ -11,6 +11,6 @@ from plserve.store.database.paging import Page
 from plserve.store.files.loader import Loaded
 from plserve.store.idempotency import Claim, Replay
 from plserve.store.jobs import Lease
-from plserve.store.keys import ENVIRONMENT_KEY, LOCAL_KEY, Key, same_secret
+from plserve.store.keys import ENVIRONMENT_KEY, LOCAL_ACTOR, LOCAL_KEY, Key, same_secret
 from plserve.store.model_record import Record
 from plserve.store.store import Store

@@ -37,6 +37,7 @@ ENVIRONMENT_KEY = Key("environment", "admin")
 """Whoever presents PLSERVE_API_KEY. No stored key can take this name."""
 LOCAL_KEY = Key("local", "admin")
 """The command line, or a local caller while no key is needed. This name is reserved too."""
+LOCAL_ACTOR = Actor(LOCAL_KEY.name)
 
 
 def same_secret(presented: str, expected: str) -> bool:
@@ -68,12 +69,12 @@ class Keys:
         with self._database.write() as transaction:
             return _insert(transaction, name, role, actor)
 
-    def create_first(self, name: str, actor: Actor) -> str | None:
-        """Make an admin key unless any key was ever made. Of racing replicas, one succeeds."""
+    def create_first(self) -> str | None:
+        """Make the key `admin` unless any key was ever made. Of racing replicas, one succeeds."""
         with self._database.write() as transaction:
             if transaction.rows(sa.select(keys.c.name).limit(1)):
                 return None
-            return _insert(transaction, name, "admin", actor)
+            return _insert(transaction, "admin", "admin", LOCAL_ACTOR)
 
     def revoke(self, name: str, actor: Actor) -> None:
         """Refuse the key from the next request on. Revoking it again changes nothing."""

@@ -44,7 +44,7 @@ def test_only_sqlite_answers_without_blocking(store, database_url):
 
 def test_racing_replicas_make_one_first_key(open_store):
     replicas = [open_store() for _ in range(3)]
-    made = together(*(lambda r=r: r.keys.create_first("admin", ANA) for r in replicas))
+    made = together(*(r.keys.create_first for r in replicas))
     (secret,) = filter(None, made)
     assert replicas[0].keys.authenticate(secret).role == "admin"
 

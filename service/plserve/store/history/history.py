@@ -15,6 +15,7 @@ from plserve.store.database.schema import head, models, predictions, waiting_ref
 from plserve.store.database.transactions import Database, Query, Transaction
 from plserve.store.history.entries import entry, stored_id, timestamp
 from plserve.store.history.queries import NEWEST_FIRST, between, equal_to, let_recorder_in
+from plserve.store.keys import LOCAL_ACTOR
 
 _ERASED_AT_ONCE = 20_000
 _DAY = 86_400_000
@@ -95,11 +96,11 @@ class History:
         return sorted(rows, reverse=True)
 
     def revision(self) -> int:
-        """Rises whenever existing records change, since the audit trail notes every such change."""
+        """A number that rises whenever existing records change: the length of the audit trail."""
         return int(self._database.rows(sa.select(head.c.audit_seq))[0].audit_seq)
 
     def erase(self, actor: Actor, *, sample_id: str | None, until: str | None, reason: str) -> int:
-        """Erase the records that match, and the references that wait for such. Count the former."""
+        """Erase the matching records and waiting references. Return the number of records."""
         erase = partial(_erase, actor, "predictions.erase", sample_id, until, reason)
         counts = [self._database.write_urgently(erase, history=True)]
         while _ERASED_AT_ONCE in counts[-1]:
@@ -113,13 +114,13 @@ class History:
         now = 1000 * self._database.rows(sa.select(self._database.clock))[0][0]
         until = timestamp((int(now // _DAY) - days) * _DAY - 1)
         tables = predictions, waiting_references
-        if any(self._database.rows(_doomed(table, None, until).limit(1)) for table in tables):
+        if any(self._database.rows(_to_erase(table, None, until).limit(1)) for table in tables):
             reason = f"Records are kept for {days} days."
-            expire = partial(_erase, Actor("local"), "predictions.expire", None, until, reason)
+            expire = partial(_erase, LOCAL_ACTOR, "predictions.expire", None, until, reason)
             self._database.write_urgently(expire, history=True)
 
 
-def _doomed(table: sa.Table, sample_id: str | None, until: str | None) -> Query:
+def _to_erase(table: sa.Table, sample_id: str | None, until: str | None) -> Query:
     sample = matching(table, sample_id=sample_id and stored_id(sample_id))
     return sa.select(table.c.seq).where(*sample, *between(table, None, until))
 
@@ -135,7 +136,7 @@ def _erase(
     """Erase one portion, with an entry of its own, so that a crash leaves the trail true."""
     records, references = (
         transaction.delete(
-            table, table.c.seq.in_(_doomed(table, sample_id, until).limit(_ERASED_AT_ONCE))
+            table, table.c.seq.in_(_to_erase(table, sample_id, until).limit(_ERASED_AT_ONCE))
         )
         for table in (predictions, waiting_references)
     )

@@ -1,4 +1,4 @@
-"""What keeps work on millions of records short. Each index of `predictions` ends in `at`."""
+"""Queries that stay quick on millions of records, by using the indexes that end in `at`."""
 
 import time
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ _INDEXES = (
 def equal_to(wanted: Mapping[str, object], *, embedded: bool) -> list[sa.ColumnElement[bool]]:
     """Conditions on the record's columns, for those values that are not None.
 
-    SQLite has no statistics to choose an index by, so it is shown the columns of the best alone.
+    SQLite has no statistics to choose an index by, so `|| ''` hides all but the best from it.
     """
     given = {name: value for name, value in wanted.items() if value is not None}
     indexed = given.keys() - ({"status"} if given.get("status") == "ok" else set())

@@ -128,7 +128,7 @@ def _last_attempt(transaction: Transaction, model_id: str, actor: Actor) -> int 
 def _latest_record(
     transaction: Transaction, model_id: str, instrument: str | None
 ) -> sa.Select[Any, Any]:
-    """The query for the ID `sample`. It skips the times before and after the model's use."""
+    """Select the latest record of the bound ID `sample`, within the time of the model's use."""
     wanted = {"model_id": model_id} | ({"instrument": instrument} if instrument else {})
     used = predictions.alias()
     ends = (

@@ -160,3 +160,11 @@ def test_erasing_needs_a_filter_and_a_reason_and_leaves_no_trace(client, service
         erased = client.request("DELETE", "/predictions", json={"until": until, "reason": "old"})
         assert ok(erased) == {"erased": count}
     assert ok(client.get("/audit/verify"))["ok"]
+
+
+def test_a_switch_may_be_in_both_the_query_and_the_body_if_they_agree(client):
+    body = {"model_id": train(client)["model_id"], "X": classes()["X"][:1], "sample_ids": ["A1"]}
+    assert not ok(client.post("/predict?record=false", json=body | {"record": False}))["recorded"]
+    refused(
+        client.post("/predict?record=true", json=body | {"record": False}), 422, "invalid_option"
+    )
