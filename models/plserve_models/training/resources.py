@@ -5,17 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from plserve_models.data.dataset import Dataset
-from plserve_models.data.targets import MOST_RESPONSES
 from plserve_models.engines import ENGINES, panel
+from plserve_models.engines.base import Shape
 from plserve_models.model.prediction import predict
 from plserve_models.model.stored import from_plain, to_plain
 from plserve_models.numerics.arrays import Floats
 from plserve_models.numerics.threads import cores
 from plserve_models.options import CompareOptions, PlsOptions, TrainOptions
-from plserve_models.options.candidates import candidate_options
 from plserve_models.preprocessing.gaps import Impute
 from plserve_models.training import train
 from plserve_models.training.automatic import runs_in_turn
+from plserve_models.training.cost import likely_candidates, shape_of
 
 _BASE_BYTES = 2**23
 _NUMBERS_PER_GAP = 7
@@ -29,23 +29,23 @@ def memory_needed(data: Dataset, options: TrainOptions | CompareOptions) -> int:
     """
     copy = 8 * data.X.size
     if isinstance(options, CompareOptions):
-        candidates = candidate_options(options).values()
-        parts = [_memory(data, candidate) for candidate in candidates]
+        shape, candidates = likely_candidates(data, options, tested=False)
+        parts = [_memory(data.X, shape, candidate) for candidate in candidates]
         predictions = sum(part.predictions for part in parts)
         return copy + predictions + cores() * max(part.model + part.block for part in parts)
-    part = _memory(data, options)
+    part = _memory(data.X, shape_of(data, options), options)
     if options.engine == "auto":
         at_once = 1 if runs_in_turn(*data.X.shape) else cores()
         # The baseline is trained once the searches have ended.
         baseline = memory_needed(data, options.as_pls())
         return part.model + max(at_once * (part.model + part.block), baseline)
-    if getattr(options, "nested", False):
+    if options.nested:
         return copy + cores() * (part.model + part.block)
     # The default outer folds run one after another, each on its own copy of the rows.
-    part = part._replace(model=part.model + copy * getattr(options, "nests", False))
+    part = part._replace(model=part.model + copy * options.nests)
     refits = ENGINES[options.engine].refits and options.cv is not None
-    if refits or getattr(options, "permutations", False):
-        own_copies = 2 * copy * bool(options.preprocess or getattr(options, "class_weight", None))
+    if refits or options.permutations:
+        own_copies = 2 * copy * bool(options.preprocess or options.class_weight)
         return part.model + cores() * (part.block + own_copies)
     return part.model + part.block
 
@@ -59,13 +59,13 @@ class _Memory(NamedTuple):
     """One held-out prediction per sample and repeat."""
 
 
-def _memory(data: Dataset, options: TrainOptions) -> _Memory:
-    (n, p), m = data.X.shape, _most_responses(data, options)
-    gaps = _count_gaps(data.X, options)
+def _memory(X: Floats, shape: Shape, options: TrainOptions) -> _Memory:
+    n, p, m = shape.n, shape.p, max(shape.m, shape.classes)
+    gaps = _count_gaps(X, options)
     copies = 3 + 2 * bool(options.preprocess or gaps) + bool(gaps)
     repeats = options.cv.repeats if options.cv else 1
     results = (n * repeats + p) * (8 * m + 30) + min(n, p) ** 2
-    size = getattr(options, "panel", None)
+    size = options.panel
     choosing = 0 if size is None else panel.memory_needed(n, p, m, size, repeats)
     return _Memory(
         model=_BASE_BYTES + 8 * (copies * n * p + _NUMBERS_PER_GAP * gaps + results),
@@ -78,18 +78,6 @@ def _count_gaps(X: Floats, options: TrainOptions) -> int:
     zeros = any(isinstance(step, Impute) and step.zeros for step in options.preprocess)
     fill = Impute(step="impute", zeros=zeros)
     return int(np.count_nonzero(fill.gaps(X))) if fill.has_gaps(X) else 0
-
-
-def _most_responses(data: Dataset, options: TrainOptions) -> int:
-    if data.y is None:
-        return 1
-    if isinstance(first := data.y[0], list | tuple | np.ndarray) and len(first) > 1:
-        return len(first)
-    labels = np.ravel(np.asarray(data.y, dtype=object)).tolist()
-    named = getattr(options, "task", None) == "classification" or options.predicts != "estimates"
-    if not named and not any(isinstance(label, str) for label in labels):
-        return 1
-    return min(len(set(map(str, labels))), MOST_RESPONSES)
 
 
 def warm_up() -> None:

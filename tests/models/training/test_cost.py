@@ -74,3 +74,55 @@ def test_small_searches_reserve_little_more_than_their_baseline(monkeypatch):
     data = Dataset(X=np.zeros((420, 100)), y=np.arange(420) / 2)
     auto, pls = (resources.memory_needed(data, train_options(f)) for f in ({"engine": "auto"}, {}))
     assert pls < auto < 1.2 * pls
+
+
+def seconds(X, **fields):
+    data = Dataset(X=X, y=np.arange(len(X)) / 7)
+    return cost.seconds_needed(data, train_options(fields), tested=False)
+
+
+def steps(*names):
+    return [{"step": name} for name in names]
+
+
+def test_steps_are_priced_by_how_often_they_run():
+    clean = np.ones((150, 4000))
+    gappy = np.where(np.eye(150, 4000), np.nan, clean)
+    plain = seconds(clean)
+    assert seconds(clean, preprocess=steps("impute")) == plain
+    assert plain < seconds(gappy) < 2 * plain
+    assert plain < seconds(clean, preprocess=steps("msc")) < 2 * plain
+    # A baseline is removed once, unless it follows a step that each fold learns.
+    baseline = {"preprocess": steps("remove_baseline")}
+    once = seconds(clean, **baseline) - plain
+    nested = seconds(clean, nested=True, **baseline) - seconds(clean, nested=True)
+    assert nested == pytest.approx(once)
+    assert seconds(gappy, **baseline) > 100 * once
+
+
+@pytest.mark.parametrize(
+    ("y", "fields", "m"),
+    [
+        ([*np.arange(23) / 7, "qc"], {"exclude_labels": ["QC"]}, 1),
+        ([1, 2, 3] * 8, {"class_weight": "balanced"}, 3),
+        (["a", "b", "c", None] * 6, {}, 3),
+        ([[1, 2], [2, 1]] * 12, {}, 2),
+    ],
+)
+def test_the_estimates_count_the_columns_that_training_fits(y, fields, m):
+    data, options = Dataset(X=X, y=y), train_options(fields)
+    assert cost.shape_of(data, options).m == train(data, options).fitted.values.shape[1] == m
+
+
+def test_a_comparison_of_quantities_reserves_nothing_for_classifiers():
+    data = Dataset(X=np.zeros((2000, 10)), y=np.arange(2000) / 7)
+    told = resources.memory_needed(data, CompareOptions(task="regression"))
+    assert resources.memory_needed(data, CompareOptions()) == told
+
+
+def test_nested_folds_of_a_panel_are_as_many_as_its_own(folds_run):
+    train(
+        Dataset(X=np.tile(X, (2, 1)), y=np.arange(48) / 7),
+        train_options({"panel": 2, "nested": True}),
+    )
+    assert set(folds_run) == {10}
