@@ -23,7 +23,7 @@ SIZES = {
 SHARES = ("over_q", "flagged", "covered", "caught")
 UNSUPERVISED = (("colon", 31), ("gasoline", 30), ("tall", 50))
 SCHEMES = ("loo", "stratified", "groups")
-CLASSIFIED = (("wide", 31), ("tall", 50), ("colon", 31), ("srbct", 40))
+CLASSIFIED = (("wide", 31), ("weak", 30), ("tall", 50), ("colon", 31), ("srbct", 40))
 BATCHES = (3, 10, 100, "named", "unnamed", "one class")
 BATCH_SOURCES = (
     ("wide", 31, {}),
@@ -46,8 +46,9 @@ ENGINES = {
 
 def draw(name, n, seed, labelled=False):
     """Training X and y of n samples, and new ones from the same source."""
-    if name in ("wide", "tall"):
-        X, y = latent(n + 200, 2000 if name == "wide" else 8, seed=seed, noise=1)
+    if name in ("wide", "tall", "weak"):
+        p, error = {"wide": (2000, 1), "tall": (8, 1), "weak": (200, 8)}[name]
+        X, y = latent(n + 200, p, seed=seed, noise=error)
         y = classes_of(y) if labelled else y
     else:
         X, y = load(name).X, np.array(load(name).y)

@@ -20,6 +20,7 @@ from plserve_models.preprocessing import pipeline
 from plserve_models.preprocessing.pipeline import Chain
 from plserve_models.preprocessing.scaling import Scaled, Scaling
 from plserve_models.validation.folds import Folds, inner_folds, nests_in_itself, search_folds
+from plserve_models.validation.metrics import class_scores
 from plserve_models.validation.subspace import Subspace
 from plserve_models.validation.training_set import TrainingSet
 
@@ -131,7 +132,11 @@ def _fit_blend(
 def nested_predictions(
     training_set: TrainingSet, outer: Folds, options: PredictorOptions, work: Work
 ) -> Floats:
-    """Nested cross-validation: repeats x n x m values, each tuned and fitted without its row."""
+    """Nested cross-validation: repeats x n x m values, each tuned and fitted without its row.
+
+    A search gives each outer fold's decision values another scale, so they are divided by the
+    `spread_of` that fold's model.
+    """
     values = np.empty((outer.repeats, *training_set.targets.Y.shape))
     pairs, run = outer.pairs(), partial(_outer_fold, training_set, outer, options)
     n, p = training_set.chain.X.shape
@@ -159,18 +164,25 @@ def _outer_fold(
     training = outer.training(*pair)
     part, held_out = training_set.rows(np.flatnonzero(training)), training_set.chain.X[~training]
     folds = None
-    if options.cv is not None and options.has_choices:
+    if options.has_choices and (cv := options.cv_for(part.n_groups)):
         given = outer.assignment[pair[0], training] if options.folds_given else None
         if given is not None or options.engine != "auto":
-            folds = inner_folds(part, options.cv, options.seed, given)
+            folds = inner_folds(part, cv, options.seed, given)
     # The training mean stands in where a fold has nothing to learn or a step rejects a row.
     prior = np.average(part.targets.Y, axis=0, weights=part.weights())
     if options.predicts == "decisions":
         prior = 2 * prior - 1
     try:
-        values = fit_pipeline(part, folds, options, work).values(
-            held_out, len(training_set.chain.stages)
-        )
+        fitted = fit_pipeline(part, folds, options, work)
     except NothingToLearn:
         return np.tile(prior, (len(held_out), 1))
+    values = fitted.values(held_out, len(training_set.chain.stages))
+    if options.predicts == "decisions" and options.searches:
+        values /= spread_of(fitted.result.fit.values(fitted.scaled.Z))
     return np.where(np.isfinite(values), values, prior)
+
+
+def spread_of(values: Floats | None) -> float:
+    """The size of a model's n x m decision values on its own training rows."""
+    assert values is not None
+    return float(np.sqrt(class_scores(values, estimates=False).var(axis=1).mean())) or 1.0

@@ -97,6 +97,11 @@ def test_probabilities_are_calibrated(engine, name, n):
     assert -0.08 < claimed.mean() - right.mean() < 0.03
 
 
+def test_a_wide_search_does_not_make_the_svm_too_sure():
+    claimed, right = studies.reliability("weak", 30, 20, engine="svm", kernel="rbf", cv=5)
+    assert abs(claimed.mean() - right.mean()) < 0.02
+
+
 def test_sparse_pls_leads_the_linear_svm_on_colon():
     found = {name: 100 * each.mean() for name, each in studies.colon_splits().items()}
     expected = reference("colon_splits")["results"]["log10+rowstd+autoscale"]

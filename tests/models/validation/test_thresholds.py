@@ -8,7 +8,16 @@ from scipy.stats import binomtest
 from plserve_models.model import inspection, prediction
 from plserve_models.numerics.shares import effective_trials, wilson_interval
 from plserve_models.validation.intervals import class_intervals
-from tests.models.helpers import noise, predict, refused, request, train, warnings_of
+from tests.models.helpers import (
+    classes_of,
+    latent,
+    noise,
+    predict,
+    refused,
+    request,
+    train,
+    warnings_of,
+)
 
 
 def cases(n, seed=0, shift=1.5, labels=("case", "control")):
@@ -143,3 +152,16 @@ def test_too_few_groups_are_named_as_the_cause(labels, groups, cv, least):
         message = warnings_of(summary)["no_signal"]
         assert "reach p = 0.05" in message and "noise" not in message + summary.verdict.headline
     assert summary.verdict.level == ("doubtful" if least else "good")
+
+
+@pytest.mark.parametrize("positive", ["a", "b"])
+@pytest.mark.parametrize("rule", [0.4, {"sensitivity": 0.9}])
+@pytest.mark.parametrize("search", [{"keep": "auto"}, {"engine": "svm", "kernel": "rbf"}])
+def test_after_a_search_labels_probabilities_and_training_metrics_agree(search, rule, positive):
+    X, Y = latent(240, 30, noise=4)
+    y = classes_of(Y)[:40]
+    model = train(X[:40], y, cv=4, threshold=rule, positive_class=positive, **search)
+    result, summary = prediction.predict(model, request(X)[0]), model.summary
+    labels, chances = np.array(result.labels), result.probabilities[:, "ab".index(positive)]
+    assert ((labels == positive) == (chances > summary.threshold.probability)).all()
+    assert summary.training.metrics.accuracy == pytest.approx(np.mean(labels[:40] == y))
