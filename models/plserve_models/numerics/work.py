@@ -4,10 +4,9 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import closing
 from dataclasses import dataclass, replace
+from multiprocessing.pool import ThreadPool
 from threading import Thread
 from typing import Any, TypeAlias, TypeVar
-
-import joblib
 
 from plserve_models.errors import Cancelled
 from plserve_models.numerics.threads import computing, cores
@@ -22,9 +21,8 @@ def on_threads(
     function: Callable[[_Block, "Work"], _Result], blocks: Sequence[_Block], work: "Work"
 ) -> Generator[_Result]:
     """Fan out over this machine's cores."""
-    parallel = joblib.Parallel(cores(), backend="threading", return_as="generator")
-    with computing(cores()), parallel:
-        yield from parallel(joblib.delayed(function)(block, work) for block in blocks)
+    with computing(cores()), ThreadPool(cores()) as pool:
+        yield from pool.imap(lambda block: function(block, work), blocks)
 
 
 def _never() -> bool:

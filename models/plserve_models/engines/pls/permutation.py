@@ -18,13 +18,14 @@ from plserve_models.validation.training_set import TrainingSet
 _CELLS_IN_FLIGHT = 2**18
 """The most numbers that the draws fitted together may hold, so that they stay in cache."""
 _DRAWS_PER_TASK = 1024
+FOLDS=4
 
 
 def best_q2(
     training_set: TrainingSet, folds: Folds, shuffles: Shuffles, options: PlsOptions, work: Work
 ) -> Floats:
     """For each draw, the best Q2 over every count and every `keep` that validation may choose."""
-    n, p = training_set.chain.X.shape
+    (n, p), m = training_set.chain.X.shape, training_set.targets.Y.shape[1]
     count = most_components(options, n, p)
     candidates = [PlsSettings.of(options, count, keep) for keep in keeps_to_try(options, p)]
     if training_set.balanced:
@@ -32,10 +33,10 @@ def best_q2(
         run = partial(_reweighted_draws, training_set, folds, shuffles, candidates)
         return np.concatenate(list(work.map(run, blocks(shuffles.count, 16))))
 
-    spans = blocks(shuffles.count, min(_DRAWS_PER_TASK, max(16, 2**24 // n)))
-    load = candidates[0].workload(training_set.targets.Y.shape[1], spans[0].stop)
+    spans = blocks(shuffles.count, min(_DRAWS_PER_TASK, max(16, 2**21 // (n * m))))
+    load = candidates[0].workload(m, spans[0].stop)
     # Wide folds gain nothing from sharing a block here, and small blocks spread over more workers.
-    planned = plan(training_set, folds, load, most_folds=4 if n <= p else 256)
+    planned = plan(training_set, folds, load, most_folds=FOLDS if n <= p else 256)
     tasks = [(block, draws) for draws in spans for block in planned]
     unexplained = np.zeros((shuffles.count, len(candidates), count))
     run_task = partial(_shared_draws, training_set, folds, shuffles, candidates)
@@ -56,7 +57,8 @@ def _shared_draws(
     block, draws = task
     Y, weights = training_set.targets.Y, training_set.weights()
     count, total = candidates[0].count, draws.stop - draws.start
-    unexplained = np.zeros((total, len(candidates), count))
+    shuffled = np.ascontiguousarray(Y.take(shuffles.orders(draws), axis=0).swapaxes(1, 2))
+    press = np.zeros((len(candidates), total, 1, count + 1, Y.shape[1]))
     for view, columns in block.views(training_set, folds):
         part = work.part(*block.share(view))
         length = min(len(Y), len(columns))
@@ -64,21 +66,17 @@ def _shared_draws(
             (2 * count + 5 * Y.shape[1]) * length + 3 * len(columns) * bool(candidates[0].keep)
         )
         for span in blocks(total, max(8, _CELLS_IN_FLIGHT // cells)):
-            orders = shuffles.orders(slice(draws.start + span.start, draws.start + span.stop))
-            shuffled = np.ascontiguousarray(Y.take(orders, axis=0).swapaxes(1, 2))
-            shares = response_shares(total_squares(shuffled, weights), candidates[0].scale_y)
-            responses, observed = view.responses(shuffled), shuffled.take(view.rows, axis=2)
+            responses, observed = view.responses(shuffled[span]), shuffled[span, :, view.rows]
             held = view.row_folds, np.zeros_like(view.rows), observed, weights[view.rows]
             for index, settings in enumerate(candidates):
                 found, y_loadings = settings.run(
                     view.space, responses, work.unreported(), details=False
                 )
-                press = np.zeros((len(orders), 1, count + 1, Y.shape[1]))
                 scores = view.held_out(found.scores.vectors)
-                add_press(press, scores, y_loadings, responses.means, *held)
-                unexplained[span, index] += np.vecdot(press[:, 0, 1:], shares[:, None])
+                add_press(press[index, span], scores, y_loadings, responses.means, *held)
             part.check(span.stop / total)
-    return unexplained
+    shares = response_shares(total_squares(shuffled, weights), candidates[0].scale_y)
+    return np.asarray(np.vecdot(press[:, :, 0, 1:], shares[:, None]).swapaxes(0, 1))
 
 
 def _reweighted_draws(

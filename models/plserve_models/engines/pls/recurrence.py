@@ -123,15 +123,15 @@ class _Residual:
             self.subtract(loadings, dual, image)
             return lambda: image
         # With one response, recompute E's image. The score's image is (old - new) / q.
-        _subtract_outer(self.duals, loadings, np.ascontiguousarray(dual))
+        _subtract_outer(self.duals, loadings, dual)
         before, after = self.images, self.space.kernel(self.duals)
         self.images = after
         return lambda: _difference_per_unit(before, after, loadings)
 
     def subtract(self, amounts: Floats, dual: Floats, image: Floats) -> None:
         """Subtract a vector, times F x D x m `amounts`, from the duals and images of E."""
-        _subtract_outer(self.duals, amounts, np.ascontiguousarray(dual))
-        _subtract_outer(self.images, amounts, np.ascontiguousarray(image))
+        _subtract_outer(self.duals, amounts, dual)
+        _subtract_outer(self.images, amounts, image)
         assert self._fresh_size is not None
         if (self._size() < _CANCELLED * self._fresh_size).any():
             self.images = self.space.kernel(self.duals)

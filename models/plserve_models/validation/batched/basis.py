@@ -14,6 +14,10 @@ class Basis:
     gets zeros.
     """
 
+    last: Floats
+    """F x D x L: the newest vectors, as one unbroken array."""
+    last_dual: Floats
+
     def __init__(self, batch: tuple[int, ...], count: int, length: int) -> None:
         self.vectors = np.empty((*batch, count, length))
         self.duals = np.empty((*batch, count, length))
@@ -32,19 +36,15 @@ class Basis:
         _orthogonalise(vectors, self.vectors, self.duals, self.triangle, self.count)
 
     def append(self, vectors: Floats, duals: Floats, noise: Floats) -> None:
-        """Add orthogonalised vectors at unit length, unless they are only rounding error."""
+        """Scale orthogonalised vectors to unit length, in place, and add them.
+
+        One whose squared length is below its `noise` (F x D, or F x 1) becomes 0.
+        """
         _append(
             vectors, duals, noise, self.vectors, self.duals, self.triangle, self.alive, self.count
         )
+        self.last, self.last_dual = vectors, duals
         self.count += 1
-
-    @property
-    def last(self) -> Floats:
-        return self.vectors[:, :, self.count - 1]
-
-    @property
-    def last_dual(self) -> Floats:
-        return self.duals[:, :, self.count - 1]
 
 
 @compiled
@@ -84,7 +84,7 @@ def _append(
     folds, draws, length = vectors.shape
     for f in range(folds):
         for d in range(draws):
-            square, floor = 0.0, noise[f, d]
+            square, floor = 0.0, noise[f, min(d, noise.shape[1] - 1)]
             for i in range(length):
                 square += vectors[f, d, i] * duals[f, d, i]
             for a in range(place):
@@ -93,6 +93,6 @@ def _append(
             triangle[f, d, place, place] = np.sqrt(square) if alive[f, d] else 0.0
             factor = 1 / np.sqrt(square) if alive[f, d] else 0.0
             for i in range(length):
-                basis[f, d, place, i] = factor * vectors[f, d, i]
+                basis[f, d, place, i] = vectors[f, d, i] = factor * vectors[f, d, i]
             for i in range(length):
-                basis_duals[f, d, place, i] = factor * duals[f, d, i]
+                basis_duals[f, d, place, i] = duals[f, d, i] = factor * duals[f, d, i]

@@ -132,8 +132,9 @@ def _cheapest(
             gram = n * p * (n + 3 * _STREAMING) + 2 * count * n * n * draws
             costs[GramView] = (gram + algebra * n, by_gram)
         if slow and n <= p and training_set.scale == "center" and not varied:
-            gram = n * n * p / by_rows + products * n / (2 * p)
-            costs[CentredView] = (gram + algebra * n, by_rows)
+            by_centres = folds_per_block(2 * p + vectors * n)
+            gram = n * n * p / by_centres + products * n / (2 * p)
+            costs[CentredView] = (gram + algebra * n, by_centres)
     if slow and n > p and (not varied or _only_fills(training_set.chain)):
         passes = n * side * (side + 6 * _STREAMING + 2 * draws * m) / by_cells
         squares = side * side * (2 * by_cells + 4 * _STREAMING)

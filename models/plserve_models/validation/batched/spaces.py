@@ -67,8 +67,8 @@ class Space(ABC):
         """The images ZZ'Ωt, from the duals of t."""
 
     def noise(self, scores: Floats) -> Floats:
-        """The squared length below which each of these scores is only rounding error."""
-        return np.zeros(scores.shape[:-1])
+        """The squared length below which a score is only rounding error: F x D, or F x 1."""
+        return np.zeros((len(scores), 1))
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class RowSpace(FeatureSpace):
         return self._centred(self._by_slab(through, zero_sum)).reshape(duals.shape)
 
     def noise(self, scores: Floats) -> Floats:
-        return super().noise(scores) if self.gram is None else _gram_noise(self.sizes, scores)
+        return super().noise(scores) if self.gram is None else _gram_noise(self.sizes)
 
     def to_features(self, duals: Floats) -> Floats:
         zero_sum = self._zero_sum(duals)
@@ -184,11 +184,11 @@ class GramSpace(Space):
         return times(duals, self.grams)
 
     def noise(self, scores: Floats) -> Floats:
-        return _gram_noise(self.sizes, scores)
+        return _gram_noise(self.sizes)
 
 
-def _gram_noise(sizes: Floats, scores: Floats) -> Floats:
-    return np.repeat((1e-14 * sizes[:, None]) ** 2, scores.shape[1], axis=1)
+def _gram_noise(sizes: Floats) -> Floats:
+    return (1e-14 * sizes[:, None]) ** 2
 
 
 @dataclass(frozen=True)
