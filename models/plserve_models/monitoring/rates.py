@@ -121,7 +121,9 @@ def _disagreement(
     if not np.isnan(confidence).any():
         # A wrong class of which the model was sure says far more than a near miss.
         harder = np.maximum(rates[codes] / np.average(rates, weights=sizes), 1)
-        chances = np.clip((1 - confidence) * harder, _LEAST_ERROR, 0.9)
+        # A class that is nearly always missed is missed however sure the model is.
+        least = np.maximum(rates[codes] ** 2, _LEAST_ERROR)
+        chances = np.minimum(np.maximum((1 - confidence) * harder, least), 1 - _LEAST_ERROR)
         # This test uses less than its share, except where few samples gave the probabilities.
         found.append(weigh(rate_ratios(wrong, chances, n_known), at, min(n_known / 20, 2)))
     latest = wrong[-_MOST_GUESSED:]

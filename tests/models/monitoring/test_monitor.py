@@ -230,9 +230,11 @@ def test_wrong_classes_count_more_if_the_model_was_sure_of_them():
     assert contradicted(model, X, y, [-7, -5, -3, -1], confidence=sure).state == "drifting"
 
 
-def test_a_run_of_the_harder_class_is_no_drift():
-    X, Y = latent(4000, 10, noise=2)
-    y = np.where(Y[:, 0] > np.quantile(Y, 0.8), "rare", "common")
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("common", [0.8, 0.93])
+def test_a_run_of_the_harder_class_is_no_drift(common, seed):
+    X, Y = latent(4000, 10, seed=seed, noise=2)
+    y = np.where(Y[:, 0] > np.quantile(Y, common), "rare", "common")
     model = train(X[:300], y[:300].tolist())
     rows = 300 + np.append(np.arange(100), 100 + np.flatnonzero(y[400:] == "rare")[:100])
     assert monitor(model, history_of(model, X[rows], y[rows].tolist())).state != "drifting"
