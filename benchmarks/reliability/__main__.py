@@ -10,7 +10,6 @@ PARTS = {
     "latency": latency.latency,
     "limits": limits.limits,
     "crashes": crashes.crashes,
-    "record-crashes": history.killed,
     "record-size": history.large,
     "load": load.load,
     "models": load.models,

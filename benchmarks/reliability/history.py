@@ -1,22 +1,19 @@
-"""The record of predictions under kill -9, and with ten million records in it."""
+"""The record of predictions with ten million records in it."""
 
 import itertools
 import os
-import random
 import time
-from collections import Counter
 from contextlib import ExitStack
-from functools import partial
 
 import numpy as np
 import psutil
 import sqlalchemy as sa
 
-from benchmarks.reliability.crashes import Writer, all_items, kill_amid
+from benchmarks.reliability.crashes import samples
 from plserve.store.database.dialects import postgresql_engine, sqlite_engine
 from plserve.store.database.schema import predictions
 from tests.databases import fresh_postgresql
-from tests.servers import Server, wait_for
+from tests.servers import Server
 from tests.service.api.helpers import ok, quantities, train
 
 RECORDS = 10_000_000
@@ -33,55 +30,6 @@ SELECT :now - 10000 * (:count - i),
        result, CASE WHEN i % 50 = 1 THEN reference END
 FROM (SELECT * FROM predictions ORDER BY seq LIMIT 1) AS example CROSS JOIN n
 """
-
-
-def _samples(name, number):
-    """One sample, which the event loop answers, or a plate, which a thread does."""
-    size = 1 if number % 4 else _PLATE
-    X = np.random.default_rng(number).normal(size=(size, 100))
-    return {"X": X.tolist(), "sample_ids": [f"{name}-{number}-{row}" for row in range(size)]}
-
-
-def _predicting(name):
-    def send(http, number):
-        body = {"model_id": "m"} | _samples(name, number)
-        return http.post("/predict", json=body, headers={"X-Request-ID": f"{name}-{number}"})
-
-    return Writer(send)
-
-
-def kill_amid_predictions(folder, rounds, **settings):
-    """Count the answered samples. One that is lost, doubled or changed fails an assertion."""
-    moments = random.Random(0)
-    with Server(folder, **settings) as server:
-        train(server.http, quantities(p=100), alias="m")
-        writers, cut_off = [_predicting(name) for name in "abcd"], 0
-        for _ in range(rounds):
-            kill_amid(server, writers, moments.uniform(0, 0.5))
-            cut_off += sum(len(writer.unanswered) for writer in writers)
-            server.start()
-        for writer in writers:
-            wait_for(partial(writer.retry, server.http))
-        answers = [answer for writer in writers for answer in writer.answers.values()]
-        assert all(answer["recorded"] for answer in answers)
-        answered = Counter(
-            (name, *values)
-            for answer in answers
-            for name, values in zip(answer["sample_ids"], answer["values"], strict=True)
-        )
-        records = all_items(server.http, "/predictions")
-        assert Counter((item["sample_id"], *item["values"]) for item in records) == answered
-        return {
-            "Kills": rounds,
-            "Calls answered": len(answers),
-            "Calls cut off and sent again": cut_off,
-            "Samples answered, and found once in the record": answered.total(),
-        }
-
-
-def killed(folder):
-    yield "What", "Count"
-    yield from kill_amid_predictions(folder, 20).items()
 
 
 def large(folder):
@@ -108,7 +56,7 @@ def _with_one_record(stack, folder):
         settings["database_url"] = stack.enter_context(fresh_postgresql())
     server = stack.enter_context(Server(folder, **settings))
     train(server.http, quantities(n=60, p=100), alias="m")
-    answer = ok(server.http.post("/predict?model_id=m", json=_samples("first", 1)))
+    answer = ok(server.http.post("/predict?model_id=m", json=samples("first", 1)))
     reference = {"sample_ids": answer["sample_ids"], "y": answer["values"]}
     ok(server.http.post("/references?model_id=m", json=reference))
     return server
@@ -139,7 +87,7 @@ def _calls():
         return lambda http: http.get(path)
 
     def predict(plate, **fields):
-        body = _samples("new", 0 if plate else 1)
+        body = samples("new", 0 if plate else 1)
 
         def call(http):
             names = [f"S-{next(numbers) * 104_729 % RECORDS}b" for _ in body["X"]]

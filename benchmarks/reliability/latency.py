@@ -19,6 +19,7 @@ _PAUSE = 0.02
 _JOBS = {
     "PLS permutations, 200 x 20,000": (200, 20_000, {"permutations": "100000"}),
     "Nested PLS, 200 x 20,000": (200, 20_000, {"nested": "true"}),
+    "`auto`, 2,000 x 1,000": (2000, 1000, {"engine": "auto"}),
     "RBF SVM permutations, 4,000 x 200": (
         4000,
         200,
@@ -36,12 +37,13 @@ def npz(**arrays):
 
 def _probe(http, is_over):
     """Predict every 20 ms. Each counts from when it was due, so that a stall is not hidden."""
-    row = orjson.dumps({"model_id": "live", "X": datasets.load("colon").X[:1].tolist()})
+    X = datasets.load("colon").X[:1].tolist()
+    row = orjson.dumps({"model_id": "live", "X": X, "sample_ids": ["s1"]})
     predictions, health = [], []
     due = time.perf_counter()
     while not is_over():
         time.sleep(max(0, due - time.perf_counter()))
-        assert http.post("/predict", content=row).is_success
+        assert ok(http.post("/predict", content=row))["recorded"]
         answered = time.perf_counter()
         predictions.append(answered - due)
         if len(predictions) % 10 == 1:

@@ -17,18 +17,19 @@ from tests import datasets
 from tests.servers import Server
 from tests.service.api.helpers import ASYNC, CSV, classes, job_in, ok, table, train
 
-_ENGINES = ("pls", "perceptron", "svm", "pca")
+_ENGINES = ("pls", "auto", "perceptron", "svm", "pca")
 
 
 def _production_line(http, turn):
     row = datasets.load("colon").X[turn % 62].tolist()
-    ok(http.post("/predict", json={"model_id": "live", "X": [row]}))
+    body = {"model_id": "live", "X": [row], "sample_ids": [f"s{turn}"]}
+    assert ok(http.post("/predict", json=body))["recorded"]
     time.sleep(0.005)
 
 
 def _modeller(http, turn):
     """A model's whole life. Each gets the alias in turn, and is purged after it has lost it."""
-    engine, data = _ENGINES[turn % 4], datasets.as_json("colon")
+    engine, data = _ENGINES[turn % len(_ENGINES)], datasets.as_json("colon")
     if engine == "pca":
         data = {"X": data["X"]}
     body = data | {"engine": engine, "seed": turn, "cv": {"folds": 5}}
@@ -51,7 +52,9 @@ def _analyst(http, turn):
     assert plate.status_code == 200
     ok(http.post("/evaluate", json=data | {"model_id": model_id}))
     ok(http.post("/compare", json=data | {"cv": {"folds": 2}, "candidates": [{}, {"keep": 5}]}))
-    for path in ("/models", "/audit", "/jobs"):
+    references = {"sample_ids": [f"s{row}" for row in range(40)], "y": data["y"]}
+    assert ok(http.post("/references", json=references | {"model_id": model_id}))["matched"] == 40
+    for path in ("/models", "/audit", "/jobs", "/predictions", f"/models/{model_id}/monitor"):
         ok(http.get(path))
     assert http.get("/metrics").status_code == 200
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from benchmarks.reliability import crashes, history, load
+from benchmarks.reliability import crashes, load
 from tests.databases import Relay, database_url, postgresql_url  # noqa: F401
 from tests.e2e.test_lifecycle import ENDLESS, LONG
 from tests.servers import wait_for
@@ -29,12 +29,7 @@ def test_repeated_kills_lose_and_double_nothing(tmp_path, database_url):  # noqa
     settings = {"database_url": database_url} if database_url else {}
     counts = crashes.kill_repeatedly(tmp_path, 4, **settings)
     assert counts["Jobs acknowledged"] and counts["Alias moves acknowledged"]
-
-
-def test_kills_lose_and_double_no_answered_record(tmp_path, database_url):  # noqa: F811
-    settings = {"database_url": database_url} if database_url else {}
-    counts = history.kill_amid_predictions(tmp_path, 2, **settings)
-    assert counts["Calls answered"] > counts["Calls cut off and sent again"] > 0
+    assert counts["Samples answered"] > counts["Predictions cut off and sent again"] > 0
 
 
 def test_a_mixed_load_gets_the_expected_replies(tmp_path):
