@@ -69,7 +69,7 @@ def steps_tried(X, **given):
 
 def test_candidates_suit_the_table():
     amounts = np.exp(noise(30, 40))
-    assert steps_tried(spectra(30)[0]) == {"snv", "emsc", "savgol"}
+    assert steps_tried(spectra(40)[0]) == {"snv", "emsc", "savgol"}
     assert steps_tried(amounts) == {"log", "pqn", "snv"}
     assert steps_tried(np.rint(10 * amounts)) == {"log", "pqn", "snv", "cpm"}
     assert steps_tried(amounts, preprocess=[{"step": "log"}]) == {"snv"}
@@ -264,10 +264,12 @@ def mixtures(n, seed, substances=2, scatter=0.05, reference_error=0.0):
 
 
 def test_few_spectra_get_emsc_only_if_they_share_their_bands():
-    X, names = mixtures(60, seed=5)[0], {"feature_names": NAMES[:40]}
-    assert "emsc" in steps_tried(X, **names)
-    assert "emsc" not in steps_tried(X[:14], **names)
-    assert "emsc" in steps_tried(X[:14] + 10 * X[0], **names)
+    bands = np.exp(-(((np.linspace(0, 1, 60) - np.array([[0.3], [0.7]])) / 0.1) ** 2))
+    shares = np.linspace(0, 1, 42)[:, None]
+    X = shares * bands[0] + (1 - shares) * bands[1]
+    assert "emsc" in steps_tried(X)
+    assert "emsc" not in steps_tried(X[::3])
+    assert "emsc" in steps_tried(X[::3] + 5 * X[20])
 
 
 @pytest.mark.slow
@@ -278,7 +280,7 @@ def test_on_few_spectra_it_is_never_far_worse_than_pls(design):
         X, y = mixtures(214, seed, **design)
         blend, plain = auto(X[:14], y[:14]), train(X[:14], y[:14])
         ratios.append(error(blend, X[14:], y[14:]) / error(plain, X[14:], y[14:]))
-    assert max(ratios) < 1.3
+    assert max(ratios) < 1.2
     assert np.mean(ratios) < 1
 
 

@@ -110,7 +110,8 @@ def treatments(chain: Chain, whole: Chain | None = None) -> list[Treatment]:
         return _for_tables(chain, whole)
     if len(axis.spectrum) < FEWEST_FOR_A_PROFILE:
         return _for_tables(chain)
-    spectra = chain.X[evenly(len(chain.X), _ROWS_INSPECTED)][:, axis.spectrum]
+    n = len(chain.X)
+    spectra = chain.X[evenly(n, min(n, _ROWS_INSPECTED))][:, axis.spectrum]
     if _is_smooth(spectra):
         return _for_spectra(spectra)
     # Noisy spectra and narrow peaks, as in binned NMR spectra, may be served by either kind.
