@@ -19,7 +19,8 @@ from benchmarks.pages import print_tables
 from plserve.api import create_app
 from plserve.settings import Settings
 from plserve_models.data.dataset import Dataset
-from plserve_models.model.prediction import evaluate, predict
+from plserve_models.model.evaluation import evaluate
+from plserve_models.model.prediction import predict
 from plserve_models.options import train_options
 from plserve_models.training import train
 from tests.datasets import load

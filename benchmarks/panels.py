@@ -12,7 +12,7 @@ from scipy.stats import kstest
 from benchmarks.auto import rows, studies, two_thirds
 from benchmarks.pages import print_tables
 from plserve_models.data.dataset import Dataset
-from plserve_models.model.prediction import evaluate
+from plserve_models.model.evaluation import evaluate
 from plserve_models.options import train_options
 from plserve_models.training import train
 

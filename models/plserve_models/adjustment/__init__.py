@@ -10,28 +10,20 @@ from typing import get_args
 import numpy as np
 from scipy.special import ndtri
 
-from plserve_models.adjustment.choice import Choice, choose, fold_count
-from plserve_models.adjustment.limits import Placement, fitted_covariance, place
+from plserve_models.adjustment.choice import ChosenCorrection, choose_correction, fold_count
+from plserve_models.adjustment.limits import Recentring, fitted_covariance, recentre
 from plserve_models.adjustment.standards import MOST_ROWS, Standards, read_standards
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.targets import Targets
 from plserve_models.errors import UnusableInput, listed
 from plserve_models.model.model import Model
-from plserve_models.model.predictor import Predictor
 from plserve_models.model.training_record import Observations, SampleResults
 from plserve_models.numerics.arrays import Booleans, Floats, divide, picked
 from plserve_models.numerics.threads import computing
 from plserve_models.numerics.work import Work
 from plserve_models.options.adjustment import AdjustOptions, Method
-from plserve_models.results import (
-    Adjustment,
-    Assessment,
-    MethodErrors,
-    Metrics,
-    Notice,
-    Validation,
-)
-from plserve_models.results.verdict import NO_VALIDATION, judged
+from plserve_models.results import Adjustment, Assessment, MethodErrors, Metrics, Notice, Validation
+from plserve_models.results.verdict import DOUBTS, NO_VALIDATION, judged
 from plserve_models.validation import uncertainty
 from plserve_models.validation.batch_shift import ResidualReference
 from plserve_models.validation.checks import held_out_errors
@@ -40,7 +32,8 @@ from plserve_models.validation.metrics import measure
 _FEWEST_BEYOND_A_BIAS = 5
 _NARROW = 0.5
 """Standards are narrow below this share of the training set's standard deviation."""
-_INHERITED = {"no_signal", "target_among_features", "replicates", NO_VALIDATION.code}
+_INHERITED = {*DOUBTS, NO_VALIDATION.code}
+"""The parent's warnings that no adjustment can clear."""
 
 
 def adjust(
@@ -59,15 +52,13 @@ def adjust(
     check_adjustable(parent)
     with computing():
         standards = read_standards(parent, data, primary)
-        narrow = standards.Y.std(axis=0) < _NARROW * np.sqrt(
-            fitted_covariance(parent)[0].diagonal()
-        )
+        narrow = standards.Y.var(axis=0) < _NARROW**2 * fitted_covariance(parent)[0].diagonal()
         tried, allowed = _methods(options, standards.count, narrow=bool(narrow.any()))
         if allowed != ["bias"] and not np.ptp(standards.Y, axis=0).all():
             raise UnusableInput(
                 "The standards all have the same value, so only `bias` can be used.", field="method"
             )
-        choice = choose(parent.predictor, standards, tried, allowed, work)
+        choice = choose_correction(parent.predictor, standards, tried, allowed, work)
         earlier = parent.summary.adjustment
         adjustment = Adjustment(
             method=choice.method,
@@ -77,12 +68,12 @@ def adjust(
             trained_rmse=earlier.trained_rmse if earlier else held_out_errors(parent.summary),
             trained_limits=earlier.trained_limits if earlier else parent.limits,
         )
-        placement = place(parent, standards, adjustment.trained_limits)
-        model = _corrected(parent, standards, choice, placement, adjustment)
+        recentring = recentre(parent, standards, adjustment.trained_limits)
+        model = _corrected(parent, standards, choice, recentring, adjustment)
         if data.sample_ids is None and len(standards.ids) == len(data.X):
             model = replace(model, observations=replace(model.observations, sample_ids=None))
         if parent.uncertainty is not None:
-            model = _validated(model, parent, standards, choice, placement)
+            model = _validated(model, parent, standards, choice, recentring)
         if narrow.any():
             model = _with_narrow_standards(model, standards, narrow)
         return replace(model, summary=judged(replace(model.summary, parent_id=parent_id)))
@@ -124,17 +115,17 @@ def _methods(
 
 
 def _corrected(
-    parent: Model, standards: Standards, choice: Choice, placement: Placement, found: Adjustment
+    parent: Model,
+    standards: Standards,
+    choice: ChosenCorrection,
+    recentring: Recentring,
+    found: Adjustment,
 ) -> Model:
     """The new model, not yet validated."""
     Z, old = standards.new.Z, parent.predictor
-    subspace = replace(old.subspace, center=placement.center)
-    predictor: Predictor = replace(
-        old,
-        subspace=subspace,
-        correction=choice.correction.after(old.correction),
-    )
-    values, distances = choice.correction.apply(standards.new.values, Z), subspace.distances(Z)
+    subspace = replace(old.subspace, center=recentring.center)
+    predictor = replace(old, subspace=subspace, correction=choice.correction.after(old.correction))
+    values = choice.correction.apply(standards.new.values, Z)
     summary = replace(
         parent.summary,
         n_samples=len(Z),
@@ -152,7 +143,7 @@ def _corrected(
         predictor=predictor,
         uncertainty=None,
         shown_variance=parent.shown_variance[: len(subspace)],
-        pca=replace(parent.pca, scores=(Z - placement.center) @ parent.pca.loadings),
+        pca=replace(parent.pca, scores=(Z - recentring.center) @ parent.pca.loadings),
         observations=Observations(
             sample_ids=standards.ids,
             roles=np.zeros(len(Z), dtype=np.intp),
@@ -161,12 +152,7 @@ def _corrected(
             batches=None,
             values=standards.Y,
         ),
-        fitted=SampleResults(
-            values=values,
-            scores=distances.scores,
-            t2=distances.t2,
-            q=distances.q if subspace.leaves_residual else None,
-        ),
+        fitted=SampleResults.of(values, subspace.distances(Z), subspace),
         held_out=None,
         features=replace(parent.features, coefficient_se=None),
         permutation_draws=None,
@@ -174,13 +160,21 @@ def _corrected(
 
 
 def _validated(
-    model: Model, parent: Model, standards: Standards, choice: Choice, placement: Placement
+    model: Model,
+    parent: Model,
+    standards: Standards,
+    choice: ChosenCorrection,
+    recentring: Recentring,
 ) -> Model:
     """Add the error, the intervals and the limits that the held-out standards show."""
     old, found, count = parent.uncertainty, model.summary.adjustment, standards.count
     assert old is not None and old.half_widths is not None and parent.trained_range is not None
     assert found is not None and found.trained_rmse is not None
-    errors, distances, limits = choice.held_out - standards.Y, placement.held_out, placement.limits
+    errors, distances, limits = (
+        choice.held_out - standards.Y,
+        recentring.held_out,
+        recentring.limits,
+    )
     confidence, rmse = model.summary.options["confidence"], np.sqrt((errors**2).mean(axis=0))
     widths = uncertainty.half_widths(
         errors / uncertainty.widening(distances.t2, old.dof), confidence, count
@@ -199,7 +193,7 @@ def _validated(
     doubts *= (np.abs(errors) > 3 * found.trained_rmse).any(axis=1)
     suspects = list(dict.fromkeys(picked(standards.ids, np.argsort(-doubts)[: (doubts > 0).sum()])))
     notices = list(model.summary.warnings)
-    if odd := list(dict.fromkeys(picked(standards.ids, placement.gross) + suspects)):
+    if odd := list(dict.fromkeys(picked(standards.ids, recentring.gross) + suspects)):
         message = (
             f"These standards disagree with the others, in spectrum or in value: {listed(odd)}. "
             "Check them, and name bad ones in `exclude_samples`."
@@ -216,7 +210,7 @@ def _validated(
     )
     centers = np.zeros((1, standards.new.Z.shape[1]))
     residuals = ResidualReference.of(
-        centers, np.array([float(count)]), distances.q[~placement.gross], limits.q
+        centers, np.array([float(count)]), distances.q[~recentring.gross], limits.q
     )
     if residuals and old.residuals:
         residuals = replace(residuals, capped_q=max(residuals.capped_q, old.residuals.capped_q))
@@ -224,12 +218,7 @@ def _validated(
         model,
         summary=replace(model.summary, validation=validation, warnings=notices),
         uncertainty=replace(old, limits=limits, half_widths=widths, residuals=residuals),
-        held_out=SampleResults(
-            values=choice.held_out,
-            scores=distances.scores,
-            t2=distances.t2,
-            q=None if limits.q is None else distances.q,
-        ),
+        held_out=SampleResults.of(choice.held_out, distances, model.predictor.subspace),
     )
 
 

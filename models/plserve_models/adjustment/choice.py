@@ -18,7 +18,7 @@ _TIE = 1e-6
 
 
 @dataclass(frozen=True, kw_only=True)
-class Choice:
+class ChosenCorrection:
     method: Method
     correction: Correction
     rmse: dict[str, Floats]
@@ -32,13 +32,13 @@ def fold_count(n_standards: int) -> int:
     return n_standards if n_standards <= _MOST_LEFT_OUT_SINGLY else _FOLDS
 
 
-def choose(
+def choose_correction(
     predictor: Predictor,
     standards: Standards,
     tried: list[Method],
     allowed: list[Method],
     work: Work,
-) -> Choice:
+) -> ChosenCorrection:
     """Give the error of each method `tried`, and fit the best of those `allowed`."""
     new, n_folds, m = standards.new, fold_count(standards.count), standards.Y.shape[1]
     folds, everyone = np.arange(standards.count) % n_folds, np.arange(standards.count)
@@ -71,7 +71,7 @@ def choose(
         nested[own] = candidates[_best(allowed, squares[:, ~own]), own]
     worse = ((nested - standards.Y) ** 2).sum(axis=0) > squares[best].sum(axis=0)
     weights, offsets = map(np.array, zip(*fits[allowed[best]], strict=True))
-    return Choice(
+    return ChosenCorrection(
         method=allowed[best],
         correction=Correction(
             slope=1 + weights[:, -1], coefficients=weights[:, :-1].T.copy(), offset=offsets

@@ -16,7 +16,7 @@ _MARGIN = 2
 
 
 @dataclass(frozen=True, kw_only=True)
-class Placement:
+class Recentring:
     center: Floats
     """The p scaled features of the training set's mean, as the new instrument would measure it."""
     held_out: Distances
@@ -26,7 +26,7 @@ class Placement:
     """Rows so far from the others that they set neither the centre nor the limits."""
 
 
-def place(model: Model, standards: Standards, floors: Limits) -> Placement:
+def recentre(model: Model, standards: Standards, floors: Limits) -> Recentring:
     """Move the parent's components to the new instrument. No limit falls below `floors`."""
     subspace, Z, groups = model.predictor.subspace, standards.new.Z, standards.groups
     old_center = 0 if subspace.center is None else subspace.center
@@ -56,7 +56,7 @@ def place(model: Model, standards: Standards, floors: Limits) -> Placement:
         most = max(_MARGIN * distances.max(), reach * np.median(distances))
         return max(least, min(own, float(most)))
 
-    return Placement(
+    return Recentring(
         center=total / good.sum(),
         held_out=held_out,
         limits=Limits(
@@ -91,7 +91,7 @@ def _typical(model: Model, Y: Floats) -> Floats:
 
 
 def _reach(distances: Floats | None, fitted: Booleans, limit: float | None) -> float:
-    """The parent's limit over its median distance."""
+    """How many times the parent's median held-out distance its limit is."""
     usual = 0.0 if distances is None else float(np.median(distances[fitted]))
     return limit / usual if limit and usual > 0 else 1.0
 

@@ -65,7 +65,7 @@ def read_standards(model: Model, data: Dataset, primary: Dataset | None) -> Stan
         )
     ids = data.ids()
     new, usable, notices = _measured(model, data, "X")
-    usable &= ~_excluded(data)
+    usable &= ~data.excluded()
     first = None
     if primary is not None:
         first, paired, more = _paired(model, data, primary, usable)
@@ -76,7 +76,7 @@ def read_standards(model: Model, data: Dataset, primary: Dataset | None) -> Stan
         Y = np.full(Y.shape, np.nan)
         Y[known] = targets.Y
         usable, notices = usable & known, notices + more
-    groups = codes_of(picked(list(ids if data.groups is None else data.groups), usable))
+    groups = codes_of(picked(ids if data.groups is None else data.groups, usable))
     if (count := len(set(groups.tolist()))) < FEWEST:
         raise UnusableInput(
             f"An adjustment needs at least {FEWEST} different samples, and 10 to 30 are better. "
@@ -107,16 +107,6 @@ def _measured(model: Model, data: Dataset, field: str) -> tuple[Measured, Boolea
     with np.errstate(all="ignore"):
         measured = Measured(Z=model.predictor.scaled(X).X, values=applied.values)
     return measured, ~applied.rejected, notices + rejection_notices(data.ids(), applied.rejected)
-
-
-def _excluded(data: Dataset) -> Booleans:
-    named = set(data.exclude_samples)
-    if unknown := sorted(named.difference(data.ids())):
-        raise UnusableInput(
-            f"`exclude_samples` names {listed(unknown)}, which no sample has as its ID.",
-            field="exclude_samples",
-        )
-    return np.array([sample in named for sample in data.ids()])
 
 
 def _paired(

@@ -104,7 +104,7 @@ class Tuning(Generic[EngineOptions]):
 
 @dataclass(frozen=True, kw_only=True)
 class Shape:
-    """What the time of training depends on: n samples, p features and m columns of Y."""
+    """What the time and memory of training depend on: n samples, p features and m columns of Y."""
 
     n: int
     p: int
@@ -112,6 +112,7 @@ class Shape:
     classes: int
     """0 for quantities."""
     groups: int
+    """Independent samples."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,7 +171,6 @@ class Engine(ABC, Generic[EngineOptions]):
     def warm_up(self) -> None:
         """Import and compile whatever a first call would wait for."""
 
-    @abstractmethod
     def null_statistics(
         self,
         training_set: TrainingSet,
@@ -180,6 +180,7 @@ class Engine(ABC, Generic[EngineOptions]):
         work: Work,
     ) -> Floats:
         """The statistic in each draw of a permutation test, with every choice remade in it."""
+        raise NotImplementedError("Only an engine that predicts nothing may leave this out.")
 
 
 def rank_notices(wanted: int, found: int) -> list[Notice]:

@@ -21,7 +21,6 @@ from plserve_models.preprocessing.scaling import Scaled
 from plserve_models.validation.batched import plan
 from plserve_models.validation.batched.principal import lanczos_steps
 from plserve_models.validation.folds import Folds
-from plserve_models.validation.permutations import Shuffles
 from plserve_models.validation.subspace import SHOWN_COMPONENTS, Subspace, principal_components
 from plserve_models.validation.training_set import TrainingSet
 
@@ -61,13 +60,3 @@ class Pca(Engine[PcaOptions]):
         steps = min(lanczos_steps(options.n_components), shape.n, shape.p)
         fold = 1e-4 + 2e-10 * steps * shape.n * shape.p
         return Cost(fit=fold, fold=fold, draw=0)
-
-    def null_statistics(
-        self,
-        training_set: TrainingSet,
-        folds: Folds,
-        shuffles: Shuffles,
-        options: PcaOptions,
-        work: Work,
-    ) -> Floats:
-        raise TypeError("PCA has no targets to shuffle.")

@@ -22,7 +22,6 @@ from plserve_models.model.training_record import (
 from plserve_models.numerics.arrays import Axes, Floats, Integers, divide, picked
 from plserve_models.options import gives_estimates
 from plserve_models.results import Limits, Notice, PrincipalComponents, Summary
-from plserve_models.validation.metrics import class_scores
 from plserve_models.validation.uncertainty import Uncertainty
 
 _FEWEST_WAVELENGTHS = 50
@@ -107,10 +106,6 @@ class Model(Generic[EngineFit]):
     def cut(self) -> float | None:
         """The value that parts two classes, if a threshold has moved it."""
         return self.summary.threshold.value if self.summary.threshold else None
-
-    def class_scores(self, values: Floats) -> Floats:
-        """n x K scores, the largest of which names the label that the model gives."""
-        return class_scores(values, self.estimates, self.cut)
 
     def inputs(self, data: Dataset) -> tuple[Floats, list[Notice]]:
         """New samples with the features of training, and the warnings on how they were matched."""

@@ -19,7 +19,6 @@ from plserve_models.model.model import Model
 from plserve_models.numerics.arrays import Floats, Integers, codes_of, picked
 from plserve_models.options import train_options
 from plserve_models.preprocessing.regions import Select
-from plserve_models.preprocessing.step import Level, TrainingRows
 from plserve_models.results import Notice
 from plserve_models.results.verdict import judged
 
@@ -90,15 +89,12 @@ def _identities(
     axis = Axis(data.feature_names)
     for step in train_options(model.summary.options).preprocess:
         if isinstance(step, Select):
-            empty = np.empty((0, len(axis)))
-            rows = TrainingRows(
-                X=empty, weights=np.empty(0), axis=axis, level=Level(), complete=True
-            )
-            axis = axis.take(np.asarray(step.fit(rows).columns))
+            axis = axis.take(step.columns(axis))
     return axis.names, earlier.used_features
 
 
 def _means(model: Model) -> list[str]:
+    """Each feature's mean to nine digits, which tells unnamed features apart."""
     means = model.features.class_means
     values = model.predictor.scaling.center if means is None else means.sum(axis=1)
     return [f"{value:.9g}" for value in values.tolist()]

@@ -5,10 +5,11 @@ from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 import numpy as np
 from pydantic import Field, model_validator
 
+from plserve_models.data.axis import Axis
 from plserve_models.data.names import positions
 from plserve_models.data.regions import MOST_REGIONS, Region, regions_meant, typed_regions
 from plserve_models.errors import UnusableInput, listed
-from plserve_models.numerics.arrays import Floats
+from plserve_models.numerics.arrays import Floats, Integers
 from plserve_models.preprocessing.step import Level, Scope, Stage, Step, TrainingRows
 from plserve_models.preprocessing.variants import Variants
 
@@ -48,8 +49,11 @@ class Select(Step):
         return self
 
     def fit(self, training: TrainingRows) -> Stage:
-        axis, names = training.axis, training.axis.names
-        entries = self.keep if self.keep is not None else self.drop or []
+        return Stage(self, self.columns(training.axis))
+
+    def columns(self, axis: Axis) -> Integers:
+        """The features that the step leaves."""
+        names, entries = axis.names, self.keep or self.drop or []
         texts = list(dict.fromkeys(entry for entry in entries if isinstance(entry, str)))
         found = positions(texts, names)
         named = {names[place] for place in found if place is not None}
@@ -80,16 +84,14 @@ class Select(Step):
         columns = np.flatnonzero(chosen if self.keep is not None else ~chosen)
         if not columns.size:
             raise UnusableInput("The `select` step leaves no feature.", field="preprocess")
-        return Stage(self, columns)
+        return columns
 
     def transform(self, X: Floats, stage: Stage) -> Floats:
         return X
 
     def vary(self, variants: Variants, training: TrainingRows) -> Variants | None:
-        columns = self.fit(training).columns
-        assert columns is not None
         # A fold that has dropped a feature may lack one that this step names.
-        return variants.narrowed(columns) if variants.kept is None else None
+        return variants.narrowed(self.columns(training.axis)) if variants.kept is None else None
 
     def level_after(self, level: Level, X: Floats) -> Level:
         return level

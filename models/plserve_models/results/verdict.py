@@ -24,7 +24,7 @@ _TOO_FEW_FOR_CLASSES, _TOO_FEW_FOR_QUANTITIES = 6, 4
 _CONVINCING_ACCURACY = 0.8
 _TOO_FEW = "Too few independent samples to rule out chance"
 # Warnings that undermine the figures themselves, and the headline that each calls for.
-_DOUBTS = {
+DOUBTS = {
     "target_among_features": "Not to be trusted: a feature is a copy of the target",
     "no_signal": "Not clearly better than guessing: it may have fitted only noise",
     "picked_features": "Not to be trusted yet: its features may have been picked on these samples",
@@ -126,7 +126,7 @@ def _verdict(summary: Summary) -> Verdict:
         return Verdict("useless", result.failure or _TOO_FEW)
     tested = test is not None and could_beat_chance(test)
     failed = "No better than chance" if test and tested and not beats_chance(test) else None
-    warned = (headline for code, headline in _DOUBTS.items() if code in codes)
+    warned = (headline for code, headline in DOUBTS.items() if code in codes)
     if fault := result.failure or failed or next(warned, result.doubt):
         return Verdict("useless" if copied or no_signal else "doubtful", fault)
     if tested:

@@ -12,7 +12,7 @@ from plserve_models.data.dataset import Dataset
 from plserve_models.data.matching import match_columns, match_targets, overlap_notices
 from plserve_models.data.targets import Targets
 from plserve_models.errors import UnusableInput
-from plserve_models.model.prediction import misclassified, scorable
+from plserve_models.model.evaluation import misclassified, scorable
 from plserve_models.model.screening import rejection_notices
 from plserve_models.numerics.arrays import Floats, divide, picked
 from plserve_models.numerics.threads import computing

@@ -13,7 +13,7 @@ from plserve.settings import MEGABYTE
 from plserve.store import Key, Loaded
 from plserve.writers import to_builtin
 from plserve_models.data.dataset import Dataset
-from plserve_models.model import inspection, prediction
+from plserve_models.model import evaluation, inspection, prediction
 from plserve_models.options import parse
 from plserve_models.results import Components, Evaluation, Prediction
 
@@ -59,7 +59,7 @@ def evaluate(context: Context, payload: Payload, caller: Key) -> tuple[Loaded, E
     average = parse(EvaluateFields, payload.fields).average
     data, _ = required_data(payload, expected)
     context.memory.claim(_memory_needed(loaded, data))
-    result, kept = prediction.evaluate_and_record(loaded.model, data, average=average)
+    result, kept = evaluation.evaluate_and_record(loaded.model, data, average=average)
     metrics = to_builtin(result.metrics)
     noted = {
         "data_sha256": kept.data_sha256,

@@ -167,3 +167,11 @@ def test_refusals(parent):
         adjusted(train(X[:30], classes_of(Y[:30])), X[:9], Y[:9])
     with refused("up to 1,000 rows"):
         adjusted(parent, np.vstack([X, X]), np.vstack([Y, Y]))
+
+
+def test_an_adjustment_does_not_clear_the_doubts_about_its_parent():
+    parent = train(X[:80], Y[:80], batches=classes_of(Y[:80]).tolist())
+    model = adjusted(parent, SECOND[STANDARDS], primary=X[STANDARDS])
+    assert "confounded" in warnings_of(model)
+    assert model.summary.verdict == parent.summary.verdict
+    assert model.summary.verdict.level == "doubtful"

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from plserve_models.engines.panel.forward import PENALTY, Features, forward_selection
+from plserve_models.engines.panel.forward import PENALTY, FeatureRows, forward_selection
 from plserve_models.model import inspection
 from plserve_models.model.stored import from_plain, to_plain
 from plserve_models.numerics.work import Work
@@ -53,7 +53,7 @@ def test_each_step_adds_the_feature_that_most_lowers_the_penalised_error():
     expected = []
     while len(expected) < 14:
         expected.append(max({*range(14)} - {*expected}, key=lambda j: explained([*expected, j])))
-    with_constant = Features(np.column_stack([X, np.where(FOLDS, 7.1, 3)]), np.arange(36))
+    with_constant = FeatureRows(np.column_stack([X, np.where(FOLDS, 7.1, 3)]), np.arange(36))
     found = forward_selection(with_constant, shares[None], Y.T[None].copy(), 15, Work())
     assert found[0].tolist() == [*expected, 14]
 

@@ -10,7 +10,7 @@ import pytest
 
 from plserve_models.data.dataset import Dataset
 from plserve_models.errors import UnusableInput
-from plserve_models.model import inspection, prediction
+from plserve_models.model import evaluation, inspection, prediction
 from plserve_models.model.stored import from_plain, to_plain
 from tests.models.helpers import classes_of, latent, refused, train
 
@@ -67,7 +67,7 @@ def everything_from(model, y):
     for look in ("components", "samples", "features", "plot_data"):
         results.append(getattr(inspection, look)(model))
     try:
-        results.append(prediction.evaluate(model, data))
+        results.append(evaluation.evaluate(model, data))
     except UnusableInput as error:
         results.append(error.detail)
     return [leaf for result in results for leaf in leaves(result)]

@@ -6,7 +6,7 @@ from scipy import optimize, special, stats
 from sklearn import metrics as theirs
 
 from plserve_models.data import names
-from plserve_models.model.prediction import evaluate
+from plserve_models.model.evaluation import evaluate
 from plserve_models.validation import uncertainty
 from tests.models.helpers import (
     assert_close,

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from plserve_models.model.prediction import evaluate
+from plserve_models.model.evaluation import evaluate
 from plserve_models.model.stored import from_plain, to_plain
 from plserve_models.model.stored.sample_checks import add_sample_checks
 from tests.models.helpers import (

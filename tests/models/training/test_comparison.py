@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from plserve_models.data.dataset import Dataset
-from plserve_models.model.prediction import evaluate
+from plserve_models.model.evaluation import evaluate
 from plserve_models.options import CompareOptions, parse
 from plserve_models.training.comparison import compare
 from tests.models.helpers import assert_close, classes_of, latent, posed, predict, refused, train

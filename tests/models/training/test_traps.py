@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from plserve_models.model import inspection
-from plserve_models.model.prediction import evaluate
+from plserve_models.model.evaluation import evaluate
 from tests.datasets import LOG_SNV, load
 from tests.models import oracle
 from tests.models.helpers import (

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import ndtr
 from scipy.stats import binomtest
 
-from plserve_models.model import inspection, prediction
+from plserve_models.model import evaluation, inspection, prediction
 from plserve_models.numerics.shares import effective_trials, wilson_interval
 from plserve_models.validation.intervals import class_intervals
 from tests.models.helpers import (
@@ -53,7 +53,7 @@ def test_labels_use_the_threshold(engine, positive, rule):
     assert (
         over.tolist() != (found.probabilities.argmax(1) == found.classes.index(positive)).tolist()
     )
-    tested = prediction.evaluate(model, request(X, y)[0])
+    tested = evaluation.evaluate(model, request(X, y)[0])
     assert tested.metrics.accuracy == np.mean(np.array(found.labels) == y)
     assert len(tested.misclassified) == np.sum(np.array(found.labels) != y)
 

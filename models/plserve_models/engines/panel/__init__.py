@@ -27,7 +27,7 @@ _SIZE_WITHOUT_FOLDS = 3
 
 @dataclass(frozen=True)
 class PanelChoice:
-    """The panel of all rows, and those of the folds. Each holds column numbers as sent, rising."""
+    """Chooses panels from the `candidates`. A panel holds column numbers as sent, rising."""
 
     candidates: TrainingSet
     folds: Folds | None
@@ -43,6 +43,7 @@ class PanelChoice:
 
     @cached_property
     def columns(self) -> Integers:
+        """The panel of all rows."""
         size = self.options.panel
         if not isinstance(size, int):
             size = (
@@ -55,6 +56,7 @@ class PanelChoice:
 
     @cached_property
     def by_fold(self) -> list[Integers]:
+        """The panel of each fold's training rows. Under "auto" each chooses its size too."""
         assert self.folds is not None
         if isinstance(size := self.options.panel, int):
             return list(map(np.sort, _rankings(self.candidates, self.folds, size, self.work)))
@@ -63,7 +65,7 @@ class PanelChoice:
 
     @cached_property
     def fixed(self) -> TrainingSet:
-        """The rows with the final panel alone. Their folds would flatter a prediction."""
+        """The rows with the final panel alone. Cross-validation on them would flatter."""
         rows = _narrowed(self.candidates, self.columns)
         return replace(rows, chain=rows.chain.advance(rows.sample_weight, shared_only=True))
 
@@ -81,11 +83,11 @@ class PanelChoice:
 
     def _size_without(self, pair: tuple[int, int] | None, work: Work) -> int:
         """The size that inner folds choose without one (repeat, fold), or with all rows."""
-        part, given, cv = self.candidates, None, self.options.cv
+        part, given = self.candidates, None
         if pair is not None and self.folds is not None:
             training = self.folds.training(*pair)
             part = part.rows(np.flatnonzero(training))
-            if cv is not None and isinstance(cv.folds, list):
+            if self.options.folds_given:
                 given = self.folds.assignment[pair[0], training]
         folds = inner_folds(part, CrossValidation(folds=NESTED_FOLDS), self.options.seed, given)
         if folds is None:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from plserve_models.engines.panel.forward import Features, forward_selection
+from plserve_models.engines.panel.forward import FeatureRows, forward_selection
 from plserve_models.engines.pls.settings import PlsSettings
 from plserve_models.numerics.arrays import Booleans, Floats, Integers, blocks, divide
 from plserve_models.numerics.work import Work
@@ -23,7 +23,7 @@ _POWER_OF_VARIANCE = {"standard": 0.5, "pareto": 0.25, "center": 0.0, "none": 0.
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class HeldOutFits:
     """The PLS models of B fits, applied to the h rows that each holds out."""
 
     means: Floats
@@ -42,7 +42,7 @@ class HeldOut:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Block:
+class RankedBlock:
     """B fits on one preprocessed X. Each is one fold under one order of the targets."""
 
     repeats: Integers
@@ -57,13 +57,13 @@ class Block:
     """B x n row weights that sum to 1."""
     ranking: Integers
     """B x k numbers in `features`, the first choice first."""
-    features: Features
+    features: FeatureRows
     columns: Integers
     """Where the features stood in the matrix that was sent."""
     power: float
     """Each feature is divided by this power of its variance."""
 
-    def held_out(self, size: int, settings: PlsSettings) -> HeldOut:
+    def held_out(self, size: int, settings: PlsSettings) -> HeldOutFits:
         """Fit PLS to the first `size` features of each ranking."""
         covariances, duals, held_rows = self._products
         own = np.ascontiguousarray(covariances[:, :size, :size])
@@ -71,7 +71,9 @@ class Block:
         means, squares = self._response_moments
         responses = Responses(duals[:, None, :, :size], means[:, None], squares[:, None])
         found, y_loadings = settings.run(space, responses, Work(), details=False)
-        return HeldOut(means, found.scores.vectors[:, 0] @ held_rows[:, :size], y_loadings[:, 0])
+        return HeldOutFits(
+            means, found.scores.vectors[:, 0] @ held_rows[:, :size], y_loadings[:, 0]
+        )
 
     @cached_property
     def _response_moments(self) -> tuple[Floats, Floats]:
@@ -99,7 +101,7 @@ class Block:
 
 def ranked_blocks(
     training_set: TrainingSet, folds: Folds, orders: Integers, size: int, work: Work
-) -> Iterator[Block]:
+) -> Iterator[RankedBlock]:
     """Every fold, in turn, under each of D x n orders of the targets, with `size` features ranked.
 
     A fold whose `impute` step leaves fewer features ranks those.
@@ -109,9 +111,9 @@ def ranked_blocks(
     for sharing in pairs[:, None] if training_set.chain.pending else [pairs]:
         first = folds.training(*sharing[0])
         chain = training_set.prepared(first)
-        ranked = features = Features(chain.X, np.flatnonzero(first))
+        ranked = features = FeatureRows(chain.X, np.flatnonzero(first))
         if ranks_roots(training_set, chain):
-            ranked = Features(np.sqrt(chain.X), np.flatnonzero(first))
+            ranked = FeatureRows(np.sqrt(chain.X), np.flatnonzero(first))
         count = min(size, len(chain.columns))
         cells = (m + 4) * len(chain.columns) + (2 * count + 3 * m) * n + 3 * count**2
         for part in blocks(len(sharing) * len(orders), _fits_at_once(cells, chain.X.size)):
@@ -120,7 +122,7 @@ def ranked_blocks(
             shares = _shares(training_set, training, orders[draws])
             Y = np.ascontiguousarray(training_set.targets.Y[orders[draws]].swapaxes(1, 2))
             rows = np.argsort(training, axis=1, kind="stable")[:, : n - training.sum(axis=1).min()]
-            yield Block(
+            yield RankedBlock(
                 repeats=sharing[which, 0],
                 draws=draws,
                 rows=rows,

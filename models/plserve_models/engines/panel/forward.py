@@ -16,7 +16,7 @@ PENALTY = 0.7
 """Added to each feature's variance of 1. From 0.5 to 1 did equally well on clinical studies."""
 
 
-class Features:
+class FeatureRows:
     """The p x n values of the features, measured from a robust centre of the training `rows`."""
 
     def __init__(self, X: Floats, rows: Integers) -> None:
@@ -32,7 +32,7 @@ class Features:
 
 
 def forward_selection(
-    features: Features, shares: Floats, Y: Floats, size: int, work: Work
+    features: FeatureRows, shares: Floats, Y: Floats, size: int, work: Work
 ) -> Integers:
     """B x `size` feature numbers, the first choice first.
 

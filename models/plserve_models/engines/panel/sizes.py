@@ -9,7 +9,7 @@ from itertools import islice
 
 import numpy as np
 
-from plserve_models.engines.panel.fits import Block, HeldOut, ranked_blocks
+from plserve_models.engines.panel.fits import HeldOutFits, RankedBlock, ranked_blocks
 from plserve_models.engines.pls.selection import response_shares, total_squares
 from plserve_models.engines.pls.settings import PlsSettings, most_components
 from plserve_models.numerics.arrays import Floats, Integers, blocks
@@ -153,10 +153,10 @@ class _Scorer:
             shares=response_shares(np.array(totals), pls.scale_y),
         )
 
-    def fit(self, block: Block, size: int) -> HeldOut:
+    def fit(self, block: RankedBlock, size: int) -> HeldOutFits:
         return block.held_out(size, replace(self.settings, count=min(self.settings.count, size)))
 
-    def errors(self, block: Block, fit: HeldOut) -> Floats:
+    def errors(self, block: RankedBlock, fit: HeldOutFits) -> Floats:
         """B x A: each fit's part of 1 - Q2; infinite for a count that may not be chosen."""
         observed = np.take_along_axis(block.Y, block.rows[:, None], axis=2)
         weights = self.weights[block.draws[:, None], block.rows] * block.held

@@ -14,6 +14,7 @@ def tune_in_folds(
     engine: Engine[Any], rows: TrainingSet, choice: PanelChoice, options: TrainOptions, work: Work
 ) -> Tuning[Any]:
     """As `engine.tune`. `rows` hold the final panel, to which the T2 and Q limits must refer."""
+    # PLS cannot use more components than features, so reaching that cap deserves no warning.
     folds, size, capped = choice.folds, len(choice.columns), {}
     assert folds is not None
     if isinstance(options, PlsOptions) and size <= options.max_components:

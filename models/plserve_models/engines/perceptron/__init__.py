@@ -7,16 +7,7 @@ import numpy as np
 
 from plserve_models.data.targets import Targets
 from plserve_models.engines import refitting
-from plserve_models.engines.base import (
-    Cost,
-    Engine,
-    EngineResult,
-    Findings,
-    Fit,
-    Hyperplane,
-    Shape,
-    Tuning,
-)
+from plserve_models.engines.base import Cost, EngineResult, Fit, Hyperplane, Shape
 from plserve_models.engines.perceptron import epochs, rule
 from plserve_models.errors import UnusableInput, counted, listed
 from plserve_models.numerics.arrays import LARGEST_VALUE, Axes, Floats, Integers
@@ -24,8 +15,6 @@ from plserve_models.numerics.work import Work
 from plserve_models.options import PerceptronOptions
 from plserve_models.preprocessing.scaling import Scaled
 from plserve_models.results import Convergence, Notice
-from plserve_models.validation.folds import Folds
-from plserve_models.validation.permutations import Shuffles
 from plserve_models.validation.subspace import Subspace
 from plserve_models.validation.training_set import TrainingSet
 
@@ -50,20 +39,13 @@ class PerceptronFit(Fit):
         return {"mistakes_per_epoch": self.mistakes_per_epoch}
 
 
-class Perceptron(Engine[PerceptronOptions]):
+class Perceptron(refitting.RefittedClassifier[PerceptronOptions]):
     """The perceptron has nothing to tune, so cross-validation only measures its accuracy."""
 
     fit_type = PerceptronFit
-    refits = True
 
-    def tune(
-        self, training_set: TrainingSet, folds: Folds, options: PerceptronOptions, work: Work
-    ) -> Tuning[PerceptronOptions]:
-        def findings(_result: EngineResult, work: Work) -> Findings:
-            _, values = refitting.cross_validate(_Refitter(options), training_set, folds, work)
-            return Findings(values=values)
-
-        return Tuning(options, findings)
+    def refitter(self, training_set: TrainingSet, options: PerceptronOptions) -> "_Refitter":
+        return _Refitter(options)
 
     def fit(
         self, data: Scaled, targets: Targets, options: PerceptronOptions, work: Work
@@ -91,16 +73,6 @@ class Perceptron(Engine[PerceptronOptions]):
             notices=[] if converged else [_not_converged(perceptrons, targets, options)],
         )
 
-    def null_statistics(
-        self,
-        training_set: TrainingSet,
-        folds: Folds,
-        shuffles: Shuffles,
-        options: PerceptronOptions,
-        work: Work,
-    ) -> Floats:
-        return refitting.best_accuracies(_Refitter(options), training_set, folds, shuffles, work)
-
     def memory_needed(self, n: int, p: int, m: int, options: PerceptronOptions) -> int:
         repeats = options.cv.repeats if options.cv else 0
         batch = 10 * max(
@@ -124,7 +96,7 @@ class Perceptron(Engine[PerceptronOptions]):
 
 
 @dataclass(frozen=True)
-class _Refitter(refitting.Refitter):
+class _Refitter(refitting.Refitter[PerceptronOptions]):
     options: PerceptronOptions
 
     @property
@@ -132,11 +104,14 @@ class _Refitter(refitting.Refitter):
         # A starting weight must be dropped in the folds where its feature is constant.
         return self.options.initial is None
 
+    def settled(self, candidate: int) -> PerceptronOptions:
+        return self.options
+
     def seconds(self, n: int, p: int) -> float:
         passes = min(self.options.max_epochs, 10 if n <= p else 1000)
         return passes * n * (min(n, p) + 50) * 1e-10
 
-    def held_out(self, batch: refitting.Batch, work: Work) -> Floats:
+    def held_out(self, batch: refitting.FitBatch, work: Work) -> Floats:
         steps = np.einsum("fdn,dnm->fdmn", batch.weights, batch.signs, order="C")
         start = _start(self.options, batch.Z, batch.weights[0, 0], steps.shape[2])
         perceptrons = _train(batch.Z, steps.reshape(-1, len(batch.Z)), start, self.options, work)

@@ -8,30 +8,18 @@ import numpy as np
 
 from plserve_models.data.targets import Targets
 from plserve_models.engines import refitting
-from plserve_models.engines.base import (
-    Cost,
-    Engine,
-    EngineResult,
-    Findings,
-    Fit,
-    Hyperplane,
-    Shape,
-    Tuning,
-)
+from plserve_models.engines.base import Cost, EngineResult, Fit, Hyperplane, Shape
 from plserve_models.engines.svm import search
-from plserve_models.engines.svm.kernels import CACHED_ENTRIES, Kernel, inner_products
+from plserve_models.engines.svm.kernels import CACHED_ENTRIES, Kernel, row_products
 from plserve_models.engines.svm.primal import PrimalSolver
 from plserve_models.engines.svm.search import Grid
 from plserve_models.engines.svm.solvers import KernelSolver
 from plserve_models.errors import UnusableInput
 from plserve_models.numerics.arrays import Axes, Floats, blocks
-from plserve_models.numerics.threads import CELLS_WORTH_A_THREAD
 from plserve_models.numerics.work import Work
 from plserve_models.options import SvmOptions
 from plserve_models.preprocessing.scaling import Scaled, Scaling
 from plserve_models.results import Notice
-from plserve_models.validation.folds import Folds
-from plserve_models.validation.permutations import Shuffles
 from plserve_models.validation.training_set import TrainingSet
 
 MOST_ROWS_FOR_KERNEL = 10_000
@@ -83,29 +71,16 @@ class SvmFit(Fit):
         return super().values(Z) if self.expansion is None else self.expansion.values(Z)
 
 
-class Svm(Engine[SvmOptions]):
+class Svm(refitting.RefittedClassifier[SvmOptions]):
     """Cross-validation chooses C and gamma by balanced accuracy."""
 
     fit_type = SvmFit
-    refits = True
 
-    def tune(
-        self, training_set: TrainingSet, folds: Folds, options: SvmOptions, work: Work
-    ) -> Tuning[SvmOptions]:
-        grid = _grid(training_set, options)
-
-        def validate(work: Work) -> tuple[int, Floats]:
-            # One large primal fit fills the cores, and each further one would copy the rows.
-            large = grid.primal and training_set.chain.X.size > 4 * CELLS_WORTH_A_THREAD
-            return refitting.cross_validate(
-                grid, training_set, folds, work.in_turn() if large else work
-            )
-
-        if grid.n_candidates == 1:
-            # With nothing to choose, only the final model needs its held-out values.
-            return Tuning(grid.settled(0), lambda _result, work: Findings(values=validate(work)[1]))
-        best, values = validate(work)
-        return Tuning(grid.settled(best), lambda _result, _work: Findings(values=values))
+    def refitter(self, training_set: TrainingSet, options: SvmOptions) -> Grid:
+        _check_size(len(training_set), options)
+        X, weights = training_set.prepared().X, training_set.sample_weight
+        Z = Scaling.learn(X, weights, training_set.scale).apply(X)
+        return Grid.around(Z, weights, options, search=True)
 
     def untuned(self, data: Scaled, options: SvmOptions) -> SvmOptions:
         return Grid.around(data.Z, data.weights, options, search=False).settled(0)
@@ -136,18 +111,6 @@ class Svm(Engine[SvmOptions]):
             fit=fit, notices=notices if solution.converged else [*notices, _STOPPED]
         )
 
-    def null_statistics(
-        self,
-        training_set: TrainingSet,
-        folds: Folds,
-        shuffles: Shuffles,
-        options: SvmOptions,
-        work: Work,
-    ) -> Floats:
-        return refitting.best_accuracies(
-            _grid(training_set, options), training_set, folds, shuffles, work
-        )
-
     def memory_needed(self, n: int, p: int, m: int, options: SvmOptions) -> int:
         if search.is_primal(n, options):
             at_once = 3 * n * p + 20 * n
@@ -171,16 +134,8 @@ class Svm(Engine[SvmOptions]):
         return Cost(fit=kernel + shape.m * solve, fold=kernel + draw, draw=draw)
 
 
-def _grid(training_set: TrainingSet, options: SvmOptions) -> Grid:
-    """The search grid. It does not depend on the labels, so all permutations share it."""
-    _check_size(len(training_set), options)
-    X, weights = training_set.prepared().X, training_set.sample_weight
-    Z = Scaling.learn(X, weights, training_set.scale).apply(X)
-    return Grid.around(Z, weights, options, search=True)
-
-
 def _matrix(kernel: Kernel, rows: Floats, work: Work) -> Floats:
-    gram = inner_products(rows, rows, work)
+    gram = row_products(rows, rows, work)
     return kernel.of(gram, gram.diagonal(), gram.diagonal(), work)
 
 

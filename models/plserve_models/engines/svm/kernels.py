@@ -15,7 +15,7 @@ CACHED_ENTRIES = 2**18
 _PRODUCTS_BETWEEN_CHECKS = 4_000_000_000
 
 
-def inner_products(left: Floats, right: Floats, work: Work) -> Floats:
+def row_products(left: Floats, right: Floats, work: Work) -> Floats:
     """`left` times `right` transposed, in blocks between which the work can be cancelled."""
     products = np.empty((len(left), len(right)))
     for some in blocks(len(left), _PRODUCTS_BETWEEN_CHECKS // (right.size + 400 * len(right))):

@@ -6,10 +6,11 @@ from typing import Self
 import numpy as np
 
 from plserve_models.engines import refitting
-from plserve_models.engines.svm.kernels import Kernel, inner_products
+from plserve_models.engines.svm.kernels import Kernel, row_products
 from plserve_models.engines.svm.primal import PrimalSolver
 from plserve_models.engines.svm.solvers import KernelSolver, Solver
 from plserve_models.numerics.arrays import Floats, Integers
+from plserve_models.numerics.threads import CELLS_WORTH_A_THREAD
 from plserve_models.numerics.work import Work
 from plserve_models.options import SvmOptions
 from plserve_models.preprocessing.scaling import origin_of
@@ -52,7 +53,7 @@ def origin(Z: Floats, rows: Integers, options: SvmOptions) -> Floats:
 
 
 @dataclass(frozen=True)
-class Grid(refitting.Refitter):
+class Grid(refitting.Refitter[SvmOptions]):
     """Candidates in the order that ties are broken: by gamma, then by C, the smallest first."""
 
     options: SvmOptions
@@ -60,6 +61,8 @@ class Grid(refitting.Refitter):
     costs: Floats
     """kernels x values of C, in rising order."""
     primal: bool
+    cells: int
+    """The size of X."""
 
     @classmethod
     def around(cls, Z: Floats, weights: Floats, options: SvmOptions, *, search: bool) -> Self:
@@ -80,14 +83,17 @@ class Grid(refitting.Refitter):
             )
         else:
             costs = np.full((len(kernels), 1), options.C)
-        return cls(options, kernels, costs, is_primal(len(Z), options))
+        return cls(options, kernels, costs, is_primal(len(Z), options), Z.size)
 
     @property
     def n_candidates(self) -> int:
         return self.costs.size
 
+    @property
+    def fills_cores(self) -> bool:
+        return self.primal and self.cells > 4 * CELLS_WORTH_A_THREAD
+
     def settled(self, candidate: int) -> SvmOptions:
-        """The options with one candidate's numbers."""
         kernel, index = divmod(candidate, self.costs.shape[1])
         numbers = {"C": float(self.costs[kernel, index]), "gamma": self.kernels[kernel].gamma}
         return self.options.model_copy(update=numbers)
@@ -95,7 +101,7 @@ class Grid(refitting.Refitter):
     def seconds(self, n: int, p: int) -> float:
         return self.n_candidates * (n * p * 2e-8 if self.primal else n * n * 2e-8)
 
-    def held_out(self, batch: refitting.Batch, work: Work) -> Floats:
+    def held_out(self, batch: refitting.FitBatch, work: Work) -> Floats:
         (training,) = batch.training
         rows = np.flatnonzero(training)
         known, held = batch.Z[rows], batch.Z[~training]
@@ -106,7 +112,7 @@ class Grid(refitting.Refitter):
         values = np.zeros((*self.costs.shape, len(signs), len(held), signs.shape[2]))
         withdrawn = np.reshape(batch.withdrawn, values.shape[:3], copy=False)
         if not self.primal:
-            gram, products = inner_products(known, known, work), inner_products(held, known, work)
+            gram, products = row_products(known, known, work), row_products(held, known, work)
             lengths, held_lengths = gram.diagonal(), np.vecdot(held, held)
         for k, kernel in enumerate(self.kernels):
             if self.primal:
