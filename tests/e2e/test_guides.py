@@ -1,7 +1,9 @@
 """The examples in the guides and in the reference pages do what they show."""
 
 import os
+import re
 import subprocess
+import sys
 
 import pytest
 
@@ -39,6 +41,12 @@ def test_the_guides_in_order(make_server, tmp_path):
 )
 def test_a_reference_page(page, make_server, tmp_path):
     pages.run(pages.examples(page), make_server(), tmp_path)
+
+
+def test_the_guides_import_only_what_comes_with_plserve():
+    code = "".join(e.code for name in GUIDES for e in pages.examples(f"docs/guides/{name}.md"))
+    imported = set(re.findall(r"^(?:import|from) (\w+)", code, re.MULTILINE))
+    assert imported - sys.stdlib_module_names == {"numpy", "plserve"}
 
 
 def test_the_readmes_calls(make_server, tmp_path):
