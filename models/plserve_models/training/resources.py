@@ -37,8 +37,8 @@ def memory_needed(data: Dataset, options: TrainOptions | CompareOptions) -> int:
     if options.engine == "auto":
         at_once = 1 if runs_in_turn(*data.X.shape) else cores()
         # The baseline is trained once the searches have ended.
-        baseline = memory_needed(data, options.as_pls())
-        return part.model + max(at_once * (part.model + part.block), baseline)
+        baseline, copies = memory_needed(data, options.as_pls()), part.model - _BASE_BYTES
+        return copies + max(_BASE_BYTES + at_once * (copies + part.block), baseline)
     if options.nested:
         return copy + cores() * (part.model + part.block)
     # The default outer folds run one after another, each on its own copy of the rows.

@@ -1,11 +1,14 @@
 """The estimate of work counts the fits that training really makes."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
 from plserve_models.data.dataset import Dataset
 from plserve_models.engines.base import Cost
 from plserve_models.engines.pls import Pls
+from plserve_models.numerics.work import Work
 from plserve_models.options import CompareOptions, parse, train_options
 from plserve_models.training import cost, resources, train
 from plserve_models.training.comparison import compare
@@ -126,3 +129,18 @@ def test_nested_folds_of_a_panel_are_as_many_as_its_own(folds_run):
         train_options({"panel": 2, "nested": True}),
     )
     assert set(folds_run) == {10}
+
+
+@pytest.mark.parametrize(("n", "p"), [(14, 5), (24, 60)])
+def test_a_search_on_a_small_table_reserves_enough_but_little(monkeypatch, n, p):
+    monkeypatch.setattr(resources, "cores", lambda: 2)
+    X = np.random.default_rng(0).normal(size=(n, p)).cumsum(axis=1)
+    data, options = Dataset(X=X, y=X[:, 1] ** 2), train_options({"engine": "auto", "cv": 2})
+    train(data, options)  # Loading the compiled loops is no part of a request.
+    tracemalloc.start()
+    try:
+        train(data, options, Work(fan_out=None))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < resources.memory_needed(data, options) < 24 * 2**20

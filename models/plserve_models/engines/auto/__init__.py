@@ -30,10 +30,11 @@ class Auto:
         """Bytes that one search needs, beside the copies of X that any fit makes."""
         assert isinstance(options, AutoOptions)
         screened = min(n, MOST_SCREENED)
-        screening = 16 * screened**2 + 4 * _CANDIDATES * screened * m + 2**21
+        batch = min(2**21, 2**15 * screened)  # The scores of the candidates that run side by side.
+        screening = 16 * screened**2 + 4 * _CANDIDATES * screened * m + batch
         curves = 4 * n * m * (2 * m + 80)
         features = 5 * n * p + 3 * n * screened * (not options.linear)
-        stored = (p + screened) * 150 * min(3 * m, 40)
+        stored = (p + screened) * min(150, 2 * n, 2 * p) * min(3 * m, 40)  # The kernels.
         # Members are cross-validated as plain PLS only on many rows, or on given folds.
         validates = n > screened or options.folds_given
         members = Pls().memory_needed(n, p, m, options.as_pls()) if validates else 0
