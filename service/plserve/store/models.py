@@ -259,6 +259,7 @@ class Models:
             resolved = self._resolved = _Resolved(version)
         if ref not in resolved.by_ref:
             row = find_in_service(self._database, ref)
+            self.columns(row.model_id)  # Read now, so that a table can be predicted in an outage.
             resolved.by_ref[ref] = row.model_id, row.sha256
         return resolved.by_ref[ref]
 

@@ -51,7 +51,7 @@ def test_predictions_go_on_unrecorded_in_an_outage(postgresql_url, make_client):
         revoked = bearer(store, "predict")
         store.keys.revoke("predict", Actor("test"))
         train(client, alias="m")
-        before = ok(send())
+        before = predict(client, "m", classes()["X"])  # The first table comes in the outage.
 
         with relay.outage():
             during = ok(send())
@@ -62,7 +62,7 @@ def test_predictions_go_on_unrecorded_in_an_outage(postgresql_url, make_client):
 
         assert "plserve_unrecorded_calls_total 1.0" in client.get("/metrics").text
         assert ok(send())["recorded"]
-        assert len(ok(client.get("/predictions"))["items"]) == 32
+        assert len(ok(client.get("/predictions"))["items"]) == 16
 
 
 def test_a_replica_that_is_cut_off_soon_stops_trusting_its_keys(postgresql_url, make_client):  # noqa: F811
