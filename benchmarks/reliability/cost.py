@@ -20,6 +20,7 @@ CASES = {
     "PLS, balanced": Case(80, 1000, {"permutations": 20, "class_weight": "balanced"}, classes=3),
     "PLS, nested": Case(80, 700, {"nested": True}),
     "PLS, steps per fold": Case(120, 2000, {"preprocess": [{"step": "msc"}]}),
+    "PLS, nested steps": Case(80, 700, {"nested": True, "preprocess": [{"step": "msc"}]}),
     "Sparse PLS, nested permutations": Case(
         200, 500, {"keep": "auto", "nested": True, "permutations": 20} | _FIVE
     ),

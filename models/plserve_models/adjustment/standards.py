@@ -76,7 +76,7 @@ def read_standards(model: Model, data: Dataset, primary: Dataset | None) -> Stan
         Y = np.full(Y.shape, np.nan)
         Y[known] = targets.Y
         usable, notices = usable & known, notices + more
-    groups = codes_of(picked(ids if data.groups is None else data.groups, usable))
+    groups = codes_of(picked(ids if data.units is None else data.units, usable))
     if (count := len(set(groups.tolist()))) < FEWEST:
         raise UnusableInput(
             f"An adjustment needs at least {FEWEST} different samples, and 10 to 30 are better. "

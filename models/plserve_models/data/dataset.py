@@ -78,6 +78,11 @@ class Dataset:
         """The sample IDs; row numbers from "1" where none were given."""
         return self.sample_ids or numbered(len(self.X))
 
+    @property
+    def units(self) -> Sequence[Label] | None:
+        """What ties rows into one independent sample: their group, or else their ID."""
+        return self.sample_ids if self.groups is None else self.groups
+
     def names(self) -> Sequence[str]:
         """The feature names; column numbers from "1" where none were given."""
         return self.feature_names or Numbered(self.X.shape[1])

@@ -196,7 +196,7 @@ def overlap_notices(test: Dataset, ids: list[str] | None, fitted: Booleans) -> l
     """Warn of test samples that bear the ID of one in the fit; row numbers say nothing."""
     if test.sample_ids is None or ids is None:
         return []
-    known = set(picked(ids, fitted))
+    known = set(picked(ids, fitted)).difference(test.made_up_ids, [""])
     if not (seen := [sample for sample in test.sample_ids if sample in known]):
         return []
     message = (

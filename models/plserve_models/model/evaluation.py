@@ -82,8 +82,7 @@ def _test_metrics(
     model: Model, data: Dataset, used: Booleans, targets: Targets, values: Floats
 ) -> Metrics:
     """The metrics of the `used` rows. Rows with one group, or else one ID, are not independent."""
-    units = data.sample_ids if data.groups is None else data.groups
-    groups = np.arange(len(values)) if units is None else codes_of(picked(units, used))
+    groups = np.arange(len(values)) if data.units is None else codes_of(picked(data.units, used))
     positive = targets.positive_code(model.summary.positive_class)
     return measure_with_intervals(
         targets, values[None], model.estimates, model.cut, groups, positive

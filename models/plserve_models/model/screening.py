@@ -17,7 +17,7 @@ from plserve_models.numerics.arrays import Booleans, Floats, Integers, evenly, p
 from plserve_models.results import Flag, Notice, Status
 from plserve_models.results.verdict import NO_VALIDATION
 from plserve_models.validation import batch_shift
-from plserve_models.validation.metrics import class_scores
+from plserve_models.validation.metrics import predicted_codes
 
 _FLAGS: tuple[Flag, ...] = get_args(Flag)
 _OUTLYING = frozenset({"t2", "q", "range"})
@@ -111,7 +111,7 @@ def flagged_notices(model: Model, screened: Screened, ids: list[str]) -> list[No
 def _one_row_per_sample(data: Dataset, usable: Booleans) -> Integers:
     """Row numbers for the batch test: one usable row per group or ID, spread over the batch."""
     rows = np.flatnonzero(usable)
-    if (samples := data.sample_ids if data.groups is None else data.groups) is not None:
+    if (samples := data.units) is not None:
         once = {samples[row]: row for row in rows.tolist()}
         rows = np.fromiter(once.values(), np.intp, len(once))
     return rows[evenly(len(rows), min(len(rows), batch_shift.MOST_SAMPLES))]
@@ -123,7 +123,7 @@ def _shift_notices(model: Model, X: Floats, applied: Applied, rows: Integers) ->
         return []
     shares = np.ones(1)
     if model.summary.classes is not None and applied.values is not None:
-        codes = class_scores(applied.values[rows], model.estimates).argmax(axis=1)
+        codes = predicted_codes(applied.values[rows], model.estimates)
         shares = np.bincount(codes, minlength=len(reference.sizes)) / len(rows)
     scores = applied.distances.scores[rows] / np.sqrt(model.predictor.subspace.score_variance)
     shift = reference.shift(model.predictor.residuals(X, applied, rows), scores, shares)

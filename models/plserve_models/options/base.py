@@ -2,12 +2,7 @@
 
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Label: TypeAlias = bool | int | float | str
 Task: TypeAlias = Literal["classification", "regression"]

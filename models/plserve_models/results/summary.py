@@ -6,12 +6,7 @@ from typing import Annotated, Any, Literal
 from plserve_models.numerics.arrays import Axes, Floats
 from plserve_models.options import Label, Task
 from plserve_models.results.adjustment import Adjustment
-from plserve_models.results.common import (
-    ExplainedVariance,
-    Metrics,
-    Notice,
-    PerCount,
-)
+from plserve_models.results.common import ExplainedVariance, Metrics, Notice, PerCount
 
 
 @dataclass(frozen=True)

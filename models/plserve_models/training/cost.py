@@ -82,13 +82,11 @@ def _comparing(data: Dataset, options: CompareOptions, tested: bool, gaps: bool)
 def _shared_steps(shape: Shape, options: TrainOptions, gaps: bool) -> tuple[float, TrainOptions]:
     """The seconds of the steps that run once for all folds, and the options without those steps."""
     steps, seconds = list(options.preprocess), 0.0
-    if not any(isinstance(step, Impute) for step in steps):
+    if not gaps:
+        steps = [step for step in steps if not isinstance(step, Impute) or step.zeros]
+    elif not any(isinstance(step, Impute) for step in steps):
         steps.insert(0, Impute(step="impute"))
-
-    def is_shared(step: Step) -> bool:
-        return not (gaps or step.zeros) if isinstance(step, Impute) else step.scope == "one_row"
-
-    while steps and is_shared(steps[0]):
+    while steps and steps[0].scope == "one_row":
         seconds += steps.pop(0).passes * _SECONDS_PER_CELL * shape.n * shape.p
     return seconds, options.model_copy(update={"preprocess": steps})
 
@@ -147,7 +145,6 @@ def _count_folds(shape: Shape, cv: CrossValidation | None) -> int:
 def shape_of(data: Dataset, options: TrainOptions) -> Shape:
     """The size of a request. It refuses no `y`, since training has the better messages."""
     n, p = data.X.shape
-    units = data.sample_ids if data.groups is None else data.groups
     responses, classes = 1, 0
     if data.y is not None and options.engine != "pca":
         if isinstance(first := data.y[0], list | tuple | np.ndarray) and len(first) > 1:
@@ -155,7 +152,7 @@ def shape_of(data: Dataset, options: TrainOptions) -> Shape:
         elif _holds_classes(data.y, options):
             classes = min(len(_labels(data.y, options)), MOST_RESPONSES)
             responses = classes if classes > 2 else 1
-    groups = n if units is None else len(set(units))
+    groups = n if data.units is None else len(set(data.units))
     return Shape(n=n, p=p, m=responses, classes=classes, groups=groups)
 
 

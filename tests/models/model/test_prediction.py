@@ -187,3 +187,10 @@ def test_the_temperature_has_the_least_loss_against_smoothed_targets(count, gap)
     )
     found = uncertainty.sharpness(scores, own.argmax(axis=1), np.ones(40), 40)
     assert found > 0 and found == pytest.approx(best.x, abs=1e-3)
+
+
+def test_ids_that_only_fill_a_blank_are_not_taken_for_training_samples():
+    X, Y = latent(24, 5)
+    model = train(X[:20], Y[:20], sample_ids=["", "2", *map("s{}".format, range(18))])
+    new = request(X[20:], Y[20:], sample_ids=["", "2", "t", "u"], made_up_ids=["2"])[0]
+    assert "seen_in_training" not in warnings_of(evaluate(model, new))
