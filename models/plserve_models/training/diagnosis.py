@@ -157,9 +157,9 @@ def _outlier_notices(
     if not (rows := np.flatnonzero(gross)).size:
         return []
     worst_first = rows[np.argsort(-distances.q[0, rows])]
+    names = list(dict.fromkeys(picked(training_set.chain.sample_ids, worst_first)))
     message = (
         "These training samples lie far from all others, and were not allowed to widen the "
-        f"outlier limits: {listed(picked(training_set.chain.sample_ids, worst_first))}. "
-        "Check them, and name bad ones in `exclude_samples`."
+        f"outlier limits: {listed(names)}. Check them, and name bad ones in `exclude_samples`."
     )
     return [Notice("training_outliers", message)]

@@ -88,6 +88,7 @@ def test_outlying_replicates_are_listed_once():
     assert names[0] == "s2 (2 of 3 replicates)"
     assert len({name.split()[0] for name in names}) == len(names)
     assert "Q limit: s2 (2 of 3 replicates)" in report.text
+    assert report.text.count("'s2'") == 1, "the warning of gross outliers"
 
 
 def test_a_thinned_cloud_keeps_far_points_named_points_and_rare_groups():

@@ -28,6 +28,11 @@ _LONGEST_HEADER = 2**16
 _DIALECTS = ((r" *+; *+", ".,"), (r"[ \t]*+,[ \t]*+", "."), (r"[ \t]++", ".,"))
 _AXIS = re.compile(r"(?i)wave|lambda|shift")
 _ANY_SIGNAL = re.compile(r"(?i)\W*(?:y|values?|data|signal|intensity|counts?)?(?:\W*|\W+\D*)")
+# Signals that no sample is named after, unlike A, T or Ab 12. A unit may follow.
+_NO_SAMPLE = re.compile(
+    r"(?i)(?:abs(?:orbance)?|transmittance|reflectance|% ?[rt]|[rt] ?%|log ?\(?1/[rt]\)?"
+    r"|(?:raman )?intensity|counts)(?: ?[(\[/].*)?"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,8 +157,8 @@ def _named_signals(names: Sequence[str], hints: Hints) -> list[int]:
     expected = hints.among_many or hints.for_spectra
     if len(names) > 2:
         is_xy = expected and [name.lower() for name in names[:2]] == ["x", "y"]
-        # A lone A, R or T is likelier to name a sample than a signal.
-        certain = any(len(names[at]) > 1 for at in finished) or 2 * len(signals) > len(others)
+        most = 2 * sum(map(bool, map(signal_named, names[1:]))) > len(others)
+        certain = most or any(_NO_SAMPLE.fullmatch(name) for name in names[1:])
         is_spectrum = is_xy or (_is_axis(names[0]) and certain)
         return list(signals) if is_spectrum and finished and not repeats else []
     if _is_axis(names[0]):  # In a lone file, any other name is the sample's ID.

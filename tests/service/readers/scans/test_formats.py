@@ -206,7 +206,8 @@ def test_narrow_tables_stay_tables():
     assert scan(text(Y, header="Wavelength,leaf 7\n")).sample_ids == ["leaf 7"]
     twice = text(Y, header="Wavelength,Abs 1,Abs 2\n", row="{0},{1},{1}\n")
     assert scan(twice).sample_ids == ["Abs 1", "Abs 2"]
-    lettered = text(Y, header="Wavelength,A,B\n", row="{0},{1},{1}\n")
-    assert scan(lettered).sample_ids == ["A", "B"]
+    for ids in ["A", "B"], ["AB-12", "CD-13"], ["Raman test", "blank"]:
+        header = f"Wavelength,{','.join(ids)}\n"
+        assert scan(text(Y, header=header, row="{0},{1},{1}\n")).sample_ids == ids
     with pytest.raises(PlserveError, match="not a table"):
         read(standards, samples=opus(Y))
