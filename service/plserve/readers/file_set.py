@@ -127,7 +127,7 @@ class FileSet:
         columns += expected.target_names if expected else ()
         return Hints(
             columns=columns[: 4 * MOST_COLUMNS],
-            signal=fields.signal or (self._axis and self._axis.signal),
+            signal=fields.signal or (self._axis.signal if self._axis else None),
             among_many=not self._is_lone,
             for_spectra=bool(n_features),
         )
