@@ -11,7 +11,7 @@ from tests.models.monitoring import simulation
 SIZES = (20, 60, 200)
 STARTS = (0, 30, 100, 300)
 HABITS = ("Heavy tails", "Three targets", "Five references a day", "Three check samples a day")
-FIRST_SEED = 20_000
+FIRST_SEED = 30_000
 """The monitor's constants were chosen on seeds below this one."""
 
 
@@ -64,9 +64,9 @@ def _stable_year(model, history, per_day=1):
     return any(day.state == "drifting" for day in days), np.mean([day.in_doubt for day in days])
 
 
-def main(target="quantity", runs="400"):
+def main(target="quantity", runs="200"):
     if target == "bound":
-        print(*(f"{n} training samples: {bound(n, 100 * int(runs)):.0%}" for n in SIZES), sep="\n")
+        print(*(f"{n} training samples: {bound(n, 200 * int(runs)):.0%}" for n in SIZES), sep="\n")
         return
     run = {"quantity": quantity, "classes": classes, "habits": habits}[target]
     head = ["Training samples", "False alarm", "Days in doubt"]

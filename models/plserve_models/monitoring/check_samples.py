@@ -19,10 +19,8 @@ from plserve_models.validation.checks import held_out_errors
 
 _FEWEST_REPEATS = 10
 _MOST_SAMPLES = 10
-_FOR_CENTER = 10
-_FOR_DEVIATION = 30
-_LATEST = 5
-"""These never help to set the lines by which they are judged."""
+_FOR_CENTER, _EARLY, _FOR_DEVIATION = 10, 25, 75
+_LATEST = 20
 _RANGE_TO_DEVIATION = np.sqrt(np.pi) / 2
 _LEAST_SD = 1 / 6
 """In SEPs. Repeats can be so precise that they show shifts which do not matter."""
@@ -40,10 +38,11 @@ def follow(model: Model, history: History) -> tuple[list[CheckSampleChart], list
     for sample, rows in found:
         for at, name in enumerate(model.summary.target_names or ()):
             values, times = history.values[rows, at], history.at[rows]
-            earlier = values[:-_LATEST][:_FOR_DEVIATION]
+            # The latest results must not widen the lines by which they are judged.
+            earlier = values[: max(len(values) - _LATEST, min(len(values) - _LATEST // 4, _LATEST))]
             n_first, center = len(earlier[:_FOR_CENTER]), float(earlier[:_FOR_CENTER].mean())
             least_sd = _LEAST_SD * errors[at]
-            sd = float(max(_RANGE_TO_DEVIATION * np.abs(np.diff(earlier)).mean(), least_sd))
+            sd = float(max(_repeatability(earlier), least_sd))
             charts.append(
                 CheckSampleChart(
                     sample_id=sample,
@@ -65,8 +64,15 @@ def follow(model: Model, history: History) -> tuple[list[CheckSampleChart], list
                 least_sd=least_sd,
                 shift=float(np.clip(SHIFT * errors[at] / sd, SHIFT, 2.5)),
             )
-            signs.append(chart.sign(_SHARE / len(found) / len(errors)))
+            signs.append(chart.sign(_SHARE, len(found) * len(errors)))
     return charts, signs
+
+
+def _repeatability(values: Floats) -> float:
+    """The standard deviation of the first results, from their mean moving range."""
+    ranges = np.abs(np.diff(values[:_FOR_DEVIATION]))
+    # More results make the lines surer, but an instrument that gets noisy must not widen them.
+    return float(_RANGE_TO_DEVIATION * min(ranges.mean(), 1.4 * ranges[:_EARLY].mean()))
 
 
 def _check_samples(history: History, most_scatter: Floats) -> list[tuple[str, Integers]]:
@@ -82,7 +88,7 @@ def _check_samples(history: History, most_scatter: Floats) -> list[tuple[str, In
         # Two different references show two different samples.
         differ = np.fmax.reduce(known) - np.fmin.reduce(known) > 0
         # Its first results decide, so that it stays a check sample when the instrument gets noisy.
-        steady = scatter(history.values[rows[:_FOR_DEVIATION]]) < most_scatter
+        steady = scatter(history.values[rows[:_EARLY]]) < most_scatter
         if steady.all() and not differ.any():
             found.append((history.sample_ids[rows[0]], rows))
     # On a plate of one uniform product every well repeats closely, and none is a check sample.

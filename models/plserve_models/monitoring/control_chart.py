@@ -50,9 +50,12 @@ class ControlChart:
     shift: float
     """In deviations."""
 
-    def sign(self, share: float) -> Sign:
-        """The gravest sign of a shift, of more scatter, or of points beyond the action lines."""
-        z = self.errors / self.sd
+    def sign(self, share: float, n_charts: int) -> Sign:
+        """The gravest sign of a shift, of more scatter, or of points beyond the action lines.
+
+        This is one of `n_charts`, which together have that `share` of the false alarms.
+        """
+        z, share = self.errors / self.sd, share / n_charts
         size, spread = np.abs(z), max(1.0, float(scatter(z)))
         z = np.clip(z, -_CLIP * spread, _CLIP * spread)
         shifts = shift_ratios(z, self.shift, self.n_known, self.dof, self.least_sd / self.sd)
@@ -75,12 +78,14 @@ class ControlChart:
         for bad, words, found in (
             (wild, "are off by over 5", too_many(wild, _BEYOND_5, np.inf, SPOILT[-1:])),
             (wide, "scatter by over 2", too_many(wide, _BEYOND_2, max(self.dof, 1), SPOILT)),
-            (beyond, "are off by over 3", at_a_glance(beyond, _BEYOND_3)),
+            (beyond, "are off by over 3", at_a_glance(beyond, _BEYOND_3, n_charts)),
         ):
             if found.level > level:
                 level, count = found
-                fault = f"{words} times the usual error in {bad[-count:].sum()} of"
-        reason = f"{self.subject} {fault} the last {counted(count, self.noun)}."
+                some = "" if bad[-count:].all() else f" {bad[-count:].sum()} of"
+                fault = f"{words} times the usual error in{some}"
+        latest = self.noun if count == 1 else counted(count, self.noun)
+        reason = f"{self.subject} {fault} the last {latest}."
         return Sign(level, f"{reason} The usual error is {self.sd:.3g}.")
 
 

@@ -24,7 +24,7 @@ _FROM_THE_START = 60
 """The odds that a fault was there from the first point, against its start at any one other."""
 _EARLY = 40.0
 """Over the size of the baseline, the log weight of a start. Early faults are the hardest to see."""
-_EARLY_COST = 25.0
+_EARLY_COST = 19.0
 """Over the same, what those weights add to the limit."""
 _MENDED = -6.0
 SPOILT = (0.15, 0.4, 0.9)
@@ -35,7 +35,8 @@ _WIDEST = 1.6
 """The greatest doubt about the usual log odds, as a standard deviation."""
 _GRID = np.linspace(-3, 3, 13)[:, None]
 _WINDOWS = (20, 5, 1)
-_RARE = 0.005
+_RARE, _RARE_IN_ALL = 0.005, 0.03
+"""The chances, for one chart and for all together, under which one look raises a doubt."""
 
 
 class Level(IntEnum):
@@ -138,14 +139,14 @@ def rate_ratios(
     return Ratios(learnt, stated, n_known)
 
 
-def at_a_glance(bad: Booleans, usual: Floats | float) -> Finding:
+def at_a_glance(bad: Booleans, usual: Floats | float, n_charts: int = 1) -> Finding:
     """A doubt, if one look at the end of a chart finds more bad points than is `usual`.
 
     It makes no allowance for daily looks or an uncertain baseline, as a reader would make none.
     """
-    usual = np.atleast_1d(usual)
+    usual, rare = np.atleast_1d(usual), min(_RARE, _RARE_IN_ALL / n_charts)
     for count in (min(window, len(bad)) for window in _WINDOWS):
         n_bad = int(bad[-count:].sum())
-        if n_bad and bdtrc(n_bad - 1, count, usual[-count:].mean()) < _RARE:
+        if n_bad and bdtrc(n_bad - 1, count, usual[-count:].mean()) < rare:
             return Finding(Level.DOUBT, count)
     return QUIET

@@ -21,7 +21,7 @@ _TOLERATED_REVIEWS = 0.15
 """Beyond those that `alpha` gives. A lab always meets some odd samples."""
 _LEAST_ERROR = 0.02
 """However sure a model is, references are sometimes wrong."""
-_SHARE_OF_REVIEWS, _SHARE_OF_CLASSES = 0.1, 0.3
+_SHARE_OF_REVIEWS, _SHARE_OF_CLASSES = 0.1, 0.25
 _FEWEST_GUESSED, _MOST_GUESSED = 10, 20
 """The numbers of references on which a model is compared with guessing."""
 
@@ -125,7 +125,7 @@ def _disagreement(
         least = np.maximum(rates[codes] ** 2, _LEAST_ERROR)
         chances = np.minimum(np.maximum((1 - confidence) * harder, least), 1 - _LEAST_ERROR)
         # This test uses less than its share, except where few samples gave the probabilities.
-        found.append(weigh(rate_ratios(wrong, chances, n_known), at, min(n_known / 20, 2)))
+        found.append(weigh(rate_ratios(wrong, chances, n_known), at, min(n_known / 25, 2)))
     latest = wrong[-_MOST_GUESSED:]
     if len(latest) >= _FEWEST_GUESSED and (~latest).sum() * len(sizes) <= len(latest):
         found.append(Finding(Level.DOUBT, len(latest)))

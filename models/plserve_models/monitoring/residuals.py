@@ -65,7 +65,7 @@ def follow(
             least_sd=sd / 10,
             shift=SHIFT,
         )
-        signs.append(chart.sign(1 / len(names)))
+        signs.append(chart.sign(1, len(names)))
     return charts, signs
 
 

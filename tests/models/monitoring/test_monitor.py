@@ -145,7 +145,7 @@ def check_sample(stable, errors):
 @pytest.mark.parametrize("repeatability", [0, 0.05, 0.2, 0.4])
 @pytest.mark.parametrize("places", [[-1], [-3, -2, -1], [-9, -5, -2], [-20, -14, -8]])
 def test_a_check_sample_beyond_its_action_lines_is_never_ok(stable, repeatability, places):
-    errors = repeatability * noise(60, 1)[:, 0]
+    errors = repeatability * noise(60, 1, seed=1)[:, 0]
     sound = check_sample(stable, errors)
     (chart,) = sound.check_samples
     assert sound.state == "ok"

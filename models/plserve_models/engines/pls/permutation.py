@@ -18,7 +18,7 @@ from plserve_models.validation.training_set import TrainingSet
 _CELLS_IN_FLIGHT = 2**18
 """The most numbers that the draws fitted together may hold, so that they stay in cache."""
 _DRAWS_PER_TASK = 1024
-FOLDS=4
+FOLDS = 4
 
 
 def best_q2(
