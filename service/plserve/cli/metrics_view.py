@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from plserve.cli.text import percent, record_table, shown, table, titled
+from plserve.schemas.labels import CHECK_SPANS
 from plserve_models.options import Label
 from plserve_models.results import Checks, Metrics, Summary
 
@@ -53,13 +54,18 @@ def confusion(title: str, found: Metrics | None, classes: Sequence[Label] | None
 
 def checks(found: Sequence[Checks] | None, targets: Sequence[str] | None) -> str | None:
     rows = [
-        {"target": target, "check": name, **vars(check)}
+        {
+            "target": target,
+            "check": name,
+            "value": check.value,
+            "passes": None if check.limit is None else CHECK_SPANS[name] + shown(check.limit, 3),
+            "result": {True: "pass", False: "fail", None: "not tested"}[check.passed],
+        }
         for target, each in zip(targets or (), found or (), strict=False)
         for name, check in vars(each).items()
         if check.value is not None
     ]
-    names = ("target", "check", "value", "limit", "passed")
-    return titled("ISO 12099 checks", record_table(rows, names)) if rows else None
+    return titled("ISO 12099 checks", record_table(rows, rows[0])) if rows else None
 
 
 def intervals(basis: str, metrics: Metrics | None, model: Summary) -> str | None:

@@ -11,6 +11,7 @@ from plserve.report.parts import Figure, Json, Part, Plot, ReportTable, axes, gu
 from plserve.report.points import from_axes, hover_values
 from plserve.report.subject import Subject
 from plserve.report.wording import first_of
+from plserve.schemas.labels import CHECK_SPANS
 from plserve_models.numerics.arrays import Floats
 from plserve_models.results import Check, Checks, EvaluationRecord
 from plserve_models.validation.checks import held_out_errors
@@ -129,7 +130,7 @@ def _quantities(subject: Subject, found: EvaluationRecord) -> list[Part]:
 def _cells(field: str, check: Check) -> list[str]:
     if check.limit is None:
         return [number(check.value), "", "not tested"]
-    span = {"bias": "0 ± ", "slope": "1 ± ", "sep": "up to "}[field] + number(check.limit)
+    span = CHECK_SPANS[field] + number(check.limit)
     return [number(check.value), span, "pass" if check.passed else "fail"]
 
 

@@ -90,3 +90,7 @@ def in_words(value: object) -> str:
         case Mapping():
             return ", ".join(f"{label(name).lower()}: {in_words(v)}" for name, v in value.items())
     return str(value)
+
+
+CHECK_SPANS = {"bias": "0 ± ", "slope": "1 ± ", "sep": "up to "}
+"""What stands before the limit of an ISO 12099 check, to give the values that pass."""

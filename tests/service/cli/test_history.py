@@ -1,5 +1,6 @@
 """The record, references and the monitor, from the client and the command line."""
 
+import re
 from datetime import date
 
 import numpy as np
@@ -42,7 +43,8 @@ def test_a_scheduler_learns_of_drift(plserve, lab, study, table, name, tmp_path)
         (tmp_path / "lab.csv").write_text("\n".join(["sample,found", *rows]))
         assert name in plserve("references", name, "lab.csv", "--target", "found").out
         shown = plserve("monitor", name, code=code)
-    assert "drifting on N1" in shown.err and "bias" in shown.out
+    assert "drifting on N1" in shown.err
+    assert re.search(r"bias +-[\d.]+ +0 ± [\d.]+ +fail\n.*slope +[\d.]+ +1 ± ", shown.out)
 
     assert model_id in plserve("predictions", "--alias", name, "--sample-id", "007").out
     plserve("predictions", "--alias", name, "-o", "all.csv")
