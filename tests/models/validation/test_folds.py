@@ -120,8 +120,11 @@ def test_nested_results_are_those_of_models_tuned_without_the_rows(given):
     for fold in range(3):
         held = folds.assignment[0] == fold
         steps = [{"step": "impute"}, *given["preprocess"]]
-        expected = predict(train(X[~held], y[~held], **given | {"preprocess": steps}), X[held])
-        assert_close(values[held], expected.values)
+        blind = train(X[~held], y[~held], **given | {"preprocess": steps})
+        expected = predict(blind, X[held])
+        # Each fold's decision values come in units of their size on its training rows.
+        unit = 1 if blind.estimates else np.sqrt(np.mean(blind.fitted.values**2))
+        assert_close(values[held], expected.values / unit)
         right += sum(expected.labels == y[held])
     assert train(X, y, nested=True, **given).summary.nested.metrics.accuracy == right / 24
 
