@@ -124,13 +124,21 @@ def test_a_far_number_counts_even_out_of_order(far):
         read(book, limits=ReadLimits(max_cells=40_000))
 
 
+def test_cells_with_only_a_format_neither_count_nor_reach_the_parser():
+    empty = "".join(f'<c r="{letter}9" s="1"/>' for letter in "BCDEFGH")
+    xml = f'<row r="1"><c r="A1"><v>1</v></c></row><row r="9">{empty}</row>'.encode()
+    found = survey.Survey()
+    found.parser.Parse(rest := found.without_plain_cells(b"<sheetData>%b</sheetData>" % xml))
+    assert (found.cells, rest.count(b"<c ")) == (1, 2)
+
+
 @pytest.mark.parametrize("stale", [False, True])
 @pytest.mark.parametrize("chunk", [311, 10_000])
 def test_measuring_cells_in_bulk_finds_what_the_parser_alone_finds(stale, chunk):
     rng = np.random.default_rng(chunk)
     insides = ["<v>1.5</v>", "<v>0</v>", "<f>A1</f><v>0</v>", "<f>A1</f><v>0.5</v>", "<f>é</f>"]
     insides += ["<f>A1</f><v></v>", '<f t="shared"/><v>2</v>', "", "<is><t>a</t></is>"]
-    attributes = ["", ' s="1"', ' s="11" t="n"', ' t="s"']
+    attributes = ["", ' s="1"', ' s="11" t="n"', ' t="s"', ' t="str"', ' t="e"']
     row_attributes = ["", ' spans="1:5" ht="9"', ' hidden="1"', ' ht="9" hidden="true"']
     rows = (
         f'<row r="{row}"{rng.choice(row_attributes)}>'
@@ -141,7 +149,7 @@ def test_measuring_cells_in_bulk_finds_what_the_parser_alone_finds(stale, chunk)
         + rng.choice(["<c><f>B1</f></c></row>", "</row>", "</row>"])
         for row in range(1, 200)
     )
-    xml = f"<sheetData>{''.join(rows)}</sheetData>".encode()
+    xml = f"<sheetData>{''.join(rows)}</sheetData>".encode().replace(b'"1"></c>', b'"1"/>')
     alone, bulk = survey.Survey({"1"}, stale), survey.Survey({"1"}, stale)
     alone.parser.Parse(xml)
     for at in range(0, len(xml), chunk):

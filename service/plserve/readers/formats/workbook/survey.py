@@ -27,7 +27,7 @@ _TRUE = ("1", "true")
 _VALUE = "<(?:x:)?v>([^<]*)"
 # A plain cell, from after `<c r="` up to the next cell. It needs no more than its size counted.
 _PLAIN_CELL = r"""(?x)
-    ^[A-Z]{1,3}[0-9]{1,7}" (?:\ s="[0-9]+" | \ t="(?:n|s|inlineStr)")* >
+    ^[A-Z]{1,3}[0-9]{1,7}" (?:\ s="[0-9]+" | \ t="(?:[nseb]|str|inlineStr)")* >
     (?: <(?:x:)?v> [^<]* </(?:x:)?v>                                # a value
       | <f[^<>]* (?:/> | >[^<]*</f>) <v> (?:[^<0]|0[^<]) [^<]* </v>  # a formula and a result, not 0
       | <is><t> [^<]* </t></is>                                     # a text
@@ -35,6 +35,8 @@ _PLAIN_CELL = r"""(?x)
     (?: </row><row\ r="[0-9]{1,7}"                                  # the next row, if not hidden
         (?:\ (?:ht|[a-gs-z][a-zA-Z0-9:]*|outlineLevel)="[^"<>]*" | \ hidden="false")* > )?$
 """
+# Likewise a cell with only a format, which needs nothing. Excel keeps whole blocks of them.
+_EMPTY_CELL = r'^[A-Z]{1,3}[0-9]{1,7}"(?: s="[0-9]+"| t="n")* ?(?:/>|></c>)$'
 
 
 class Survey:
@@ -70,7 +72,8 @@ class Survey:
     def without_plain_cells(self, xml: bytes) -> bytes:
         """Measure the plain cells in bulk, and give the rest of a worksheet for the parser.
 
-        Parsing each of them in Python would make reading a sheet three times as slow.
+        Parsing each of them in Python would make reading a sheet three times as slow. The first
+        and the last cell may be cut off, so those always go to the parser.
         """
         self._measures_in_bulk = True
         opening = '<x:c r="' if b"<x:c " in xml[:4096] else '<c r="'
@@ -91,7 +94,9 @@ class Survey:
         columns = addresses.str.head(3).unique().str.strip_chars_end(digits).unique()
         self.height = int(rows.max(initial=self.height))
         self.width = max([self.width, *map(column_number, columns)])
-        return opening.join(cells.filter(~plain).to_list()).encode("latin-1")
+        rest = cells.filter(~plain)
+        empty = rest.str.contains(_EMPTY_CELL).scatter([0, len(rest) - 1], False)
+        return opening.join(rest.filter(~empty).to_list()).encode("latin-1")
 
     @property
     def cells(self) -> int:
