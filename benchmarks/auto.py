@@ -8,6 +8,7 @@ import resource
 import time
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,6 +25,7 @@ from plserve_models.model.prediction import predict
 from plserve_models.options import train_options
 from plserve_models.training import train
 from tests.datasets import load
+from tests.models.engines.test_auto import mixtures
 
 AUTO = {"engine": "auto"}
 UNVALIDATED = AUTO | {"cv": None}
@@ -116,6 +118,21 @@ def random_splits(folder):
         yield name, len(found), *figures(means[-1][:2]), f"{means[-1][2]:.1f}"
     overall = geometric_mean(np.array(means)[:, :2])
     yield "Mean", "", *figures(overall, 3), f"{np.mean(means, axis=0)[2]:.1f}"
+
+
+def few_samples(folder):
+    yield "Data", "Samples", "Sets", "Error against `pls`", "Over 1.1", "Worst"
+    designs = list(product(range(4), (2, 3, 5), (0, 0.05), (0, 0.03)))
+    made_up = [Dataset(X=X, y=y) for X, y in (mixtures(214, *design) for design in designs)]
+    real = [data for _, data, _ in tasks(folder)] * 4
+    for (name, sets), n in product({"The 11 tasks": real, "Mixtures": made_up}.items(), (14, 20)):
+        ratios = []
+        for seed, data in enumerate(sets):
+            training = np.random.default_rng(seed).permutation(len(data.X)) < n
+            blended, plain = (tested(data, training, o)[1].rmse[0] for o in (UNVALIDATED, {}))
+            ratios.append(blended / plain)
+        over, worst = np.count_nonzero(np.array(ratios) > 1.1), f"{max(ratios):.2f}"
+        yield name, n, len(sets), *figures([geometric_mean(ratios)]), int(over), worst
 
 
 def _mean_over_splits(data, splits, statistic, *candidates):
@@ -230,7 +247,7 @@ def large(_folder):
     yield f"{n:,} x {p:,}", *figures(seconds, 0), *figures([peak, ratio])
 
 
-TABLES = [large, published, random_splits, omics, microarrays, noise, plates]
+TABLES = [large, published, random_splits, few_samples, omics, microarrays, noise, plates]
 
 if __name__ == "__main__":
     print_tables(TABLES, __doc__)
