@@ -27,9 +27,9 @@ def corrected(name, sample, table):
 
 
 def test_the_csv_gives_the_values():
-    (X, Y), names = spectra(30), ["heat", *NAMES[::-1]]
-    X = np.c_[noise(30, 1), X * np.exp(noise(30, 1, seed=3) / 5)]
-    model = auto(X, Y[:, 0] + noise(30, 1, seed=2)[:, 0] / 5, linear=True, feature_names=names)
+    (X, Y), names = spectra(40), ["heat", *NAMES[::-1]]
+    X = np.c_[noise(40, 1), X * np.exp(noise(40, 1, seed=3) / 5)]
+    model = auto(X, Y[:, 0] + noise(40, 1, seed=2)[:, 0] / 5, linear=True, feature_names=names)
     found = inspection.features(model)
     table = pd.read_csv(io.BytesIO(writers.to_csv(found, "m")), dtype={0: str}, index_col=0)
     terms, sample = [term.name for term in found.equation.terms], pd.Series(X[0] + 0.01, names)
