@@ -33,7 +33,7 @@ def habits(habit, seed):
     history = simulation.history_of(model, X, Y, at=np.arange(len(X)) // per_day * simulation.DAY)
     if checked:
         history, per_day = simulation.with_check_samples(model, history, seed), 4
-    return _stable_year(model, history, per_day)
+    return simulation.stable_year(model, history, per_day)
 
 
 def bound(n, runs):
@@ -56,12 +56,7 @@ def bound(n, runs):
 
 def _alarms(model, X, sound, faulty):
     caught = map(partial(simulation.caught, model, X), faulty, STARTS)
-    return *_stable_year(model, simulation.history_of(model, X, sound)), *caught
-
-
-def _stable_year(model, history, per_day=1):
-    days = simulation.daily_looks(model, history, per_day)
-    return any(day.state == "drifting" for day in days), np.mean([day.in_doubt for day in days])
+    return *simulation.stable_year(model, simulation.history_of(model, X, sound)), *caught
 
 
 def main(target="quantity", runs="200"):

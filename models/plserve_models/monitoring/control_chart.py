@@ -60,7 +60,9 @@ class ControlChart:
         z = np.clip(z, -_CLIP * spread, _CLIP * spread)
         shifts = shift_ratios(z, self.shift, self.n_known, self.dof, self.least_sd / self.sd)
         level, count = weigh(shifts, self.at, share)
-        bias = np.median(self.errors[-count:])
+        # The mean, as in the ISO check of bias, but without gross mistakes.
+        late = np.sort(self.errors[-count:])
+        bias = late[np.abs(late - late[count // 2]) < 5 * spread * self.sd].mean()
         fault = f"are about {abs(bias):.3g} too {'high' if bias > 0 else 'low'} in"
 
         def too_many(

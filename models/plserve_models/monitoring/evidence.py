@@ -115,7 +115,7 @@ def shift_ratios(
 
 
 def rate_ratios(
-    bad: Booleans, usual: Floats | float, n_known: float, spoilt: tuple[float, ...] = SPOILT
+    bad: Booleans, usual: Floats | float, n_known: float, spoilt: tuple[float, ...]
 ) -> Ratios:
     """For more bad points than their `usual` chances explain, as `n_known` points gave these.
 

@@ -5,6 +5,7 @@ import numpy as np
 from plserve_models.errors import counted
 from plserve_models.model.model import Model
 from plserve_models.monitoring.evidence import (
+    SPOILT,
     Finding,
     Level,
     Sign,
@@ -21,7 +22,9 @@ _TOLERATED_REVIEWS = 0.15
 """Beyond those that `alpha` gives. A lab always meets some odd samples."""
 _LEAST_ERROR = 0.02
 """However sure a model is, references are sometimes wrong."""
-_SHARE_OF_REVIEWS, _SHARE_OF_CLASSES = 0.1, 0.25
+_SHARE_OF_REVIEWS = 0.1
+_FAULTS = SPOILT[1:]
+"""A slight rise cannot be told from a lucky validation, or from a few odd samples."""
 _FEWEST_GUESSED, _MOST_GUESSED = 10, 20
 """The numbers of references on which a model is compared with guessing."""
 
@@ -116,16 +119,17 @@ def _disagreement(
     shares = np.bincount(codes, minlength=len(sizes)) / len(codes)
     # Held-out samples count as half as many, since they share training rows and chose the model.
     n_known = 0.5 / (shares**2 / sizes).sum()
+    # These tests use less than their share, except where few samples validated the model.
+    share = min(n_known / 30, 2)
     # Each reference is judged by its own class, since a new mix of classes is no drift.
-    found = [_judge(wrong, rates[codes], n_known, at, _SHARE_OF_CLASSES)]
+    found = [_judge(wrong, rates[codes], n_known, at, share / 4)]
     if not np.isnan(confidence).any():
         # A wrong class of which the model was sure says far more than a near miss.
         harder = np.maximum(rates[codes] / np.average(rates, weights=sizes), 1)
         # A class that is nearly always missed is missed however sure the model is.
         least = np.maximum(rates[codes] ** 2, _LEAST_ERROR)
         chances = np.minimum(np.maximum((1 - confidence) * harder, least), 1 - _LEAST_ERROR)
-        # This test uses less than its share, except where few samples gave the probabilities.
-        found.append(weigh(rate_ratios(wrong, chances, n_known), at, min(n_known / 25, 2)))
+        found.append(weigh(rate_ratios(wrong, chances, n_known, _FAULTS), at, share))
     latest = wrong[-_MOST_GUESSED:]
     if len(latest) >= _FEWEST_GUESSED and (~latest).sum() * len(sizes) <= len(latest):
         found.append(Finding(Level.DOUBT, len(latest)))
@@ -135,4 +139,5 @@ def _disagreement(
 def _judge(
     bad: Booleans, usual: Floats | float, n_known: float, at: Integers, share: float
 ) -> Finding:
-    return max(weigh(rate_ratios(bad, usual, n_known), at, share), at_a_glance(bad, usual))
+    ratios = rate_ratios(bad, usual, n_known, _FAULTS)
+    return max(weigh(ratios, at, share), at_a_glance(bad, usual))

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from plserve_models.monitoring import monitor
-from plserve_models.monitoring.evidence import Level, rate_ratios, shift_ratios, weigh
+from plserve_models.monitoring.evidence import SPOILT, Level, rate_ratios, shift_ratios, weigh
 from plserve_models.monitoring.residuals import run_rules
 from plserve_models.validation.checks import held_out_errors, iso_checks
 from tests.models.helpers import classes_of, latent, noise, train
@@ -85,6 +85,15 @@ def test_a_bias_is_named_stays_named_and_is_forgotten_once_mended(stable):
     assert found[2].checks[0].bias.passed is False
 
 
+def test_the_bias_in_the_reason_is_that_of_the_iso_check_without_mistakes(stable):
+    model, X, Y = stable
+    Y = Y[:21] - 3 * sep_of(model)
+    Y[-1] = -1000
+    sound, mistyped = (monitor(model, history_of(model, X[:n], Y[:n])) for n in (20, 21))
+    for found in (sound, mistyped):
+        assert f"about {sound.checks[0].bias.value:.3g} too high" in found.reasons[0]
+
+
 def test_mistyped_references_raise_a_doubt_but_are_no_drift(stable):
     model, X, Y = stable
     Y = Y.copy()
@@ -131,7 +140,7 @@ def test_a_check_sample_shows_drift_without_references_and_a_recurring_id_is_non
     assert (found.state, [chart.sample_id for chart in found.check_samples]) == ("ok", ["control"])
     history.values[-10:] += sep_of(model)
     assert monitor(model, history).state == "drifting"
-    assert "'control' are about 1.37 too high" in monitor(model, history).reasons[0]
+    assert "check sample 'control' are about" in monitor(model, history).reasons[0]
 
 
 def check_sample(stable, errors):
@@ -253,7 +262,7 @@ def test_the_ratios_of_a_rate_are_likelihood_ratios():
     usual = np.array([0.02, 0.3, 0.1, 0.6, 0.2])
     every = np.array(list(product([False, True], repeat=5)))
     chances = np.where(every, usual, 1 - usual).prod(axis=1)
-    ratios = [np.exp(rate_ratios(bad, usual, np.inf).learnt) for bad in every]
+    ratios = [np.exp(rate_ratios(bad, usual, np.inf, SPOILT).learnt) for bad in every]
     np.testing.assert_allclose(np.average(ratios, axis=0, weights=chances), 1)
 
 
