@@ -18,7 +18,7 @@ from plserve_models.validation.training_set import TrainingSet
 _CELLS_IN_FLIGHT = 2**18
 """The most numbers that the draws fitted together may hold, so that they stay in cache."""
 _DRAWS_PER_TASK = 1024
-FOLDS = 4
+_FOLDS_PER_TASK = 8
 
 
 def best_q2(
@@ -36,7 +36,7 @@ def best_q2(
     spans = blocks(shuffles.count, min(_DRAWS_PER_TASK, max(16, 2**21 // (n * m))))
     load = candidates[0].workload(m, spans[0].stop)
     # Wide folds gain nothing from sharing a block here, and small blocks spread over more workers.
-    planned = plan(training_set, folds, load, most_folds=FOLDS if n <= p else 256)
+    planned = plan(training_set, folds, load, most_folds=_FOLDS_PER_TASK if n <= p else 256)
     tasks = [(block, draws) for draws in spans for block in planned]
     unexplained = np.zeros((shuffles.count, len(candidates), count))
     run_task = partial(_shared_draws, training_set, folds, shuffles, candidates)

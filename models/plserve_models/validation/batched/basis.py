@@ -6,6 +6,9 @@ from plserve_models.numerics.arrays import Booleans, Floats
 from plserve_models.numerics.compiled import compiled
 from plserve_models.validation.batched.spaces import Space
 
+_ROUNDING = 1e-20
+"""A squared length below this share of what was subtracted from the vector is rounding error."""
+
 
 class Basis:
     """An orthonormal basis that grows by one vector at a time, and its QR factor.
@@ -55,19 +58,27 @@ def _orthogonalise(
     overlaps = np.empty(count)
     for f in range(folds):
         for d in range(draws):
-            # Classical Gram-Schmidt loses orthogonality to rounding unless it runs twice.
-            for _sweep in range(2):
+            # Classical Gram-Schmidt must run twice, unless a sweep removes next to nothing (Daniel,
+            # Gragg, Kaufman and Stewart 1976). With one response, a score overlaps only the one
+            # before it, so a short sweep over that one comes first.
+            negligible = 0.0
+            for sweep in range(3):
+                first, removed = max(count - 1, 0) if sweep == 0 else 0, 0.0
                 # All overlaps first, so that no sum waits for the subtraction before it.
-                for a in range(count):
+                for a in range(first, count):
                     overlap = 0.0
                     for i in range(length):
                         overlap += duals[f, d, a, i] * vectors[f, d, i]
                     overlaps[a] = overlap
-                for a in range(count):
+                for a in range(first, count):
                     overlap = overlaps[a]
+                    removed += overlap * overlap
                     for i in range(length):
                         vectors[f, d, i] -= overlap * basis[f, d, a, i]
                     triangle[f, d, count, a] += overlap
+                if sweep and removed <= negligible:
+                    break
+                negligible += _ROUNDING * removed
 
 
 @compiled
@@ -88,7 +99,7 @@ def _append(
             for i in range(length):
                 square += vectors[f, d, i] * duals[f, d, i]
             for a in range(place):
-                floor += 1e-20 * triangle[f, d, place, a] ** 2
+                floor += _ROUNDING * triangle[f, d, place, a] ** 2
             alive[f, d] &= square > floor
             triangle[f, d, place, place] = np.sqrt(square) if alive[f, d] else 0.0
             factor = 1 / np.sqrt(square) if alive[f, d] else 0.0
