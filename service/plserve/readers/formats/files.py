@@ -89,12 +89,12 @@ def _opus(file: File) -> list[Scan]:
 def _text(file: File) -> Content:
     if refusal := foreign.refusal(file.content, file.name):
         raise refusal
-    scans = file.hints and read_text_spectrum(file.content, file.encoding, file.hints, file.limits)
-    if scans:
-        return scans
     from plserve.readers.formats.text.delimited import read_delimited
+    from plserve.readers.formats.text.dialect import as_utf8
 
-    return read_delimited(file.content, file.encoding, file.limits)
+    text = as_utf8(file.content, file.encoding, file.limits)
+    scans = file.hints and read_text_spectrum(text, file.hints, file.limits)
+    return scans or read_delimited(text, file.limits)
 
 
 def _refuse(_file: File) -> NoReturn:

@@ -49,17 +49,13 @@ class Hints:
     """Whether it is for a model with more features than so narrow a table has."""
 
 
-def read_text_spectrum(
-    content: memoryview, encoding: str | None, hints: Hints, limits: ReadLimits
-) -> list[Scan]:
-    """A scan for each signal, or none if the file is no spectrum."""
+def read_text_spectrum(content: bytes, hints: Hints, limits: ReadLimits) -> list[Scan]:
+    """A scan for each signal, or none if the UTF-8 text is no spectrum."""
     if not (form := _row_form(content)):
         return []
-    from plserve.readers.formats.text.dialect import as_utf8
-
     row, separator, width = form
     # Only the numbers must be right, so a header may be in any encoding.
-    text = _plain(as_utf8(content, encoding, limits).decode(errors="replace") + "\n")
+    text = _plain(content.decode(errors="replace") + "\n")
     if not (start := re.compile(f"(?m)^(?:{row}\n++){{3}}").search(text, 0, _LONGEST_HEADER)):
         return []
     header = text[: start.start()].strip().splitlines()
@@ -107,12 +103,11 @@ def _plain(text: str) -> str:
     return re.sub(r"\n[ \t,;]++(?=\n)", "\n", text)
 
 
-def _row_form(content: memoryview) -> tuple[str, str, int] | None:
+def _row_form(content: bytes) -> tuple[str, str, int] | None:
     """The pattern of a row, its separator and its width, from lines well below any header."""
     for share in (0.5, 0.75, 0.9):
         at = int(share * len(content))
-        piece = bytes(content[at : at + 1000]).replace(b"\0", b"").decode(errors="replace")
-        lines = _plain(piece).splitlines()
+        lines = _plain(content[at : at + 1000].decode(errors="replace")).splitlines()
         line = next(filter(None, lines[1:-1]), "").strip(" \t;,")
         for separator, marks in _DIALECTS:
             width = len(re.split(separator, line))
