@@ -122,8 +122,8 @@ def test_nested_results_are_those_of_models_tuned_without_the_rows(given):
         steps = [{"step": "impute"}, *given["preprocess"]]
         blind = train(X[~held], y[~held], **given | {"preprocess": steps})
         expected = predict(blind, X[held])
-        # Each fold's decision values come in units of their size on its training rows.
-        unit = 1 if blind.estimates else np.sqrt(np.mean(blind.fitted.values**2))
+        # Each fold's SVM gives its values in units of their size on its training rows.
+        unit = np.sqrt(np.mean(blind.fitted.values**2)) if options.engine == "svm" else 1
         assert_close(values[held], expected.values / unit)
         right += sum(expected.labels == y[held])
     assert train(X, y, nested=True, **given).summary.nested.metrics.accuracy == right / 24
