@@ -49,6 +49,7 @@ def test_a_check_sample_is_marked_where_it_leaves_its_limits(home, own_server):
     chart = home.locator("#findings figure", has_text="Check sample QC")
     expect(chart.locator(".point")).to_have_count(26)
     assert red_points(chart) == [25]
+    expect(home.locator("#findings h2 .badge")).to_have_text("in doubt")
     expect(home.locator("#findings")).to_contain_text("Median Q")
 
 
