@@ -147,7 +147,7 @@ def test_a_doubt_is_not_hidden_and_recorded_probabilities_count(client, monkeypa
     data = classes()
     train(client, data, alias="m")
     X, names = data["X"][:12], [f"s{row}" for row in range(12)]
-    for instrument, n_wrong in [("N1", 2), ("N2", 0)]:
+    for instrument, n_wrong in [("N1", 3), ("N2", 0)]:
         found = predict(client, "m", X, sample_ids=names, instrument=instrument)
         labels = found["labels"][: 12 - n_wrong]
         labels += [{"a": "b", "b": "a"}[label] for label in found["labels"][12 - n_wrong :]]
