@@ -15,8 +15,8 @@ from plserve_models.validation.folds import Folds
 from plserve_models.validation.permutations import Shuffles
 from plserve_models.validation.training_set import TrainingSet
 
-_CELLS_IN_FLIGHT = 2**18
-"""The most numbers that the draws fitted together may hold, so that they stay in cache."""
+_CELLS_IN_FLIGHT = 2**20
+"""The numbers that the draws fitted together hold. With fewer, threads wait for the GIL."""
 _DRAWS_PER_TASK = 1024
 _FOLDS_PER_TASK = 8
 

@@ -22,8 +22,7 @@ class Basis:
     last_dual: Floats
 
     def __init__(self, batch: tuple[int, ...], count: int, length: int) -> None:
-        self.vectors = np.empty((*batch, count, length))
-        self.duals = np.empty((*batch, count, length))
+        self.vectors, self.duals = np.empty((2, *batch, count, length))
         self.triangle = np.zeros((*batch, count, count))
         """F x D x A x A, lower triangular: the vectors given are `triangle` times `vectors`."""
         self.alive = np.ones(batch, dtype=np.bool_)
