@@ -28,12 +28,13 @@ class Observer:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        started, status = perf_counter(), 0
+        arrived, status = perf_counter(), 0
         headers = dict(scope["headers"])
         request_id = headers.get(b"x-request-id", b"")
         if not _USABLE_ID.fullmatch(request_id):
             request_id = b"%016x" % getrandbits(64)
-        state = RequestState(request_id.decode(), headers, {"request_id": request_id.decode()})
+        name = request_id.decode()
+        state = RequestState(name, arrived, headers, {"request_id": name})
         scope.setdefault("state", {})["plserve"] = state
 
         async def send_marked(message: Message) -> None:
@@ -55,7 +56,7 @@ class Observer:
             response = await problems.handle(Request(scope), error)
             await response(scope, receive, send_marked)
         finally:
-            self._record(scope, state, status, perf_counter() - started)
+            self._record(scope, state, status, perf_counter() - arrived)
 
     def _record(self, scope: Scope, state: RequestState, status: int, seconds: float) -> None:
         method = scope["method"] if scope["method"] in _METHODS else "other"

@@ -35,9 +35,12 @@ _ROUTES = [
 
 async def answer_or_decline(call: Call) -> Response | None:
     """The reply, or None if it needs the disk or much work. Declining has no side effect."""
-    context, infer = call.context, None
+    context, arrived, infer = call.context, call.state.arrived, None
+    # The pauses let concurrent requests do each stage in a row, from the processor's cache, and
+    # with one look at the store. With eight clients that saves a fifth of the time.
+    await asyncio.sleep(0)
     if ref := call.request.path_params.get("ref"):
-        if not (loaded := call.store.models.cached(ref)):
+        if not (loaded := call.store.models.cached(ref, arrived)):
             return None
         adapters.check_version(call, loaded)
         infer = adapters.read_infer_request(call)
@@ -45,17 +48,16 @@ async def answer_or_decline(call: Call) -> Response | None:
     else:
         payload = call.payload()
         asked = fields = prediction.prediction_fields(payload)
-        loaded = call.store.models.cached(ref := fields.model_id)
+        loaded = call.store.models.cached(ref := fields.model_id, arrived)
         if not loaded or payload.data is None or fields.average:
             return None
         data = payload.data
     if not prediction.is_small(loaded, data):
         return None
-    # Pausing after reading and after computing lets concurrent requests run the same code in a
-    # row, from the processor's cache. With eight clients that saves a fifth of the time.
     await asyncio.sleep(0)
     result = prediction.predict_data(context, loaded, data)
     answer = await record_on_loop(context, ref, loaded, data, result, asked)
+    await asyncio.sleep(0)
     if infer:
         response = adapters.infer_response(call, loaded, infer, answer)
     else:

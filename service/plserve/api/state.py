@@ -10,6 +10,8 @@ from plserve.store import Key
 @dataclass(slots=True)
 class RequestState:
     request_id: str
+    arrived: float
+    """By `time.perf_counter`."""
     headers: dict[bytes, bytes]
     """By lower-case name. A look-up here is far quicker than in Starlette's list."""
     log_fields: dict[str, object]

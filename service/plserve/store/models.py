@@ -1,6 +1,7 @@
 """The registry: saving, finding, listing, retiring and purging models."""
 
 import hashlib
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -126,10 +127,13 @@ class Models:
             find(self._database, model_id)  # a model purged just now is not a damaged one
             raise
 
-    def cached(self, ref: str) -> Loaded | None:
-        """As `load` without blocking or raising, or None if that must be called in a thread."""
+    def cached(self, ref: str, since: float = math.inf) -> Loaded | None:
+        """As `load` without blocking or raising, or None if that must be called in a thread.
+
+        Changes after `since` may go unseen, as in `Database.peek_version`.
+        """
         resolved = self._resolved
-        if ref in resolved.by_ref and resolved.version == self._database.peek_version():
+        if ref in resolved.by_ref and resolved.version == self._database.peek_version(since):
             return self._loader.cached(resolved.by_ref[ref][0])
         return None
 

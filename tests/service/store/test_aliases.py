@@ -1,3 +1,5 @@
+from time import perf_counter
+
 import pytest
 
 from plserve.errors import Conflict, NotFound, Retired
@@ -20,6 +22,15 @@ def test_a_move_holds_at_once_in_another_worker(store, open_store, save):
     assert [worker.models.record(ref)["aliases"] for ref in (old, new)] == [[], ["oil"]]
     entry = store.audit.page().items[0]
     assert (entry.subject, entry.old, entry.new, entry.reason) == ("oil", old, new, "recalibrated")
+
+
+def test_a_request_that_arrives_after_a_move_shares_no_older_reading(store, open_store, save):
+    _, new, worker = save(alias="oil"), save(), open_store()
+    earlier = perf_counter()
+    worker.models.load("oil")
+    move(store, new)
+    assert worker.models.cached("oil", since=perf_counter()) is None
+    assert worker.models.cached("oil", since=earlier) is None  # It gets the newest reading.
 
 
 def test_a_deleted_alias_is_gone_at_once_and_its_model_stays(store, open_store, save):

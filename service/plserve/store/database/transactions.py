@@ -87,6 +87,7 @@ class Database:
         self._writing = threading.Lock()
         self._peeking = threading.Lock()
         self._peeker: sqlite3.Connection | None = None
+        self._peeked = -math.inf, 0
 
     def watch_files(self) -> None:
         """From now on, refuse to write if SQLite's open files are deleted or replaced."""
@@ -211,14 +212,23 @@ class Database:
     def _in_short_outage(self) -> bool:
         return self.unreachable and time.monotonic() - self._last_read < self.outage_seconds
 
-    def peek_version(self) -> int | None:
-        """The head counter if it can be had without waiting, which only SQLite allows."""
+    def peek_version(self, since: float = math.inf) -> int | None:
+        """The head counter if it can be had without waiting, which only SQLite allows.
+
+        A reading that began after `since`, a time by `perf_counter`, is used again. Requests that
+        give their arrival thus share one, and still see every change that was made before them.
+        """
+        read_at, version = self._peeked
+        if read_at > since:
+            return version
         if not self._peeking.acquire(blocking=False):
             return None
         try:
             if self._peeker is None:
                 return None
-            version: int = self._peeker.execute("SELECT version FROM head").fetchall()[0][0]
+            read_at = time.perf_counter()
+            version = self._peeker.execute("SELECT version FROM head").fetchall()[0][0]
+            self._peeked = read_at, version
             return version
         except sqlite3.Error:
             return None
