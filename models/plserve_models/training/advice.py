@@ -99,8 +99,12 @@ def _near_duplicates(scaled: Scaled) -> Integers:
     # Replicates matter only if there are many, so on large data a sample of rows finds them.
     probes = evenly(n, min(n, max(12, min(2**20 // n, 2**30 // (n * p)))))
     if scaled.tall or (scaled.weights != 1).any():
-        norms = np.concatenate(over_rows(lambda rows: np.vecdot(Z[rows], Z[rows]), Z))
-        squares = Z[probes] @ Z.T
+        probed, norms, squares = Z[probes], np.empty(n), np.empty((len(probes), n))
+
+        def measure(rows: slice) -> None:
+            norms[rows], squares[:, rows] = np.vecdot(Z[rows], Z[rows]), probed @ Z[rows].T
+
+        over_rows(measure, Z)
     else:
         norms, squares = scaled.cross_product.diagonal(), scaled.cross_product[probes]
     squares *= -2
@@ -111,7 +115,8 @@ def _near_duplicates(scaled: Scaled) -> Integers:
     closest = np.concatenate([np.sqrt(np.vecdot(gap, gap)) for gap in gaps])
     twins = closest == 0
     if k > 1:
-        ordered = np.sort(np.partition(squares, 2 * k - 1, axis=1)[:, : 2 * k], axis=1)
+        squares.partition(2 * k - 1, axis=1)
+        ordered = np.sort(squares[:, : 2 * k], axis=1)
         near, far = np.sqrt(np.maximum(ordered[:, [k - 1, -1]].T + norms[probes], 1e-300))
         # Distances to the kth and 2kth neighbours tell the local dimension, and so how often
         # chance alone would bring a first neighbour this close.

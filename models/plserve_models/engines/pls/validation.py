@@ -100,8 +100,7 @@ class CrossValidated(HeldOutErrors):
         steps = np.zeros((self.folds.repeats, self.settings.count + 1, Y.shape[1]))
         for repeat, fit in self._each():
             held, own = fit.held, shares[fit.held.rows]
-            starts = np.flatnonzero(np.diff(held.folds, prepend=-1))
-            by_fold = np.add.reduceat(held.scores * own, starts, axis=1)
+            by_fold = np.array([np.bincount(held.folds, own * scores) for scores in held.scores])
             steps[repeat, 0] += own @ (fit.y_means[held.folds] - Y[held.rows])
             steps[repeat, 1:] += np.einsum("af,fam->am", by_fold, fit.y_loadings)
         return steps.cumsum(axis=1)
