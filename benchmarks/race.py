@@ -14,7 +14,7 @@ from benchmarks.machine import Call, added_memory, wait_until_idle
 
 _SECONDS_PER_RACE = 2.0
 _SECONDS_PER_TURN = 0.1
-_FEWEST_ROUNDS, _MOST_ROUNDS = 2, 5
+_MOST_ROUNDS = 9
 _SLOW_SECONDS = 1.0
 
 
@@ -38,6 +38,8 @@ class Race:
     """Every setting worth trying, named as "library, setting"."""
     peer_times: float = 1.0
     """How often the peer would have to repeat its call to do the same work."""
+    fewest_rounds: int = 2
+    """Quick calls get more turns than this, as far as time allows."""
     peer_once: bool = False
     """The peer takes so long that its first call is its only one."""
 
@@ -143,7 +145,7 @@ def _take_turns(race: Race, trials: dict[str, float]) -> tuple[float, dict[str, 
     )
     deadline = time.perf_counter() + _SECONDS_PER_RACE
     while len(ours) < _MOST_ROUNDS and (
-        len(ours) < _FEWEST_ROUNDS or time.perf_counter() < deadline
+        len(ours) < race.fewest_rounds or time.perf_counter() < deadline
     ):
         for name, turns in best.items():
             turns.append(_turn(race.peers[name]))

@@ -97,13 +97,13 @@ def predict(stage: Stage, encode: Encoding, n: int, p: int, target: float) -> Ra
     known, new, server = (X[:_TRAINING_ROWS], Y[:_TRAINING_ROWS]), X[-n:], stage.plserve()
 
     def sending(request: Request) -> Call:
-        seconds = 1 if stage.small else 2
-        return request.send if n > 1 else partial(request.under_load, stage.folder(), seconds)
+        return request.send if n > 1 else partial(request.under_load, stage.folder(), 1)
 
     url = stage.mlserver(*known, COMPONENTS)
     return Race(
         ours=sending(encode(server, server.train(*known, COMPONENTS), new)),
         peers={"MLServer, JSON": sending(Request(url, as_tensor(new)))} if url else {},
+        fewest_rounds=9 if n == 1 else 2,
         our_values=_values,
         peer_values=_values,
         reference=None if url else lambda: plain.pls(*known)(new),
