@@ -12,6 +12,7 @@ from plserve_models.model.constant_features import ConstantFeatures
 from plserve_models.model.correction import Correction
 from plserve_models.numerics.arrays import Booleans, Floats, Integers, blocks
 from plserve_models.numerics.compiled import compiled
+from plserve_models.numerics.threads import side_by_side
 from plserve_models.preprocessing import pipeline
 from plserve_models.preprocessing.pipeline import Processed
 from plserve_models.preprocessing.scaling import Scaling
@@ -72,9 +73,8 @@ class Predictor(Generic[EngineFit]):
         """Predict n rows as sent. Blocks of rows stay in cache from the first step to the last."""
         if X.size <= _CELLS_AT_ONCE:
             return self._apply(X)
-        parts = [
-            self._apply(X[rows]) for rows in blocks(len(X), max(32, _CELLS_AT_ONCE // X.shape[1]))
-        ]
+        spans = blocks(len(X), max(32, _CELLS_AT_ONCE // X.shape[1]))
+        parts = side_by_side(lambda rows: self._apply(X[rows]), spans)
         values = [part.values for part in parts if part.values is not None]
         distances = [part.distances for part in parts]
         return Applied(
