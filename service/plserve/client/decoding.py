@@ -22,6 +22,7 @@ Json: TypeAlias = Mapping[str, Any]
 # Takes a value and the object that holds it.
 _Converter: TypeAlias = Callable[[Any, Json], Any]
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_LONG_REPLY_BYTES = 2**19
 _MATRIX = re.compile(rb"\[\[[-\d]")
 
 
@@ -36,6 +37,8 @@ def decode_matrices(kind: type[_Reply], response: httpx.Response) -> _Reply:
 
     A Python list for every row would spend most of the time in the garbage collector.
     """
+    if len(response.content) < _LONG_REPLY_BYTES:
+        return decode(kind, parsed(response))
     fields = {name: _field(bytes(raw)) for name, raw in parsed(response, _FIELDS.decode).items()}
     reply: _Reply = _instance(kind, fields)
     vars(reply)["_sent"] = response.content
