@@ -21,8 +21,8 @@ from plserve.schemas.requests import Naming, TableFields
 from plserve_models.errors import UnusableInput
 from plserve_models.results import Notice
 
-MOST_JSON_CELLS = 20_000
-"""Up to this many cells, JSON is as quick as an upload."""
+MOST_JSON_CELLS = 5000
+"""Up to this many cells, JSON is quicker than NumPy's formats."""
 
 # For these fields None means "not given"; for an option such as `cv` it is a value.
 _ABSENT_IF_NONE = {*TableFields.model_fields, *Naming.model_fields, *DataFields.model_fields}
@@ -135,12 +135,12 @@ def _encode(
             {name: data | {"X": data["X"].tolist()} for name, data in parts.items()}, fields
         )
     sent = [name for data in parts.values() for name in data]
-    if not files and sent == ["X"] and list(fields) == ["model_id"]:
+    large = sum(data["X"].size for data in parts.values()) > MOST_JSON_CELLS
+    if large and not files and sent == ["X"] and list(fields) == ["model_id"]:
         np.save(file := io.BytesIO(), parts["file"]["X"], allow_pickle=False)
         return Body(file.getvalue(), "application/x-npy", query=fields)
     # JSON would turn an infinity into a missing value.
     infinite = any(_has_infinity(values) for data in parts.values() for values in data.values())
-    large = sum(data["X"].size for data in parts.values()) > MOST_JSON_CELLS
     if files or infinite or large:
         archives = {name: _npz(data) for name, data in parts.items()}
         if None not in archives.values():

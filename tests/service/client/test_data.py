@@ -183,8 +183,12 @@ def test_a_frames_groups_are_kept_whole(lab, study, frame):
     assert lab.evaluate(model, grouped).metrics.r2[0] > 0.95
 
 
-@pytest.mark.parametrize("rejected", [[0], [0, 1]])
-def test_rejected_rows_are_nan_and_keep_the_csv_form(lab, server, study, model, rejected):
+@pytest.mark.parametrize("long_from", [0, 2**19])
+@pytest.mark.parametrize("rejected", [[], [0], [0, 1]])
+def test_rejected_rows_are_nan_and_keep_the_csv_form(
+    lab, server, study, model, rejected, long_from, monkeypatch
+):
+    monkeypatch.setattr("plserve.client.decoding._LONG_REPLY_BYTES", long_from)
     X = study.X[:2].copy()
     X[rejected] = np.nan
     result = lab.predict(model, X)

@@ -153,7 +153,7 @@ def test_a_bad_address_or_key_is_refused_without_echo(arguments):
 
 @pytest.mark.parametrize(
     ("rows", "names", "content_type"),
-    [(1, False, "application/x-npy"), (1, True, "application/json"), (500, True, "multipart/")],
+    [(500, False, "application/x-npy"), (1, True, "application/json"), (500, True, "multipart/")],
 )
 def test_large_arrays_do_not_travel_as_text(scripted, rows, names, content_type):
     scripted.replies.append(MODEL)
