@@ -218,16 +218,16 @@ class Database:
         A reading that began after `since`, a time by `perf_counter`, is used again. Requests that
         give their arrival thus share one, and still see every change that was made before them.
         """
-        read_at, version = self._peeked
+        read_at, earlier = self._peeked
         if read_at > since:
-            return version
+            return earlier
         if not self._peeking.acquire(blocking=False):
             return None
         try:
             if self._peeker is None:
                 return None
             read_at = time.perf_counter()
-            version = self._peeker.execute("SELECT version FROM head").fetchall()[0][0]
+            version: int = self._peeker.execute("SELECT version FROM head").fetchall()[0][0]
             self._peeked = read_at, version
             return version
         except sqlite3.Error:
