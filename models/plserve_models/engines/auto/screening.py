@@ -27,7 +27,7 @@ from plserve_models.errors import UnusableInput
 from plserve_models.numerics.arrays import Floats, Integers, blocks, divide
 from plserve_models.numerics.work import Work
 from plserve_models.preprocessing.scaling import Scaled, Scaling
-from plserve_models.validation.batched.spaces import Space, per_fold
+from plserve_models.validation.batched.spaces import Space, gram_noise, per_fold
 from plserve_models.validation.subspace import principal_components
 from plserve_models.validation.training_set import TrainingSet
 
@@ -218,7 +218,7 @@ class _SharedGramSpace(Space):
         return scores
 
     def noise(self, scores: Floats) -> Floats:
-        return (1e-14 * self.sizes[:, None]) ** 2
+        return gram_noise(self.sizes)
 
 
 def _trials(batch: _Batch, goal: Goal, work: Work) -> Iterator[Trial]:

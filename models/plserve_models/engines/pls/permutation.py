@@ -35,7 +35,7 @@ def best_q2(
 
     spans = blocks(shuffles.count, min(_DRAWS_PER_TASK, max(16, 2**21 // (n * m))))
     load = candidates[0].workload(m, spans[0].stop)
-    # Wide folds gain nothing from sharing a block here, and small blocks spread over more workers.
+    # Wide folds share only their shuffles here, and small blocks spread over more workers.
     planned = plan(training_set, folds, load, most_folds=_FOLDS_PER_TASK if n <= p else 256)
     tasks = [(block, draws) for draws in spans for block in planned]
     unexplained = np.zeros((shuffles.count, len(candidates), count))

@@ -113,7 +113,7 @@ class RowSpace(FeatureSpace):
         return self._centred(self._by_slab(through, zero_sum)).reshape(duals.shape)
 
     def noise(self, scores: Floats) -> Floats:
-        return super().noise(scores) if self.gram is None else _gram_noise(self.sizes)
+        return super().noise(scores) if self.gram is None else gram_noise(self.sizes)
 
     def to_features(self, duals: Floats) -> Floats:
         zero_sum = self._zero_sum(duals)
@@ -184,10 +184,11 @@ class GramSpace(Space):
         return times(duals, self.grams)
 
     def noise(self, scores: Floats) -> Floats:
-        return _gram_noise(self.sizes)
+        return gram_noise(self.sizes)
 
 
-def _gram_noise(sizes: Floats) -> Floats:
+def gram_noise(sizes: Floats) -> Floats:
+    """F x 1: the `noise` of scores that come from a Gram matrix."""
     return (1e-14 * sizes[:, None]) ** 2
 
 
