@@ -119,7 +119,7 @@ class Dataset:
 
 
 def numbered(count: int) -> list[str]:
-    return list(Numbered(count))
+    return list(map(str, range(1, count + 1)))
 
 
 @dataclass(frozen=True)

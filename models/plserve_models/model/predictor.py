@@ -76,14 +76,9 @@ class Predictor(Generic[EngineFit]):
         spans = blocks(len(X), max(32, _CELLS_AT_ONCE // X.shape[1]))
         parts = side_by_side(lambda rows: self._apply(X[rows]), spans)
         values = [part.values for part in parts if part.values is not None]
-        distances = [part.distances for part in parts]
         return Applied(
             np.concatenate(values) if values else None,
-            Distances(
-                np.concatenate([part.scores for part in distances]),
-                np.concatenate([part.t2 for part in distances]),
-                np.concatenate([part.q for part in distances]),
-            ),
+            Distances.joined([part.distances for part in parts]),
             np.concatenate([part.imputed for part in parts]),
             np.concatenate([part.rejected for part in parts]),
             np.concatenate([part.departed for part in parts]),
@@ -102,16 +97,21 @@ class Predictor(Generic[EngineFit]):
             values = self.correction.apply(values, Z)
         found = self.subspace.distances(Z)
         values = np.empty((len(Z), 0)) if values is None else np.ascontiguousarray(values)
-        _blank_rejected(values, found.scores, found.t2, found.q, imputed, rejected)
         if self.constants is not None:
             departed |= self.constants.departures(processed.X).any(axis=1)
-        departed[rejected] = False
+        _blank_rejected(values, found.scores, found.t2, found.q, imputed, departed, rejected)
         return Applied(values if values.size else None, found, imputed, rejected, departed, Z)
 
 
 @compiled
 def _blank_rejected(
-    values: Floats, scores: Floats, t2: Floats, q: Floats, imputed: Booleans, rejected: Booleans
+    values: Floats,
+    scores: Floats,
+    t2: Floats,
+    q: Floats,
+    imputed: Booleans,
+    departed: Booleans,
+    rejected: Booleans,
 ) -> None:
     """Reject also the rows whose results overflow, and leave no rejected row a result."""
     for i in range(len(rejected)):
@@ -119,5 +119,5 @@ def _blank_rejected(
         for value in values[i]:
             size += value * value
         if rejected[i] or not np.isfinite(size):
-            rejected[i], imputed[i] = True, False
+            rejected[i], imputed[i], departed[i] = True, False, False
             values[i] = scores[i] = t2[i] = q[i] = np.nan

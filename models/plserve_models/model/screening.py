@@ -45,8 +45,6 @@ def screen(model: Model, data: Dataset, X: Floats, applied: Applied, ids: list[s
 
     def raise_flag(flag: Flag, rows: Booleans, why: Iterable[str]) -> None:
         """`why` yields a sentence for each of the rows, and is not started if there is none."""
-        if not np.count_nonzero(rows):
-            return
         for row, sentence in zip(rows.nonzero()[0].tolist(), why, strict=False):
             if flag not in found.flags[row]:
                 found.flags[row] = sorted([*found.flags[row], flag], key=_FLAGS.index)
@@ -61,8 +59,8 @@ def screen(model: Model, data: Dataset, X: Floats, applied: Applied, ids: list[s
             rows = np.asarray(outside.any(axis=1))
             raise_flag("range", rows, reasons.for_range(model, values, outside))
     raise_flag("missing", applied.imputed, repeat(reasons.IMPUTED))
-    if np.count_nonzero(applied.rejected):
-        for row in applied.rejected.nonzero()[0].tolist():
+    if rejected := applied.rejected.nonzero()[0].tolist():
+        for row in rejected:
             found.flags[row], found.status[row] = ["invalid"], "rejected"
             found.reasons[row] = [data.unreadable.get(row) or reasons.for_rejection(model, X[row])]
         notices += rejection_notices(ids, applied.rejected)

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from plserve.errors import UnsupportedFormat
@@ -77,7 +78,7 @@ class Payload:
     data: Dataset | None = None
     content: Sequence[Body | memoryview] = ()
     """What the fingerprint covers."""
-    table: TableFields = field(default_factory=TableFields)
+    table: TableFields = field(default_factory=cache(TableFields))
     like: Precedent | None = None
     """The earlier model whose features and column roles the data are to have."""
 

@@ -63,8 +63,9 @@ class _Writer:
             count += 1
         if not self._write(text):
             self._lost += count
-        elif (lost := self._lost) and self._write(_line(logging.WARNING, "log_lost", lines=lost)):
-            self._lost -= lost
+        elif lost := self._lost:
+            notice = _line(logging.WARNING, "log_lost", {"lines": lost})
+            self._lost -= lost if self._write(notice) else 0
         for _ in range(count):
             self._lines.popleft()
 
@@ -83,7 +84,7 @@ def log(level: int, event: str, **fields: object) -> None:
     """Write one line. It bypasses `logging`'s records, which cost a tenth of a small request."""
     if not _logger.isEnabledFor(level):
         return
-    line = _line(level, event, **fields)
+    line = _line(level, event, fields)
     if _writer:
         _writer.add(line)
     else:
@@ -104,9 +105,9 @@ def flush() -> None:
         _writer.flush()
 
 
-def _line(level: int, event: str, **fields: object) -> bytes:
-    head = {"time": datetime.now(UTC), "level": logging.getLevelName(level).lower()}
-    return orjson.dumps({**head, "event": event, **fields}, option=_FORMAT)
+def _line(level: int, event: str, fields: dict[str, object]) -> bytes:
+    head = {"time": datetime.now(UTC), "level": logging.getLevelName(level).lower(), "event": event}
+    return orjson.dumps(head | fields, option=_FORMAT)
 
 
 def fault(error: BaseException) -> dict[str, object]:

@@ -134,7 +134,7 @@ class Models:
         """
         resolved = self._resolved
         if ref in resolved.by_ref and resolved.version == self._database.peek_version(since):
-            return self._loader.cached(resolved.by_ref[ref][0])
+            return self._loader.cached(resolved.by_ref[ref][0], since)
         return None
 
     def preload(self) -> None:

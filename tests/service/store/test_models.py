@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 from dataclasses import replace
+from time import perf_counter
 
 import numpy as np
 import pytest
@@ -98,8 +99,10 @@ def test_a_damaged_file_is_refused_cached_or_not_until_it_is_put_back(
     path = data_dir / "models" / f"{damaged}.joblib"
     original = path.read_bytes()
     store.models.load(damaged)
+    store.models.cached(damaged)
     restarted = open_store()
     damage(path)
+    assert store.models.cached(damaged, since=perf_counter()) is None
     assert store.models.cached(damaged) is None
     for worker in (store, restarted):
         with pytest.raises(ModelCorrupt, match=damaged):

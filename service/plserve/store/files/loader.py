@@ -1,8 +1,10 @@
 """Loads model files, checked against their SHA-256, and keeps the recently used in memory."""
 
 import hashlib
+import math
 import os
 import threading
+import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -27,12 +29,13 @@ class Loaded:
     model: "Model"
 
 
-@dataclass(frozen=True)
+@dataclass
 class _CachedModel:
     loaded: Loaded
     path: str
     stamp: tuple[int, ...]
     size: int
+    untouched_at: float = -math.inf
 
 
 class Loader:
@@ -42,17 +45,25 @@ class Loader:
         self._lock = threading.Lock()
         self._loading = [threading.Lock() for _ in range(_LOAD_LOCKS)]
 
-    def cached(self, model_id: str) -> Loaded | None:
+    def cached(self, model_id: str, since: float = math.inf) -> Loaded | None:
         """The model, if it is in memory and its file is untouched.
 
         Damage thus shows at once and in every worker alike, and not at some later restart.
+        A look at the file after `since` is used again, as in `Database.peek_version`.
         """
         with self._lock:
             entry = self._cache.get(model_id)
-        try:
-            return entry.loaded if entry and entry.stamp == _stamp(entry.path) else None
-        except OSError:
+        if entry is None:
             return None
+        if entry.untouched_at <= since:
+            now = time.perf_counter()
+            try:
+                if entry.stamp != _stamp(entry.path):
+                    return None
+            except OSError:
+                return None
+            entry.untouched_at = now
+        return entry.loaded
 
     def load(self, model_id: str, sha256: str) -> Loaded:
         if loaded := self.cached(model_id):
