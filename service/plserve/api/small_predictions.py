@@ -4,7 +4,6 @@ FastAPI's routing and the hop to a thread would take longer than such a predicti
 declined here goes on to its ordinary route, which gives the same reply.
 """
 
-import asyncio
 import re
 
 from fastapi import Request, Response
@@ -18,8 +17,9 @@ from plserve.api.routes import adapters, predicting
 from plserve.api.state import state_of
 from plserve.operations import prediction
 from plserve.operations.context import Service
-from plserve.operations.recording import record_on_loop
+from plserve.operations.recording import Answer, record_on_loop
 from plserve.runtime.admission import Reservation
+from plserve.runtime.lockstep import Lockstep, Stages
 from plserve.schemas.history import Recording
 from plserve_models.errors import PlserveError
 
@@ -33,20 +33,19 @@ _ROUTES = [
 ]
 
 
-async def answer_or_decline(call: Call) -> Response | None:
+def answer_or_decline(call: Call) -> Stages[Response | None]:
     """The reply, or None if it needs the disk or much work. Declining has no side effect."""
     context, arrived, infer = call.context, call.state.arrived, None
-    # The pauses let concurrent requests do each stage in a row, from the processor's cache, and
-    # with one look at the store. With eight clients that saves a fifth of the time.
-    await asyncio.sleep(0)
     if ref := call.request.path_params.get("ref"):
         if not (loaded := call.store.models.cached(ref, arrived)):
             return None
         adapters.check_version(call, loaded)
         infer = adapters.read_infer_request(call)
+        yield None
         data, asked = infer.data, _BY_DEFAULT
     else:
         payload = call.payload()
+        yield None
         asked = fields = prediction.prediction_fields(payload)
         loaded = call.store.models.cached(ref := fields.model_id, arrived)
         if not loaded or payload.data is None or fields.average:
@@ -54,23 +53,21 @@ async def answer_or_decline(call: Call) -> Response | None:
         data = payload.data
     if not prediction.is_small(loaded, data):
         return None
-    await asyncio.sleep(0)
+    yield None
     result = prediction.predict_data(context, loaded, data)
-    answer = await record_on_loop(context, ref, loaded, data, result, asked)
-    await asyncio.sleep(0)
+    recording = record_on_loop(context, ref, loaded, data, result, asked)
+    yield recording
+    answer = recording.result() if recording else Answer(result, recorded=False)
     if infer:
-        response = adapters.infer_response(call, loaded, infer, answer)
-    else:
-        response = call.prediction(loaded, answer)
-    await asyncio.sleep(0)
-    return response
+        return adapters.infer_response(call, loaded, infer, answer)
+    return call.prediction(loaded, answer)
 
 
 class SmallPredictions:
     """The innermost middleware. It checks no role, since every key may predict."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
-        self._app, self._service = app, service
+        self._app, self._service, self._lockstep = app, service, Lockstep()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") != "POST" or not (_has_small_body(scope) and _match_route(scope)):
@@ -81,7 +78,7 @@ class SmallPredictions:
             try:
                 most = self._service.settings.max_body_bytes
                 call.body = await receive_body(call.state.headers, receive, most, memory)
-                response = await answer_or_decline(call)
+                response = await self._lockstep.run(answer_or_decline(call))
             except PlserveError as error:
                 response = await problems.handle(call.request, error)
         if response:

@@ -46,19 +46,23 @@ def record(
     return Answer(result, recorded)
 
 
-async def record_on_loop(
+def record_on_loop(
     context: Context, ref: str, loaded: Loaded, data: Dataset, result: Prediction, asked: Recording
-) -> Answer:
-    """As `record`, for a small prediction on the event loop."""
-    recorder, recorded = context.store.recorder, False
-    for batch in _batches(context, ref, loaded, data, result, asked):
+) -> asyncio.Task[Answer] | None:
+    """As `record`, for a small prediction on the event loop. None if there is nothing to write."""
+    batches = list(_batches(context, ref, loaded, data, result, asked))
+    return asyncio.create_task(_written(context, batches, result)) if batches else None
+
+
+async def _written(context: Context, batches: list[Batch], result: Prediction) -> Answer:
+    recorder = context.store.recorder
+    for batch in batches:
         try:
             async with asyncio.timeout(recorder.timeout):
                 await asyncio.wrap_future(recorder.submit(batch))
         except Exception as error:
             return _unrecorded(context, result, error)
-        recorded = True
-    return Answer(result, recorded)
+    return Answer(result, recorded=True)
 
 
 def _batches(
