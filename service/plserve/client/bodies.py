@@ -9,6 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 import orjson
+from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
 from plserve.client.connection import Body
@@ -19,6 +20,7 @@ from plserve.client.values import is_frame, is_pandas
 from plserve.schemas.data_fields import DataFields
 from plserve.schemas.requests import Naming, TableFields
 from plserve_models.errors import UnusableInput
+from plserve_models.numerics.arrays import Floats
 from plserve_models.results import Notice
 
 MOST_JSON_CELLS = 5000
@@ -74,7 +76,7 @@ def json_body(fields: Mapping[str, Any], data: Mapping[str, Any] | None = None) 
         content = orjson.dumps({**checked, **(data or {})}, option=orjson.OPT_SERIALIZE_NUMPY)
     except TypeError as error:
         raise UnusableInput(f"The data cannot be written as JSON: {error}.") from None
-    return Body(content=content, content_type="application/json")
+    return Body(content=[content], content_type="application/json")
 
 
 def read_whole(source: Any) -> bytes:
@@ -137,8 +139,7 @@ def _encode(
     sent = [name for data in parts.values() for name in data]
     large = sum(data["X"].size for data in parts.values()) > MOST_JSON_CELLS
     if large and not files and sent == ["X"] and list(fields) == ["model_id"]:
-        np.save(file := io.BytesIO(), parts["file"]["X"], allow_pickle=False)
-        return Body(file.getvalue(), "application/x-npy", query=fields)
+        return Body(_npy(parts["file"]["X"]), "application/x-npy", query=fields)
     # JSON would turn an infinity into a missing value.
     infinite = any(_has_infinity(values) for data in parts.values() for values in data.values())
     if files or infinite or large:
@@ -168,6 +169,13 @@ def _has_infinity(values: Any) -> bool:
     if values and isinstance(values[0], list):
         return any(isinstance(row, list) and _has_infinity(row) for row in values)
     return not set(map(type, values)) <= {str, int} and (np.inf in values or -np.inf in values)
+
+
+def _npy(X: Floats) -> list[bytes | memoryview]:
+    """An NPY file's header, and the array's own memory."""
+    X, header = np.ascontiguousarray(X), io.BytesIO()
+    npy_format.write_array_header_1_0(header, npy_format.header_data_from_array_1_0(X))
+    return [header.getvalue(), X.data.cast("B")]
 
 
 def _npz(data: Mapping[str, Any]) -> bytes | None:

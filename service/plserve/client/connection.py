@@ -24,6 +24,7 @@ FIRST_PAUSE = 0.25
 LONGEST_PAUSE = 30.0
 STILL_RUNNING = "idempotency_in_progress"
 NOT_STARTED = (Busy.code, "stopping")
+_SLICE_BYTES = 2**19
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 
@@ -31,7 +32,8 @@ _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 class Body:
     """What a call sends, in a form that can be sent more than once."""
 
-    content: bytes | None = None
+    content: Sequence[bytes | memoryview] = ()
+    """In pieces, so that an array is sent without a copy."""
     content_type: str | None = None
     form: Mapping[str, str] | None = None
     files: Sequence[tuple[str, tuple[str, Any]]] | None = None
@@ -83,12 +85,15 @@ class Connection:
         repeatable = repeatable or method == "GET"
         # All tries share one ID, by which the service tells a retry from a new alias move.
         headers = {"X-Request-ID": uuid.uuid4().hex, **(headers or {})}
+        if body.content_type:
+            size = sum(map(len, body.content))
+            headers |= {"Content-Type": body.content_type, "Content-Length": str(size)}
         request = self._http.build_request(
             method,
             f"{self.url}{path}",
             params={name: value for name, value in body.query.items() if value is not None} or None,
-            headers=headers | ({"Content-Type": body.content_type} if body.content_type else {}),
-            content=body.content,
+            headers=headers,
+            content=_in_slices(body.content) or None,
             data=body.form,
             files=body.files,
         )
@@ -125,6 +130,15 @@ class Connection:
             )
         doubt = "" if repeatable else " The call may have taken effect: check before repeating it."
         return Unreachable(f"No answer from {cause}.{doubt}")
+
+
+def _in_slices(content: Sequence[bytes | memoryview]) -> list[Any]:
+    """httpx copies what is left of a piece after each write, which is slow for a long one."""
+    return [
+        memoryview(piece)[start : start + _SLICE_BYTES]
+        for piece in content
+        for start in range(0, len(piece), _SLICE_BYTES)
+    ]
 
 
 def segment(name: str) -> str:

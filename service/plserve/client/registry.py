@@ -67,7 +67,7 @@ class Registry:
         if isinstance(export, Mapping):
             content = json_body({}, export).content
         else:
-            content = read_whole(export)
+            content = [read_whole(export)]
         body = Body(content, "application/json", query={"alias": alias, "description": description})
         return self._ask(replies.ModelRecord, "POST", "/models/import", body)
 
