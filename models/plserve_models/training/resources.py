@@ -9,7 +9,7 @@ from plserve_models.engines import ENGINES, panel
 from plserve_models.engines.base import Shape
 from plserve_models.model.prediction import predict
 from plserve_models.model.stored import from_plain, to_plain
-from plserve_models.numerics.arrays import Floats
+from plserve_models.numerics.arrays import Floats, Integers
 from plserve_models.numerics.threads import cores
 from plserve_models.options import CompareOptions, PlsOptions, TrainOptions
 from plserve_models.preprocessing.gaps import Impute
@@ -80,20 +80,29 @@ def _count_gaps(X: Floats, options: TrainOptions) -> int:
     return int(np.count_nonzero(fill.gaps(X))) if fill.has_gaps(X) else 0
 
 
+def warm_up_common() -> None:
+    """Start Numba, and load or compile the loops of PLS on wide data and of every prediction."""
+    X = np.random.default_rng(0).standard_normal((12, 20))
+    _train_and_predict(X, np.arange(len(X)) % 2)
+
+
 def warm_up() -> None:
     """Load or compile every loop, so that no request waits for that.
 
     scikit-learn and SciPy's filters load on first use, since they add 100 MB to a worker.
     """
-    random = np.random.default_rng(0)
-    for n, p, writable in [(12, 20, True), (8000, 10, True), (8000, 10, False)]:
-        X = random.standard_normal((n, p))
+    warm_up_common()
+    X = np.random.default_rng(0).standard_normal((8000, 10))
+    for writable in (True, False):
         X.flags.writeable = writable  # Numba compiles separately for read-only uploads.
-        y = np.arange(n) % 2 if n < p else X[:, 0]
-        model = train(Dataset(X=X, y=y), PlsOptions(n_components=10))
-        predict(from_plain(to_plain(model)), Dataset(X=X[:1]))
+        _train_and_predict(X, X[:, 0])
     train(Dataset(X=X[:12], y=X[:12, 0]), PlsOptions(panel=2, cv=None))
     gappy, fill = np.where(np.eye(12, 10), np.nan, X[:12]), Impute(step="impute", by="median")
     train(Dataset(X=gappy, y=X[:12, 0]), PlsOptions(preprocess=[fill]))
     for engine in ENGINES.values():
         engine.warm_up()
+
+
+def _train_and_predict(X: Floats, y: Floats | Integers) -> None:
+    model = train(Dataset(X=X, y=y), PlsOptions(n_components=10))
+    predict(from_plain(to_plain(model)), Dataset(X=X[:1]))

@@ -6,6 +6,7 @@ from pydantic import ValidationError
 
 from plserve.cli.exits import UsageError
 from plserve.cli.flags import given
+from plserve.runtime import tuning
 from plserve.settings import ENV_PREFIX, Settings
 from plserve_models.options.faults import reason
 
@@ -13,7 +14,8 @@ from plserve_models.options.faults import reason
 def serve(args: Namespace) -> None:
     chosen = settings(args)  # A wrong flag is reported before the slow imports.
 
-    from plserve import server
+    with tuning.loading():
+        from plserve import server
 
     server.serve(chosen)
 

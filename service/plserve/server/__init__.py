@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -120,8 +121,12 @@ def _warm_up(store: "Store") -> None:
     """Load what the first requests would otherwise wait for."""
     from plserve_models.training import resources
 
-    resources.warm_up()
+    started = time.monotonic()
+    resources.warm_up_common()
     store.models.preload()
+    # Then the loops were not on disk. Any other loop loads in milliseconds once it is there.
+    if time.monotonic() - started > _WARM_UP_SECONDS:
+        resources.warm_up()
     gc.freeze()  # for a compilation that outlasts `tuning.loading`
 
 
