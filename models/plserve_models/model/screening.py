@@ -110,7 +110,7 @@ def _one_row_per_sample(data: Dataset, usable: Booleans) -> Integers:
     """Row numbers for the batch test: one usable row per group or ID, spread over the batch."""
     rows = np.flatnonzero(usable)
     if (samples := data.units) is not None:
-        once = {samples[row]: row for row in rows.tolist()}
+        once = dict(zip(picked(samples, usable), rows.tolist(), strict=True))
         rows = np.fromiter(once.values(), np.intp, len(once))
     return rows[evenly(len(rows), min(len(rows), batch_shift.MOST_SAMPLES))]
 

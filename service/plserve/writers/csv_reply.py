@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from typing import Any, TypeAlias
 
@@ -183,16 +184,19 @@ def _spread(
 def _write(columns: Iterable[_Column]) -> bytes:
     import polars as pl
 
+    def as_text(values: Sequence[str | None]) -> pl.Series:
+        text = pl.Series(values, dtype=pl.String)
+        if text.str.contains(_FORMULA_START).any():
+            text = text.str.replace(_FORMULA_START, "'$0")
+        return text.to_frame().select(pl.when(pl.first() != "").then(pl.first())).to_series()
+
     def series(values: Sequence[Any] | Floats) -> pl.Series:
         if isinstance(values, np.ndarray):
             return pl.Series(np.where(np.isfinite(values), values, np.nan), nan_to_null=True)
-        if set(map(type, values)) <= {str, type(None)}:
-            text = pl.Series(values, dtype=pl.String)
-            if text.str.contains(_FORMULA_START).any():
-                text = text.str.replace(_FORMULA_START, "'$0")
-            return text.to_frame().select(pl.when(pl.first() != "").then(pl.first())).to_series()
+        with suppress(TypeError):
+            return as_text(values)
         # Numbers, perhaps beside text: -1 must not get the apostrophe that "-1" does.
-        guarded = series([value if isinstance(value, str) else None for value in values])
+        guarded = as_text([value if isinstance(value, str) else None for value in values])
         others = [
             None if value is None or isinstance(value, str) else label_text(value)
             for value in values
