@@ -5,9 +5,13 @@ import re
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
+import msgspec
 import numpy as np
 
+from plserve.errors import Malformed
+from plserve.readers.formats import json_values
 from plserve.readers.formats.json_matrix import STRING, NotANumber, read_matrix, row_by_row
 from plserve.readers.limits import ReadLimits
 from plserve.readers.payload import Body, Expected
@@ -30,12 +34,16 @@ class Fault:
     text: str
 
 
-def with_strict_numbers(body: Body, limits: ReadLimits) -> Body:
-    """Python writes NaN and Infinity, which JSON lacks. Make them null and text."""
-    if b"NaN" not in body and b"Infinity" not in body:
-        return body
+def decode_with_nan(decoder: msgspec.json.Decoder[Any], body: Body, limits: ReadLimits) -> Any:
+    """Python writes NaN and Infinity, which JSON lacks. Read them as null and as text."""
+    try:
+        return json_values.decode(decoder, body)
+    except Malformed:
+        if b"NaN" not in body and b"Infinity" not in body:
+            raise
     limits.reserve(2 * len(body) + 200 * (body.count(b'"') + body.count(b"N") + body.count(b"I")))
-    return _NOT_FINITE.sub(lambda m: m[1] or (b"null" if m[0] == b"NaN" else b'"%b"' % m[0]), body)
+    body = _NOT_FINITE.sub(lambda m: m[1] or (b"null" if m[0] == b"NaN" else b'"%b"' % m[0]), body)
+    return json_values.decode(decoder, body)
 
 
 def read_samples(

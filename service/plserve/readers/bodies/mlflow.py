@@ -7,7 +7,7 @@ import msgspec
 
 from plserve.readers.bodies.form import Part
 from plserve.readers.bodies.json_frames import Cell, frame_of, read_records
-from plserve.readers.bodies.json_samples import read_samples, with_faults, with_strict_numbers
+from plserve.readers.bodies.json_samples import decode_with_nan, read_samples, with_faults
 from plserve.readers.bodies.request import media_type
 from plserve.readers.bodies.upload import Upload
 from plserve.readers.formats import json_values
@@ -44,7 +44,7 @@ def read_invocation(
     if media_type(content_type) == "text/csv":
         return Upload(files=[Part(memoryview(body), "")], limits=limits).read(expected)[0]
     limits.reserve(100 * count_bytes(body, b":"))
-    name, text = _samples_field(with_strict_numbers(body, limits))
+    name, text = _samples_field(decode_with_nan(json_values.OBJECT, body, limits))
     if name == "dataframe_split":
         return _split(json_values.decode(_SPLIT, text, name), expected, limits)
     if text.startswith(b"{"):
@@ -57,8 +57,7 @@ def read_invocation(
     return _tensor(text, name, expected, limits)
 
 
-def _samples_field(body: Body) -> tuple[str, bytes]:
-    texts = json_values.decode(json_values.OBJECT, body)
+def _samples_field(texts: dict[str, msgspec.Raw]) -> tuple[str, bytes]:
     if unknown := sorted(texts.keys() - {*_FORMATS, "params"}):
         raise UnusableInput(
             f"{quoted(unknown[0])} is not a field of this request. Send exactly one of "

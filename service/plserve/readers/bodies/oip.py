@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from plserve.errors import Malformed
-from plserve.readers.bodies.json_samples import read_samples, with_strict_numbers
+from plserve.readers.bodies.json_samples import decode_with_nan, read_samples
 from plserve.readers.formats import json_values
 from plserve.readers.formats.json_matrix import NotANumber, read_flat
 from plserve.readers.formats.numpy_files import as_floats
@@ -81,8 +81,7 @@ def read_infer(body: Body, header_length: str | None, limits: ReadLimits) -> Inf
         raise Malformed("Inference-Header-Content-Length must be the length of the body's JSON.")
     end = len(body) if header_length is None else int(header_length)
     limits.reserve(100 * count_bytes(body, b'"', 0, end))
-    header = with_strict_numbers(body if end == len(body) else body[:end], limits)
-    request: _Request = json_values.decode(_DECODER, header)
+    request: _Request = decode_with_nan(_DECODER, body if end == len(body) else body[:end], limits)
     numeric = [tensor for tensor in request.inputs if tensor.name != _IDS]
     if len(numeric) != 1 or len(request.inputs) > 2:
         raise UnusableInput(
