@@ -113,14 +113,18 @@ def _numeric_row(
 ) -> Holds:
     """Tell a header of wavelengths or masses from a first sample."""
     cells, kinds = _cells(sheet, rows[0]), sheet.kinds[rows[0]]
+    below = sheet.kinds[rows[-1], corner]
+    # R writes no cell above the row names, so its header is one cell short.
+    short = sheet.widths[rows[0]] == sheet.widths[rows[-1]] - 1
     if (
         (kinds[numeric] == TEXT).any()
-        or (kinds[corner] == EMPTY and sheet.kinds[rows[-1], corner] != EMPTY)
+        or (kinds[corner] == EMPTY and below != EMPTY)
+        or (short and kinds[corner] <= COMMA and below == TEXT)
         or may_name_an_id(cells[corner])
         or 2 * count_found(hints, cells) > min(len(hints), _HINTS)
     ):
         return "names"
-    if len(rows) > 1 and _is_axis(sheet, rows, numeric):
+    if len(rows) > 1 and _is_axis(sheet, rows, numeric & (kinds < EMPTY) if short else numeric):
         # A few counts, such as 1, 2, 3, may be evenly spaced by chance.
         return "names" if numeric.sum() >= _LONG_AXIS else "likely names"
     return "data" if kinds[corner] != TEXT or _start_alike(sheet, rows, corner) else "either"

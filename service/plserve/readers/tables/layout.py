@@ -109,11 +109,12 @@ def _below(sheet: Sheet, header: int, rows: Integers, hints: Sequence[str], fiel
 
 
 def _with_row_moved(sheet: Sheet, row: int, step: int) -> Sheet:
-    """Line up a header that is a cell short or long, in place."""
-    sheet.kinds[row] = np.roll(sheet.kinds[row], step)
-    last = sheet.kinds.shape[1]
+    """The sheet with a row moved `step` cells right, to line up a short or long header."""
+    kinds, last = np.copy(sheet.kinds), sheet.kinds.shape[1]
+    kinds[row] = np.roll(kinds[row], step)
     return replace(
         sheet,
+        kinds=kinds,
         widths=sheet.widths + step * (np.arange(len(sheet.widths)) == row),
         lookup=lambda rows, columns: sheet.lookup(rows, (columns - step * (rows == row)) % last),
     )

@@ -11,8 +11,11 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from plserve.errors import TooLarge
+from plserve.readers.formats.text.delimited import read_delimited
 from plserve.readers.limits import ReadLimits
 from plserve.readers.payload import Expected
+from plserve.readers.tables.layout import find_table
+from plserve.schemas.requests import TableFields
 from plserve_models.errors import UnusableInput
 from tests.service.readers.uploads import codes, form, read, rewritten, workbook
 
@@ -295,3 +298,25 @@ def test_a_shared_text_counts_once_for_each_cell_that_uses_it(uses):
     else:
         with pytest.raises(TooLarge, match="workbook's text"):
             found.read()
+
+
+@pytest.mark.parametrize(
+    ("names", "ids"),
+    [
+        (["1100", "1102", "1104", "1106"], ["s1", "s2"]),
+        (["1100", "1102", "1104", "1106"], ["1", "2"]),
+        (["88.1", "70.2", "93.5", "41"], ["s1", "s2"]),
+    ],
+)
+def test_a_header_from_r_may_hold_only_numbers(names, ids):
+    values = [[0.1, 0.5, 0.3, 0.9], [0.2, 0.1, 0.6, 0.4]]
+    rows = [names, *([name, *row] for name, row in zip(ids, values, strict=True))]
+    data = read(text(rows, " ", word=in_quotes))
+    assert (data.feature_names, data.sample_ids, data.X.tolist()) == (names, ids, values)
+
+
+def test_finding_a_table_leaves_the_sheet_as_it_was():
+    sheet = read_delimited(b"a\tb\ns1\t1\t2\ns2\t3\t4\n", ReadLimits())
+    kinds = sheet.kinds.copy()
+    assert find_table(sheet, TableFields()).names == ["", "a", "b"]
+    assert_array_equal(sheet.kinds, kinds)
