@@ -151,7 +151,7 @@ class FileSet:
 
     @cached_property
     def _samples_sheet(self) -> Sheet | None:
-        if not self.samples:
+        if self.samples is None:
             return None
         with blaming("samples"):
             return File(self.samples, self.limits, self.own.encoding).table()

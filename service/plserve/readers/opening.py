@@ -151,7 +151,10 @@ def _add_scans(
 
 def _named(error: PlserveError, name: str) -> PlserveError:
     """The same error, saying which file it is about."""
-    if not name or error.field == "samples":
+    if error.field == "samples":
+        named = "`samples`" in error.detail
+        return error if named else error.copy(f"In the `samples` file: {error.detail}")
+    if not name:
         return error
     shown = quoted(name if len(name) <= 120 else f"...{name[-117:]}", 120)
     return error.copy(f"In {shown}: {error.detail}")

@@ -38,7 +38,8 @@ class Column:
         refuse_uncomputed(self.table, [self.place])
         cells = self.table.sheet.text(self.table.rows, int(self.table.columns[self.place]))
         if not "".join(cells.unique()).isascii():
-            cells = cells.str.normalize("NFC")  # macOS encodes accents differently.
+            # Accents from macOS and no-break spaces from web pages must not split a class.
+            cells = cells.str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " ")
         words: list[str | None] = cells.to_list()
         for sample in np.flatnonzero(self.table.kinds[:, self.place] > TEXT).tolist():
             words[sample] = None

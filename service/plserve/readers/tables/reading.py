@@ -147,12 +147,13 @@ class Reading:
     def join(self) -> Join | None:
         if not self._sheet:
             return None
-        if (ids := self.sample_ids) is None:
+        if self.roles.id is None or self.sample_ids is None:
             raise UnusableInput(
                 "The table has no sample IDs to join the `samples` file on. Set `id_column`.",
                 field="id_column",
             )
-        return self._sheet.join(ids, [*self.targets, *self.groups, *self.batches, *self.weights])
+        used = [*self.targets, *self.groups, *self.batches, *self.weights]
+        return self._sheet.join(self.sample_ids, self.table.names[self.roles.id], used)
 
     def dataset(self) -> Dataset:
         table, roles = self.table, self.roles

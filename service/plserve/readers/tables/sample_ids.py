@@ -1,6 +1,7 @@
 """Find the IDs of a sample sheet among the names that a pipeline gave the samples."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -49,11 +50,12 @@ def blocks(names: Sequence[str], ids: Sequence[str]) -> dict[str, list[int]]:
 
 
 def _by_spelling(names: Sequence[str], ids: Sequence[str]) -> list[int | None]:
-    """007, 7 and 7.0 are the same ID, but 2.1 and 2.10 are not. Letter case does not count."""
+    """Match IDs in any case, spacing or Unicode form. 007 is 7 and 7.0, but 2.10 is not 2.1."""
 
     def key(name: str) -> str:
         whole = re.fullmatch(r"([0-9]+)(?:\.0)?", name)
-        return whole[1].lstrip("0") if whole else name.casefold()
+        plain = unicodedata.normalize("NFC", " ".join(name.split()))
+        return whole[1].lstrip("0") if whole else plain.casefold()
 
     return positions(names, ids, key)
 

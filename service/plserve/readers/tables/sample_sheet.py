@@ -8,11 +8,11 @@ import numpy as np
 
 from plserve.readers.tables.annotations import Column
 from plserve.readers.tables.header import count_found
-from plserve.readers.tables.id_names import ID_CANDIDATES
+from plserve.readers.tables.id_names import ID_CANDIDATES, names_an_id
 from plserve.readers.tables.sample_ids import count_ids, find_ids
 from plserve.readers.tables.selection import as_list
 from plserve.readers.tables.table import Table
-from plserve_models.data.names import positions
+from plserve_models.data.names import loose_key, positions
 from plserve_models.errors import counted, listed, quoted
 from plserve_models.numerics.arrays import Integers
 from plserve_models.results import Notice
@@ -48,22 +48,31 @@ class SampleSheet:
         most = max(map(len, distinct))
         return [cell for cells in distinct if len(cells) == most for cell in cells]
 
-    def join(self, ids: Sequence[str], used: Sequence[Column]) -> Join:
-        return _joined(self._table, self._key(ids), ids, used)
+    def join(self, ids: Sequence[str], id_name: str, used: Sequence[Column]) -> Join:
+        """Join on the main table's IDs, which stand under `id_name` there."""
+        return _joined(self._table, self._id_place(ids, id_name), ids, used)
 
     def listed_only(self, table: Table) -> Table:
         """Drop samples that the sheet does not list. Without a target, they would be fitted."""
-        join = self.join(table.text(0), [])
+        join = self.join(table.text(0), table.names[0], [])
         warnings = [*table.warnings, *join.warnings]
         return replace(table, rows=table.rows[join.rows >= 0], warnings=warnings)
 
-    def _key(self, ids: Sequence[str]) -> int:
-        """The column that holds these IDs."""
+    def _id_place(self, ids: Sequence[str], id_name: str) -> int:
+        """The column with most of these IDs. Its name counts too, as a run order may also fit."""
+        names = self._table.names
+        for place in positions(as_list(self._id_column), names):
+            if place is not None:
+                return place
         matches = [count_found(ids, cells) for cells in self._columns]
         if not any(matches):
             matches = [count_ids(ids, cells) for cells in self._columns]
-        named = positions(as_list(self._id_column), self._table.names)
-        return named[0] if named and named[0] is not None else matches.index(max(matches))
+        # A match counts double under the name that the IDs have in the main table.
+        ranks = [
+            (2 * n if name and loose_key(name) == loose_key(id_name) else n, names_an_id(name))
+            for n, name in zip(matches, names, strict=False)
+        ]
+        return ranks.index(max(ranks))
 
 
 def _joined(samples: Table, key: int, ids: Sequence[str], used: Sequence[Column]) -> Join:
@@ -72,11 +81,8 @@ def _joined(samples: Table, key: int, ids: Sequence[str], used: Sequence[Column]
     listed_ids = samples.text(key)
     values = list(zip(listed_ids, *(c.words() for c in used if c.table is samples), strict=True))
     for row, name in enumerate(listed_ids):
-        if name and values[first.setdefault(name, row)] != values[row]:
-            raise samples.fault(
-                f"The `samples` file lists {quoted(name)} more than once, with different values. "
-                "Keep one row for each sample."
-            )
+        if name:
+            first.setdefault(name, row)
     distinct, rows = list(dict.fromkeys(ids)), list(first.values())
     places = zip(distinct, find_ids(distinct, list(first)), strict=True)
     found = {name: -1 if place is None else rows[place] for name, place in places}
@@ -86,6 +92,12 @@ def _joined(samples: Table, key: int, ids: Sequence[str], used: Sequence[Column]
             f"No sample of the table, such as {listed(distinct, 3)}, is in the `samples` file, "
             f"which has {listed(listed_ids, 3)}. Check the IDs, `id_column` and `orientation`."
         )
+    for row, name in enumerate(listed_ids):
+        if name and values[first[name]] != values[row]:
+            raise samples.fault(
+                f"The `samples` file lists {quoted(name)} more than once, with different values. "
+                "Keep one row for each sample."
+            )
     message = f"The `samples` file lacks {counted(len(absent), 'sample')}: {listed(absent)}."
     warnings = [Notice("samples_not_listed", message)] if absent else []
     return Join(samples, np.array([found[name] for name in ids]), warnings)

@@ -204,3 +204,48 @@ def test_a_wide_preview_is_capped_but_keeps_text_columns():
     preview = form(",".join(names) + "\n" + ",".join(row)).preview()
     assert (preview.n_columns, len(preview.column_names)) == (2000, 501)
     assert preview.text_columns == ["f1000"]
+
+
+@pytest.mark.parametrize("heading", ["id", "tube", "Sample No"])
+@pytest.mark.parametrize("counter", ["", "run order", "Unnamed: 0"])
+def test_a_sheet_is_not_joined_on_a_counter_that_has_the_same_numbers_as_the_ids(counter, heading):
+    samples = f"{counter},{heading},y\n1,3,30\n2,1,10\n3,2,20\n"
+    assert read("tube,a\n1,1.5\n2,3.5\n3,5.5\n", samples=samples, target="y").y == [10, 20, 30]
+
+
+def test_of_two_columns_of_ids_a_sheet_is_joined_on_the_one_that_the_table_has_too():
+    samples = "Patient ID,sample id,y\n1,3,30\n2,1,10\n3,2,20\n"
+    assert read("Sample ID,a\n1,1.5\n2,3.5\n3,5.5\n", samples=samples, target="y").y == [10, 20, 30]
+
+
+def test_a_counter_does_not_stand_in_for_the_ids_of_a_sheet_that_lacks_a_sample():
+    data = read(
+        "id,a\n1,1.5\n2,3.5\n3,5.5\n", samples=",id,y\n1,3,30\n2,1,10\n3,4,40\n", target="y"
+    )
+    assert (data.y, codes(data)) == ([10, None, 30], ["samples_not_listed"])
+
+
+@pytest.mark.parametrize("name", ["Ble\u0301 1", "Blé\u00a01", "Blé  1"])
+def test_ids_that_look_the_same_are_joined(name):
+    data = read("id,a\nBlé 1,1.5\ns2,2\n", samples=f"id,y\ns2,b\n{name},a\n", target="y")
+    assert (data.y, data.sample_ids, codes(data)) == (["a", "b"], ["Blé 1", "s2"], [])
+
+
+def test_a_no_break_space_makes_no_second_class_or_group():
+    file = "id,y,lot,a\ns1,red wine,lot 1,1.5\ns2,red\u00a0wine,lot\u202f1,2.5\n"
+    data = read(file, target="y", group_column="lot")
+    assert (data.y, data.groups) == (["red wine"] * 2, ["lot 1"] * 2)
+
+
+@pytest.mark.parametrize(
+    ("samples", "message"),
+    [
+        ("", "^In the `samples` file: The table is empty"),
+        ("id,y\n", "^In the `samples` file: .* no samples"),
+        ("id,y\ns1,1.5\ns2,#DIV/0!\ns3,2\n", "^In the `samples` file: Cell B3"),
+        ("wine,y\nred,1.5\nred,2.5\n", "^No sample of the table"),
+    ],
+)
+def test_a_fault_of_the_samples_file_names_that_file_and_the_cause(samples, message):
+    with pytest.raises(UnusableInput, match=message):
+        read(GENES, samples=samples, target="y")
