@@ -48,7 +48,7 @@ class Tabular(Protocol):
 
 
 def lines(names: Sequence[str]) -> str:
-    """The names in lower case, one to a line, so that one search goes through thousands."""
+    """Join the names in lower case, one to a line, so that one search can cover them all."""
     text = "\n".join(names)
     if text.count("\n") >= len(names):
         text = "\n".join(name.replace("\n", " ") for name in names)

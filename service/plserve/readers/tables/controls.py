@@ -12,11 +12,10 @@ from plserve_models.data.targets import control_labels
 
 
 def stray_control_labels(target: Column, named: Collection[object]) -> list[str]:
-    """Words in `target` that only controls have, and that could not be trained on.
+    """Labels that only controls have, and that would be a class of one or a word among numbers.
 
-    Such a word is a class of one sample, or stands among numbers. The sample's ID or its type
-    shows that it is a control. Training itself sees to `QC` and the like, and to the labels that
-    are `named` in the request.
+    A control is known by its ID or its type. Labels such as `QC`, and those `named` in the
+    request, are not returned, because training handles them.
     """
     table, words = target.table, target.words()
     types = [at for at, name in enumerate(table.names) if "type" in name.lower()]

@@ -1,4 +1,4 @@
-"""What the exports of omics pipelines have beyond a plain table: preambles, decoys and peaks."""
+"""Handle what omics pipelines add to a plain table: preambles, decoys and numbered peaks."""
 
 import re
 from collections.abc import Sequence
@@ -14,8 +14,8 @@ from plserve_models.errors import UnusableInput, counted, listed
 from plserve_models.numerics.arrays import Floats, Integers, picked
 
 _HEAD_ROWS = 1000
-_CORNERS = ["id_ref", "alignment id"]
-_KEYS = ["protein ids", "majority protein ids", "row id", "geneid", *_CORNERS, "id"]
+_HEADER_STARTS = ["id_ref", "alignment id"]
+_FEATURE_IDS = ["protein ids", "majority protein ids", "row id", "geneid", *_HEADER_STARTS, "id"]
 _MARK_COLUMN = re.compile(
     r"(?i)reverse|decoy|(?:potential[\W_])?contaminant|only[\W_]identified[\W_]by[\W_]site"
 )
@@ -29,22 +29,22 @@ _TIME = re.compile(r"(?i)(?:row |average )?(?:rt|retention time)(?: ?\(min\))?")
 
 
 def header_below_labels(sheet: Sheet, rows: Integers) -> int | None:
-    """The header of an export whose rows of labels would pass for one."""
+    """The header's row in GEO and MS-DIAL files, where the labels above it look like headers."""
     rows = rows[:_HEAD_ROWS]
     worded = rows[sheet.kinds[rows, 0] == TEXT]
     starts = zip(worded.tolist(), sheet.text(worded, 0).to_list(), strict=True)
-    return next((row for row, cell in starts if cell.lower() in _CORNERS), None)
+    return next((row for row, cell in starts if cell.lower() in _HEADER_STARTS), None)
 
 
 def without_geo_marks(sheet: Sheet, rows: Integers) -> tuple[Sheet, Integers]:
-    """A series matrix without its closing line, and with its word for a missing value."""
+    """Drop the closing line of a GEO series matrix, and read its `null` as a missing value."""
     if sheet.text(int(rows[-1]), 0).item() != "!series_matrix_table_end":
         return sheet, rows
     return with_missing(sheet, ["null"]), rows[:-1]
 
 
 def lacking_values(table: Table, header: int) -> UnusableInput:
-    """The refusal of an export that only lists its samples, as GEO's sequencing studies do."""
+    """The error for an export that only lists its samples, as GEO's sequencing studies do."""
     sheet, advice = table.sheet, ""
     links = np.flatnonzero(sheet.text(np.arange(header), 0) == "!Series_supplementary_file")
     if links.size:
@@ -57,9 +57,9 @@ def lacking_values(table: Table, header: int) -> UnusableInput:
 
 
 def with_names_first(table: Table, wanted: Sequence[str]) -> Table:
-    """The export with its features' IDs in the first column, unless that has `wanted` names."""
+    """Move the features' IDs to the first column, unless that already holds `wanted` names."""
     names = [name.lower() for name in table.names]
-    key = next((names.index(name) for name in _KEYS if name in names), 0)
+    key = next((names.index(name) for name in _FEATURE_IDS if name in names), 0)
     if not key or count_found(wanted, table.text(0)):
         return table
     order = np.r_[key, np.delete(np.arange(len(names)), key)]
@@ -77,7 +77,7 @@ def without_decoys(table: Table, wanted: Sequence[str]) -> Table:
         marked &= ~names.is_in(list(wanted)).to_numpy()
     if not marked.any():
         return table
-    table = table.warning(
+    table = table.with_warning(
         "decoys_ignored",
         f"Left out {counted(int(marked.sum()), 'row')} of decoys, contaminants, proteins known "
         f"only by a site, or unassigned reads: {listed(names.filter(marked).to_list(), 5)}.",
@@ -86,7 +86,7 @@ def without_decoys(table: Table, wanted: Sequence[str]) -> Table:
 
 
 def peak_names(table: Table, wanted: Sequence[str]) -> list[str]:
-    """The features' names. A peak's number gains its m/z and time, unless it is `wanted` bare."""
+    """Name each peak by its number, m/z and time, unless the numbers alone are `wanted`."""
     names = table.text(0)
     masses, times = _first_named(table, _MASS), _first_named(table, _TIME)
     if masses is None or count_found(wanted, names):
@@ -105,7 +105,7 @@ def _first_named(table: Table, name: re.Pattern[str]) -> Floats | None:
 
 
 def with_absent_peaks_as_zero(table: Table, samples: Integers) -> Table:
-    """MZmine writes a peak that it did not find as 0 in one export, and as nothing in another."""
+    """Read empty cells as 0, since MZmine writes an absent peak either way."""
     sheet, columns = table.sheet, table.columns[samples]
     written = columns < sheet.widths[table.rows, None]
     rows, places = np.nonzero((table.kinds[:, samples] == EMPTY) & written)
@@ -116,4 +116,4 @@ def with_absent_peaks_as_zero(table: Table, samples: Integers) -> Table:
     values[cells], kinds[cells] = 0, EXACT
     table = replace(table, sheet=replace(sheet, kinds=kinds, grid=grid_of(values)))
     message = f"Read {counted(len(rows), 'empty cell')} as 0, since no peak was found there."
-    return table.warning("absent_peaks", message)
+    return table.with_warning("absent_peaks", message)

@@ -14,8 +14,8 @@ from plserve_models.data.names import loose_keys
 from plserve_models.numerics.arrays import Booleans, Integers
 
 _HEAD_ROWS = 1000
-_CANDIDATES = 20
-_HINTS = 50
+_MOST_ROWS_ABOVE = 20
+_MOST_HINTS = 50
 _LONG_AXIS = 10
 
 Holds: TypeAlias = Literal["names", "likely names", "data", "either"]
@@ -31,7 +31,7 @@ class Header:
 
 def count_found(wanted: Sequence[str], cells: Sequence[str]) -> int:
     """Take an evenly spaced sample of `wanted`, and count how many of those are in `cells`."""
-    sample = wanted[:: len(wanted) // _HINTS + 1]
+    sample = wanted[:: len(wanted) // _MOST_HINTS + 1]
     if exact := len(set(sample).intersection(cells)):
         return exact
     return len(loose_keys(sample) & loose_keys(cells)) if sample else 0
@@ -43,42 +43,41 @@ def find_header(sheet: Sheet, rows: Integers, hints: Sequence[str]) -> Header:
     kinds = sheet.kinds[rows]
     filled, numbers = kinds < EMPTY, kinds <= COMMA
     fills = filled.sum(axis=1)
-    # Judged on the fuller rows, so that neither a long preamble nor many gaps mislead.
+    # Find the first row of data. Only the fuller rows count, as titles and gaps would mislead.
     full = 2 * fills > np.sort(fills)[math.ceil(0.9 * (len(fills) - 1))]
     numeric = numbers[full].sum(axis=0) > (kinds[full] == TEXT).sum(axis=0)
     data = np.flatnonzero(full & (2 * numbers[:, numeric].sum(axis=1) > numeric.sum()))
     first = int(data[0]) if data.size else min(int(full.argmax()) + 2, len(rows) - 1)
 
+    # `corner` is the table's first column.
     corner = int(filled[first:].any(axis=0).argmax())
     while data.size and first and _is_sample_with_gaps(sheet, rows[first - 1 : first + 1], corner):
         first -= 1
+    # The header is the fullest row above the data. It may lack the cell above the IDs.
     short = (sheet.widths[rows] == sheet.widths[rows[first]] - 1) & (fills > 3)
     fullness = fills + (~filled[:, corner] | short)
     above = [
         at
-        for at in range(max(first - _CANDIDATES, 0), first)
+        for at in range(max(first - _MOST_ROWS_ABOVE, 0), first)
         if 2 * fullness[at] >= fills[first] and (fills[at] > 1 or fills[first] <= 2)
     ]
     # A peak list may begin with many sparse rows.
-    if first > _CANDIDATES and not numbers[0].any() and fills[0] > fills[1:].max():
+    if first > _MOST_ROWS_ABOVE and not numbers[0].any() and fills[0] > fills[1:].max():
         above.append(0)
     # Among equally full rows, prefer one with no empty row before the data, then the first.
     above.sort(key=lambda at: (-fullness[at], rows[first] - rows[at] != first - at))
-    settled = len(above) == 1 and fullness[above[0]] >= fills[first]
-    if above and hints and not settled:
+    complete = bool(above) and fullness[above[0]] >= fills[first]
+    if above and hints and not (complete and len(above) == 1):
         found = [count_found(hints, _cells(sheet, rows[at])[corner + 1 :]) for at in above]
         if max(found):
             return Header(int(rows[above[found.index(max(found))]]))
     row = int(rows[first])
-    if not data.size:
-        complete = above and fullness[above[0]] >= fills[first]
+    if complete or not data.size:
         return Header(int(rows[above[0]]) if complete else row)
-    if above and fullness[above[0]] >= fills[first]:
+    holds = _judge_numeric_row(sheet, rows[first : first + 2], corner, numeric, hints)
+    if above and holds in ("data", "either"):
         return Header(int(rows[above[0]]))
-    holds = _numeric_row(sheet, rows[first : first + 2], corner, numeric, hints)
-    return (
-        Header(int(rows[above[0]])) if above and holds in ("data", "either") else Header(row, holds)
-    )
+    return Header(row, holds)
 
 
 def _cells(sheet: Sheet, row: int) -> list[str]:
@@ -86,7 +85,7 @@ def _cells(sheet: Sheet, row: int) -> list[str]:
 
 
 def _is_sample_with_gaps(sheet: Sheet, rows: Integers, corner: int) -> bool:
-    """Whether the upper of two rows is like the lower, but for its missing values."""
+    """Whether the upper of two rows is a sample like the lower one, with values missing."""
     upper, lower = sheet.kinds[rows][:, corner:]
     if (
         np.ptp(rows) > 1
@@ -108,7 +107,7 @@ def shape_of(name: str) -> str:
     return re.sub("[0-9]+", "0", name)
 
 
-def _numeric_row(
+def _judge_numeric_row(
     sheet: Sheet, rows: Integers, corner: int, numeric: Booleans, hints: Sequence[str]
 ) -> Holds:
     """Tell a header of wavelengths or masses from a first sample."""
@@ -121,7 +120,7 @@ def _numeric_row(
         or (kinds[corner] == EMPTY and below != EMPTY)
         or (short and kinds[corner] <= COMMA and below == TEXT)
         or may_name_an_id(cells[corner])
-        or 2 * count_found(hints, cells) > min(len(hints), _HINTS)
+        or 2 * count_found(hints, cells) > min(len(hints), _MOST_HINTS)
     ):
         return "names"
     if len(rows) > 1 and _is_axis(sheet, rows, numeric & (kinds < EMPTY) if short else numeric):
@@ -132,7 +131,7 @@ def _numeric_row(
 
 def _is_axis(sheet: Sheet, rows: Integers, numeric: Booleans) -> bool:
     """Whether the first row's numbers are in order, or evenly spaced, and the second's are not."""
-    steps = np.diff(sheet.values(rows, np.flatnonzero(numeric)) / 4, axis=1)
+    steps = np.diff(sheet.values(rows, np.flatnonzero(numeric)) / 4)  # / 4 prevents overflow.
     if steps.shape[1] < 2:
         return False
     ordered = ((steps > 0).all(axis=1) | (steps < 0).all(axis=1)) & (numeric.sum() >= _LONG_AXIS)

@@ -11,14 +11,14 @@ _ID_NAME = re.compile(
     r"|samples?|specimen|id|identifier|barcode|.*[\W_]id)|.*[a-z]I[Dd]"
 )
 ID_WORDS = ("id", "barcode", *_SUBJECT.split("|"))
-"""Every name of an ID holds one of these."""
-_UNIT = rf"{_SUBJECT}|run|obs(?:ervation)?|case|well|serial|rows?"
+"""Each name that `names_an_id` accepts contains one of these words."""
+_COUNTED = rf"{_SUBJECT}|run|obs(?:ervation)?|case|well|serial|rows?"
 _COUNTER_NAME = re.compile(
-    rf"(?i){_UNIT}|n[or]\.?|n[°º]|#|num(?:ber)?|index|rows?.?names?|name|code|key"
+    rf"(?i){_COUNTED}|n[or]\.?|n[°º]|#|num(?:ber)?|index|rows?.?names?|name|code|key"
     r"|.*[\W_](?:no\.?|nr\.?|number|code)|.*#"
 )
 _QUANTITY_NAME = re.compile(
-    rf"NO|Index|(?i:(?!.*(?:{_UNIT}|batch|lot|plate|flask|bottle|order|injection)).*[\W_]number)"
+    rf"NO|Index|(?i:(?!.*(?:{_COUNTED}|batch|lot|plate|flask|bottle|order|injection)).*[\W_]number)"
 )
 # What pandas and R's readr call a column of row numbers that has no name.
 _MADE_UP_NAME = re.compile(r"index|level_\d|Unnamed: 0(?:\.\d+)?|\.\.\.\d")
@@ -36,10 +36,10 @@ def may_name_an_id(name: str) -> bool:
 
 
 def numbers_are_ids(name: str, numbers: Any) -> bool:
-    """Whether an array of numbers, under a name that may mean IDs, really holds them.
+    """Whether the numbers of a column with an ID-like name are really IDs.
 
-    Fractions are measurements. Under a name that also suits one, as NO and Cell number do, so are
-    numbers that ever fall.
+    IDs are whole. If the name could also mean a measurement, as NO and Cell number do, they must
+    also never decrease.
     """
     whole = numbers.round()
     if ((numbers > whole) | (numbers < whole)).any():

@@ -31,7 +31,7 @@ class Labels(Table):
 
 
 def label_rows(sheet: Sheet, header: int) -> dict[int, int]:
-    """The rows above the header that have a name and then mostly values, with the name's column."""
+    """Map each row of labels above the header to the column that holds the label's name."""
     first = max(header - _MOST_LABELS, 0)
     filled = sheet.kinds[first:header] < EMPTY
     rows, starts = np.arange(first, header), filled.argmax(axis=1)
@@ -52,7 +52,7 @@ def read_label_rows(sheet: Sheet, header: int, samples: Integers, field: str) ->
         name = plain_label(sheet.text(row, start).item())
         cells = sheet.text(row, samples).to_list()
         if channel := _CHARACTERISTICS.fullmatch(name):
-            _sort_by_key(cells, name, "" if channel[1] == "ch1" else f":{channel[1]}", keyed)
+            _add_by_key(cells, name, "" if channel[1] == "ch1" else f":{channel[1]}", keyed)
         else:
             found.append((name, cells))
     if not (found or keyed):
@@ -67,8 +67,8 @@ def plain_label(name: str) -> str:
     return re.sub(r"^!?Sample_|:ch1$", "", name)
 
 
-def _sort_by_key(cells: Sequence[str], name: str, ending: str, keyed: dict[str, list[str]]) -> None:
-    """File cells such as `tissue: liver` by key. Where a sample lacks a key, the rest move up."""
+def _add_by_key(cells: Sequence[str], name: str, ending: str, keyed: dict[str, list[str]]) -> None:
+    """Add cells such as `tissue: liver` to `keyed`. One row of GEO's may mix several keys."""
     for sample, cell in enumerate(cells):
         key, colon, value = cell.partition(":")
         key, value = (key.strip() + ending, value.strip()) if colon else (name, cell)

@@ -56,36 +56,36 @@ def find_table(
     if (below_labels := exports.header_below_labels(sheet, rows)) is not None:
         sheet, rows = exports.without_geo_marks(sheet, rows)
     header = find_header(sheet, rows, hints) if below_labels is None else Header(below_labels)
-    table = _below(sheet, header.row, rows[rows > header.row], hints, field)
+    table = _table_below(sheet, header.row, rows[rows > header.row], hints, field)
     if below_labels and (field == "samples" or not table.rows.size):
-        return _labels_alone(table, header.row)
+        return _labels_as_sample_sheet(table, header.row)
     in_columns = (
         bool(fields.sample_columns)
         or fields.orientation == "columns"
         or (fields.orientation is None and lies_in_columns(table, column_hints, sample_hints))
     )
     named = header.holds != "data" if fields.header is None else fields.header
+    if named:
+        table = _check_widths(without_notes(table, hints), header.row)
+    else:
+        table = _headerless(table, rows[rows >= header.row], fields, hints)
     if in_columns and named:
-        table = _checked(without_notes(table, hints), header.row)
         table = exports.with_names_first(table, column_hints) if is_export(table) else table
         samples = find_sample_columns(
             table, header.row, sample_hints, fields.sample_columns, trained_on
         )
         table = transposed(table, header.row, samples, as_list(fields.ignore), column_hints)
     elif in_columns:
-        table = transposed_unnamed(_unnamed(table, rows[rows >= header.row], fields, hints), hints)
-    elif named:
-        table = _checked(without_notes(table, hints), header.row)
-        table = _doubting(header, table) if fields.header is None else table
-    else:
-        table = _unnamed(table, rows[rows >= header.row], fields, hints)
+        table = transposed_unnamed(table, hints)
+    elif fields.header is None:
+        table = _check_header(header, table)
     if not table.rows.size:
         raise table.fault("The table has a header but no samples.")
     return table
 
 
-def _labels_alone(table: Table, header: int) -> Table:
-    """An export's labels, which can serve as a sample sheet even where it has no values."""
+def _labels_as_sample_sheet(table: Table, header: int) -> Table:
+    """Read an export's rows of labels as `samples`. Refuse it in any other field."""
     if table.field == "samples":
         samples = table.columns[find_sample_columns(table, header, (), None, None).places]
         if labels := read_label_rows(table.sheet, header, samples, table.field):
@@ -93,7 +93,9 @@ def _labels_alone(table: Table, header: int) -> Table:
     raise exports.lacking_values(table, header)
 
 
-def _below(sheet: Sheet, header: int, rows: Integers, hints: Sequence[str], field: str) -> Table:
+def _table_below(
+    sheet: Sheet, header: int, rows: Integers, hints: Sequence[str], field: str
+) -> Table:
     everywhere = np.arange(sheet.kinds.shape[1])
     names = sheet.text(header, everywhere).to_list()
     used = take(sheet.kinds, rows, everywhere).min(axis=0, initial=EMPTY) < EMPTY
@@ -134,14 +136,13 @@ def _lacks_first_name(sheet: Sheet, header: int, rows: Integers, names: list[str
     counter = first.str.contains("^[0-9]+$").all()
     if width == 1 and counter and second.str.contains("^[0-9]+$").all():
         return False  # One column with decimal commas looks the same.
-    # Under an ID's name, unique cells are the IDs themselves unless R's own come first.
-    own = not names_an_id(names[0]) or (first == second).all()
-    own = own or (counter and second.is_unique().all())
-    return bool(own and first.is_unique().all())
+    # If the first name is an ID's, the first cells are row names only if the IDs follow them.
+    ids_follow = (first == second).all() or (counter and second.is_unique().all())
+    return bool((ids_follow or not names_an_id(names[0])) and first.is_unique().all())
 
 
-def _doubting(header: Header, table: Table) -> Table:
-    """Ask, or warn, where a first row of numbers may be a sample after all."""
+def _check_header(header: Header, table: Table) -> Table:
+    """Refuse the table, or warn, if a header of numbers could also be the first sample."""
     if header.holds == "either":
         raise table.fault(
             f"Row {header.row + 1} could hold column names or the first sample. Set `header` to "
@@ -149,7 +150,7 @@ def _doubting(header: Header, table: Table) -> Table:
             "ambiguous_header",
         )
     if header.holds == "likely names":
-        return table.warning(
+        return table.with_warning(
             "numeric_header",
             f"Row {header.row + 1} was read as column names. If it is a sample, set `header` to "
             "false.",
@@ -157,17 +158,17 @@ def _doubting(header: Header, table: Table) -> Table:
     return table
 
 
-def _unnamed(table: Table, rows: Integers, fields: TableFields, hints: Sequence[str]) -> Table:
+def _headerless(table: Table, rows: Integers, fields: TableFields, hints: Sequence[str]) -> Table:
     table = replace(table, rows=rows, names=numbered(len(table.names)), named=False)
     if fields.header is None:
-        table = table.warning(
+        table = table.with_warning(
             "no_header",
             f"Row {rows[0] + 1} was read as data. If it holds names, set `header` to true.",
         )
     return without_notes(table, hints)
 
 
-def _checked(table: Table, header: int) -> Table:
+def _check_widths(table: Table, header: int) -> Table:
     """Refuse a row that is longer than the header: its other cells may be shifted too."""
     beyond = np.flatnonzero(table.columns >= table.sheet.widths[header])
     slipped = np.flatnonzero((table.kinds[:, beyond] < EMPTY).any(axis=1))

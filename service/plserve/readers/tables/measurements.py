@@ -31,19 +31,7 @@ _MOST_JUDGED = 200
 _SMALLEST_PROFILE = 50
 
 _DATE = re.compile(r"(?i)(?<![a-z])(?:date|datum|datetime)(?![a-z])")
-_RUN_WORDS = (
-    "batch",
-    "qc",
-    "plate",
-    "order",
-    "run",
-    "inj",
-    "seq",
-    "idx",
-    "class",
-    "label",
-    "group",
-)
+_RUN_WORDS = "batch", "qc", "plate", "order", "run", "inj", "seq", "idx", "class", "label", "group"
 _RUN_NAME = re.compile(
     r"(?i)(?:(?:.*[\W_]|run|lab|ms|is|analy[a-z]+)?(?:batch|qc)|plate|run|inj(?:ection)?|sequence"
     r"|idx|class|label|group|(?:(?:run|inj|acq|analy|meas|sample|seq)[a-z]*[\W_]*)?order)"
@@ -89,7 +77,7 @@ def named_like_ids(table: Tabular) -> list[int]:
 
 
 def id_columns(table: Tabular) -> list[int]:
-    """Columns of IDs, and the row numbers that a table gains on each trip through pandas or R."""
+    """Columns of IDs, and the row numbers that pandas and R add each time they save a table."""
     made_up = [
         at
         for at, name in enumerate(table.names[:_LEADING_COLUMNS])
@@ -122,7 +110,7 @@ def starts_with_axis(table: Tabular) -> bool:
     if len(steps) < 2 or not ((steps > 0).all() or (steps < 0).all()):
         return False
     # A ppm column may also be the concentration of standards whose spectra are rows.
-    beside_spectra = _AXIS_PREFIX.fullmatch(re.split(r"\d", others[-1])[0]) and _family(others)
+    beside_spectra = _AXIS_PREFIX.fullmatch(re.split(r"\d", others[-1])[0]) and _is_family(others)
     return not ("ppm" in name.lower() and beside_spectra and not {"1", "X1"} & set(others))
 
 
@@ -161,19 +149,19 @@ def _counters(table: Tabular, candidates: Booleans) -> list[int]:
     columns = np.flatnonzero(candidates)
     # The first rows rule out nearly every column, so that few are read to their end.
     for count in (1, _SHORTEST_COUNTER):
-        columns = columns[_may_count(table.head(count, columns), table.n_samples)]
+        columns = columns[_may_be_counters(table.head(count, columns), table.n_samples)]
         if not columns.size:
             return []
     values = table.head(table.n_samples, columns)
     filled = (~np.isnan(values)).sum(axis=0)
-    columns = columns[_may_count(values, filled) & (filled >= _SHORTEST_COUNTER)]
+    columns = columns[_may_be_counters(values, filled) & (filled >= _SHORTEST_COUNTER)]
     # This many counters are really measurements that were turned into ranks.
     return [] if len(columns) >= _SMALLEST_FAMILY else list(columns.tolist())
 
 
-def _may_count(values: Floats, length: int | Integers) -> Booleans:
-    """Which columns hold distinct whole numbers that fit into a count of this length."""
-    spread = np.fmax.reduce(values) / 2 - np.fmin.reduce(values) / 2
+def _may_be_counters(values: Floats, length: int | Integers) -> Booleans:
+    """Which columns hold distinct whole numbers that span less than `length`."""
+    spread = np.fmax.reduce(values) / 2 - np.fmin.reduce(values) / 2  # Halves cannot overflow.
     fits: Booleans = ~(spread >= length / 2) & ~(values > np.floor(values)).any(axis=0)
     ordered = np.sort(values.T[fits])
     fits[fits] = ~(ordered[:, 1:] == ordered[:, :-1]).any(axis=1)
@@ -181,7 +169,7 @@ def _may_count(values: Floats, length: int | Integers) -> Booleans:
 
 
 def _outside_family(table: Tabular, candidates: Booleans) -> list[int]:
-    """The few columns beside a spectrum, or beside names that count up as M1, M2... do."""
+    """The few columns outside a family of features: a spectrum, or a series such as M1, M2..."""
     taken = candidates.tolist()
     stems = list(compress(table.name_lines.translate(_WITHOUT_NUMBER).split("\n"), taken))
     [(stem, _)] = Counter(stems[:: len(stems) // _MOST_JUDGED + 1]).most_common(1)
@@ -190,7 +178,7 @@ def _outside_family(table: Tabular, candidates: Booleans) -> list[int]:
         return []
     alike = np.array(stems, dtype=object) == stem
     members = list(compress(compress(table.names, taken), alike.tolist()))
-    if not _family(members):
+    if not _is_family(members):
         return []
     others = np.flatnonzero(candidates)[~alike].tolist()
     if not stem:  # A spreadsheet may have spelt some of the axis as 1.1E+03.
@@ -201,8 +189,8 @@ def _outside_family(table: Tabular, candidates: Booleans) -> list[int]:
     return [at for at in others if table.names[at].rpartition("_")[0] not in renamed]
 
 
-def _family(names: Sequence[str]) -> bool:
-    """Whether the numbers in these names are places on an axis or a count, and not genes' IDs."""
+def _is_family(names: Sequence[str]) -> bool:
+    """Whether the numbers in these names form an axis or a series. Gene IDs form neither."""
     judged = names[:_MOST_JUDGED]
     parts = [match for name in judged if (match := _NUMBERED.fullmatch(name[:80]))]
     if len(parts) < max(_SMALLEST_FAMILY, _FAMILY_SHARE * len(judged)):
@@ -215,7 +203,7 @@ def _family(names: Sequence[str]) -> bool:
         return False
     steps = np.diff(numbers)
     even = np.isclose(steps, np.median(steps), rtol=0.1).mean() >= _FAMILY_SHARE
-    # A count has gaps where features were filtered out.
+    # A series has gaps where features were filtered out.
     return bool(even or numbers[-1] <= 4 * len(numbers) or (numbers % 1).any())
 
 

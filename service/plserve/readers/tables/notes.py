@@ -19,7 +19,7 @@ _SUMMARY = r"(?i)^(?:(?:grand )?totals?|sum|mean|average|avg|median|st(?:andar)?
 # These words could also be a name, a gene or initials, so they need more evidence.
 _MAYBE_SUMMARY = r"(?i)^\W*(?:min(?:imum)?|max(?:imum)?|count|r?sd|cv)\W*$"
 
-# Up to three words without a sentence's marks name a sample, unless they are a closing phrase.
+# Up to three words with no punctuation of a sentence are a sample's name, unless `_CLOSING` fits.
 _SHORT_NAME = r"^\w[^\s:=*]*(?:\s+[^\s:=*]+){0,2}(?<!\.)$"
 _CLOSING = (
     r"(?i)^(?:end|eof|notes?|page|source|values|data|results|units|all)\b"
@@ -34,7 +34,7 @@ def without_notes(table: Table, wanted: Sequence[str]) -> Table:
         return table
     sheet, rows, kinds = table.sheet, table.rows, table.kinds
     corner = int(table.columns[0])
-    # Neither a comment nor a header has a number in the fullest column, unless its name is one.
+    # Comments and repeated headers have no number in the fullest column, unless its name is one.
     fullest = int(table.number_counts.argmax())
     numberless = (kinds[:, fullest] > COMMA) | (numeric_value(table.names[fullest]) is not None)
     wordy = np.flatnonzero((kinds[:, 0] == TEXT) & numberless)
@@ -49,7 +49,7 @@ def without_notes(table: Table, wanted: Sequence[str]) -> Table:
     if not notes.any():
         return table
     skipped = sheet.text(rows[notes], corner).to_list()
-    table = table.warning(
+    table = table.with_warning(
         "rows_skipped",
         f"{counted(len(skipped), 'row')} held notes or totals and no sample, from row "
         f"{rows[notes][0] + 1}: {listed(skipped, 5)}.",
@@ -57,16 +57,12 @@ def without_notes(table: Table, wanted: Sequence[str]) -> Table:
     rows = rows[~notes]
     used = take(sheet.kinds, rows, table.columns).min(axis=0, initial=EMPTY) < EMPTY
     kept = [at for at, name in enumerate(table.names) if used[at] or (name and table.named)]
-    return replace(
-        table,
-        rows=rows,
-        columns=table.columns[kept],
-        names=[table.names[at] for at in kept],
-    )
+    names = [table.names[at] for at in kept]
+    return replace(table, rows=rows, columns=table.columns[kept], names=names)
 
 
 def _footer_start(table: Table, wanted: Sequence[str]) -> int:
-    """Where the closing notes and totals begin. A sample without values is not a note."""
+    """The first row of the closing notes and totals. A sample without values is not a note."""
     start = len(table.rows)
     first = max(start - _FOOTER_ROWS, 1)
     rows, kinds, widths = table.rows[first:], table.kinds[first:], table.sheet.widths
@@ -76,29 +72,30 @@ def _footer_start(table: Table, wanted: Sequence[str]) -> int:
     sentence = r"\S\s+\S|[:=*]|^-+$|^(?i:end|eof)$"
     worded = _matching(sentence, labels) & (not re.search(sentence, first_id))
     worded |= (kinds[:, 0] == TEXT) & (table.kinds[0, 0] <= COMMA)
-    alike = np.array([shape_of(label) for label in labels], object) == shape_of(first_id)
-    parted = np.cumsum(np.diff(table.rows[first - 1 :]) > 1) > 0
-    parted &= np.count_nonzero(np.diff(table.rows) > 1) <= 2
+    like_ids = np.array([shape_of(label) for label in labels], object) == shape_of(first_id)
+    # An empty row sets a footer apart, unless the table has many of them.
+    after_gap = np.cumsum(np.diff(table.rows[first - 1 :]) > 1) > 0
+    after_gap &= np.count_nonzero(np.diff(table.rows) > 1) <= 2
     unlabelled = ((kinds[:, 1:] == EMPTY) & (table.kinds[0, 1:] == TEXT)).any(axis=1)
-    backed = parted | unlabelled | totals.any()
-    totals = totals | (_matching(_MAYBE_SUMMARY, labels) & backed)
+    likely_summary = after_gap | unlabelled | totals.any()
+    totals = totals | (_matching(_MAYBE_SUMMARY, labels) & likely_summary)
     if totals.any():
         totals = totals & ~_named_as_samples(table, labels, wanted)
     fills, numbers = (kinds < EMPTY).sum(axis=1), (kinds <= COMMA).sum(axis=1)
-    sparse = (2 * fills <= len(table.names)) & (numbers <= (worded | parted)) & ~alike
-    bare = (widths[rows] < widths[table.rows[0]]) & (fills == 1)
-    short = _matching(_SHORT_NAME, labels) & ~parted & ~bare
-    sparse &= ~((short | _matching(_CONTROL, labels)) & ~_matching(_CLOSING, labels))
+    sparse = (2 * fills <= len(table.names)) & (numbers <= (worded | after_gap)) & ~like_ids
+    lone_cell = (widths[rows] < widths[table.rows[0]]) & (fills == 1)
+    short_name = _matching(_SHORT_NAME, labels) & ~after_gap & ~lone_cell
+    sparse &= ~((short_name | _matching(_CONTROL, labels)) & ~_matching(_CLOSING, labels))
     for at in reversed(range(len(rows))):
-        if not (totals[at] or (sparse[at] and (worded[at] or parted[at] or bare[at]))):
+        if not (totals[at] or (sparse[at] and (worded[at] or after_gap[at] or lone_cell[at]))):
             break
         start = first + at
     return start
 
 
 def _named_as_samples(table: Table, labels: list[str], wanted: Sequence[str]) -> Booleans:
-    """Which last rows are samples after all: their name is wanted, or repeats as a class does."""
-    # A name that recurs among unique ones is a subtotal.
+    """Which of the `labels` name samples: the caller expects them, or they repeat as classes do."""
+    # If most names are unique, a repeated one marks subtotals and is no class.
     counts = Counter(table.text(0))
     repeats = 2 * list(counts.values()).count(1) < len(table.rows)
     return np.array([(repeats and counts[name] > 1) or name in wanted for name in labels], bool)

@@ -69,7 +69,7 @@ def hidden_notices(table: Table, columns: Integers) -> list[Notice]:
 
 
 def _starts_with_units(table: Table, columns: Integers) -> bool:
-    """Whether the first row is words without an ID. As a sample, it would renumber the others."""
+    """Whether the first row holds units. Rejecting it as a sample would renumber the others."""
     kinds = table.kinds[0]
     if (kinds <= COMMA).any() or 2 * (kinds[columns] == TEXT).sum() <= len(columns):
         return False
@@ -85,7 +85,7 @@ def _uncomputed(table: Table, columns: Integers) -> Booleans:
 
 
 def _unreadable(table: Table, columns: Integers) -> dict[int, str]:
-    """For each sample with a cell that holds no number, a sentence that names the first."""
+    """For each sample with text or uncomputed formulas, a sentence that names the first of them."""
     sheet = table.sheet
     if sheet.uncomputed is None:
         columns = columns[table.text_counts[columns] > 0]
@@ -104,7 +104,7 @@ def _unreadable(table: Table, columns: Integers) -> dict[int, str]:
 
 
 def _cell(table: Table, sample: int, column: int, text: str) -> str:
-    """A cell by its column's name, and by its address in a file or its row in a data frame."""
+    """Describe a cell for a message. A data frame has no addresses, so its row is given."""
     row, name = int(table.rows[sample]), quoted(table.names[column])
     place = f"{name} of row {row}"
     if not table.sheet.is_frame:
@@ -116,7 +116,7 @@ def _values(table: Table, columns: Integers, decimal: str | None) -> Floats:
     _refuse_short_rows(table, columns)
     values = table.sheet.values(table.rows, table.columns[columns])
     for mark in _thousands_marks(table, columns, decimal):
-        for cells in _cells_like(table, columns, mark, _either_way(mark)):
+        for cells in _cells_like(table, columns, mark, _ambiguous(mark)):
             values[cells] = np.rint(values[cells] * 1000)
     return values
 
@@ -157,13 +157,13 @@ def _refuse_short_rows(table: Table, columns: Integers) -> None:
         )
 
 
-def _either_way(mark: str) -> str:
+def _ambiguous(mark: str) -> str:
     """A pattern for numbers such as 1,234 or 1.234, in which the mark may separate thousands."""
     return f"^[-+\u2212]?[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}$"
 
 
 def _thousands_marks(table: Table, columns: Integers, decimal: str | None) -> list[str]:
-    """The mark that separates thousands, if any does; a 422 where the cells leave it open."""
+    """The marks that separate thousands. Refuse the table if its cells do not decide this."""
     if decimal:
         return [_OTHER[decimal]]
     if table.sheet.decimal == "." and not (table.kinds == COMMA).any(axis=0)[columns].any():
@@ -173,14 +173,14 @@ def _thousands_marks(table: Table, columns: Integers, decimal: str | None) -> li
     proven = _proven_marks(table, columns) or _proven_marks(table, everywhere)
     thousands = []
     for mark, other in _OTHER.items():
-        if proven == {mark} or not (doubtful := _first(table, columns, mark, _either_way(mark))):
+        if proven == {mark} or not (cell := _first_like(table, columns, mark, _ambiguous(mark))):
             continue
         # A number such as 1,234.5 or 1,234,567 shows what the mark is for.
-        if mark not in proven and _first(table, everywhere, other, f"[{mark}][0-9]{{3}}[.,]"):
+        if mark not in proven and _first_like(table, everywhere, other, f"[{mark}][0-9]{{3}}[.,]"):
             thousands.append(mark)
         elif proven or mark != table.sheet.decimal:
             raise UnusableInput(
-                f"Cell {table.describe(*doubtful)}, where '{mark}' could be a decimal mark or a "
+                f"Cell {table.describe(*cell)}, where '{mark}' could be a decimal mark or a "
                 "thousands separator. Set `decimal` to the file's decimal mark, '.' or ','.",
                 code="ambiguous_number",
                 field="decimal",
@@ -189,11 +189,11 @@ def _thousands_marks(table: Table, columns: Integers, decimal: str | None) -> li
 
 
 def _proven_marks(table: Table, columns: Integers) -> set[str]:
-    """The marks that some number, such as 0,5 or 1.25, can only have as its decimal mark."""
-    return {mark for mark in ".," if _first(table, columns, mark, f"[{mark}]", _either_way(mark))}
+    """The marks that a number such as 0,5 or 1.25 proves to be decimal marks."""
+    return {m for m in ".," if _first_like(table, columns, m, f"[{m}]", unless=_ambiguous(m))}
 
 
-def _first(
+def _first_like(
     table: Table, columns: Integers, mark: str, pattern: str, unless: str | None = None
 ) -> tuple[int, int] | None:
     cells = next(_cells_like(table, columns, mark, pattern, unless), None)
@@ -203,7 +203,7 @@ def _first(
 def _cells_like(
     table: Table, columns: Integers, mark: str, pattern: str, unless: str | None = None
 ) -> Iterator[tuple[Integers, Integers]]:
-    """Where numbers read with `mark` match `pattern`, a block of samples at a time."""
+    """Find the numbers with `mark` that match `pattern`. Blocks start small, for `_first_like`."""
     start, step = 0, 4
     while start < len(table.rows):
         samples, places = np.nonzero(table.kinds[start : start + step, columns] == _KIND[mark])

@@ -45,7 +45,7 @@ def lies_in_columns(table: Table, columns: Sequence[str], samples: Sequence[str]
     if across:
         return False
     if is_export(table):
-        return True  # Its peak numbers may equal a sample sheet's run order.
+        return True  # Before the test of IDs, as peak numbers can look like a sheet's run order.
     in_header, in_first = count_found(samples, table.names[1:]), count_found(samples, down)
     if in_header or in_first:
         return in_header > in_first
@@ -55,7 +55,7 @@ def lies_in_columns(table: Table, columns: Sequence[str], samples: Sequence[str]
 
 
 def _has_ids_in_header(table: Table, samples: Sequence[str]) -> bool:
-    """Whether a sheet's IDs are in the header in another form, and in no column of IDs."""
+    """Whether the header, and no column, holds the sample sheet's IDs in a changed form."""
     if not samples:
         return False
     places = {0, *named_like_ids(table), *np.flatnonzero(table.is_text)[:_ID_COLUMNS].tolist()}
@@ -64,7 +64,7 @@ def _has_ids_in_header(table: Table, samples: Sequence[str]) -> bool:
 
 
 def _has_other_axis(table: Table, features: Sequence[str], down: Sequence[str]) -> bool:
-    """Whether a spectral model's points run down the first column, though shifted or renamed."""
+    """Whether the model expects spectra, and only the first column holds a spectral axis."""
     return (
         len(features) > 1
         and not Axis(table.names).measured
@@ -116,7 +116,7 @@ def _starts_with_codes(table: Table) -> bool:
 
 
 def _label_rows(table: Table) -> Booleans:
-    """Which of the first rows hold words, and no number, above the columns of numbers."""
+    """Which of the first rows hold labels: no numbers, and words in most numeric columns."""
     numeric = table.number_counts > 0
     numeric[0] = False
     kinds = table.kinds[:_LABEL_ROWS, numeric]

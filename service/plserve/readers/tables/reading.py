@@ -1,4 +1,4 @@
-"""Put the steps together: from sheets to a `Dataset`."""
+"""Turn a sheet, and any `samples` sheet, into a `Dataset`."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -7,11 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from plserve.readers.payload import Expected
-from plserve.readers.tables.annotations import (
-    Column,
-    find_annotations,
-    read_labels,
-)
+from plserve.readers.tables.annotations import Column, find_annotations, read_labels
 from plserve.readers.tables.controls import stray_control_labels, without_labels
 from plserve.readers.tables.header import count_found
 from plserve.readers.tables.labels import Labels, read_label_rows
@@ -19,7 +15,7 @@ from plserve.readers.tables.layout import find_table
 from plserve.readers.tables.numbers import hidden_notices, read_features, refuse_uncomputed
 from plserve.readers.tables.roles import Roles, assign_roles
 from plserve.readers.tables.sample_sheet import Join, SampleSheet
-from plserve.readers.tables.selection import as_list, cuts
+from plserve.readers.tables.selection import as_list, span_ends
 from plserve.readers.tables.sheet import Sheet, with_missing
 from plserve.readers.tables.table import Table
 from plserve.schemas.requests import TableFields
@@ -29,7 +25,7 @@ from plserve_models.errors import UnusableInput, listed, quoted
 from plserve_models.results import Notice
 
 _Value = TypeVar("_Value")
-_MOST_RANGES = 100
+_MOST_SPANS = 100
 
 
 class Reading:
@@ -58,7 +54,7 @@ class Reading:
         self.samples: Table | None = None
         if samples:
             self.samples = find_table(samples, TableFields(header=True), named, field="samples")
-        self._sheet = SampleSheet(self.samples, fields.id_column) if self.samples else None
+        self._sample_sheet = self.samples and SampleSheet(self.samples, fields.id_column)
         self.table = self._main_table(sheet, named)
 
         tables = list(filter(None, (self.samples, self.labels, self.table)))
@@ -80,7 +76,7 @@ class Reading:
             raise UnusableInput(detail, code=error.code, field=error.field) from None
 
     def _roles(self, named: Sequence[str]) -> Roles:
-        table, fields = self.table, self._own_fields()
+        table, fields = self.table, self._main_fields()
         # Match by name, so that a target in both files does not become a feature.
         taken = positions(list(dict.fromkeys(named)), table.names)
         places = [place for place in taken if place is not None]
@@ -90,16 +86,16 @@ class Reading:
     def _main_table(self, sheet: Sheet, named: Sequence[str]) -> Table:
         features = self.expected and self.expected.feature_names
         chosen = as_list(self.fields.features)
-        if len(chosen) <= _MOST_RANGES:
-            chosen = [*chosen, *(end for entry in chosen for ends in cuts(entry) for end in ends)]
+        if len(chosen) <= _MOST_SPANS:
+            chosen = chosen + [end for span in chosen for ends in span_ends(span) for end in ends]
         pattern = self.expected.sample_columns if self.expected else None
-        if not self._sheet:
+        if not self._sample_sheet:
             return find_table(sheet, self.fields, features or [*named, *chosen], trained_on=pattern)
-        ids = self._sheet.likely_ids()
+        ids = self._sample_sheet.likely_ids()
         table = find_table(sheet, self.fields, features or chosen, ids, trained_on=pattern)
         in_header = table.sheet.flipped and table.has_ids
         unlabelled = not (self.expected or self.fields.target)
-        return self._sheet.listed_only(table) if in_header and unlabelled else table
+        return self._sample_sheet.listed_only(table) if in_header and unlabelled else table
 
     @cached_property
     def labels(self) -> Labels | None:
@@ -110,7 +106,7 @@ class Reading:
         return read_label_rows(table.sheet.transposed(), int(table.columns[0]), table.rows, "file")
 
     def _group_columns(self, tables: Sequence[Table]) -> list[Column]:
-        """The column of groups. A test set that has the one of training uses it unasked."""
+        """The column of groups. A test set uses the training table's by default, if it has it."""
         names, expected = as_list(self.fields.group_column), self.expected
         if expected and not expected.labelled:
             return []
@@ -122,8 +118,8 @@ class Reading:
     def _for_training(self, name: str | None, tables: Sequence[Table], option: str) -> list[Column]:
         return [] if self.expected else find_annotations(as_list(name), tables, option)
 
-    def _own_fields(self) -> TableFields:
-        """The table fields, without the names of `samples` columns and of left-out samples."""
+    def _main_fields(self) -> TableFields:
+        """The fields, less an `id_column` of `samples` and `ignore` entries that name samples."""
         name = as_list(self.fields.id_column)
         ignore = [
             entry for entry in as_list(self.fields.ignore) if entry not in self.table.left_out
@@ -145,7 +141,7 @@ class Reading:
 
     @cached_property
     def join(self) -> Join | None:
-        if not self._sheet:
+        if not self._sample_sheet:
             return None
         if self.roles.id is None or self.sample_ids is None:
             raise UnusableInput(
@@ -153,14 +149,14 @@ class Reading:
                 field="id_column",
             )
         used = [*self.targets, *self.groups, *self.batches, *self.weights]
-        return self._sheet.join(self.sample_ids, self.table.names[self.roles.id], used)
+        return self._sample_sheet.join(self.sample_ids, self.table.names[self.roles.id], used)
 
     def dataset(self) -> Dataset:
         table, roles = self.table, self.roles
         if not roles.features.size:
             raise table.fault(
                 "The table has no columns of numbers to use as features. Check its separator and "
-                f"header, and that numbers carry no units. {self._other_sheets()}".rstrip()
+                f"header, and that numbers carry no units. {self._sheet_advice()}".rstrip()
             )
         if roles.feature_names and "" in roles.feature_names and not self.expected:
             column = int(roles.features[roles.feature_names.index("")])
@@ -186,31 +182,31 @@ class Reading:
             batches=next((self._spread(column, column.words()) for column in self.batches), None),
             sample_weight=np.array(weights[0], dtype=np.float64) if weights else None,
             unreadable=unreadable,
-            mismatch_advice=self._other_sheets(),
+            mismatch_advice=self._sheet_advice(),
             warnings=[
                 *table.warnings,
                 *roles.warnings,
                 *self._stray_notices(),
                 *hidden_notices(table, roles.features),
-                *(self.join.warnings if self.join else self._renumbered()),
+                *(self.join.warnings if self.join else self._empty_row_notices()),
             ],
         )
 
     def _made_up_ids(self) -> list[str]:
-        """What `sample_ids` gives for empty cells. Only predictions need to tell those apart."""
+        """The IDs, such as `row 7`, that stand in for empty cells. Only predictions need them."""
         if self.expected is None or self.roles.id is None:
             return []
         cells = zip(self.sample_ids or (), self.table.text(self.roles.id), strict=True)
         return [name for name, cell in cells if not cell]
 
-    def _other_sheets(self) -> str:
+    def _sheet_advice(self) -> str:
         sheet = self.table.sheet
         if len(sheet.sheets) < 2:
             return ""
         others = [name for name in sheet.sheets if name != sheet.name]
         return f"Sheet {quoted(sheet.name)} was read; `sheet` may also be {listed(others)}."
 
-    def _renumbered(self) -> list[Notice]:
+    def _empty_row_notices(self) -> list[Notice]:
         """Warn of an empty row among new samples without IDs, since it shifts their numbers."""
         table = self.table
         gaps = np.flatnonzero(np.diff(table.rows) > 1)
@@ -238,7 +234,7 @@ class Reading:
 
     @cached_property
     def _stray_labels(self) -> list[str]:
-        """The labels of the sample sheet's blanks, unless the request says what to do with them."""
+        """Labels that only the sample sheet's controls have, and that the request does not name."""
         if len(self.targets) != 1 or self.targets[0].table is not self.samples:
             return []
         if self.options.get("engine") == "pca":
@@ -261,7 +257,7 @@ class Reading:
             return None
         [column] = self.groups
         groups = self._spread(column, column.words())
-        if self.expected:  # A test sample without a group stands alone.
+        if self.expected:  # A test sample without a group gets one of its own.
             return [group or f"\n{sample}" for sample, group in enumerate(groups)]
         for sample, group in enumerate(groups):
             if group is None and (y is None or y[sample] is not None):

@@ -18,7 +18,7 @@ from plserve_models.errors import UnusableInput, listed
 
 
 class Labelled(NamedTuple):
-    """As the fields of a `Dataset` without its `X`."""
+    """Reference values by sample ID. The fields mean the same as in a `Dataset`."""
 
     sample_ids: list[str]
     y: Any

@@ -60,8 +60,8 @@ def assign_roles(
 ) -> Roles:
     """Give each column its role, for training or for the model that `expected` describes.
 
-    `annotations` are the columns already taken as targets, groups or weights. `id_places` is
-    given where the layout settles the IDs: their column, or nothing if no column holds them.
+    `annotations` are the columns already taken as targets, groups or weights. If the layout
+    settles where the IDs are, `id_places` holds their column, or is empty if there are none.
     """
     free = np.ones(len(table.names), dtype=bool)
     free[list(annotations)] = False
@@ -71,7 +71,7 @@ def assign_roles(
     chosen: Integers | None = None
     by_name: list[int] = []
     if expected and wanted is not None:
-        chosen = _matched(table, wanted, expected.ignored)
+        chosen = _model_features(table, wanted, expected.ignored)
     elif fields.features is not None:
         chosen, by_name = find_features(as_list(fields.features), table.names)
     if expected is not None and table.named:
@@ -82,7 +82,7 @@ def assign_roles(
     id_column = find_id(table, fields.id_column, unclaimed, expected, id_places)
     if id_column is not None:
         free[id_column] = False
-    _check_listed(table, [at for at in by_name if not free[at] and at not in ignored])
+    _refuse_as_features(table, [at for at in by_name if not free[at] and at not in ignored])
     spare = free.copy()
     free[ignored] = False
 
@@ -144,9 +144,9 @@ def find_id(
 
 
 def _is_category(table: Tabular, distinct: int, expected: Expected | None) -> bool:
-    """Whether a first column of text sorts the samples, as Cal and Val do, and does not name them.
+    """Whether a first column of text holds categories, such as Cal and Val, instead of IDs.
 
-    Other repeated names are replicates, which validation must keep together.
+    If it does not, its repeated names mark replicates, which validation must keep together.
     """
     name = table.names[0]
     if not name or may_name_an_id(name) or not table.named:
@@ -162,8 +162,8 @@ def _present(names: Sequence[str], table: Tabular) -> list[int]:
     return [place for place in positions(names, table.names) if place is not None]
 
 
-def _matched(table: Tabular, wanted: Sequence[str], ignored: Sequence[str]) -> Integers:
-    """Find the model's features. A second column of one name is fine if training ignored it."""
+def _model_features(table: Tabular, wanted: Sequence[str], ignored: Sequence[str]) -> Integers:
+    """Find the model's features. A name may occur once more if training ignored that column."""
     names, start = table.names, -1
     for _ in range(min(names.count(wanted[0]), _MOST_STARTS)):
         start = names.index(wanted[0], start + 1)
@@ -177,7 +177,7 @@ def _matched(table: Tabular, wanted: Sequence[str], ignored: Sequence[str]) -> I
     return np.array(places, dtype=np.intp)
 
 
-def _check_listed(table: Tabular, taken: Sequence[int]) -> None:
+def _refuse_as_features(table: Tabular, taken: Sequence[int]) -> None:
     """Refuse a target, ID, group or weight column that `features` lists by name."""
     if taken:
         raise UnusableInput(
@@ -205,8 +205,8 @@ def _by_position(
 ) -> Booleans:
     """The columns of numbers, for a model that cannot take them by name.
 
-    An empty column keeps its place. More than IDs and dates are left out only where that leaves
-    as many columns as the model has features, since the model may have been told to use them.
+    Empty columns count, and IDs and dates do not. The model may have been told to use any other
+    column, so those are left out only if exactly the model's number of features then remains.
     """
     numeric = free & ~table.is_text
     if expected.n_features is None:

@@ -25,7 +25,7 @@ QUANTITIES = {
     "* Peak height": "peak height",
     "datafile:*:height": "peak height",
 }
-"""The blocks of an export that hold amounts, the best first, and what each measures."""
+"""The patterns of an export's sample columns, best first, and the quantity that each holds."""
 
 _STATISTIC = re.compile(
     r"(?i)(?:.*[\W_])?(?:mean|average|avg|median|st(?:andar)?d?[\W_]*dev(?:iation)?)(?:[\W_].*)?"
@@ -59,24 +59,23 @@ def find_sample_columns(
         )
     summaries = _labelled_as_statistics(table, header)
     for at, name in found.items():
-        summaries[at] |= bool(_STATISTIC.fullmatch(name[:80])) and known.isdisjoint(
-            (name, names[at])
-        )
+        if _STATISTIC.fullmatch(name[:80]) and known.isdisjoint((name, names[at])):
+            summaries[at] = True
     statistics = [names[at] for at in found if summaries[at]]
     places = [at for at in found if not summaries[at]]
     # A sample sheet may also list the columns' whole names.
     whole = not known.isdisjoint(names[at] for at in places)
     warnings = []
-    if others := [name for at, name in enumerate(names) if at and at not in found]:
-        message = f"Columns that only describe the features were ignored: {listed(others)}."
-        if pattern:
-            message = (
-                f"The samples are the columns that fit {quoted(pattern)}, which `sample_columns` "
-                f"can change. The others were ignored: {listed(others, 5)}."
-            )
-        warnings.append(
-            Notice("other_columns_ignored" if pattern else "text_columns_ignored", message)
+    others = [name for at, name in enumerate(names) if at and at not in found]
+    if others and pattern:
+        message = (
+            f"The samples are the columns that fit {quoted(pattern)}, which `sample_columns` "
+            f"can change. The others were ignored: {listed(others, 5)}."
         )
+        warnings.append(Notice("other_columns_ignored", message))
+    elif others:
+        message = f"Columns that only describe the features were ignored: {listed(others)}."
+        warnings.append(Notice("text_columns_ignored", message))
     if statistics:
         message = f"Columns of averages or other statistics were ignored: {listed(statistics)}."
         warnings.append(Notice("summary_columns_ignored", message))
@@ -94,7 +93,7 @@ def _fitting(pattern: str, names: Sequence[str], places: Iterable[int]) -> dict[
 
 
 def _pattern(table: Table, free: Booleans, ids: Sequence[str], trained: str | None) -> str | None:
-    """The model's pattern, or an export's best quantity, or the block that holds a sheet's IDs."""
+    """Choose a pattern: the model's, else an export's best, else one around the sheet's IDs."""
     places = np.flatnonzero(free).tolist()
     if trained and _fitting(trained, table.names, places):
         return trained
@@ -113,10 +112,10 @@ def _pattern(table: Table, free: Booleans, ids: Sequence[str], trained: str | No
     if present:
         in_full = (p for p in present if count_found(ids, [table.names[at] for at in fits[p]]))
         return next(in_full, present[0])
-    return _block_of_ids([table.names[at] for at in places], ids)
+    return _pattern_around_ids([table.names[at] for at in places], ids)
 
 
-def _block_of_ids(names: list[str], ids: Sequence[str]) -> str | None:
+def _pattern_around_ids(names: list[str], ids: Sequence[str]) -> str | None:
     if not ids or any(at is not None for at in find_ids(names, list(dict.fromkeys(ids)))):
         return None
     patterns = list(blocks(names, ids))

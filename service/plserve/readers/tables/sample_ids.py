@@ -1,9 +1,10 @@
 """Find the IDs of a sample sheet among the names that a pipeline gave the samples."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
+from unicodedata import normalize
 
 from plserve.readers.tables.header import shape_of
 from plserve_models.data.names import positions
@@ -26,19 +27,20 @@ def names_a_data_file(name: str) -> bool:
 
 def find_ids(names: Sequence[str], ids: Sequence[str]) -> list[int | None]:
     """Where each of a table's distinct sample names stands among a sheet's distinct IDs."""
-    found = find_renamed(names, ids, (_by_spelling, *SPELLINGS, _by_file_name))
+    rules = (partial(positions, key=_plain_id), *SPELLINGS, partial(positions, key=_file_stem))
+    found = find_renamed(names, ids, rules)
     return found if any(at is not None for at in found) else _inside_paths(names, ids)
 
 
 def count_ids(names: Sequence[str], ids: Sequence[str]) -> int:
-    """How many of the IDs are among the names, or inside a block of them."""
+    """How many of the IDs are among the names, or else inside the names of one of `blocks`."""
     names, ids = list(dict.fromkeys(names)), list(dict.fromkeys(ids))
     found = sum(at is not None for at in find_ids(names, ids))
     return found or max(map(len, blocks(names, ids).values()), default=0)
 
 
 def blocks(names: Sequence[str], ids: Sequence[str]) -> dict[str, list[int]]:
-    """The fullest sets of columns whose names wrap IDs alike, by pattern: `Area *`, `Height *`."""
+    """Group the names by the text around an ID, such as `Area *`, and keep the largest groups."""
     found: dict[str, list[int]] = defaultdict(list)
     for column, _, before, after in _occurrences(names, ids):
         found[f"{before}*{after}"].append(column)
@@ -49,27 +51,19 @@ def blocks(names: Sequence[str], ids: Sequence[str]) -> dict[str, list[int]]:
     return {pattern: list(columns) for columns, pattern in sorted(shortest.items())}
 
 
-def _by_spelling(names: Sequence[str], ids: Sequence[str]) -> list[int | None]:
-    """Match IDs in any case, spacing or Unicode form. 007 is 7 and 7.0, but 2.10 is not 2.1."""
-
-    def key(name: str) -> str:
-        whole = re.fullmatch(r"([0-9]+)(?:\.0)?", name)
-        plain = unicodedata.normalize("NFC", " ".join(name.split()))
-        return whole[1].lstrip("0") if whole else plain.casefold()
-
-    return positions(names, ids, key)
+def _plain_id(name: str) -> str:
+    """An ID without its case, spacing or Unicode form. 007 is 7 and 7.0, but 2.10 is not 2.1."""
+    whole = re.fullmatch(r"([0-9]+)(?:\.0)?", name)
+    return whole[1].lstrip("0") if whole else normalize("NFC", " ".join(name.split())).casefold()
 
 
-def _by_file_name(names: Sequence[str], ids: Sequence[str]) -> list[int | None]:
-    def stem(name: str) -> str:
-        match = _DATA_FILE.search(name)
-        return (_last_part(name[: match.start()]) if match else name).casefold()
-
-    return positions(names, ids, stem)
+def _file_stem(name: str) -> str:
+    match = _DATA_FILE.search(name)
+    return (_last_part(name[: match.start()]) if match else name).casefold()
 
 
 def _inside_paths(names: Sequence[str], ids: Sequence[str]) -> list[int | None]:
-    """IDs that stand at one place in paths of one form, as in `star/s1/Aligned.out.bam`."""
+    """Find IDs that have the same place in every path, as s1 in `star/s1/Aligned.out.bam`."""
     paths = [name if _HOLDS_DATA_FILE.search(name) else "" for name in names]
     forms: dict[tuple[str, str], dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for column, row, before, after in _occurrences(paths, ids):
@@ -89,7 +83,7 @@ def _last_part(path: str) -> str:
 
 
 def _occurrences(names: Sequence[str], ids: Sequence[str]) -> Iterator[tuple[int, int, str, str]]:
-    """Each ID that is whole words of a name: the two places, and the text before and after it."""
+    """For each ID that is whole words of a name: (name's index, ID's index, text before, after)."""
     rows = {name: row for row, name in enumerate(ids)}
     for column, name in enumerate(names):
         words = list(_WORD.finditer(name, max(len(name) - _LONGEST_NAME, 0)))[-_MOST_WORDS:]

@@ -53,7 +53,7 @@ class SampleSheet:
         return _joined(self._table, self._id_place(ids, id_name), ids, used)
 
     def listed_only(self, table: Table) -> Table:
-        """Drop samples that the sheet does not list. Without a target, they would be fitted."""
+        """Drop the samples that the sheet lacks. With no target, nothing else leaves them out."""
         join = self.join(table.text(0), table.names[0], [])
         warnings = [*table.warnings, *join.warnings]
         return replace(table, rows=table.rows[join.rows >= 0], warnings=warnings)
@@ -77,14 +77,11 @@ class SampleSheet:
 
 def _joined(samples: Table, key: int, ids: Sequence[str], used: Sequence[Column]) -> Join:
     """Match the IDs. An ID may repeat in `samples` only with the same values."""
-    first: dict[str, int] = {}
     listed_ids = samples.text(key)
     values = list(zip(listed_ids, *(c.words() for c in used if c.table is samples), strict=True))
-    for row, name in enumerate(listed_ids):
-        if name:
-            first.setdefault(name, row)
-    distinct, rows = list(dict.fromkeys(ids)), list(first.values())
-    places = zip(distinct, find_ids(distinct, list(first)), strict=True)
+    row_of = {name: row for row, name in enumerate(listed_ids) if name}
+    distinct, rows = list(dict.fromkeys(ids)), list(row_of.values())
+    places = zip(distinct, find_ids(distinct, list(row_of)), strict=True)
     found = {name: -1 if place is None else rows[place] for name, place in places}
     absent = [name for name, row in found.items() if row < 0]
     if len(absent) == len(distinct):
@@ -93,7 +90,7 @@ def _joined(samples: Table, key: int, ids: Sequence[str], used: Sequence[Column]
             f"which has {listed(listed_ids, 3)}. Check the IDs, `id_column` and `orientation`."
         )
     for row, name in enumerate(listed_ids):
-        if name and values[first[name]] != values[row]:
+        if name and values[row_of[name]] != values[row]:
             raise samples.fault(
                 f"The `samples` file lists {quoted(name)} more than once, with different values. "
                 "Keep one row for each sample."

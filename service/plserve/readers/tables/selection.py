@@ -17,7 +17,7 @@ def as_list(names: str | list[str] | None) -> list[str]:
 
 
 def find_columns(wanted: Sequence[str], names: Sequence[str], option: str) -> list[int]:
-    """Where the columns that `option` names stand; a 422 for one that is absent."""
+    """The places of the columns that `option` names. Refuse a name that is absent."""
     found = positions(wanted, names)
     for name, place in zip(wanted, found, strict=True):
         if place is None:
@@ -26,7 +26,7 @@ def find_columns(wanted: Sequence[str], names: Sequence[str], option: str) -> li
 
 
 def find_features(wanted: Sequence[str], names: Sequence[str]) -> tuple[Integers, list[int]]:
-    """The columns of a list of names, regions and spans, and those given by their own name."""
+    """The columns that names, regions and spans select; and, apart, those selected by name."""
     found, axis = positions(wanted, names), Axis(names)
     single = [place for place in found if place is not None]
     columns: dict[int, None] = {}
@@ -70,8 +70,8 @@ def check_repeated_names(places: Sequence[int], names: Sequence[str], field: str
         )
 
 
-def cuts(entry: str) -> list[list[str]]:
-    """Each way to read `first:last`. A name may hold a colon itself, as the lipid PC 34:1 does."""
+def span_ends(entry: str) -> list[list[str]]:
+    """Each way to split `first:last`. A name may hold a colon too, as the lipid PC 34:1 does."""
     colons = [at for at, mark in enumerate(entry[:500]) if mark == ":"][:10]
     return [[entry[:at], entry[at + 1 :]] for at in colons]
 
@@ -85,7 +85,7 @@ def _span(entry: str, axis: Axis) -> Sequence[int]:
     if inside := _in_regions(entry, axis):
         return inside
     absent, names = entry, axis.names
-    for ends in cuts(entry):
+    for ends in span_ends(entry):
         first, last = (positions([end], names)[0] for end in ends)
         if first is not None and last is not None:
             return range(min(first, last), max(first, last) + 1)

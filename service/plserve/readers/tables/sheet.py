@@ -23,7 +23,7 @@ TEXT = 3
 MISSING = 4
 EMPTY = 5
 
-# Empty, missing, or starting as a number does. Na is sodium.
+# A cell that is empty, means missing, or starts like a number. `Na` is sodium, and so a word.
 _NO_WORD = '^\\s*(?:(?:NA|na|(?i:#?n/a|[-+]?nan)|="")?\\s*$|(?:=")?[-+\u2212]?[.,]?[0-9])'
 _IS_NO_WORD = pl.first().str.contains(_NO_WORD)
 _STRIPPED = pl.first().str.strip_chars()
@@ -55,10 +55,11 @@ class Sheet:
     name: str | None = None
     sheets: Sequence[str] = ()
     flipped: bool = False
+    """Whether rows and columns are swapped. `grid`, `lookup` and `widths` still follow the file."""
     is_frame: bool = False
     """A data frame: the first row holds the names, and every other row is a sample."""
     uncomputed: Booleans | None = None
-    """Formulas without a result, if there are any. Each is `EXACT` and NaN, and shows its text."""
+    """Marks formulas without a result. Their kind is `EXACT`, and their value NaN."""
     hidden_rows: Sequence[int] = ()
     hidden_columns: Sequence[int] = ()
 
@@ -98,15 +99,15 @@ def column_number(letters: str) -> int:
     return sum((ord(letter) - 64) * 26**at for at, letter in enumerate(reversed(letters)))
 
 
-def as_run(places: Integers) -> Integers | slice:
-    """A slice for places that follow one another, since that copies nothing."""
+def _as_slice(places: Integers) -> Integers | slice:
+    """Turn consecutive places into a slice, so that indexing copies nothing."""
     unbroken = len(places) and (np.diff(places) == 1).all()
     return slice(int(places[0]), int(places[-1]) + 1) if unbroken else places
 
 
 def take(matrix: NDArray[Any], rows: Integers, columns: Integers) -> NDArray[Any]:
     """The given rows and columns; a view where both are unbroken runs."""
-    return matrix[as_run(rows)][:, as_run(columns)]
+    return matrix[_as_slice(rows)][:, _as_slice(columns)]
 
 
 def grid_of(values: Floats) -> Callable[[Integers, Integers], Floats]:
@@ -114,7 +115,7 @@ def grid_of(values: Floats) -> Callable[[Integers, Integers], Floats]:
 
 
 def classify(cells: pl.Series, commas: bool = False) -> tuple[Floats, Kinds, pl.Series]:
-    """Each cell's value, kind and `bare` text. `numbers` decides later what 1,234 means.
+    """Each cell's value, kind and `bare` text. `numbers.py` decides later what 1,234 means.
 
     `commas` says that decimal commas are likely, which changes the speed and not the result.
     """

@@ -1,4 +1,4 @@
-"""A sheet's samples and named columns, whichever way round the file has them."""
+"""A sheet's samples and named columns, with the samples always in rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ _LONG_COLUMN = 2000
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Table:
-    """Samples as rows. Columns are counted among `names`, and samples among `rows`."""
+    """A part of a sheet. A `column` argument indexes `names`, and a `sample` indexes `rows`."""
 
     sheet: Sheet
     rows: Integers
@@ -43,11 +43,11 @@ class Table:
 
     @cached_property
     def number_counts(self) -> Integers:
-        return _per_column(self.kinds <= COMMA)
+        return _count_per_column(self.kinds <= COMMA)
 
     @cached_property
     def text_counts(self) -> Integers:
-        return _per_column(self.kinds == TEXT)
+        return _count_per_column(self.kinds == TEXT)
 
     @cached_property
     def name_lines(self) -> str:
@@ -70,7 +70,7 @@ class Table:
 
     @cached_property
     def _texts(self) -> dict[int, list[str]]:
-        """The columns that `text` has given. Several rules each ask for the IDs."""
+        """The cache of `text`, since several rules ask for the same column of IDs."""
         return {}
 
     @property
@@ -101,21 +101,21 @@ class Table:
         return bool(cells.str.contains("^0[0-9]+$").any())
 
     def describe(self, sample: int, column: int) -> str:
-        """A cell for a message: its place, its column's name and its text."""
+        """Describe a cell for a message: its address, its column's name and its text."""
         row, place = int(self.rows[sample]), int(self.columns[column])
         return (
             f"{self.sheet.address(row, place)} (row {(place if self.sheet.flipped else row) + 1}, "
             f"{quoted(self.names[column])}) holds {quoted(self.sheet.text(row, place).item(), 40)}"
         )
 
-    def warning(self, code: str, message: str) -> Self:
+    def with_warning(self, code: str, message: str) -> Self:
         return replace(self, warnings=[*self.warnings, Notice(code, message)])
 
     def fault(self, detail: str, code: str = "invalid_table") -> UnusableInput:
         return UnusableInput(detail, code=code, field=self.field)
 
 
-def _per_column(marks: Booleans) -> Integers:
+def _count_per_column(marks: Booleans) -> Integers:
     """Count the true cells of each column. On long columns, counting is faster than `sum`."""
     if len(marks) > _LONG_COLUMN and marks.flags.f_contiguous:
         return np.fromiter(map(np.count_nonzero, marks.T), np.intp)

@@ -20,7 +20,7 @@ from plserve_models.numerics.arrays import Integers
 def transposed(
     table: Table, header: int, samples: SampleColumns, ignore: Sequence[str], hints: Sequence[str]
 ) -> Table:
-    """Make samples of the chosen columns, less those that `ignore` names in full or by ID."""
+    """Turn the sample columns into rows. `ignore` drops a sample by its column's name or its ID."""
     found = zip(ignore, positions(ignore, table.names), positions(ignore, samples.ids), strict=True)
     ignored = {
         name: (place or 0) if at is None else int(samples.places[at])
@@ -49,7 +49,7 @@ def transposed(
 
 
 def transposed_unnamed(table: Table, hints: Sequence[str]) -> Table:
-    """Samples in columns with no header. The first column names the features, or is a sample."""
+    """Transpose a table with no header. Its first column names the features, or is a sample."""
     names, steps = table.text(0), np.diff(table.values(0))
     ordered = len(steps) > 1 and ((steps > 0).all() or (steps < 0).all())
     named = bool(table.text_counts[0] or ordered or count_found(hints, names) > 1)

@@ -22,7 +22,7 @@ _LABEL_HEADINGS = (
     "(protein|common|feature|variable|peak)?names?|(metabolite)?identification|annotation|identity",
     "description|title",
 )
-"""In lower case and without separators, the most telling first."""
+"""Headings of a column of labels, best first, in lower case and without separators."""
 _BYTES_PER_CELL = 200
 _NO_LABELS = Notice(
     "no_labels",
@@ -72,7 +72,7 @@ def _table(sheet: Sheet, names: Sequence[str], *, header: bool) -> Table:
 
 
 def _label_column(table: Table, places: Sequence[int]) -> int | None:
-    """The column of text with the most telling heading, or else the only one beside the names."""
+    """The column of text with the best heading, or else the only one beside the names."""
     worded = [place for place in places if table.text_counts[place]]
     headings = {place: re.sub(r"[\W_]", "", table.names[place]).lower() for place in worded}
     for pattern in _LABEL_HEADINGS:
