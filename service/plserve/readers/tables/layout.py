@@ -55,7 +55,8 @@ def find_table(
     hints = [*column_hints, *sample_hints]
     if (below_labels := exports.header_below_labels(sheet, rows)) is not None:
         sheet, rows = exports.without_geo_marks(sheet, rows)
-    header = find_header(sheet, rows, hints) if below_labels is None else Header(below_labels)
+    in_header = column_hints if fields.orientation == "rows" else hints
+    header = find_header(sheet, rows, in_header) if below_labels is None else Header(below_labels)
     table = _table_below(sheet, header.row, rows[rows > header.row], hints, field)
     if below_labels and (field == "samples" or not table.rows.size):
         return _labels_as_sample_sheet(table, header.row)
