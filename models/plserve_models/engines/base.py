@@ -14,6 +14,7 @@ from plserve_models.numerics.work import Work
 from plserve_models.options import CommonOptions
 from plserve_models.preprocessing.scaling import Scaled
 from plserve_models.results import Convergence, Notice, Validation
+from plserve_models.validation.batched.plan import Folding
 from plserve_models.validation.folds import Folds
 from plserve_models.validation.permutations import Shuffles
 from plserve_models.validation.subspace import Distances, Subspace
@@ -161,7 +162,9 @@ class Engine(ABC, Generic[EngineOptions]):
         """Fit with settled options."""
 
     @abstractmethod
-    def memory_needed(self, n: int, p: int, m: int, options: EngineOptions) -> int:
+    def memory_needed(
+        self, n: int, p: int, m: int, options: EngineOptions, folding: Folding
+    ) -> int:
         """Bytes that tuning and fitting need on one thread, beside a few copies of X."""
 
     @abstractmethod

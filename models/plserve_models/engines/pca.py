@@ -18,8 +18,8 @@ from plserve_models.numerics.arrays import Floats
 from plserve_models.numerics.work import Work
 from plserve_models.options import PcaOptions
 from plserve_models.preprocessing.scaling import Scaled
-from plserve_models.validation.batched import plan
-from plserve_models.validation.batched.principal import lanczos_steps
+from plserve_models.validation.batched import principal
+from plserve_models.validation.batched.plan import Folding
 from plserve_models.validation.folds import Folds
 from plserve_models.validation.subspace import SHOWN_COMPONENTS, Subspace, principal_components
 from plserve_models.validation.training_set import TrainingSet
@@ -53,10 +53,10 @@ class Pca(Engine[PcaOptions]):
             notices=rank_notices(options.n_components, len(subspace)),
         )
 
-    def memory_needed(self, n: int, p: int, m: int, options: PcaOptions) -> int:
-        return plan.memory_needed(n, p, 1, lanczos_steps(options.n_components))
+    def memory_needed(self, n: int, p: int, m: int, options: PcaOptions, folding: Folding) -> int:
+        return principal.memory_needed(n, p, options.n_components, folding)
 
     def cost(self, shape: Shape, options: PcaOptions) -> Cost:
-        steps = min(lanczos_steps(options.n_components), shape.n, shape.p)
+        steps = min(principal.lanczos_steps(options.n_components), shape.n, shape.p)
         fold = 1e-4 + 2e-10 * steps * shape.n * shape.p
         return Cost(fit=fold, fold=fold, draw=0)

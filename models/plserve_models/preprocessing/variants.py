@@ -16,7 +16,7 @@ from plserve_models.preprocessing.fold_matrices import Fills, FoldMatrices
 RowLines: TypeAlias = Callable[[Floats, Floats], tuple[Floats | None, Floats]]
 """From an n x p X and k x n training weights: the k x n offsets, if any, and sizes of its rows."""
 
-_MOST_FILTERED_GAPS = 32
+MOST_FILTERED_GAPS = 32
 """A filter spreads each column's fills, which makes a term for every column that has a gap."""
 
 
@@ -81,7 +81,7 @@ class Variants:
             return None
         if fills := own.fills:
             gappy, term_of = np.unique(fills.columns, return_inverse=True)
-            if len(gappy) > _MOST_FILTERED_GAPS:
+            if len(gappy) > MOST_FILTERED_GAPS:
                 return None
             amounts = np.zeros((len(self.weights), len(gappy), len(own.X)))
             amounts[:, term_of, fills.rows] = fills.shares * fills.values[:, fills.columns]

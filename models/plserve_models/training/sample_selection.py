@@ -116,6 +116,15 @@ def select_samples(data: Dataset, options: TrainOptions) -> SampleSelection:
     )
 
 
+def count_left_out(data: Dataset, options: TrainOptions) -> int:
+    """How many of the samples `select_samples` does not fit."""
+    ids = data.sample_ids or Numbered(len(data.X))
+    labels = [*options.exclude_labels, *_controls(data, ids, options)]
+    observed = None if data.y is None else Observed.read(data.y, labels)
+    roles, _notices = _roles(data, ids, observed, labels, options.predicts != "nothing")
+    return int(np.count_nonzero(roles != _FITTED))
+
+
 def _batch_name(batch: Label) -> str | None:
     """Batch 1 and batch 1.0 are the same, and NaN or empty text is no batch."""
     if isinstance(batch, float):

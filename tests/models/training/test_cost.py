@@ -72,11 +72,11 @@ def test_the_largest_tables_pass_the_default_limit_with_default_options(engine, 
     assert 0 < cost.seconds_needed(data, train_options(fields), tested=False) < 6 * 3600
 
 
-def test_small_searches_reserve_little_more_than_their_baseline(monkeypatch):
+def test_a_search_on_a_few_hundred_rows_reserves_little(monkeypatch):
     monkeypatch.setattr(resources, "cores", lambda: 2)
     data = Dataset(X=np.zeros((420, 100)), y=np.arange(420) / 2)
     auto, pls = (resources.memory_needed(data, train_options(f)) for f in ({"engine": "auto"}, {}))
-    assert pls < auto < 1.2 * pls
+    assert pls < auto < 128 * 2**20
 
 
 def seconds(X, **fields):

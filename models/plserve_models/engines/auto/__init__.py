@@ -4,19 +4,27 @@
 plain PLS model, and gives the scores, loadings, T2 and Q.
 """
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from plserve_models.engines.auto.candidates import FEWEST_FOR_A_PROFILE
 from plserve_models.engines.auto.products import through_grams
+from plserve_models.engines.auto.screening import MOST_COMPONENTS, MOST_KERNEL_COMPONENTS
 from plserve_models.engines.auto.search import MOST_SCREENED
 from plserve_models.engines.base import Cost, Shape
 from plserve_models.engines.pls import Pls
 from plserve_models.options import AutoOptions, TrainOptions
+from plserve_models.preprocessing.variants import MOST_FILTERED_GAPS
+from plserve_models.validation.batched import plan
+from plserve_models.validation.batched.plan import Folding, Workload
+from plserve_models.validation.folds import USUAL_FOLDS
 
 _CANDIDATES, _SHORTLIST = 450, 20
 """About how many are screened for a spectrum, and how many of those become members."""
+_MOST_STEPS = 3
+"""A candidate's own steps, with the `impute` before them."""
 
 
 class Auto:
@@ -26,7 +34,7 @@ class Auto:
     refits = False
     statistic: Literal["q2"] = "q2"
 
-    def memory_needed(self, n: int, p: int, m: int, options: TrainOptions) -> int:
+    def memory_needed(self, n: int, p: int, m: int, options: TrainOptions, folding: Folding) -> int:
         """Bytes that one search needs, beside the copies of X that any fit makes."""
         assert isinstance(options, AutoOptions)
         screened = min(n, MOST_SCREENED)
@@ -35,10 +43,19 @@ class Auto:
         curves = 4 * n * m * (2 * m + 80)
         features = 5 * n * p + 3 * n * screened * (not options.linear)
         stored = (p + screened) * min(150, 2 * n, 2 * p) * min(3 * m, 40)  # The kernels.
-        # Members are cross-validated as plain PLS only on many rows, or on given folds.
-        validates = n > screened or options.folds_given
-        members = Pls().memory_needed(n, p, m, options.as_pls()) if validates else 0
-        return 8 * (screening + curves + features + stored) + members
+        # The lead is validated in the outer folds, each of which may learn its steps.
+        terms = folding.terms + _MOST_STEPS + MOST_FILTERED_GAPS * folding.varied
+        as_lead = options.as_pls().model_copy(update={"max_components": MOST_COMPONENTS})
+        stages = [
+            8 * screening,
+            Pls().memory_needed(n, p, m, as_lead, replace(folding, varied=True, terms=terms)),
+        ]
+        if n > screened:  # `revalidated` tries the shortlist on all rows.
+            width = max(p, screened * (not options.linear))
+            load = Workload(components=2 * (MOST_KERNEL_COMPONENTS + m), responses=m)
+            folds = Folding(folds=USUAL_FOLDS, repeats=1, varied=False, terms=0)
+            stages.append(plan.memory_needed(n, width, load, folds))
+        return 8 * (curves + features + stored) + max(stages)
 
     def cost(self, shape: Shape, options: TrainOptions) -> Cost:
         """A search draws its own folds, so it counts as one fit. X may be a spectrum."""

@@ -31,7 +31,7 @@ from plserve_models.validation.batched.spaces import Space, gram_noise, per_fold
 from plserve_models.validation.subspace import principal_components
 from plserve_models.validation.training_set import TrainingSet
 
-MOST_COMPONENTS, _MOST_KERNEL_COMPONENTS = 25, 40
+MOST_COMPONENTS, MOST_KERNEL_COMPONENTS = 25, 40
 _CELLS_AT_ONCE = 2**19
 _SKEWED = 0.3
 """The root of y is tried where its standard deviation is over this share of its mean."""
@@ -104,7 +104,7 @@ def _is_skewed(Y: Floats) -> bool:
 
 def most_components(candidate: Candidate, goal: Goal) -> int:
     """Each further class takes a component of its own."""
-    most = _MOST_KERNEL_COMPONENTS if candidate.kernel else MOST_COMPONENTS
+    most = MOST_KERNEL_COMPONENTS if candidate.kernel else MOST_COMPONENTS
     return most + len(goal.Y.T) - 1
 
 

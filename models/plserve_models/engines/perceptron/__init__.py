@@ -15,6 +15,7 @@ from plserve_models.numerics.work import Work
 from plserve_models.options import PerceptronOptions
 from plserve_models.preprocessing.scaling import Scaled
 from plserve_models.results import Convergence, Notice
+from plserve_models.validation.batched.plan import Folding
 from plserve_models.validation.subspace import Subspace
 from plserve_models.validation.training_set import TrainingSet
 
@@ -73,13 +74,14 @@ class Perceptron(refitting.RefittedClassifier[PerceptronOptions]):
             notices=[] if converged else [_not_converged(perceptrons, targets, options)],
         )
 
-    def memory_needed(self, n: int, p: int, m: int, options: PerceptronOptions) -> int:
-        repeats = options.cv.repeats if options.cv else 0
+    def memory_needed(
+        self, n: int, p: int, m: int, options: PerceptronOptions, folding: Folding
+    ) -> int:
         batch = 10 * max(
             n * m, min(refitting.BATCH_ENTRIES, n * n * m * (options.permutations + 1))
         )
         at_once = n * p + min(n, p) ** 2 + batch + options.max_epochs
-        return 8 * (at_once + 2 * repeats * n * m)
+        return 8 * (at_once + 2 * folding.repeats * n * m)
 
     def cost(self, shape: Shape, options: PerceptronOptions) -> Cost:
         n, p, side = shape.n, shape.p, min(shape.n, shape.p)

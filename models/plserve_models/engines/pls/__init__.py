@@ -15,16 +15,17 @@ from plserve_models.engines.base import (
 )
 from plserve_models.engines.pls import fit as final
 from plserve_models.engines.pls.nesting import nested_by_pairs
-from plserve_models.engines.pls.permutation import best_q2
+from plserve_models.engines.pls.permutation import best_q2, cells_of_draws
 from plserve_models.engines.pls.selection import PressCurve, choose
 from plserve_models.engines.pls.settings import PlsSettings, keeps_to_try, most_components
-from plserve_models.engines.pls.validation import CrossValidated, cross_validate
+from plserve_models.engines.pls.validation import CrossValidated, cells_kept, cross_validate
 from plserve_models.numerics.arrays import Floats
 from plserve_models.numerics.work import Work
 from plserve_models.options import PlsOptions
 from plserve_models.preprocessing.scaling import Scaled
 from plserve_models.results import Notice
 from plserve_models.validation.batched import plan
+from plserve_models.validation.batched.plan import Folding, Workload
 from plserve_models.validation.folds import Folds
 from plserve_models.validation.permutations import Shuffles
 from plserve_models.validation.subspace import SHOWN_COMPONENTS
@@ -76,10 +77,16 @@ class Pls(Engine[PlsOptions]):
             notices=rank_notices(options.n_components, result.n_components or 0),
         )
 
-    def memory_needed(self, n: int, p: int, m: int, options: PlsOptions) -> int:
-        count, repeats = most_components(options, n, p), options.cv.repeats if options.cv else 1
-        held_out = 8 * n * repeats * (4 * count + 4 * m)
-        return 2 * plan.memory_needed(n, p, m, count) + held_out
+    def memory_needed(self, n: int, p: int, m: int, options: PlsOptions, folding: Folding) -> int:
+        count = _with_spares(most_components(options, n, p), n, p)
+        load = Workload(components=count, responses=m, sparse=options.keep is not None)
+        held_out = n * folding.repeats * (4 * count + 4 * m)
+        # A search holds the fits of its best `keep`, and those of the one before, beside the next.
+        kept = (1 + 2 * options.searches) * cells_kept(n, p, load, folding)
+        draws = cells_of_draws(n, p, replace(load, draws=options.permutations + 1), folding)
+        pairs = len(keeps_to_try(options, p)) * folding.folds * (count + 2) * n * m
+        pairs = 2 * min(pairs, plan.BLOCK_CELLS) * options.nests  # The values of `nested_by_pairs`.
+        return plan.memory_needed(n, p, load, folding) + 8 * (held_out + kept + draws + pairs)
 
     def cost(self, shape: Shape, options: PlsOptions) -> Cost:
         n, p, m = shape.n, shape.p, shape.m

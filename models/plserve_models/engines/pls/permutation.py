@@ -10,7 +10,14 @@ from plserve_models.engines.pls.settings import PlsSettings, keeps_to_try, most_
 from plserve_models.numerics.arrays import Floats, blocks
 from plserve_models.numerics.work import Work
 from plserve_models.options import PlsOptions
-from plserve_models.validation.batched.plan import FoldBlock, plan
+from plserve_models.validation.batched.plan import (
+    BLOCK_CELLS,
+    FoldBlock,
+    Folding,
+    Workload,
+    folds_at_once,
+    plan,
+)
 from plserve_models.validation.folds import Folds
 from plserve_models.validation.permutations import Shuffles
 from plserve_models.validation.training_set import TrainingSet
@@ -43,6 +50,20 @@ def best_q2(
     for (_, draws), part in zip(tasks, work.map(run_task, tasks), strict=True):
         unexplained[draws] += part
     return np.asarray(1 - unexplained.min(axis=(1, 2)) / folds.repeats)
+
+
+def cells_of_draws(n: int, p: int, load: Workload, folding: Folding) -> int:
+    """The most numbers that one task of `best_q2` holds, beside its block of folds."""
+    if load.draws == 1:
+        return 0
+    count, m, draws = load.components, load.responses, min(load.draws, _DRAWS_PER_TASK)
+    folds = folds_at_once(n, p, load, folding)
+    one_draw = folds * ((3 * count + 8 * m) * n + 4 * p * load.sparse)
+    # The draws in flight are counted as if scores had min(n, p) entries, but they may have n.
+    in_flight = min(draws * one_draw, max(8 * one_draw, 3 * _CELLS_IN_FLIGHT * max(1, n // p)))
+    shuffled = 4 * min(draws * n * m, max(16 * n * m, 2**21))
+    grams = folds * n * n if n * n <= BLOCK_CELLS else 0
+    return min(2 * BLOCK_CELLS, in_flight + grams) + shuffled
 
 
 def _shared_draws(

@@ -13,7 +13,7 @@ from plserve_models.engines.pls.settings import PlsSettings
 from plserve_models.numerics.arrays import Floats, Integers, blocks
 from plserve_models.numerics.work import Work
 from plserve_models.validation.batched.distances import HeldOutRows, blank_distances
-from plserve_models.validation.batched.plan import BLOCK_CELLS, FoldBlock, plan
+from plserve_models.validation.batched.plan import BLOCK_CELLS, FoldBlock, Folding, Workload, plan
 from plserve_models.validation.batched.views import FoldView, RowView
 from plserve_models.validation.folds import Folds
 from plserve_models.validation.subspace import Distances
@@ -170,12 +170,27 @@ def cross_validate(
     planned = plan(training_set, folds, settings.workload(training_set.targets.Y.shape[1]))
     # The jack-knife runs after the choice of count, and refits if the folds are too big to keep.
     length = p if settings.keep is not None else min(n, p)
-    room = max(BLOCK_CELLS, 1.5 * n * p) - folds.count * folds.repeats * (
-        settings.count * length + p
-    )
+    room = _most_kept(n, p) - folds.count * folds.repeats * (settings.count * length + p)
     run = partial(_fit_block, training_set, folds, settings, room / len(planned), len(planned) == 1)
     fits = work.in_turn().map(run, planned)
     return CrossValidated(training_set, folds, settings, list(zip(planned, fits, strict=True)))
+
+
+def _most_kept(n: int, p: int) -> int:
+    return max(BLOCK_CELLS, 3 * n * p // 2)
+
+
+def cells_kept(n: int, p: int, load: Workload, folding: Folding) -> int:
+    """The most numbers that the fits of all folds hold until the jack-knife."""
+    count, fits = load.components, folding.folds * folding.repeats
+    most, side = _most_kept(n, p), min(n, p)
+    # Folds that cannot share a view each have a copy of X.
+    counted = count * (max(n, p) if load.sparse else n) + p + n * p * folding.varied
+    # What `cross_validate` leaves out of its count: the triangles, the terms and the fills.
+    uncounted = count**2 + folding.terms * n + 2 * p * folding.varied
+    beyond = min(most, fits * (count * side + p)) * (count + folding.terms) // count
+    y_loadings = fits * (count + 1) * load.responses
+    return min(most, fits * counted) + min(beyond, fits * uncounted) + y_loadings
 
 
 def _fit_block(
@@ -191,22 +206,32 @@ def _fit_block(
     fits = []
     for view, columns in block.views(training_set, folds):
         start, end = block.share(view)
-        fit = _fit_view(view, columns, settings, work.part(start, end))
         # A view of rows under pending steps has its own X. A single one may always stay.
         copies = bool(training_set.chain.pending) and isinstance(view, RowView)
         copies &= not (only and end - start == 1)
         keeps = training_set.chain.X.size * copies <= room * (end - start)
+        # On tall data, duals of length n may not fit where their p weights do.
+        duals = view.count * len(training_set) * (settings.count + view.terms)
+        spare = room * (end - start) - training_set.chain.X.size * copies
+        tall = isinstance(view, RowView) and len(training_set) > len(columns)
+        compact = keeps and tall and duals > spare and not only and settings.keep is None
+        fit = _fit_view(view, columns, settings, work.part(start, end), compact=compact)
         coefficients, scatter = keeps and fit.coefficients, None if block.repeat else fit.scatter
         fits.append(replace(fit, coefficients=coefficients or None, scatter=scatter))
     return fits
 
 
-def _fit_view(view: FoldView, columns: Integers, settings: PlsSettings, work: Work) -> _FoldFits:
+def _fit_view(
+    view: FoldView, columns: Integers, settings: PlsSettings, work: Work, *, compact: bool = False
+) -> _FoldFits:
+    """Fit the folds. If `compact`, keep F x A x p weights in the units of X, and not the duals."""
     responses = view.own_responses()
     found, y_loadings = settings.run(view.space, responses, work)
     assert found.sources is not None and found.images is not None
     sources, triangle = found.sources, found.scores.triangle
     unscale = view.unscaler(of_duals=settings.keep is None)
+    if compact:
+        sources, unscale = unscale(sources[:, 0], slice(None))[:, None], lambda weights, _: weights
 
     # Each part costs a pass over X, so parts may grow to a quarter of X's size.
     cells = max(_FEWEST_COEFFICIENTS, len(view.training_set) * len(columns) // 4)

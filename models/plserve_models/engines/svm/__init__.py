@@ -20,6 +20,7 @@ from plserve_models.numerics.work import Work
 from plserve_models.options import SvmOptions
 from plserve_models.preprocessing.scaling import Scaled, Scaling
 from plserve_models.results import Notice
+from plserve_models.validation.batched.plan import Folding
 from plserve_models.validation.training_set import TrainingSet
 
 MOST_ROWS_FOR_KERNEL = 10_000
@@ -111,7 +112,7 @@ class Svm(refitting.RefittedClassifier[SvmOptions]):
             fit=fit, notices=notices if solution.converged else [*notices, _STOPPED]
         )
 
-    def memory_needed(self, n: int, p: int, m: int, options: SvmOptions) -> int:
+    def memory_needed(self, n: int, p: int, m: int, options: SvmOptions, folding: Folding) -> int:
         if search.is_primal(n, options):
             at_once = 3 * n * p + 20 * n
         else:
@@ -119,7 +120,7 @@ class Svm(refitting.RefittedClassifier[SvmOptions]):
             matrices = 2 if options.kernel == "linear" else 4
             at_once = 2 * n * p + (matrices * n * n if n <= MOST_ROWS_FOR_KERNEL else 0)
         batch = min(refitting.BATCH_ENTRIES, n * m * options.permutations)
-        values = search.MOST_CANDIDATES * n * m * (options.cv.repeats if options.cv else 0)
+        values = search.MOST_CANDIDATES * n * m * folding.repeats
         return 8 * (at_once + search.MOST_CANDIDATES * batch + values)
 
     def cost(self, shape: Shape, options: SvmOptions) -> Cost:

@@ -114,11 +114,8 @@ def _cheapest(
 
     # The vector work of orthogonalising grows with the coordinates' length.
     algebra = draws * count * (20 * count + 100 * m)
-    sparse_weights = (count + 4 * m) * p * load.sparse
-    differences = varied * (6 * p + 4 * n)
-    by_rows = folds_per_block(
-        4 * p + vectors * n + m * cells_in_slabs(n, p) + sparse_weights + differences
-    )
+    differences = varied * _cells_of_differences(n, p)
+    by_rows = folds_per_block(_cells_by_rows(n, p, load, varied))
     by_gram = folds_per_block(3 * p + n * n + differences)
     side = p * (1 + varied)  # with the marks of the gaps
     by_cells = folds_per_block(side * side * (1 + strata + varied) + vectors * p + differences)
@@ -145,6 +142,18 @@ def _cheapest(
     return costs[kind][0], kind, costs[kind][1]
 
 
+def _cells_by_rows(n: int, p: int, load: Workload, varied: bool) -> int:
+    """The numbers that one fold of a `RowView` holds throughout its fit."""
+    count, m = load.components, load.responses
+    vectors = (5 * count + 4 * m) * n + (count + 4 * m) * p * load.sparse
+    return 4 * p + vectors + m * cells_in_slabs(n, p) + varied * _cells_of_differences(n, p)
+
+
+def _cells_of_differences(n: int, p: int) -> int:
+    """The numbers by which one fold's version of X usually differs from the shared one."""
+    return 6 * p + 4 * n
+
+
 def _only_fills(chain: Chain) -> bool:
     """Whether the pending steps leave the folds' matrices alike outside the gaps."""
     return all(step.per_feature for step in chain.pending)
@@ -155,10 +164,35 @@ def single_fit_prefers_covariance(n: int, p: int, components: int) -> bool:
     return n > p and 2 * components * n * p * _STREAMING > _QUICK
 
 
-def memory_needed(n: int, p: int, m: int, components: int) -> int:
-    """Bytes for a block and for the held-out results, beside the copy of X."""
-    count = min(components, n, p)
-    one_fold = (5 * count + 4 * m) * (n + p) + 3 * min(n, p) ** 2 + 3 * m * m
-    one_fold += m * cells_in_slabs(n, p)
-    each_more = one_fold - 4 * count * p  # a further fold has fewer vectors of length p
-    return 8 * (min(BLOCK_CELLS, each_more * min(n, _MOST_FOLDS)) + one_fold)
+@dataclass(frozen=True, kw_only=True)
+class Folding:
+    """Upper bounds on a cross-validation, known before its folds are drawn."""
+
+    folds: int
+    """In one repeat; 0 without validation."""
+    repeats: int
+    varied: bool
+    """Whether each fold learns steps, and so has its own version of X."""
+    terms: int
+    """The K `Terms` by which those versions differ."""
+
+
+def folds_at_once(n: int, p: int, load: Workload, folding: Folding) -> int:
+    """The most folds that `plan` puts in one block of a `RowView`."""
+    cells = _cells_by_rows(n, p, load, folding.varied)
+    return min(folding.folds, _MOST_FOLDS, max(1, BLOCK_CELLS // cells))
+
+
+def memory_needed(n: int, p: int, load: Workload, folding: Folding) -> int:
+    """Bytes for the largest block and for the fit of all rows, beside the copies of X."""
+    count, m, side = min(load.components, n, p), load.responses, min(n, p)
+    one_fit = (5 * count + 4 * m) * (n + p) + 3 * side**2 + 3 * m * m + m * cells_in_slabs(n, p)
+    # Blocks are sized by what they hold throughout. At its peak, a fold has also the projections
+    # of its held-out rows, several copies of its terms, and the arrays that find its medians.
+    passing = (3 * count + 2 * m + 3 * folding.terms) * n + 6 * count**2 + 8 * p * folding.varied
+    by_rows = _cells_by_rows(n, p, load, folding.varied) + passing
+    block = folds_at_once(n, p, load, folding) * by_rows
+    if n > p:  # A fold of a `CovarianceView` has a p x p matrix for each class, and more with gaps.
+        per_fold = (2 + m + 10 * folding.varied) * p * p + 8 * (count + m) * p
+        block = max(block, min(2 * BLOCK_CELLS, min(folding.folds, _MOST_FOLDS) * per_fold))
+    return 8 * (block + 2 * one_fit)

@@ -6,7 +6,8 @@ from plserve_models.numerics.arrays import Floats
 from plserve_models.numerics.work import Work
 from plserve_models.validation.batched.basis import Basis
 from plserve_models.validation.batched.distances import HeldOutRows, blank_distances
-from plserve_models.validation.batched.plan import Workload, plan
+from plserve_models.validation.batched.plan import Folding, Workload, plan
+from plserve_models.validation.batched.plan import memory_needed as memory_of_blocks
 from plserve_models.validation.batched.views import FoldView
 from plserve_models.validation.folds import Folds
 from plserve_models.validation.subspace import Distances
@@ -16,6 +17,11 @@ from plserve_models.validation.training_set import TrainingSet
 def lanczos_steps(count: int) -> int:
     """Lanczos steps after which `count` well-separated eigenvalues have converged."""
     return 2 * count + 20
+
+
+def memory_needed(n: int, p: int, count: int, folding: Folding) -> int:
+    """Bytes that finding and validating `count` components takes, beside the copies of X."""
+    return memory_of_blocks(n, p, Workload(components=min(lanczos_steps(count), n, p)), folding)
 
 
 def held_out_distances(

@@ -84,6 +84,12 @@ class FoldView(ABC):
         self._origin = origin_of(X, np.flatnonzero(~inside | (self.count > 1)))
         self._build()
 
+    @property
+    def terms(self) -> int:
+        """The number of `Terms` by which the folds' matrices differ."""
+        terms = self._variants and self._variants.matrices.terms
+        return len(terms.directions) if terms else 0
+
     @abstractmethod
     def _build(self) -> None:
         """Set `moments` and `space`."""
