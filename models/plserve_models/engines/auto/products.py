@@ -22,10 +22,13 @@ def through_features(Z: Floats, masks: Floats, vectors: Floats) -> Floats:
 
 @compiled
 def through_grams(grams: Floats, vectors: Floats) -> Floats:
-    """A `Product` for C x n x n `grams`. For so few vectors, BLAS takes up to four times as long.
+    """`vectors @ grams.swapaxes(1, 2)`: C x k x n from C x n x n `grams` and C x k x n `vectors`.
 
-    The sums of four rows by five vectors stay in registers, and folds usually come in fives.
-    The last row and the last vector fill up the last blocks.
+    k is the number of folds times the responses, usually 5 or 10, which is too few for BLAS to be
+    quick. The loop is unrolled to multiply 4 rows of a Gram matrix by 5 vectors at once, so that
+    the 20 sums stay in registers and each number that is loaded serves 4 or 5 of them. Training
+    on 500 x 700 takes a fifth more processor time with a plain loop, and two fifths more with BLAS.
+    Where n or k is no multiple of 4 or 5, the last block repeats the last row or vector.
     """
     candidates, count, n = vectors.shape
     products = np.empty(vectors.shape)
