@@ -30,6 +30,8 @@ _lock = Lock()
 _busy_threads = 0
 _large_products = 0
 _processes: int | None = None
+_users_widths: list[int] = []
+"""While we set the threads of the BLAS libraries, the numbers that they had before."""
 
 
 @cache
@@ -40,7 +42,8 @@ def cores() -> int:
 
 def idle_cores() -> int:
     """The share of the cores that one computing thread may spread over just now."""
-    return min(_blas()[1], max(1, cores() // max(1, _busy_threads)))
+    allowed = min(_users_widths or _blas_widths(), default=1)  # The user may have capped BLAS.
+    return min(allowed, max(1, cores() // max(1, _busy_threads)))
 
 
 def share_among(processes: int) -> None:
@@ -129,21 +132,28 @@ def _pool() -> ThreadPoolExecutor:
 
 
 @cache
-def _blas() -> tuple[list[Any], int]:
-    """The BLAS libraries, and the threads that they began with, which the user may have capped."""
-    libraries = ThreadpoolController().select(user_api="blas").lib_controllers
-    return libraries, min((library.num_threads for library in libraries), default=1)
+def _blas() -> list[Any]:
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+def _blas_widths() -> list[int]:
+    return [library.num_threads for library in _blas()]
 
 
 def _count(threads: int = 0, products: int = 0) -> None:
     """Add to the threads that compute and to the large products, and set BLAS to suit them."""
-    global _busy_threads, _large_products
+    global _busy_threads, _large_products, _users_widths
     with _lock:
+        _users_widths = _users_widths or _blas_widths()
         _busy_threads += threads
         _large_products += products
-        narrow = not _large_products and (_busy_threads or _processes)
-        width = 1 if narrow else min(idle_cores(), max(1, cores() // (_processes or 1)))
-        for library in _blas()[0]:
+        if _large_products:
+            widths = [min(idle_cores(), max(1, cores() // (_processes or 1)))] * len(_blas())
+        elif _busy_threads or _processes:
+            widths = [1] * len(_blas())
+        else:
+            widths, _users_widths = _users_widths, []
+        for library, width in zip(_blas(), widths, strict=True):
             library.set_num_threads(width)
         # threadpoolctl would ignore every other thread for as long as this one lives.
         OpenBLASController.clear_controlling_thread()

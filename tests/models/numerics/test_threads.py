@@ -34,6 +34,24 @@ threads.share_among(threads.cores())
 print(blas_threads(1, 1e12))
 """
 
+CAPPED_BY_THE_USER = """
+from threadpoolctl import threadpool_info, threadpool_limits
+from plserve_models.numerics import threads
+
+def width():
+    return min(library["num_threads"] for library in threadpool_info())
+
+def compute():
+    with threads.computing(), threads.large_product(1e12):
+        print(width(), threads.idle_cores())
+    print(width())
+
+for _ in range(2):
+    with threadpool_limits(1):
+        compute()
+    compute()
+"""
+
 FORKED = """
 import os, threading
 from plserve_models.numerics import threads
@@ -66,6 +84,13 @@ def test_blas_widens_only_for_a_large_product_on_idle_cores():
     variables = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
     seen = subprocess.check_output([sys.executable, "-c", TWO_CALLERS], env=variables)
     assert seen.split() == b"2 1 2 2  1  1 2  1".split()
+
+
+@pytest.mark.skipif(threads.cores() < 2, reason="needs two cores")
+def test_a_call_keeps_to_the_users_present_cap_on_blas_and_leaves_it_as_it_was():
+    variables = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    seen = subprocess.check_output([sys.executable, "-c", CAPPED_BY_THE_USER], env=variables)
+    assert seen.split() == b"1 1 1  2 2 2".split() * 2
 
 
 @pytest.mark.skipif(threads.cores() < 2 or not hasattr(os, "fork"), reason="needs fork, two cores")
