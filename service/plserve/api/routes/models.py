@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Path, Query, Response
 from fastapi.responses import HTMLResponse
 
 from plserve.api.call import json_response
@@ -16,6 +16,8 @@ from plserve.schemas.requests import ModelFilter, NamingQuery, Reason, Retiremen
 
 router = APIRouter(tags=["Models"], dependencies=[needs("predict")])
 _READ, _ADMIN = [needs("read")], [needs("admin")]
+# It has no example, so that one click in /docs retires nothing.
+_Retiring = Annotated[str, Path(description="A model's ID, since it must have no alias.")]
 
 
 @router.get("/models", responses=gives(page_of(ModelRecord)))
@@ -71,14 +73,17 @@ def export(call: PlainCall, ref: Ref) -> Response:
     responses=gives(ModelRecord, status=201, errors=[409, 507]),
 )
 def import_model(call: DataCall, query: Annotated[NamingQuery, Query()]) -> Response:
-    """Check an export and store it under a new ID. The query's fields replace the export's."""
+    """Check an export and store it under a new ID. The query's fields replace the export's.
+
+    The body is a reply of `GET /models/{ref}/export`.
+    """
     exported = read_export(call.body, call.context.read_limits())
     naming = query.model_dump(exclude_none=True)
     return call.created(exports.import_model(call.context, {**exported, **naming}))
 
 
 @router.delete("/models/{ref}", dependencies=_ADMIN, status_code=204, responses={409: {}, 507: {}})
-def retire(call: PlainCall, ref: Ref, query: Annotated[Retirement, Query()]) -> None:
+def retire(call: PlainCall, ref: _Retiring, query: Annotated[Retirement, Query()]) -> None:
     """Retire a model to which no alias points, or purge a retired one."""
     asked, stored = call.with_body(query), call.store.models
     remove = stored.purge if asked.purge else stored.retire

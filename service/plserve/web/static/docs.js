@@ -23,6 +23,9 @@ function plainForm(schema) {
 for (const operation of Object.values(spec.paths).flatMap(Object.values)) {
   const form = operation.requestBody?.content["multipart/form-data"];
   if (form) form.schema = plainForm(form.schema);
+  // Where there is no example, Swagger UI would make up a body that cannot run.
+  const json = operation.requestBody?.content["application/json"];
+  if (json && !json.examples) json.example = {};
 }
 
 // An alias can be given only once. With an idempotency key, running an unchanged example that
@@ -47,6 +50,7 @@ SwaggerUIBundle({
   dom_id: "#swagger-ui",
   deepLinking: true,
   requestInterceptor: makeRepeatable,
+  syntaxHighlight: false, // Colouring a report or an export freezes the tab.
   tryItOutEnabled: true,
   validatorUrl: null,
 });
