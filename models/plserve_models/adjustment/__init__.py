@@ -1,4 +1,4 @@
-"""Adjust a model to a new or drifted instrument, from a few standards measured on it.
+"""Calibration transfer: adjust a model to a new or drifted instrument, from a few standards.
 
 The correction is added to the parent's values, so it needs no training data. The new model
 describes the standards where the parent describes its training samples.
@@ -89,7 +89,7 @@ def check_adjustable(model: Model) -> None:
 
 
 def needs(model: Model, data: Dataset) -> tuple[float, int]:
-    """Rough seconds on one core, and bytes."""
+    """The seconds on one core and the bytes that `adjust` takes, roughly."""
     n, p = min(len(data.X), MOST_ROWS), model.summary.n_features
     per_fold = 1e-3 + 1e-9 * n**3 + 5e-9 * n * p
     seconds = len(model.summary.target_names or ()) * (fold_count(n) * per_fold + 1e-9 * n * n * p)
@@ -180,11 +180,11 @@ def _validated(
         errors / uncertainty.widening(distances.t2, old.dof), confidence, count
     )
     if standards.has_references:
-        # Standards may have been training samples, or just lucky.
+        # Never claim less error than the parent: the standards may be training samples, or lucky.
         rmse = np.maximum(rmse, found.trained_rmse)
         widths = np.maximum(widths, ndtri((1 + confidence) / 2) * found.trained_rmse)
     else:
-        # They show only the gap between the instruments, to which the parent adds its own error.
+        # Without references, the errors are only those between instruments. Add the parent's own.
         rmse = np.hypot(rmse, held_out_errors(parent.summary))
         widths = np.hypot(widths, old.half_widths)
     metrics = _with_error(measure(Targets(standards.Y), choice.held_out, True), rmse, standards.Y)

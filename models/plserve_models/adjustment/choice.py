@@ -22,7 +22,7 @@ class ChosenCorrection:
     method: Method
     correction: Correction
     rmse: dict[str, Floats]
-    """Each method's m held-out errors."""
+    """Each method's held-out RMSE of the m responses."""
     held_out: Floats
     """n x m values of rows that had no part in their fit, nor in the choice of its method."""
     n_folds: int
@@ -64,7 +64,7 @@ def choose_correction(
         (candidates - standards.Y) ** 2 + (1e-9 * np.abs(standards.Y).max(axis=0)) ** 2 + 1e-300
     )
     best = _best(allowed, squares)
-    # The winner's own errors flatter it, so each fold gets the method that the others choose.
+    # The winner's errors have a selection bias, so each fold gets the method the others choose.
     nested = np.empty_like(new.values)
     for fold in range(n_folds):
         own = row_folds == fold
@@ -96,7 +96,7 @@ def _regression(predictor: Predictor, standards: Standards, U: Floats, response:
 
 
 def _best(methods: list[Method], squares: Floats) -> int:
-    """Of methods x rows x m squared errors, the first with the least geometric mean error.
+    """From methods x rows x m `squares` of errors, the first method with the least geometric mean.
 
     `spectral` averages over corrections, a plain bias among them, so it is the steadiest. Another
     method must beat it by half a standard error.

@@ -1,4 +1,4 @@
-"""Where good samples lie on the new instrument: the centre of T2 and Q, and their limits."""
+"""Move the centre from which T2 and Q are measured to the new instrument, and set their limits."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ class Recentring:
     center: Floats
     """The p scaled features of the training set's mean, as the new instrument would measure it."""
     held_out: Distances
-    """Of each row, from the centre that the other standards give."""
+    """Each row's T2 and Q, measured from the centre that the other standards give."""
     limits: Limits
     gross: Booleans
     """Rows so far from the others that they set neither the centre nor the limits."""
@@ -76,9 +76,9 @@ def fitted_covariance(model: Model) -> tuple[Floats, Floats]:
 
 
 def _typical(model: Model, Y: Floats) -> Floats:
-    """n x p: the mean scaled row of training samples that have these values.
+    """n x p: the scaled rows expected for n x m values Y, by regressing the scores on y.
 
-    With it, standards that are all high or all low do not pass for a shift of the instrument.
+    Subtracting them keeps standards that are all high or all low from looking like a shift.
     """
     hyperplane, (own, with_scores) = model.predictor.fit.hyperplane, fitted_covariance(model)
     assert hyperplane is not None
@@ -91,13 +91,13 @@ def _typical(model: Model, Y: Floats) -> Floats:
 
 
 def _reach(distances: Floats | None, fitted: Booleans, limit: float | None) -> float:
-    """How many times the parent's median held-out distance its limit is."""
+    """The parent's limit, divided by its median held-out distance."""
     usual = 0.0 if distances is None else float(np.median(distances[fitted]))
     return limit / usual if limit and usual > 0 else 1.0
 
 
 def _gross(distances: Floats, least: float | None, reach: float) -> Booleans:
-    """Gross outliers that would also be far over a limit, since a few rows can be very even."""
+    """Outliers among the standards that are also far over the limit. Few rows can agree by luck."""
     if least is None:
         return np.zeros(len(distances), dtype=np.bool_)
     far = distances > _MARGIN * max(least, reach * float(np.median(distances)))

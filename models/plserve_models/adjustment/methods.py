@@ -14,10 +14,10 @@ from plserve_models.numerics.arrays import Floats, Integers, divide
 from plserve_models.options.adjustment import Method
 
 _STRENGTHS = np.logspace(-1.5, 4, 12)
-"""The variance that a ridge regression expects to explain, over that of the noise."""
+"""The prior ratios of signal variance to noise variance (1 / λ) of the ridge regressions."""
 _PRIOR_OF_NONE = 1 / 40
 _TEMPERATURE = 2.0
-"""Flattens the weights. No view is the true model, so the likelihood is too sure of its best."""
+"""Tempers the likelihoods. No view is the true model, so the posterior would be overconfident."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Regression:
     errors: Floats
     """What should be added to each of the parent's values."""
     steadier_errors: Floats
-    """The same with less noise, where both references and the first instrument tell it."""
+    """The same, but towards the mean of the reference and the primary result, if both are given."""
 
     def fit(self, method: Method, rows: Integers) -> tuple[Floats, float]:
         """The p + 1 weights and the offset, from some of the standards."""
@@ -76,10 +76,10 @@ class Regression:
 
     @cached_property
     def _views(self) -> tuple[Floats, Floats]:
-        """Three linear views F = UM of the standards, as directions FM' and kernels FF'.
+        """Three feature sets F = UM, as 3 x n x (p + 1) directions FM' and 3 x n x n kernels FF'.
 
-        They are each component's part in the result, each feature's part in it, and the first
-        differences of what the components leave, which is where a new instrument shows most.
+        They are each component's contribution to the prediction, each feature's contribution, and
+        the first differences of the X residuals, in which a new instrument shows most.
         """
         subspace, hyperplane = self.predictor.subspace, self.predictor.fit.hyperplane
         assert hyperplane is not None

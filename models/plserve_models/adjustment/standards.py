@@ -1,4 +1,4 @@
-"""The standards: a few samples on the new instrument, with what they should give."""
+"""Transfer standards: a few samples measured on the new instrument, and their target values."""
 
 from dataclasses import dataclass, replace
 
@@ -18,7 +18,7 @@ MOST_ROWS = 1000
 
 @dataclass(frozen=True, kw_only=True)
 class Measured:
-    """n rows as the parent sees them."""
+    """n rows after the steps and the prediction of the parent, the model that is being adjusted."""
 
     Z: Floats
     """n x p, preprocessed and scaled."""

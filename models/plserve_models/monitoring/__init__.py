@@ -66,7 +66,7 @@ def monitor(model: Model, history: History) -> Monitor:
 
 
 def _without_sign(summary: Summary, found: Monitor) -> Monitor:
-    """`ok` needs evidence, and says which."""
+    """With no sign of drift: `ok` with its grounds, or `too_few` if there is too little data."""
     good, n_results = [], int(found.daily.counts.sum())
     if summary.task != "regression" and summary.validation is None:
         reason = "The model was not validated, so there is nothing to compare its results with."

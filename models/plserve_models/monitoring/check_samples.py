@@ -23,9 +23,9 @@ _FOR_CENTER, _EARLY, _FOR_DEVIATION = 10, 25, 75
 _LATEST = 20
 _RANGE_TO_DEVIATION = np.sqrt(np.pi) / 2
 _LEAST_SD = 1 / 6
-"""In SEPs. Repeats can be so precise that they show shifts which do not matter."""
+"""The floor of a chart's deviation, in SEPs, so that precise repeats raise no trivial alarm."""
 _SHARE = 0.05
-"""Of the false alarms, for all check samples together."""
+"""The share of the false-alarm budget that all check samples have together."""
 
 
 def follow(model: Model, history: History) -> tuple[list[CheckSampleChart], list[Sign]]:
@@ -38,7 +38,7 @@ def follow(model: Model, history: History) -> tuple[list[CheckSampleChart], list
     for sample, rows in found:
         for at, name in enumerate(model.summary.target_names or ()):
             values, times = history.values[rows, at], history.at[rows]
-            # The latest results must not widen the lines by which they are judged.
+            # The latest results must not widen the control limits by which they are judged.
             earlier = values[: max(len(values) - _LATEST, min(len(values) - _LATEST // 4, _LATEST))]
             n_first, center = len(earlier[:_FOR_CENTER]), float(earlier[:_FOR_CENTER].mean())
             least_sd = _LEAST_SD * errors[at]
@@ -71,7 +71,7 @@ def follow(model: Model, history: History) -> tuple[list[CheckSampleChart], list
 def _repeatability(values: Floats) -> float:
     """The standard deviation of the first results, from their mean moving range."""
     ranges = np.abs(np.diff(values[:_FOR_DEVIATION]))
-    # More results make the lines surer, but an instrument that gets noisy must not widen them.
+    # Later results refine the estimate, but may raise it by 40% at most: the noise may be a fault.
     return float(_RANGE_TO_DEVIATION * min(ranges.mean(), 1.4 * ranges[:_EARLY].mean()))
 
 

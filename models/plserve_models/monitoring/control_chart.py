@@ -1,4 +1,4 @@
-"""Judge a control chart of single values: that of the residuals, or of a check sample."""
+"""Test a control chart of individuals, of residuals or a check sample, for shift and scatter."""
 
 from dataclasses import dataclass
 
@@ -19,14 +19,14 @@ from plserve_models.numerics.arrays import Booleans, Floats, Integers
 from plserve_models.validation.uncertainty import MAD_TO_DEVIATION
 
 SHIFT = 0.85
-"""The bias, in SEPs, that the tests are tuned to. Evidence for one under half of it fades."""
+"""The bias, in SEPs, that the tests are tuned to. One under half of it builds up no evidence."""
 _CLIP = 3.0
-"""In deviations. A mistyped reference counts no more than this."""
+"""Errors are clipped at this many deviations, so that one mistyped reference is no shift."""
 _NEIGHBOURS = 21
-"""Scatter is taken about the mean of so many points, so that a bias is none."""
+"""Scatter is measured about a moving average of this length, so that a bias does not count."""
 _BEYOND_2, _BEYOND_3 = 0.0455, 0.0027
 _BEYOND_5 = 0.005
-"""The usual shares of points beyond so many deviations. The last allows for mistakes."""
+"""In-control shares of points beyond 2, 3 and 5 deviations. The last allows for typing errors."""
 _SHARE_OF_SCATTER = 0.1
 
 
@@ -41,19 +41,19 @@ class ControlChart:
     errors: Floats
     """The distances from the centre line."""
     n_known: int
-    """How many samples gave that line."""
+    """The number of samples from which the centre line was estimated."""
     sd: float
     dof: float
-    """Of `sd`."""
+    """The degrees of freedom of `sd`."""
     least_sd: float
-    """However closely the values agree, their deviation is not taken for less."""
+    """The floor of the standard deviation, when it is estimated again from the points."""
     shift: float
-    """In deviations."""
+    """The shift of the mean to test for, in units of `sd`."""
 
     def sign(self, share: float, n_charts: int) -> Sign:
         """The gravest sign of a shift, of more scatter, or of points beyond the action lines.
 
-        This is one of `n_charts`, which together have that `share` of the false alarms.
+        This chart is one of `n_charts`, which divide a `share` of the false-alarm budget.
         """
         z, share = self.errors / self.sd, share / n_charts
         size, spread = np.abs(z), max(1.0, float(scatter(z)))

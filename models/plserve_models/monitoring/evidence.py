@@ -1,8 +1,8 @@
-"""The one rule by which every series is judged: Shiryaev-Roberts, with a learnt baseline.
+"""Change-point detection for every series: the Shiryaev-Roberts rule, with a learnt baseline.
 
 Each of the latest points is tried as the start of a fault. Its likelihood ratio compares the points
 since then with what validation and the points before it lead one to expect. The sum of these ratios
-is the evidence. Unlike a test that is made for one look, it can be asked every day.
+is the evidence (Shiryaev 1963, Roberts 1966). The test is sequential, so it may be run every day.
 `benchmarks/monitor.py` measures the false alarms that the constants give.
 """
 
@@ -17,26 +17,26 @@ from plserve_models.numerics.arrays import Booleans, Floats, Integers
 
 _TESTED = 400
 _ALARM = 9.7
-"""The log of the evidence that a series with the whole share of false alarms needs."""
+"""The alarm threshold on the log evidence, for a series with the whole false-alarm budget."""
 _DOUBT = 2.5
-"""How far below an alarm the doubt begins."""
+"""`Level.DOUBT` begins this far below that threshold."""
 _FROM_THE_START = 60
-"""The odds that a fault was there from the first point, against its start at any one other."""
+"""The prior odds that a fault began at the first point, against any one later point."""
 _EARLY = 40.0
-"""Over the size of the baseline, the log weight of a start. Early faults are the hardest to see."""
+"""A start's log prior is this / the points before it, since early faults are the hardest to see."""
 _EARLY_COST = 19.0
-"""Over the same, what those weights add to the limit."""
-_MENDED = -6.0
+"""The threshold rises by this / `n_known`, which offsets that prior."""
+_MENDED = -6.0  # A log ratio of the latest points under this shows that a fault has ended.
 SPOILT = (0.15, 0.4, 0.9)
 """The shares of good points that a slight, a moderate and a gross fault turn bad."""
 _MOST_BY_CHANCE = 0.35
 """The share of good points that may be bad on any instrument, where validation was lucky."""
 _WIDEST = 1.6
-"""The greatest doubt about the usual log odds, as a standard deviation."""
+"""The largest standard deviation of the prior on the in-control log odds."""
 _GRID = np.linspace(-3, 3, 13)[:, None]
 _WINDOWS = (20, 5, 1)
 _RARE, _RARE_IN_ALL = 0.005, 0.03
-"""The chances, for one chart and for all together, under which one look raises a doubt."""
+"""The significance levels of `at_a_glance`, for one chart and for all together."""
 
 
 class Level(IntEnum):
@@ -71,7 +71,7 @@ class Ratios(NamedTuple):
 
 
 def weigh(ratios: Ratios, at: Integers, share: float) -> Finding:
-    """Judge a series with points at the times `at`, which has this `share` of the false alarms."""
+    """Test the sum of the `ratios`, for points at times `at` and a `share` of the false alarms."""
     n_known = max(ratios.n_known, 15)
     weighted = ratios.learnt + _EARLY / (n_known + np.arange(ratios.learnt.shape[1])[::-1])
     weighted[:, -1] += np.log(_FROM_THE_START)
@@ -79,7 +79,7 @@ def weigh(ratios: Ratios, at: Integers, share: float) -> Finding:
     weighted[weighted < weighted.max(axis=0)] = -np.inf
     weighted[np.minimum.accumulate(ratios.stated, axis=1) < _MENDED] = -np.inf
     evidence = np.log(np.exp(np.minimum(weighted, 100)).sum() + 1e-300)
-    # More points a day give chance more tries in a year, unless they all came within a few days.
+    # The threshold rises with the points a day, to hold the false alarms a year. A burst is exempt.
     days = (at[-1] - at[0]) / DAY + 1
     pace = np.clip(len(at) / days, 1, days)
     excess = evidence - _ALARM - _EARLY_COST / n_known + np.log(share / pace)
@@ -90,10 +90,9 @@ def weigh(ratios: Ratios, at: Integers, share: float) -> Finding:
 def shift_ratios(
     values: Floats, shift: float, n_known: int, dof: float, least_deviation: float
 ) -> Ratios:
-    """For a mean that moves by ±`shift` deviations, from a two-sample t test at each start.
+    """Log ratios for a shift of the mean by ±`shift`, from a two-sample t test at each start.
 
-    The values should have a mean of 0, as `n_known` earlier ones had, and a deviation of 1, which
-    has `dof`.
+    In control, `values` have mean 0 (from `n_known` samples) and deviation 1 (with `dof`).
     """
     values = values[-_TESTED:]
     count = np.arange(1, len(values) + 1)
@@ -117,9 +116,9 @@ def shift_ratios(
 def rate_ratios(
     bad: Booleans, usual: Floats | float, n_known: float, spoilt: tuple[float, ...]
 ) -> Ratios:
-    """For more bad points than their `usual` chances explain, as `n_known` points gave these.
+    """Bernoulli log ratios for a rise in the rate of `bad` points above their `usual` chances.
 
-    The true odds may differ by a common factor, which is integrated out on a grid.
+    Those come from `n_known` points, so their odds get a common factor, integrated out on a grid.
     """
     bad, usual = bad[-_TESTED:], np.atleast_1d(usual)[-_TESTED:]
     width = min(1 / np.sqrt(n_known * usual.mean() * (1 - usual.mean())), _WIDEST)
@@ -140,9 +139,9 @@ def rate_ratios(
 
 
 def at_a_glance(bad: Booleans, usual: Floats | float, n_charts: int = 1) -> Finding:
-    """A doubt, if one look at the end of a chart finds more bad points than is `usual`.
+    """Binomial tests of the last 20, 5 and 1 points, for what a reader of the chart would notice.
 
-    It makes no allowance for daily looks or an uncertain baseline, as a reader would make none.
+    They allow neither for daily testing nor for an uncertain baseline, so they raise only a doubt.
     """
     usual, rare = np.atleast_1d(usual), min(_RARE, _RARE_IN_ALL / n_charts)
     for count in (min(window, len(bad)) for window in _WINDOWS):

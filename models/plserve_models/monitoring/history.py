@@ -1,4 +1,4 @@
-"""What the monitor is given."""
+"""The recorded predictions and references that the monitor is given."""
 
 from dataclasses import dataclass
 
@@ -33,7 +33,7 @@ class History:
     """n x m for quantities, with NaN where unknown."""
     reference_labels: list[Label | None] | None = None
     recent: Booleans
-    """The latest records, with none left out. Older ones are here only for their references."""
+    """Marks the unbroken run of latest records. Older ones are here only for their references."""
 
     def recent_results(self) -> Integers:
         """The numbers of the recent rows that were not rejected."""

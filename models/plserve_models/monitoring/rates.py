@@ -19,14 +19,14 @@ from plserve_models.results import AgreementChart, DailyChart, Summary
 from plserve_models.results.verdict import independent_samples, sternest_metrics
 
 _TOLERATED_REVIEWS = 0.15
-"""Beyond those that `alpha` gives. A lab always meets some odd samples."""
+"""The share of reviews allowed beyond what `alpha` gives. A lab always meets some odd samples."""
 _LEAST_ERROR = 0.02
-"""However sure a model is, references are sometimes wrong."""
+"""The floor of the expected error rate, since references are sometimes wrong themselves."""
 _SHARE_OF_REVIEWS = 0.1
 _FAULTS = SPOILT[1:]
 """A slight rise cannot be told from a lucky validation, or from a few odd samples."""
 _FEWEST_GUESSED, _MOST_GUESSED = 10, 20
-"""The numbers of references on which a model is compared with guessing."""
+"""The last 10 to 20 references raise a doubt if the model does no better on them than chance."""
 
 
 def follow_reviews(model: Model, history: History) -> tuple[DailyChart, list[Sign]]:
@@ -86,7 +86,7 @@ def follow_agreement(
     )
     metrics, expected, signs = sternest_metrics(summary), None, []
     if metrics is not None and metrics.confusion is not None and (known := codes >= 0).any():
-        # In independent samples, however often the folds were repeated.
+        # Rescale the counts to independent samples, however often the folds were repeated.
         confusion = metrics.confusion * (independent_samples(summary) / metrics.confusion.sum())
         codes, missed = codes[known], wrong[known]
         right = divide(confusion.diagonal(), confusion.sum(axis=1))[codes]
@@ -113,13 +113,13 @@ def follow_agreement(
 def _disagreement(
     confusion: Floats, codes: Integers, wrong: Booleans, confidence: Floats, at: Integers
 ) -> Finding:
-    """The gravest finding from the wrong classes, taken alone and with their probabilities."""
+    """Test the errors against the K x K held-out `confusion`, and against their `confidence`."""
     sizes = np.maximum(confusion.sum(axis=1), 1e-9)
     rates = np.maximum((sizes - confusion.diagonal() + 0.5) / (sizes + 1), _LEAST_ERROR)
     shares = np.bincount(codes, minlength=len(sizes)) / len(codes)
     # Held-out samples count as half as many, since they share training rows and chose the model.
     n_known = 0.5 / (shares**2 / sizes).sum()
-    # These tests use less than their share, except where few samples validated the model.
+    # These tests are conservative, so they get more false alarms, unless validation was small.
     share = min(n_known / 30, 2)
     # Each reference is judged by its own class, since a new mix of classes is no drift.
     found = [_judge(wrong, rates[codes], n_known, at, share / 4)]

@@ -1,6 +1,6 @@
-"""Follow predicted less reference.
+"""Chart the residuals, predicted - reference.
 
-The run rules and the ISO checks are made for one look. Asked daily, they would call nearly every
+The run rules and the ISO checks are not sequential tests. Run daily, they would call nearly every
 stable instrument drifting within a year, so no alarm rests on them.
 """
 

@@ -22,13 +22,13 @@ from plserve_models.validation.batched.plan import Folding, Workload
 from plserve_models.validation.folds import USUAL_FOLDS
 
 _CANDIDATES, _SHORTLIST = 450, 20
-"""About how many are screened for a spectrum, and how many of those become members."""
+"""About how many candidates are screened for a spectrum, and how many become members."""
 _MOST_STEPS = 3
 """A candidate's own steps, with the `impute` before them."""
 
 
 class Auto:
-    """What the search takes. Unlike an `Engine` it chooses steps too, so `training` runs it."""
+    """The search's time and memory. It is no `Engine`: it chooses steps, so `training` runs it."""
 
     fit_type = Pls.fit_type
     refits = False
@@ -58,7 +58,7 @@ class Auto:
         return 8 * (curves + features + stored) + max(stages)
 
     def cost(self, shape: Shape, options: TrainOptions) -> Cost:
-        """A search draws its own folds, so it counts as one fit. X may be a spectrum."""
+        """A search draws its own folds, so it counts as one fit. X is priced as a spectrum."""
         assert isinstance(options, AutoOptions)
         n, p, screened = shape.n, shape.p, min(shape.n, MOST_SCREENED)
         goals, k = (1, shape.m) if shape.classes else (shape.m, 1)

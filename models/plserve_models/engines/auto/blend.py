@@ -1,4 +1,4 @@
-"""A blend as it is stored: its members, folded into as few terms as their steps allow."""
+"""A blend as it is stored. Members that share their non-linear steps are summed into one term."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -20,12 +20,12 @@ class KernelTerm:
 
     projection: Annotated[Floats, Axes("p _")]
     origin: Annotated[Floats, Axes("_")]
-    """A row's point is x times `projection`, less this."""
+    """The kernel compares the r-long points x `projection` - `origin`."""
     centres: Annotated[Floats, Axes("_ _")]
-    """The points of training samples."""
+    """c x r: the points of up to `MOST_CENTRES` training samples."""
     coefficients: Annotated[Floats, Axes("_ _")]
     intercept: Annotated[Floats, Axes("_")]
-    """With a column of `coefficients` for each output of each member."""
+    """An output is a member's estimate of one response. `coefficients` is c x outputs."""
     squared: Annotated[Floats, Axes("_")]
     """1 for an output that estimates the root of y, else 0."""
     shares: Annotated[Floats, Axes("_ m")]
@@ -52,7 +52,7 @@ class Branch:
 
     stages: list[Stage]
     coefficients: Annotated[Floats, Axes("p m")]
-    """The weighted sum of its linear members, with their filters, scalings and regions in it."""
+    """The linear members' weighted sum, with their filters, scalings and regions multiplied in."""
     kernels: list[KernelTerm]
 
     def __post_init__(self) -> None:
@@ -61,7 +61,7 @@ class Branch:
             raise ValueError("the stages of a branch must keep every feature")
 
     def begins(self, stages: Sequence[Stage]) -> bool:
-        """Whether its steps are the first of these, which were learnt from the same rows."""
+        """Whether `stages`, learnt from the same rows, start with this branch's steps."""
         return [each.step for each in self.stages] == [s.step for s in stages[: len(self.stages)]]
 
 
@@ -88,9 +88,7 @@ class Blend:
         return pipeline.run(stages[: self.shared_stages], X)
 
     def run(self, stages: Sequence[Stage], X: Floats) -> tuple[Processed, Floats, Booleans]:
-        """For rows as sent: the result of all of the predictor's `stages`, the values, and which
-        rows hold a negative value that a logarithm took as 0.
-        """
+        """Raw rows after all `stages`, their n x m values, and which had a negative set to 0."""
         shared, own = self.shared(stages, X), stages[self.shared_stages :]
         treated, lead = [_treated(branch.stages, shared.X) for branch in self.branches], shared
         # The lead is a member, so one of the branches has done its first steps already.
@@ -125,6 +123,6 @@ def _treated(stages: Sequence[Stage], X: Floats) -> Processed:
     """Run a member's own stages. The search chose them, so they must not reject a good sample.
 
     It tries logarithms only where no training value is negative, and gives them an offset. A
-    negative value, such as a blank leaves, thus counts as none of the substance.
+    negative value, as from subtracting a blank, is therefore read as 0.
     """
     return pipeline.run(stages, np.maximum(X, 0) if _takes_logarithms(stages) else X)

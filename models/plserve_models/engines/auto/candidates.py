@@ -20,18 +20,18 @@ PARTS = 6
 """A spectrum is cut into this many parts. Finer regions won on folds, but not on test sets."""
 
 FEWEST_FOR_A_PROFILE = 24
-"""With fewer features, a row has no shape to filter and no overall size to take out."""
+"""Rows with fewer features get no filter and no scatter correction or normalisation."""
 _WIDEST_WINDOW = 61
 _ROWS_INSPECTED = 200
 
 FEW_SAMPLES = 40
-"""With fewer, folds cannot be relied on to tell a good candidate from a lucky or a fragile one."""
+"""With fewer samples, cross-validation cannot tell a good candidate from a lucky one."""
 _LEAST_LIKENESS = 0.9
-"""The cosine of a spectrum with the mean. Whole foods and fuels have 0.97 or more."""
+"""EMSC's least cosine between a detrended spectrum and the mean. Foods and fuels reach 0.97."""
 
 
 class Region(NamedTuple):
-    """A run of a spectrum's parts. Covariates belong to every region."""
+    """Parts `start` up to `stop` of a spectrum's `PARTS`. Covariates belong to every region."""
 
     start: int
     stop: int
@@ -61,7 +61,7 @@ class KernelShape(NamedTuple):
 
 @dataclass(frozen=True)
 class Candidate:
-    """One PLS or kernel PLS model, less its number of components."""
+    """The settings of one PLS or kernel PLS model, except for its number of components."""
 
     steps: tuple[Step, ...]
     scale: CentredScale
@@ -77,17 +77,16 @@ class Candidate:
         return untreated and self.region == WHOLE and self.kernel is None
 
     def responses(self, Y: Floats) -> Floats:
-        """What it is fitted to."""
         return np.sqrt(Y) if self.root else Y
 
     def predictions(self, values: Floats) -> Floats:
-        """Its estimates of those responses, in the units of y."""
+        """The inverse of `responses`: fitted values in the units of y."""
         return np.maximum(values, 0) ** 2 if self.root else values
 
 
 @dataclass(frozen=True)
 class Treatment:
-    """A preprocessing, with all that is tried on its result."""
+    """A chain of steps, with the scalings, regions and kernels to try after it."""
 
     steps: tuple[Step, ...]
     scales: tuple[CentredScale, ...]
@@ -100,7 +99,7 @@ def covariates(axis: Axis) -> Integers:
 
 
 def treatments(chain: Chain, whole: Chain | None = None) -> list[Treatment]:
-    """What suits rows that have been through the user's steps. No target has a say.
+    """The treatments to try after the user's steps. They are chosen from X alone, never from y.
 
     For a panel, `whole` is the table that it was chosen from. /train runs a recipe's steps on that
     table before it chooses, so they must suit it and must treat each feature by itself.
@@ -129,7 +128,7 @@ def _is_smooth(X: Floats) -> bool:
 
 
 def _suits_emsc(spectra: Floats) -> bool:
-    """Whether every spectrum has the bands of the mean one, or there are enough to try it out.
+    """Whether every spectrum has the bands of the mean one, or the samples suffice to test EMSC.
 
     EMSC divides by a spectrum's slope on the mean. Where the bands differ from sample to sample,
     a new one may have a slope near 0, and a few training samples will not show the harm.
@@ -197,7 +196,7 @@ def _for_tables(chain: Chain, whole: Chain | None = None) -> list[Treatment]:
 
 
 def _log_offset(X: Floats) -> float:
-    """A round, small amount. It is never 0, so that a new sample may hold zeros."""
+    """A small, rounded offset for `log`. It is never 0, so that a new sample may hold zeros."""
     amounts = X[X > 0]
     small = amounts.min() / 2 if amounts.size == X.size else np.quantile(amounts, 0.05)
     return float(f"{small:.1g}")

@@ -64,7 +64,7 @@ def _ends(region: Region, axis: Axis) -> list[float] | None:
 
 
 def _selection(region: Region, axis: Axis) -> Select:
-    """By its ends where they name exactly the region's points, and else by every name."""
+    """A `select` step for the region: a range if that matches it exactly, else a list of names."""
     ends = _ends(region, axis)
     assert ends is not None
     between = np.count_nonzero((axis.positions >= ends[0]) & (axis.positions <= ends[1]))

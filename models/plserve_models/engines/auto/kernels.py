@@ -10,7 +10,7 @@ _JITTER = 1e-8
 
 
 def projection(principal: Subspace, shape: KernelShape) -> Floats:
-    """p x r: takes scaled rows to the points u between which the kernel is exp(-|u - v|²)."""
+    """The p x r map from scaled rows to principal scores u, sized for a kernel exp(-|u - v|²)."""
     variances = principal.score_variance ** (1 - shape.whitening)
     factors = shape.gamma / (2 * variances.sum()) * variances / principal.score_variance
     return np.asarray(principal.rotations.T * np.sqrt(factors))
@@ -25,7 +25,7 @@ def gaussian(points: Floats, centres: Floats) -> Floats:
 
 
 def whitener(centres: Floats) -> Floats:
-    """c x c: times `gaussian`, it gives features whose inner products are the kernel.
+    """The c x c matrix W for which the rows of `gaussian` times W have the kernel as dot products.
 
     That is exact for the centres. For other points it is Nyström's approximation
     (Williams and Seeger 2001, NIPS 13:682).

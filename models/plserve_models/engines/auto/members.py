@@ -1,4 +1,4 @@
-"""Run the chosen candidates on all rows: validate them again, or fit and fold them into a blend."""
+"""Run the chosen candidates on all rows: validate them again, or fit and sum them into a blend."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -40,7 +40,7 @@ class Choice:
     candidate: Candidate
     count: int
     goal: int
-    """The place of its goal, which for quantities is its column of Y."""
+    """The index of its `Goal`, which for quantities is its column of Y."""
     weight: float
 
 
@@ -72,7 +72,7 @@ def revalidated(
     choices: Sequence[Choice],
     work: Work,
 ) -> list[list[Trial]]:
-    """For each goal, new trials of its `choices`. More rows support more components."""
+    """For each goal, cross-validate its `choices` on all rows, with twice as many components."""
     trials: list[list[Trial]] = [[] for _ in goals]
     for features, alike in _by_features(training_set, choices, work):
         Z = features.data.Z
@@ -100,7 +100,7 @@ def revalidated(
 def fitted_blend(
     training_set: TrainingSet, goals: Sequence[Goal], choices: Sequence[Choice], work: Work
 ) -> Blend:
-    """The mean of y gets whatever weight the `choices` of a goal leave."""
+    """Fit the members and sum them. Any weight that a goal's `choices` leave goes to the mean."""
     Y, weights = training_set.targets.Y, training_set.weights()
     means, (p, m) = weights @ Y / weights.sum(), (training_set.chain.X.shape[1], Y.shape[1])
     places = np.eye(m).reshape(len(goals), -1, m)  # From a goal's columns to those of Y.
@@ -152,7 +152,7 @@ def _fit(data: Scaled, choice: Choice, goal: Goal, work: Work) -> tuple[Floats, 
 
 
 def _folded(features: _Features, matrix: Floats) -> tuple[Floats, Floats]:
-    """B and b such that x B - b equals x filtered, scaled and cut to the region, times `matrix`."""
+    """Absorb the filter, scaling and region: B and b with x B - b = features(x) `matrix`."""
     center, multiplier = features.scaling.center, features.scaling.multiplier
     folded = np.zeros((len(center), matrix.shape[1]))
     folded[features.columns] = matrix

@@ -75,7 +75,7 @@ class Goal:
 
     @property
     def n_independent(self) -> float:
-        """Between the groups and the rows, since a group may hold replicates or a whole batch."""
+        """The effective sample size: between groups and rows, as a group may be a whole batch."""
         return float(np.sqrt(self.n_groups * len(self.Y)))
 
     @cached_property
@@ -84,7 +84,7 @@ class Goal:
         return np.asarray(self.weights * (self.fold_of != np.unique(self.fold_of)[:, None]))
 
     def fold_means(self, Y: Floats) -> Floats:
-        """F x k."""
+        """F x k: the means of each fold's training rows."""
         weights = self.fold_weights
         return np.asarray(weights @ Y / weights.sum(axis=1, keepdims=True))
 
@@ -103,7 +103,7 @@ def _is_skewed(Y: Floats) -> bool:
 
 
 def most_components(candidate: Candidate, goal: Goal) -> int:
-    """Each further class takes a component of its own."""
+    """The most components to try. The limit rises by one for each further column of Y."""
     most = MOST_KERNEL_COMPONENTS if candidate.kernel else MOST_COMPONENTS
     return most + len(goal.Y.T) - 1
 
@@ -200,7 +200,7 @@ def _blocks(candidates: int, goal: Goal, gram_cells: int) -> list[slice]:
 
 @dataclass(frozen=True)
 class _SharedGramSpace(Space):
-    """C candidates by F folds on one axis. Folds differ only in their weights and their means."""
+    """C x F fits, flattened to one axis. A candidate's F folds share its Gram matrix."""
 
     product: Product
     candidates: int

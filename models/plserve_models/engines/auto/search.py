@@ -22,9 +22,9 @@ from plserve_models.validation.folds import Folds
 from plserve_models.validation.training_set import TrainingSet
 
 MOST_SCREENED = MOST_CENTRES
-"""With more rows, a sample screens the candidates, and all rows judge the best."""
+"""With more rows, candidates are screened on a subset, and the best validated on all rows."""
 _SAMPLED_SHARE = 0.6
-"""The sample's size, as a share of that. It need only find a shortlist."""
+"""The size of that subset, as a share of `MOST_SCREENED`. It need only find a shortlist."""
 _MANY_ROWS, _PROMISING_REGIONS = 200, 4
 _LEAST_LEAD_WEIGHT = 0.01
 
@@ -35,7 +35,7 @@ class Single:
 
     candidate: Candidate
     count: int | None
-    """None for several quantities, which were tried one by one."""
+    """The number of components; None for several quantities, since each has its own."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +43,7 @@ class Search:
     blend: Blend
     choices: list[Choice]
     lead: Single
-    """The best that uses every feature. It is always a member."""
+    """The best PLS candidate on all features. It is always a member, and gives T2 and Q."""
     axis: Axis
     """The features after the user's steps, to which regions refer."""
     goals: list[Goal]
@@ -51,7 +51,7 @@ class Search:
     """For each goal."""
 
     def best(self) -> Single:
-        """The PLS candidate that predicts most as a blend of the linear ones does.
+        """The PLS candidate whose held-out predictions are closest to a blend of all linear ones.
 
         On new samples it beats the one with the least held-out error, which is often only lucky.
         """
@@ -108,7 +108,7 @@ def _screened(
     rows: TrainingSet, goals: list[Goal], tried: list[Treatment], work: Work
 ) -> list[list[Trial]]:
     """For each goal, the trials of the treatments' candidates."""
-    # Many rows tell good regions from bad ones reliably, so every fifth treatment scouts for all.
+    # With many rows, every fifth treatment (a scout) tries all regions, and the rest only the best.
     scouts = [each for each in tried if len(each.regions) > 1 and len(rows) > _MANY_ROWS][::5]
     # On the progress bar, a scout counts twice.
     share, run = 2 * len(scouts) / (len(tried) + len(scouts)), partial(screen, rows, goals)

@@ -22,7 +22,7 @@ _GROSS = 3.0
 
 
 def blend_weights(trials: Sequence[Trial], goal: Goal) -> Floats:
-    """A weight for each trial, most of them 0. What they lack of 1 goes to the mean of y."""
+    """A weight for each trial, most of them 0. The remainder up to 1 goes to the mean of y."""
     of_mean = goal.errors_of_mean
     errors = np.array([*(trial.errors for trial in trials), of_mean])
     errors *= np.sqrt(goal.weights * _outlier_discounts(errors, goal))[:, None]
@@ -33,7 +33,7 @@ def blend_weights(trials: Sequence[Trial], goal: Goal) -> Floats:
     # with many components. The gentler weights for classes need no such guard.
     caution = max(0, 1 - goal.n_independent / FEW_SAMPLES) if goal.quantity else 0
     prior, counts = _prior(trials, caution), np.array([trial.count for trial in trials])
-    # A candidate that does no better than the mean is best with no component, and is the mean.
+    # A candidate that does no better than the mean of y passes its prior weight to the mean.
     idle = losses[:-1] >= losses[-1]
     prior = np.append(prior * ~idle, prior @ idle)
     losses[:-1] *= 1 + 2 * caution * counts / goal.n_independent
@@ -64,7 +64,7 @@ def _outlier_discounts(errors: Floats, goal: Goal) -> Floats:
 
 
 def _thinned(errors: Floats, weights: Floats, trials: Sequence[Trial]) -> Floats:
-    """A few equal draws whose mean predicts as the weighted mean of all candidates does.
+    """Sparse weights: `_DRAWS` greedy picks, whose mean approximates the full weighted mean.
 
     This is herding (Welling 2009). It matches predictions and not y, so it cannot overfit.
     """

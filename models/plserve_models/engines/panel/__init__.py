@@ -1,6 +1,6 @@
-"""Marker panels: a few features, chosen anew in every fold so that validation cannot flatter.
+"""Marker panels: a few features for any engine, selected again in every fold.
 
-Ambroise and McLachlan (2002) show what happens otherwise. Any engine can be fitted to a panel.
+Selecting them once, on all rows, would bias the validation (Ambroise and McLachlan 2002).
 """
 
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ _SIZE_WITHOUT_FOLDS = 3
 
 @dataclass(frozen=True)
 class PanelChoice:
-    """Chooses panels from the `candidates`. A panel holds column numbers as sent, rising."""
+    """Chooses panels from the `candidates`. A panel is a sorted array of columns of the raw X."""
 
     candidates: TrainingSet
     folds: Folds | None
@@ -65,13 +65,13 @@ class PanelChoice:
 
     @cached_property
     def fixed(self) -> TrainingSet:
-        """The rows with the final panel alone. Cross-validation on them would flatter."""
+        """The training set cut to the final panel. Its held-out errors have a selection bias."""
         rows = _narrowed(self.candidates, self.columns)
         return replace(rows, chain=rows.chain.advance(rows.sample_weight, shared_only=True))
 
     @cached_property
     def in_folds(self) -> TrainingSet:
-        """The same rows, which give each fold the panel that it chose itself."""
+        """The training set with a pending step that cuts each fold to its own panel."""
         assert self.folds is not None
         everyone = np.ones(len(self.candidates), dtype=np.bool_)
         masks = [everyone, *(self.folds.training(*pair) for pair in self.folds.pairs())]
@@ -82,7 +82,7 @@ class PanelChoice:
         return replace(rows, chain=replace(rows.chain, pending=[step, *rows.chain.pending]))
 
     def _size_without(self, pair: tuple[int, int] | None, work: Work) -> int:
-        """The size that inner folds choose without one (repeat, fold), or with all rows."""
+        """The panel size that inner folds choose on the training rows of `pair`, or on all rows."""
         part, given = self.candidates, None
         if pair is not None and self.folds is not None:
             training = self.folds.training(*pair)
@@ -133,7 +133,7 @@ def _rankings(training_set: TrainingSet, folds: Folds, size: int, work: Work) ->
 
 
 def _narrowed(training_set: TrainingSet, columns: Integers) -> TrainingSet:
-    """The rows with some of the columns sent, which have passed every `select` step already."""
+    """The training set cut to `columns` of the raw X, which have passed every `select` step."""
     chain = training_set.chain
     places = np.searchsorted(chain.columns, columns)
     names = picked(chain.names, places)

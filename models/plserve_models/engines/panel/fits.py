@@ -43,7 +43,7 @@ class HeldOutFits:
 
 @dataclass(frozen=True, kw_only=True)
 class RankedBlock:
-    """B fits on one preprocessed X. Each is one fold under one order of the targets."""
+    """B feature rankings on one preprocessed X. Each is for one fold and one permutation of y."""
 
     repeats: Integers
     draws: Integers
@@ -56,7 +56,7 @@ class RankedBlock:
     shares: Floats
     """B x n row weights that sum to 1."""
     ranking: Integers
-    """B x k numbers in `features`, the first choice first."""
+    """B x k indices into `features`, in the order of their selection."""
     features: FeatureRows
     columns: Integers
     """Where the features stood in the matrix that was sent."""
@@ -102,7 +102,7 @@ class RankedBlock:
 def ranked_blocks(
     training_set: TrainingSet, folds: Folds, orders: Integers, size: int, work: Work
 ) -> Iterator[RankedBlock]:
-    """Every fold, in turn, under each of D x n orders of the targets, with `size` features ranked.
+    """Rank `size` features in every fold, under each of the D x n permutations `orders` of y.
 
     A fold whose `impute` step leaves fewer features ranks those.
     """

@@ -13,7 +13,7 @@ from plserve_models.numerics.work import Work
 from plserve_models.preprocessing.scaling import origin_of
 
 PENALTY = 0.7
-"""Added to each feature's variance of 1. From 0.5 to 1 did equally well on clinical studies."""
+"""The ridge λ, for features of variance 1. From 0.5 to 1 did equally well on clinical studies."""
 
 
 class FeatureRows:
@@ -46,7 +46,7 @@ def forward_selection(
     centred = Y - Y @ shares[..., None]
     duals = divide(centred, np.sqrt(centred**2 @ shares[..., None])) * shares[:, None]
     covariances = (duals.reshape(-1, n) @ X.T).reshape(fits, m, -1) * factors[:, None]
-    # What the features so far leave of each one's variance. Those taken are marked with -1.
+    # Each feature's residual variance plus λ, given those selected, which are marked with -1.
     left = np.full(means.shape, 1 + PENALTY)
     each, basis = np.arange(fits), np.empty((fits, size, n))
     ranking = np.empty((fits, size), dtype=np.intp)

@@ -35,7 +35,7 @@ def sizes_to_try(options: PredictorOptions, p: int) -> list[int]:
 
 @dataclass(frozen=True)
 class SizeCurve:
-    """What the folds found for each of S sizes, at that size's best number of components."""
+    """The cross-validation of S panel sizes, each at its best number of components."""
 
     training_set: TrainingSet
     sizes: list[int]
@@ -48,7 +48,7 @@ class SizeCurve:
 
     @property
     def standard_errors(self) -> Floats:
-        """S: of the difference in Q2 from the best size."""
+        """S standard errors of the paired difference in Q2 between each size and the best."""
         differences = self.losses - self.losses[self.losses.sum(axis=1).argmin()]
         return np.asarray(differences.std(axis=1, ddof=1) * np.sqrt(differences.shape[1]))
 
@@ -129,12 +129,12 @@ def _draws(
 
 @dataclass(frozen=True, kw_only=True)
 class _Scorer:
-    """Fits PLS to panels, and weighs its held-out errors in D draws as Q2 does."""
+    """Fits PLS to panels, and turns its held-out errors in D draws into parts of 1 - Q2."""
 
     settings: PlsSettings
     fixed_count: bool
     weights: Floats
-    """D x n, divided by the number of repeats."""
+    """D x n row weights, divided by the number of repeats."""
     shares: Floats
     """D x m factors that turn each response's PRESS into its part of 1 - Q2."""
 
