@@ -1,5 +1,6 @@
 """Read the targets, groups and weights, from the table itself or from a `samples` file."""
 
+import unicodedata
 from bisect import bisect
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -37,16 +38,20 @@ class Column:
         """The cells as text, with None for gaps."""
         refuse_uncomputed(self.table, [self.place])
         cells = self.table.sheet.text(self.table.rows, int(self.table.columns[self.place]))
-        if not "".join(cells.unique()).isascii():
-            # Accents from macOS and no-break spaces from web pages must not split a class.
-            cells = cells.str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " ")
         words: list[str | None] = cells.to_list()
+        if not "".join(distinct := cells.unique()).isascii():
+            words = list(map({word: _as_it_looks(word) for word in distinct}.get, words))
         for sample in np.flatnonzero(self.table.kinds[:, self.place] > TEXT).tolist():
             words[sample] = None
         return words
 
     def numbers(self, decimal: str | None) -> Floats:
         return read_numbers(self.table, np.array([self.place]), decimal)[:, 0]
+
+
+def _as_it_looks(word: str) -> str:
+    """Accents from macOS and no-break spaces from web pages must not split a class."""
+    return unicodedata.normalize("NFC", word).replace("\u00a0", " ").replace("\u202f", " ")
 
 
 def find_annotations(wanted: Sequence[str], tables: Sequence[Table], option: str) -> list[Column]:
@@ -79,7 +84,8 @@ def read_labels(
     """One target as numbers, booleans or text, as JSON would have sent it."""
     table, place = column.table, column.place
     if classes and all(isinstance(label, str) for label in classes):
-        return column.words()
+        spelled = {_as_it_looks(str(label)): label for label in classes}
+        return [word and spelled.get(word, word) for word in column.words()]
     if not table.text_counts[place]:
         padded = options.get("task") != "regression" and not classes and table.is_padded(place)
         return column.words() if padded else _whole_if_possible(column.numbers(decimal))

@@ -22,6 +22,7 @@ from plserve.schemas.requests import TableFields
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.names import positions
 from plserve_models.errors import UnusableInput, listed, quoted
+from plserve_models.numerics.arrays import Floats
 from plserve_models.results import Notice
 
 _Value = TypeVar("_Value")
@@ -170,7 +171,6 @@ class Reading:
             table, roles.features, self.fields.decimal, new_samples=self.expected is not None
         )
         y = self._y()
-        weights = [self._spread(c, c.numbers(self.fields.decimal).tolist()) for c in self.weights]
         return Dataset(
             X=X,
             y=y,
@@ -180,7 +180,7 @@ class Reading:
             target_names=[column.name for column in self.targets] or None,
             groups=self._groups(y),
             batches=next((self._spread(column, column.words()) for column in self.batches), None),
-            sample_weight=np.array(weights[0], dtype=np.float64) if weights else None,
+            sample_weight=self._sample_weight(y),
             unreadable=unreadable,
             mismatch_advice=self._sheet_advice(),
             warnings=[
@@ -251,6 +251,18 @@ class Reading:
         )
         return [Notice("control_samples", message)] if self._stray_labels else []
 
+    def _sample_weight(self, y: Any) -> Floats | None:
+        """A sample with no target is not fitted, so it needs no weight."""
+        if not self.weights:
+            return None
+        [column] = self.weights
+        weights = np.array(
+            self._spread(column, column.numbers(self.fields.decimal).tolist()), float
+        )
+        gaps = np.flatnonzero(np.isnan(weights)).tolist()
+        weights[[sample for sample in gaps if _lacks_target(y, sample)]] = 1
+        return weights
+
     def _groups(self, y: Any) -> list[str] | None:
         """Each sample's group. A missing group is refused, unless the sample has no target."""
         if not self.groups:
@@ -260,7 +272,7 @@ class Reading:
         if self.expected:  # A test sample without a group gets one of its own.
             return [group or f"\n{sample}" for sample, group in enumerate(groups)]
         for sample, group in enumerate(groups):
-            if group is None and (y is None or y[sample] is not None):
+            if group is None and not _lacks_target(y, sample):
                 name = self.sample_ids[sample] if self.sample_ids else sample + 1
                 raise UnusableInput(
                     f"Sample {quoted(name)} has no group in {quoted(column.name)}. Give every "
@@ -268,3 +280,10 @@ class Reading:
                     field="group_column",
                 )
         return [group or "" for group in groups]
+
+
+def _lacks_target(y: Any, sample: int) -> bool:
+    """Whether the table has targets, and this sample has none of them."""
+    if isinstance(y, np.ndarray):
+        return bool(np.isnan(y[sample]).all())
+    return y is not None and y[sample] is None

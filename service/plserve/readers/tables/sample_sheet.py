@@ -18,6 +18,7 @@ from plserve_models.numerics.arrays import Integers
 from plserve_models.results import Notice
 
 _Value = TypeVar("_Value")
+_NEARLY = 0.8
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class SampleSheet:
         return replace(table, rows=table.rows[join.rows >= 0], warnings=warnings)
 
     def _id_place(self, ids: Sequence[str], id_name: str) -> int:
-        """The column with most of these IDs. Its name counts too, as a run order may also fit."""
+        """The column with these IDs. A run order may have the same numbers, so names count too."""
         names = self._table.names
         for place in positions(as_list(self._id_column), names):
             if place is not None:
@@ -67,12 +68,23 @@ class SampleSheet:
         matches = [count_found(ids, cells) for cells in self._columns]
         if not any(matches):
             matches = [count_ids(ids, cells) for cells in self._columns]
-        # A match counts double under the name that the IDs have in the main table.
-        ranks = [
-            (2 * n if name and loose_key(name) == loose_key(id_name) else n, names_an_id(name))
-            for n, name in zip(matches, names, strict=False)
-        ]
-        return ranks.index(max(ranks))
+        ranked = sorted(range(len(matches)), key=lambda place: -matches[place])
+        most = matches[ranked[0]]
+        for place in ranked:
+            same_name = id_name and loose_key(names[place]) == loose_key(id_name)
+            if same_name and 2 * matches[place] > most:
+                return place
+        rivals = [place for place in ranked if matches[place] >= _NEARLY * most]
+        best, *others = [place for place in rivals if names_an_id(names[place])] or rivals
+        for other in others if most else ():
+            pairs = zip(*(find_ids(ids, self._columns[at]) for at in (best, other)), strict=True)
+            if any(row != rival for row, rival in pairs if None not in (row, rival)):
+                raise self._table.fault(
+                    f"In the `samples` file, both {quoted(names[best])} and {quoted(names[other])} "
+                    "could hold the samples' IDs. Name the right one in `id_column`.",
+                    "ambiguous_ids",
+                )
+        return best
 
 
 def _joined(samples: Table, key: int, ids: Sequence[str], used: Sequence[Column]) -> Join:

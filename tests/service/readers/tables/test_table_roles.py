@@ -249,3 +249,29 @@ def test_a_no_break_space_makes_no_second_class_or_group():
 def test_a_fault_of_the_samples_file_names_that_file_and_the_cause(samples, message):
     with pytest.raises(UnusableInput, match=message):
         read(GENES, samples=samples, target="y")
+
+
+def test_two_columns_that_pair_the_samples_differently_are_refused_unless_one_is_named():
+    file = "id,a\n" + "".join(f"{n},{n}.5\n" for n in range(1, 7))
+    samples = "order,flask,y\n1,3,30\n2,1,10\n3,2,20\n4,5,50\n5,4,40\n6,9,90\n"
+    with pytest.raises(UnusableInput, match="both 'order' and 'flask' could hold"):
+        read(file, samples=samples, target="y")
+    assert read(file, samples=samples, target="y", id_column="flask").y == [
+        10,
+        20,
+        30,
+        40,
+        50,
+        None,
+    ]
+
+
+def test_two_columns_that_pair_the_samples_alike_leave_no_doubt():
+    samples = "file,copy,y\ns2.raw,s2.mzML,20\ns1.raw,s1.mzML,10\n"
+    assert read("id,a\ns1,1.5\ns2,2.5\n", samples=samples, target="y").y == [10, 20]
+
+
+def test_a_label_takes_the_spelling_of_the_known_class_that_looks_the_same():
+    classes = ["red\u00a0wine", "ros\u00e9"]
+    file = "id,y,a\ns1,red\u00a0wine,1.5\ns2,red wine,2.5\ns3,rose\u0301,3.5\n"
+    assert read(file, target="y", classes=classes).y == [classes[0], *classes]
