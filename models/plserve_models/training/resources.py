@@ -41,7 +41,7 @@ def memory_needed(data: Dataset, options: TrainOptions | CompareOptions) -> int:
         shape, candidates = likely_candidates(data, options, tested=False)
         parts = [_memory(data, shape, candidate, in_outer_folds=True) for candidate in candidates]
         predictions = sum(part.predictions for part in parts)
-        largest = max(part.model + part.block for part in parts)
+        largest = max(part.model + max(part.block, part.limits) for part in parts)
         return 8 * data.X.size + predictions + cores() * largest
     return _training(data, options, in_outer_folds=bool(options.nested))
 
@@ -58,14 +58,14 @@ def _training(data: Dataset, options: TrainOptions, *, in_outer_folds: bool) -> 
         baseline, copies = _training(data, plain, in_outer_folds=True), part.model - _BASE_BYTES
         return copies + max(_BASE_BYTES + at_once * (copies + part.block), baseline)
     if options.nested:
-        return copy + cores() * (part.model + part.block)
+        return copy + max(cores() * (part.model + part.block), part.model + part.limits)
     # The default outer folds run one after another, each on its own copy of the rows.
     part = part._replace(model=part.model + copy * options.nests)
     refits = ENGINES[options.engine].refits and options.cv is not None
     if refits or options.permutations:
         own_copies = 2 * copy * bool(options.preprocess or options.class_weight)
-        return part.model + cores() * (part.block + own_copies)
-    return part.model + part.block
+        return part.model + max(cores() * (part.block + own_copies), part.limits)
+    return part.model + max(part.block, part.limits)
 
 
 class _Memory(NamedTuple):
@@ -73,6 +73,8 @@ class _Memory(NamedTuple):
     """Copies of X, and what is found for each sample and feature."""
     block: int
     """What the engine needs on one thread."""
+    limits: int
+    """What the T2 and Q limits need afterwards, if the engine has no components of its own."""
     predictions: int
     """One held-out prediction per sample and repeat."""
 
@@ -86,13 +88,12 @@ def _memory(data: Dataset, shape: Shape, options: TrainOptions, *, in_outer_fold
     copies = 3 + 2 * bool(options.preprocess or gaps) + bool(gaps)
     results = (n * repeats + p) * (8 * m + 30) + min(n, p) ** 2
     block = engine.memory_needed(n, p, m, options, folding)
-    if engine.refits:  # Its T2 and Q come from principal components.
-        block = max(block, principal.memory_needed(n, p, SHOWN_COMPONENTS, folding))
     if options.panel is not None:
         block += panel.memory_needed(n, p, m, options.panel, repeats)
     return _Memory(
         model=_BASE_BYTES + 8 * (copies * n * p + _NUMBERS_PER_GAP * gaps + results),
         block=block,
+        limits=principal.memory_needed(n, p, SHOWN_COMPONENTS, folding) * engine.refits,
         predictions=8 * n * m * repeats,
     )
 

@@ -54,7 +54,7 @@ class Auto:
             width = max(p, screened * (not options.linear))
             load = Workload(components=2 * (MOST_KERNEL_COMPONENTS + m), responses=m)
             folds = Folding(folds=USUAL_FOLDS, repeats=1, varied=False, terms=0)
-            stages.append(plan.memory_needed(n, width, load, folds))
+            stages.append(plan.memory_needed(n, width, load, folds, final_fits=2))
         return 8 * (curves + features + stored) + max(stages)
 
     def cost(self, shape: Shape, options: TrainOptions) -> Cost:

@@ -86,7 +86,8 @@ class Pls(Engine[PlsOptions]):
         draws = cells_of_draws(n, p, replace(load, draws=options.permutations + 1), folding)
         pairs = len(keeps_to_try(options, p)) * folding.folds * (count + 2) * n * m
         pairs = 2 * min(pairs, plan.BLOCK_CELLS) * options.nests  # The values of `nested_by_pairs`.
-        return plan.memory_needed(n, p, load, folding) + 8 * (held_out + kept + draws + pairs)
+        fitting = plan.memory_needed(n, p, load, folding, final_fits=2)
+        return fitting + 8 * (held_out + kept + draws + pairs)
 
     def cost(self, shape: Shape, options: PlsOptions) -> Cost:
         n, p, m = shape.n, shape.p, shape.m

@@ -183,10 +183,11 @@ def folds_at_once(n: int, p: int, load: Workload, folding: Folding) -> int:
     return min(folding.folds, _MOST_FOLDS, max(1, BLOCK_CELLS // cells))
 
 
-def memory_needed(n: int, p: int, load: Workload, folding: Folding) -> int:
-    """Bytes for the largest block and for the fit of all rows, beside the copies of X."""
+def memory_needed(n: int, p: int, load: Workload, folding: Folding, *, final_fits: int) -> int:
+    """Bytes beside the copies of X, for the largest block and `final_fits` times a fit's arrays."""
     count, m, side = min(load.components, n, p), load.responses, min(n, p)
-    one_fit = (5 * count + 4 * m) * (n + p) + 3 * side**2 + 3 * m * m + m * cells_in_slabs(n, p)
+    vectors = 5 * count + 4 * m
+    by_features = vectors * p + 3 * side**2 + 3 * m * m + m * cells_in_slabs(n, p)
     # Blocks are sized by what they hold throughout. At its peak, a fold has also the projections
     # of its held-out rows, several copies of its terms, and the arrays that find its medians.
     passing = (3 * count + 2 * m + 3 * folding.terms) * n + 6 * count**2 + 8 * p * folding.varied
@@ -195,4 +196,4 @@ def memory_needed(n: int, p: int, load: Workload, folding: Folding) -> int:
     if n > p:  # A fold of a `CovarianceView` has a p x p matrix for each class, and more with gaps.
         per_fold = (2 + m + 10 * folding.varied) * p * p + 8 * (count + m) * p
         block = max(block, min(2 * BLOCK_CELLS, min(folding.folds, _MOST_FOLDS) * per_fold))
-    return 8 * (block + 2 * one_fit)
+    return 8 * (max(block, final_fits * vectors * n) + final_fits * by_features)

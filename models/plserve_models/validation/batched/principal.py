@@ -21,7 +21,8 @@ def lanczos_steps(count: int) -> int:
 
 def memory_needed(n: int, p: int, count: int, folding: Folding) -> int:
     """Bytes that finding and validating `count` components takes, beside the copies of X."""
-    return memory_of_blocks(n, p, Workload(components=min(lanczos_steps(count), n, p)), folding)
+    load = Workload(components=min(lanczos_steps(count), n, p))
+    return memory_of_blocks(n, p, load, folding, final_fits=1)
 
 
 def held_out_distances(
