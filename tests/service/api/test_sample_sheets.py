@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.service.api.helpers import ok
+from tests.service.api.helpers import assert_same, ok
 
 
 @pytest.mark.parametrize("target", ["u", '["u", "v"]'])
@@ -25,4 +25,4 @@ def test_a_sample_that_the_sheet_lacks_is_left_out(client, target, role):
     lacking, clean = trained(rows), trained(rows[:-1])
     assert "samples_not_listed" in [warning["code"] for warning in lacking["warnings"]]
     assert lacking["n_samples"] == 12
-    assert lacking["validation"]["press"] == pytest.approx(clean["validation"]["press"], rel=1e-10)
+    assert_same(lacking["validation"]["press"], clean["validation"]["press"])
