@@ -25,7 +25,7 @@ ENV PATH=/opt/plserve/bin:$PATH \
     PLSERVE_DATA_DIR=/data \
     NUMBA_CACHE_DIR=/tmp/numba \
     PYTHONUNBUFFERED=1
-RUN python -c "from plserve_models.training.resources import warm_up; warm_up()"
+RUN python -c "from plserve_models.training.warming import warm_up; warm_up()"
 
 # Numba needs a cache folder that it can write to, even a warm one. With /tmp as a volume, the
 # root can be read-only.

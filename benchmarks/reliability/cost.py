@@ -6,7 +6,7 @@ from benchmarks.reliability.footprint import Case
 from plserve_models import training
 from plserve_models.numerics.threads import cores, share_among
 from plserve_models.numerics.work import Work
-from plserve_models.training import comparison, resources
+from plserve_models.training import comparison, warming
 from plserve_models.training.cost import seconds_needed
 
 _FIVE = {"cv": {"folds": 5}}
@@ -48,7 +48,8 @@ def measure(case):
 
 def cost():
     share_among(cores())
-    resources.warm_up()
+    warming.warm_up()
+    warming.compile_the_rest()
     measure(Case(30, 10, _RBF, classes=2))  # loads scikit-learn
     yield "Case", "n x p", "Estimated, s", "Measured, s", "Ratio"
     for name, case in CASES.items():

@@ -1,5 +1,6 @@
 """Imported once by the process that measured ones are forked from, so that they start warm."""
 
-from plserve_models.training import resources
+from plserve_models.training import warming
 
-resources.warm_up()
+warming.warm_up()
+warming.compile_the_rest()

@@ -27,6 +27,11 @@ def compiled(function: _Function) -> _Function:
     return cast(_Function, loop)
 
 
+def is_cached(loop: Any) -> bool:
+    """Whether a compiled loop without arguments is on disk, and fit for this machine."""
+    return loop._cache.load_overload((), loop.targetctx) is not None
+
+
 def library_with_loops(name: str) -> ModuleType:
     """Import a library that caches loops of its own, which fails where no folder is writable."""
     try:

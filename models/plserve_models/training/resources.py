@@ -1,4 +1,4 @@
-"""What a service needs to know before it runs the library: memory to reserve, code to load."""
+"""Estimate the memory that a service must reserve before it trains or compares."""
 
 from contextlib import suppress
 from typing import NamedTuple
@@ -9,14 +9,11 @@ from plserve_models.data.dataset import Dataset
 from plserve_models.engines import ENGINES, panel
 from plserve_models.engines.base import Shape
 from plserve_models.errors import UnusableInput
-from plserve_models.model.prediction import predict
-from plserve_models.model.stored import from_plain, to_plain
-from plserve_models.numerics.arrays import Floats, Integers
+from plserve_models.numerics.arrays import Floats
 from plserve_models.numerics.threads import cores
-from plserve_models.options import CompareOptions, PlsOptions, TrainOptions
+from plserve_models.options import CompareOptions, TrainOptions
 from plserve_models.preprocessing.gaps import Impute
 from plserve_models.preprocessing.variants import MOST_FILTERED_GAPS
-from plserve_models.training import train
 from plserve_models.training.automatic import runs_in_turn
 from plserve_models.training.cost import likely_candidates, shape_of
 from plserve_models.training.sample_selection import count_left_out
@@ -135,31 +132,3 @@ def _count_gaps(X: Floats, options: TrainOptions) -> int:
     zeros = any(isinstance(step, Impute) and step.zeros for step in options.preprocess)
     fill = Impute(step="impute", zeros=zeros)
     return int(np.count_nonzero(fill.gaps(X))) if fill.has_gaps(X) else 0
-
-
-def warm_up_common() -> None:
-    """Start Numba, and load or compile the loops of PLS on wide data and of every prediction."""
-    X = np.random.default_rng(0).standard_normal((12, 20))
-    _train_and_predict(X, np.arange(len(X)) % 2)
-
-
-def warm_up() -> None:
-    """Load or compile every loop, so that no request waits for that.
-
-    scikit-learn and SciPy's filters load on first use, since they add 100 MB to a worker.
-    """
-    warm_up_common()
-    X = np.random.default_rng(0).standard_normal((8000, 10))
-    for writable in (True, False):
-        X.flags.writeable = writable  # Numba compiles separately for read-only uploads.
-        _train_and_predict(X, X[:, 0])
-    train(Dataset(X=X[:12], y=X[:12, 0]), PlsOptions(panel=2, cv=None))
-    gappy, fill = np.where(np.eye(12, 10), np.nan, X[:12]), Impute(step="impute", by="median")
-    train(Dataset(X=gappy, y=X[:12, 0]), PlsOptions(preprocess=[fill]))
-    for engine in ENGINES.values():
-        engine.warm_up()
-
-
-def _train_and_predict(X: Floats, y: Floats | Integers) -> None:
-    model = train(Dataset(X=X, y=y), PlsOptions(n_components=10))
-    predict(from_plain(to_plain(model)), Dataset(X=X[:1]))

@@ -6,7 +6,6 @@ import os
 import signal
 import socket
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -110,23 +109,19 @@ def _worker_app(settings: Settings) -> ASGIApp:
         share_among(settings.workers)
         app = create_app(settings)
         store = app.state.service.store
-        warming = Thread(target=_warm_up, args=[store], name="warm-up", daemon=True)
-        warming.start()
-        warming.join(_WARM_UP_SECONDS)
+        loading = Thread(target=_warm_up, args=[store], name="warm-up", daemon=True)
+        loading.start()
+        loading.join(_WARM_UP_SECONDS)
     tuning.switch_threads_often()
     return app
 
 
 def _warm_up(store: "Store") -> None:
     """Load what the first requests would otherwise wait for."""
-    from plserve_models.training import resources
+    from plserve_models.training import warming
 
-    started = time.monotonic()
-    resources.warm_up_common()
+    warming.warm_up()
     store.models.preload()
-    # Then the loops were not on disk. Any other loop loads in milliseconds once it is there.
-    if time.monotonic() - started > _WARM_UP_SECONDS:
-        resources.warm_up()
     gc.freeze()  # for a compilation that outlasts `tuning.loading`
 
 

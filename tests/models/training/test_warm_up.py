@@ -1,5 +1,6 @@
 """After `warm_up`, ordinary calls find their loops compiled, and do not stall a service."""
 
+import os
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ SCRIPT = """
 import gc
 import numba
 import numpy as np
-from plserve_models.training import resources
+from plserve_models.training import warming
 from plserve_models.data.dataset import Dataset
 from plserve_models.model.stored import from_plain, to_plain
 from plserve_models.options import train_options
@@ -21,7 +22,8 @@ def loaded():
     ours = [loop for loop in loops if loop.__module__.startswith("plserve_models")]
     return {f"{loop.__name__}{types}" for loop in ours for types in loop.signatures}
 
-resources.warm_up()
+warming.warm_up()
+warming.compile_the_rest()
 before = loaded()
 assert before
 for n, p in [(30, 60), (9000, 8)]:
@@ -42,3 +44,21 @@ print(*sorted(loaded() - before), sep="\\n", end="")
 @pytest.mark.slow
 def test_training_and_predicting_with_each_engine_load_no_further_loop():
     assert subprocess.check_output([sys.executable, "-c", SCRIPT], text=True) == ""
+
+
+@pytest.mark.slow
+def test_the_rest_is_compiled_until_that_has_once_come_to_its_end(tmp_path):
+    def start(instead_of_the_rest):
+        script = (
+            "from plserve_models.training import warming\n"
+            "warming._train_and_predict = lambda *_: None\n"
+            f"warming.compile_the_rest = lambda: print('compiling', {instead_of_the_rest})\n"
+            "warming.warm_up()"
+        )
+        variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        return b"compiling" in subprocess.check_output(
+            [sys.executable, "-c", script], env=variables
+        )
+
+    interrupted, finished = "None", "warming._compiled_last()"
+    assert [start(interrupted), start(finished), start(interrupted)] == [True, True, False]
