@@ -23,7 +23,7 @@ from plserve_models.preprocessing.fold_matrices import FoldMatrices, times
 _Result = TypeVar("_Result")
 
 _WIDEST_SLAB, _NARROWEST_SLAB = 2048, 128
-_PRODUCTS_WORTH_A_THREAD = 4_000_000
+_PRODUCTS_WORTH_A_THREAD = 3_000_000
 
 
 def slabs(X: Floats, vectors: int) -> list[slice]:
