@@ -76,9 +76,14 @@ class Predictor(Generic[EngineFit]):
         spans = blocks(len(X), max(32, _CELLS_AT_ONCE // X.shape[1]))
         parts = side_by_side(lambda rows: self._apply(X[rows]), spans)
         values = [part.values for part in parts if part.values is not None]
+        distances = [part.distances for part in parts]
         return Applied(
             np.concatenate(values) if values else None,
-            Distances.joined([part.distances for part in parts]),
+            Distances(
+                np.concatenate([part.scores for part in distances]),
+                np.concatenate([part.t2 for part in distances]),
+                np.concatenate([part.q for part in distances]),
+            ),
             np.concatenate([part.imputed for part in parts]),
             np.concatenate([part.rejected for part in parts]),
             np.concatenate([part.departed for part in parts]),

@@ -4,7 +4,6 @@ Hotelling's T2 is the distance from the centre within the components. Q, the squ
 error of Jackson and Mudholkar (1979), is the squared distance from them.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
@@ -26,17 +25,6 @@ class Distances:
     """n x A."""
     t2: Floats
     q: Floats
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """Those of several blocks of rows, one after another."""
-        if len(parts) == 1:
-            return parts[0]
-        return cls(
-            np.concatenate([part.scores for part in parts]),
-            np.concatenate([part.t2 for part in parts]),
-            np.concatenate([part.q for part in parts]),
-        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,15 +67,18 @@ class Subspace:
         return np.concatenate(parts)
 
     def distances(self, Z: Floats) -> Distances:
-        return Distances.joined(over_rows(lambda rows: self._distances(Z[rows]), Z))
+        scores, t2, q = np.empty((len(Z), len(self))), np.empty(len(Z)), np.empty(len(Z))
 
-    def _distances(self, Z: Floats) -> Distances:
-        centred = self._centred(Z)
-        scores = centred @ self.rotations.T
-        residual = scores @ self.loadings
-        residual -= centred
-        t2 = np.vecdot(scores, scores / self.score_variance)
-        return Distances(scores, t2, np.vecdot(residual, residual))
+        def place(rows: slice) -> None:
+            centred = self._centred(Z[rows])
+            own = np.matmul(centred, self.rotations.T, out=scores[rows])
+            np.vecdot(own, own / self.score_variance, out=t2[rows])
+            residual = own @ self.loadings
+            residual -= centred
+            np.vecdot(residual, residual, out=q[rows])
+
+        over_rows(place, Z)
+        return Distances(scores, t2, q)
 
     def residuals(self, Z: Floats) -> Floats:
         """The n x p X residuals. The squares in a row sum to its Q."""
