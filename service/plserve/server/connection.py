@@ -7,6 +7,7 @@ bounds uvicorn's version.
 
 import asyncio
 import sys
+import time
 from functools import cache
 from itertools import chain
 from typing import Any, cast
@@ -159,7 +160,8 @@ class ServerConnection(HttpToolsProtocol):
         return not cycle.more_body or cycle.waiting_for_100_continue or self.flow.read_paused
 
     def _note_progress(self) -> None:
-        self._progress_at, self._body_bytes = self.loop.time(), 0
+        # uvloop's own clock counts whole milliseconds, which would tie old and new connections.
+        self._progress_at, self._body_bytes = time.perf_counter(), 0
 
     def _check_later(self) -> None:
         self._next_check = self.loop.call_later(_STALL_SECONDS / _CHECKS_PER_STALL, self._check)
@@ -172,7 +174,7 @@ class ServerConnection(HttpToolsProtocol):
             self._note_progress()
         self._unsent_bytes = unsent
         between_requests = self.timeout_keep_alive_task is not None and not unsent
-        if between_requests or self.loop.time() - self._progress_at < _STALL_SECONDS:
+        if between_requests or time.perf_counter() - self._progress_at < _STALL_SECONDS:
             return
         if self._reply_is_due and not (unsent or self._stalled):
             self._stalled = True
