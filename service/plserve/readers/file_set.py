@@ -16,7 +16,8 @@ from plserve.readers.limits import ReadLimits
 from plserve.readers.opening import UNREADABLE, Opened, naming, open_files
 from plserve.readers.payload import Expected, blaming
 from plserve.readers.precedent import Precedent, with_features
-from plserve.readers.scans.text import MOST_COLUMNS, Hints
+from plserve.readers.scans.number_rows import MOST_COLUMNS
+from plserve.readers.scans.text import Hints
 from plserve.readers.sources import Source
 from plserve.readers.spectra import thinned
 from plserve.readers.stacking import Layer, aligned, rejected, stack
@@ -130,6 +131,7 @@ class FileSet:
             signal=fields.signal or (self._axis.signal if self._axis else None),
             among_many=not self._is_lone,
             for_spectra=bool(n_features),
+            decimal=fields.decimal,
         )
 
     def _open(self, *, lone_spectrum: bool) -> Opened:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from plserve.readers.limits import ReadLimits
+from plserve.readers.scans.number_rows import plain_text, read_rows, row_form
 from plserve.readers.scans.scan import (
     RAW,
     Scan,
@@ -18,14 +19,12 @@ from plserve.readers.scans.scan import (
 from plserve.readers.tables.id_names import may_name_an_id
 from plserve_models.data.dataset import numbered
 from plserve_models.data.names import positions
+from plserve_models.errors import UnusableInput
+from plserve_models.numerics.arrays import Floats
 
-MOST_COLUMNS = 8
-"""Text with more columns is a table, and a model with no more features than this takes tables."""
 _FEWEST_POINTS = 10
 _BYTES_PER_WORD = 100
 _LONGEST_HEADER = 2**16
-# What parts the numbers of a row, and the decimal marks that can then be meant.
-_DIALECTS = ((r" *+; *+", ".,"), (r"[ \t]*+,[ \t]*+", "."), (r"[ \t]++", ".,"))
 _AXIS = re.compile(r"(?i)wave|lambda|shift")
 _ANY_SIGNAL = re.compile(r"(?i)\W*(?:y|values?|data|signal|intensity|counts?)?(?:\W*|\W+\D*)")
 # Signals that no sample is named after, unlike A, T or Ab 12. A unit may follow.
@@ -47,23 +46,26 @@ class Hints:
     """Whether the file came with others, as spectra do."""
     for_spectra: bool = False
     """Whether it is for a model with more features than so narrow a table has."""
+    decimal: str | None = None
+
+    @property
+    def expects_spectra(self) -> bool:
+        return self.among_many or self.for_spectra
 
 
 def read_text_spectrum(content: bytes, hints: Hints, limits: ReadLimits) -> list[Scan]:
     """A scan for each signal, or none if the UTF-8 text is no spectrum."""
-    if not (form := _row_form(content)):
+    if not (form := row_form(content)):
         return []
-    row, separator, width = form
-    # Only the numbers must be right, so a header may be in any encoding.
-    text = _plain(content.decode(errors="replace") + "\n")
+    row, width, text = form.row, form.width, plain_text(content + b"\n")
     if not (start := re.compile(f"(?m)^(?:{row}\n++){{3}}").search(text, 0, _LONGEST_HEADER)):
         return []
-    header = text[: start.start()].strip().splitlines()
-    names = _column_names(header, separator, width)
-    # A spectrometer may number its pixels before the axis.
-    axis = int(len(names) > 2 and names[0].lower().startswith("pixel") and _is_axis(names[1]))
+    header = text[: start.start()].replace('"', "").strip().splitlines()
+    names = _column_names(header, form.between, width)
+    axis, *others = _axis_first(names) or range(width)
     if names:
-        chosen = [axis + at for at in _named_signals(names[axis:], hints)]
+        signals = _named_signals([names[at] for at in (axis, *others)], hints)
+        chosen = [others[at - 1] for at in signals]
     else:
         names = ["", *numbered(width)[1:]]
         chosen = _unnamed_signals(width, hints) if width == 2 or not header else []
@@ -72,17 +74,18 @@ def read_text_spectrum(content: bytes, hints: Hints, limits: ReadLimits) -> list
     rows = re.compile(f"(?:{row}\n++)++").match(text, start.start()) or start
     limits.claim_cells(count := rows[0].count("\n") * width, "The file", bytes_each=0)
     limits.reserve_scratch(_BYTES_PER_WORD * count)
-    cells = rows[0].replace(",", " " if "," in separator else ".").replace(";", " ").split()
-    columns = np.array(cells, dtype=np.float64).reshape(-1, width).T
-    steps = np.diff(columns[axis])
-    if not ((steps > 0).all() or (steps < 0).all()):
+    columns = read_rows(rows, form, names, hints.decimal, limits).T
+    n_points = columns.shape[1]
+    if not _is_ordered(columns[axis]):
+        if n_points >= _FEWEST_POINTS and not names[axis] and hints.expects_spectra:
+            _refuse_late_axis(columns)
         return []
     if re.compile(f"(?m)^{row}$").search(text, rows.end()):
         line = text.count("\n", 0, rows.end()) + 1
         raise damaged("text", f"line {line} does not hold {width} numbers, as the others do")
-    if len(steps) + 1 < _FEWEST_POINTS:
+    if n_points < _FEWEST_POINTS:
         return []
-    claim_points("text", width - 1, len(steps) + 1, limits)
+    claim_points("text", width - 1, n_points, limits)
     usual = signal_named(_stated("y", header)) or signal_named(names[axis])
     alone = len(chosen) == 1
     return [
@@ -97,28 +100,33 @@ def read_text_spectrum(content: bytes, hints: Hints, limits: ReadLimits) -> list
     ]
 
 
-def _plain(text: str) -> str:
-    """The text without quotes, typeset minus signs, or anything on lines that look empty."""
-    text = re.sub("\r\n?", "\n", text).replace('"', "").replace("\N{MINUS SIGN}", "-")
-    return re.sub(r"\n[ \t,;]++(?=\n)", "\n", text)
+def _axis_first(names: Sequence[str]) -> list[int]:
+    """The axis's column, and then those that may hold signals.
+
+    A signal may stand before the axis, and a spectrometer may number its pixels there.
+    """
+    places = list(range(len(names)))
+    if len(names) > 2 and names[0].lower().startswith("pixel") and _is_axis(names[1]):
+        return places[1:]
+    if names and _quantity_in(names[0]):
+        axis = next((at for at in places if _is_axis(names[at])), 0)
+        places.insert(0, places.pop(axis))
+    return places
 
 
-def _row_form(content: bytes) -> tuple[str, str, int] | None:
-    """The pattern of a row, its separator and its width, from lines well below any header."""
-    for share in (0.5, 0.75, 0.9):
-        at = int(share * len(content))
-        lines = _plain(content[at : at + 1000].decode(errors="replace")).splitlines()
-        line = next(filter(None, lines[1:-1]), "").strip(" \t;,")
-        for separator, marks in _DIALECTS:
-            width = len(re.split(separator, line))
-            if not 2 <= width <= MOST_COLUMNS:
-                continue
-            digits = rf"[-+]?(?:\d++[{marks}]?\d*+|[{marks}]\d++)(?:[eE][-+]?\d++)?"
-            number = f"(?a:{digits}|[Nn]a[Nn])"
-            row = rf"[ \t]*+{number}(?:{separator}{number}){{{width - 1}}}(?:{separator})*+[ \t]*+"
-            if re.fullmatch(row, line):
-                return row, separator, width
-    return None
+def _is_ordered(column: Floats) -> bool:
+    steps = np.diff(column)
+    return bool((steps > 0).all() or (steps < 0).all())
+
+
+def _refuse_late_axis(columns: Floats) -> None:
+    """Without names, an axis in a later column looks like a list of peaks sorted by height."""
+    if any(map(_is_ordered, columns[1:])):
+        raise UnusableInput(
+            "The first column neither rises nor falls throughout, as a spectrum's axis does. Put "
+            "the axis first and sort by it, or name the columns, as in Absorbance,Wavelength.",
+            field="file",
+        )
 
 
 def _column_names(header: Sequence[str], separator: str, width: int) -> list[str]:
@@ -149,9 +157,8 @@ def _named_signals(names: Sequence[str], hints: Hints) -> list[int]:
     repeats = len(set(finished.values())) < len(finished)  # as do the samples Abs 1 and Abs 2
     if asked := [at for at in others if _holds([names[at]], [hints.signal])]:
         return asked if repeats else sorted({*asked, *signals})
-    expected = hints.among_many or hints.for_spectra
     if len(names) > 2:
-        is_xy = expected and [name.lower() for name in names[:2]] == ["x", "y"]
+        is_xy = hints.expects_spectra and [name.lower() for name in names[:2]] == ["x", "y"]
         most = 2 * sum(map(bool, map(signal_named, names[1:]))) > len(others)
         certain = most or any(_NO_SAMPLE.fullmatch(name) for name in names[1:])
         is_spectrum = is_xy or (_is_axis(names[0]) and certain)
@@ -159,7 +166,7 @@ def _named_signals(names: Sequence[str], hints: Hints) -> list[int]:
     if _is_axis(names[0]):  # In a lone file, any other name is the sample's ID.
         return [1] if hints.among_many or signals else []
     is_id = names[0].lower() != "x" and may_name_an_id(names[0])
-    return [1] if expected and not is_id else []
+    return [1] if hints.expects_spectra and not is_id else []
 
 
 def _unnamed_signals(width: int, hints: Hints) -> list[int]:

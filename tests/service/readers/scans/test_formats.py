@@ -66,6 +66,7 @@ FILES = {
         text(Y, header="Pixel;Wavenumber;Abs\n", row="1;{};{}\n"),
         INFRARED,
     ),
+    "text, the signal first": (text(Y, header="Abs,Wavenumber\n", row="{1},{0}\n"), INFRARED),
     "text, x y e": (text(Y, header="x y e\n", row="{} {} 0.1\n"), UNSTATED),
 }
 
@@ -166,6 +167,46 @@ def test_a_file_cut_anywhere_is_refused_by_name(content):
 def test_a_damaged_line_does_not_shorten_a_spectrum():
     with pytest.raises(Malformed, match="line 11 "):
         scan(text(Y).replace(b"3980.0,", b"3980.0,?"))
+
+
+COUNTS = np.arange(40) * 27 + 850
+
+
+def counted(row, form, marks=",."):
+    """A spectrum of counts on both sides of 1,000, with these thousands and decimal marks."""
+    marked = str.maketrans(",.", marks)
+    cells = [format(count, form).translate(marked) for count in COUNTS]
+    return text(cells, axis=range(400, 440), row=row)
+
+
+@pytest.mark.parametrize(
+    ("row", "marks"),
+    [
+        ("{}\t{}\n", ",."),
+        ('{},"{}"\n', ",."),
+        ("{};{}\n", ".,"),
+        ("{};{}\n", " ,"),
+        ("{}\t{}\n", "\u00a0,"),
+        ("{};{}\n", "'."),
+    ],
+)
+def test_a_text_spectrum_with_thousands_separators(row, marks):
+    assert scan(counted(row, ",.1f", marks)).X.tolist() == [COUNTS.tolist()]
+
+
+@pytest.mark.parametrize(("row", "marks"), [("{}\t{}\n", ",."), ("{};{}\n", ".,")])
+def test_a_mark_that_may_part_thousands_is_refused_until_decimal_tells(row, marks):
+    content = counted(row, ",d", marks)
+    with pytest.raises(UnusableInput, match=r"row 7.*1[.,]012") as caught:
+        scan(content)
+    assert caught.value.code == "ambiguous_number"
+    assert scan(content, decimal=marks[1]).X.tolist() == [COUNTS.tolist()]
+    assert scan(content, decimal=marks[0]).X[0, 6] == 1.012
+
+
+def test_a_signal_before_an_unnamed_axis_is_refused_with_the_cause():
+    with pytest.raises(UnusableInput, match="Put the axis first"):
+        scan(text(Y, row="{1},{0}\n"))
 
 
 def test_an_opus_parameter_that_points_back_to_itself():

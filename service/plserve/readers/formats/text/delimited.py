@@ -26,9 +26,9 @@ _CELLS_PER_BLOCK = 2**18
 _BYTES_PER_CELL = 48
 
 
-def read_delimited(text: bytes, limits: ReadLimits) -> Sheet:
+def read_delimited(text: bytes, limits: ReadLimits, separator: str | None = None) -> Sheet:
     """Read a table in UTF-8, whatever its separator."""
-    separator = dialect.find_separator(text)
+    separator = separator or dialect.find_separator(text)
     ends_of_cells = f"\n{separator}".encode()
     limits.claim_cells(count := count_bytes(text, ends_of_cells), "The table", bytes_each=0)
     dialect.check_text(text)
