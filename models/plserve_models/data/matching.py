@@ -8,7 +8,7 @@ import numpy as np
 from plserve_models.data.axis import Axis
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.declared_axis import DeclaredAxis
-from plserve_models.data.names import ambiguous, positions
+from plserve_models.data.names import ambiguous, loose_key, loose_keys, positions
 from plserve_models.data.renaming import FEATURE_RULES, SINGLE_PRECISION, by_value, find_renamed
 from plserve_models.data.resampling import resample, span, uncovered
 from plserve_models.data.targets import Observed, Targets, class_codes, quantities
@@ -131,8 +131,8 @@ def _resampled(X: Floats, data: Dataset, ours: _Side, theirs: _Side) -> tuple[Fl
 
 
 def _lacking(data: Dataset, names: Sequence[str], absent: Sequence[int]) -> UnusableInput:
-    known = set(names)
-    others = [name for name in data.feature_names or () if name not in known]
+    known = loose_keys(names)
+    others = [name for name in data.feature_names or () if loose_key(name) not in known]
     instead = f"They have {listed(others)}, which the model lacks. " if others else ""
     advice = "Check that this is the right model for these data."
     if 2 * len(absent) <= len(names):

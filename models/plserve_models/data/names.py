@@ -7,6 +7,7 @@ from copy import copy
 from functools import lru_cache, wraps
 from itertools import compress, count
 from typing import ParamSpec, TypeVar, cast
+from unicodedata import normalize
 
 NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
 _NUMBER_AND_UNIT = re.compile(rf"\s*({NUMBER})\s*((?:[^\W\d]|1/).{{0,11}}?)?\s*")
@@ -45,9 +46,14 @@ def numeric_value(name: str) -> float | None:
     return float(match[1].replace(",", ".")) if match else None
 
 
+def caseless(text: str) -> str:
+    """The text in lower case, with each accent and its letter as one character."""
+    return normalize("NFC", text).casefold()
+
+
 def loose_key(name: str) -> Hashable:
     """What is left of a name when case, spacing and number spelling are ignored."""
-    folded = " ".join(name.split()).casefold()
+    folded = caseless(" ".join(name.split()))
     match = _NUMBER_AND_UNIT.fullmatch(folded) if len(folded) <= 80 else None
     return (float(match[1].replace(",", ".")), match[2]) if match else folded
 
@@ -93,7 +99,7 @@ def positions(
 
 def _may_occur(keys: Iterable[Hashable], names: Sequence[str]) -> bool:
     """Whether a name may have one of these loose keys, judged without making its own."""
-    words = set(" ".join(names).casefold().split())
+    words = set(caseless(" ".join(names)).split())
     return any(not isinstance(key, str) or words.issuperset(key.split()) for key in keys)
 
 

@@ -9,6 +9,7 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
+from plserve_models.data.names import caseless
 from plserve_models.errors import UnusableInput, listed, quoted
 from plserve_models.numerics.arrays import LARGEST_VALUE, Booleans, Floats, Integers
 from plserve_models.options import Label, TargetOptions, Task
@@ -253,8 +254,8 @@ def _ordered_classes(present: list[Label], wanted: list[Label] | None) -> list[L
         spellings = Counter(_loose_key(label) for label in present)
         if alike := sorted((c for c in present if spellings[_loose_key(c)] > 1), key=str):
             _refuse(
-                f"The labels {listed(alike)} differ only in letter case or spaces. "
-                "Make them agree, or list each in `classes` if they are distinct.",
+                f"The labels {listed(alike)} differ only in letter case or spaces, or in how an "
+                "accent is stored. Make them agree, or list each in `classes` if they differ.",
                 "ambiguous_labels",
             )
         return sorted(present, key=lambda label: label)
@@ -288,7 +289,7 @@ def place_among(label: Label, labels: Sequence[Label]) -> int | None:
 def _loose_key(label: Label) -> str:
     if isinstance(label, float) and math.isfinite(label) and label.is_integer():
         label = int(label)
-    return str(label).strip().casefold()
+    return caseless(str(label).strip())
 
 
 def _refuse(detail: str, code: str = "invalid_target", field: str = "y") -> NoReturn:

@@ -151,7 +151,7 @@ def _add_scans(
 
 def _named(error: PlserveError, name: str) -> PlserveError:
     """The same error, saying which file it is about."""
-    if error.field == "samples":
+    if error.field == "samples" or error.detail.startswith("In the `samples` file"):
         named = "`samples`" in error.detail
         return error if named else error.copy(f"In the `samples` file: {error.detail}")
     if not name:

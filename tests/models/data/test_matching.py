@@ -186,3 +186,13 @@ def test_a_remembered_header_gives_each_caller_its_own_answer():
     sent[0] = "Moisture"
     assert positions(wanted, sent) == [*range(199, 0, -1), None]
     assert positions([" moisture", "fat"], sent) == [0, None]
+
+
+def test_accents_match_however_they_are_stored():
+    X, notices = match(["prot\u00e9ine", "mati\u00e8re"], ["matie\u0300re", "prote\u0301ine"])
+    assert (X.tolist(), notices) == ([[1, 0]], [])
+
+
+def test_a_name_in_another_spelling_is_not_called_unknown():
+    error = refusal(["400", "Fat", "ash"], ["400.0", "fat", "salt"])
+    assert "They have 'salt', which the model lacks" in error.detail

@@ -47,6 +47,7 @@ def test_task(y, given, task):
     [
         (None, {}, "`y` is required"),
         ([1, 2, 3] * 4, {}, "Set `task`"),
+        (["ros\u00e9", "rose\u0301", "red"] * 4, {}, "how an accent is stored"),
         (["a", "A", "b"] * 4, {}, "'A', 'a' differ only in letter case"),
         (["a", 1] * 6, {}, "Row 2 of `y`"),
         ([[1, 2], [3]] * 6, {}, "equally many"),

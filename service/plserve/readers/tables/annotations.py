@@ -16,7 +16,7 @@ from plserve.readers.tables.selection import find_columns
 from plserve.readers.tables.sheet import TEXT
 from plserve.readers.tables.table import Table
 from plserve_models.data.targets import control_labels
-from plserve_models.errors import UnusableInput, quoted
+from plserve_models.errors import quoted
 from plserve_models.numerics.arrays import Floats
 from plserve_models.options import Label
 
@@ -69,10 +69,10 @@ def find_annotations(wanted: Sequence[str], tables: Sequence[Table], option: str
         table = tables[at := bisect(starts, place) - 1]
         column = Column(table, place - starts[at])
         if counts[table][column.name] > max(asked[column.name], 1):
-            raise UnusableInput(
+            raise table.option_fault(
+                option,
                 f"The table has several columns named {quoted(column.name)}, so `{option}` is "
                 "ambiguous. Rename all but one.",
-                field=option,
             )
         columns.append(column)
     return columns

@@ -6,7 +6,7 @@ import numpy as np
 
 from plserve.readers.tables.sheet import COMMA, EMPTY, POINT, TEXT, column_letters, take
 from plserve.readers.tables.table import Table
-from plserve_models.errors import UnusableInput, listed, quoted
+from plserve_models.errors import listed, quoted
 from plserve_models.numerics.arrays import Booleans, Floats, Integers
 from plserve_models.results import Notice
 
@@ -179,11 +179,11 @@ def _thousands_marks(table: Table, columns: Integers, decimal: str | None) -> li
         if mark not in proven and _first_like(table, everywhere, other, f"[{mark}][0-9]{{3}}[.,]"):
             thousands.append(mark)
         elif proven or mark != table.sheet.decimal:
-            raise UnusableInput(
+            raise table.option_fault(
+                "decimal",
                 f"Cell {table.describe(*cell)}, where '{mark}' could be a decimal mark or a "
                 "thousands separator. Set `decimal` to the file's decimal mark, '.' or ','.",
                 code="ambiguous_number",
-                field="decimal",
             )
     return thousands
 

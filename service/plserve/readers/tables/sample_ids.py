@@ -4,10 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
-from unicodedata import normalize
 
 from plserve.readers.tables.header import shape_of
-from plserve_models.data.names import positions
+from plserve_models.data.names import caseless, positions
 from plserve_models.data.renaming import SPELLINGS, find_renamed
 
 _EXTENSION = r"(?i:\.(?:[bs]am|cram|f(?:ast)?q|cel|mz(?:x?ml|data)|cdf|raw|wiff|abf|d)(?:\.gz)?)"
@@ -54,7 +53,7 @@ def blocks(names: Sequence[str], ids: Sequence[str]) -> dict[str, list[int]]:
 def _plain_id(name: str) -> str:
     """An ID without its case, spacing or Unicode form. 007 is 7 and 7.0, but 2.10 is not 2.1."""
     whole = re.fullmatch(r"([0-9]+)(?:\.0)?", name)
-    return whole[1].lstrip("0") if whole else normalize("NFC", " ".join(name.split())).casefold()
+    return whole[1].lstrip("0") if whole else caseless(" ".join(name.split()))
 
 
 def _file_stem(name: str) -> str:

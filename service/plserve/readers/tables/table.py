@@ -114,6 +114,11 @@ class Table:
     def fault(self, detail: str, code: str = "invalid_table") -> UnusableInput:
         return UnusableInput(detail, code=code, field=self.field)
 
+    def option_fault(self, option: str, detail: str, code: str | None = None) -> UnusableInput:
+        """An error whose field is an option, so that only its text can name the `samples` file."""
+        place = "In the `samples` file: " if self.field == "samples" else ""
+        return UnusableInput(place + detail, code=code, field=option)
+
 
 def _count_per_column(marks: Booleans) -> Integers:
     """Count the true cells of each column. On long columns, counting is faster than `sum`."""

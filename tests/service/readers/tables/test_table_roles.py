@@ -251,6 +251,26 @@ def test_a_fault_of_the_samples_file_names_that_file_and_the_cause(samples, mess
         read(GENES, samples=samples, target="y")
 
 
+@pytest.mark.parametrize(
+    ("samples", "fields", "option"),
+    [
+        ("id,y,y\ns1,1,1\ns2,2,2\ns3,3,3\n", {}, "target"),
+        ("id\ty\ns1\t1,228\ns2\t850\ns3\t900\n", {}, "decimal"),
+        ("id,y,lot\ns1,1,a\ns2,2,\ns3,3,b\n", {"group_column": "lot"}, "group_column"),
+    ],
+)
+def test_a_fault_that_names_an_option_also_names_the_samples_file(samples, fields, option):
+    with pytest.raises(UnusableInput, match=r"^In the `samples` file: ") as caught:
+        read({"genes.tsv": GENES}, samples=samples, target="y", **fields)
+    assert caught.value.field == option
+
+
+def test_a_column_is_found_however_its_accents_are_stored():
+    composed, apart = "mati\u00e8re", "Matie\u0300re"
+    for header, target in (composed, apart), (apart, composed):
+        assert read(f"id,{header},a\ns1,1.5,1\ns2,2.5,2\n", target=target).y == [1.5, 2.5]
+
+
 def test_two_columns_that_pair_the_samples_differently_are_refused_unless_one_is_named():
     file = "id,a\n" + "".join(f"{n},{n}.5\n" for n in range(1, 7))
     samples = "order,flask,y\n1,3,30\n2,1,10\n3,2,20\n4,5,50\n5,4,40\n6,9,90\n"
