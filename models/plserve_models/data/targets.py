@@ -255,7 +255,8 @@ def _ordered_classes(present: list[Label], wanted: list[Label] | None) -> list[L
         if alike := sorted((c for c in present if spellings[_loose_key(c)] > 1), key=str):
             _refuse(
                 f"The labels {listed(alike)} differ only in letter case or spaces, or in how an "
-                "accent is stored. Make them agree, or list each in `classes` if they differ.",
+                "accent is stored. Make them agree, or list each in `classes` if they are "
+                "distinct.",
                 "ambiguous_labels",
             )
         return sorted(present, key=lambda label: label)

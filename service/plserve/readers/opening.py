@@ -14,6 +14,7 @@ from plserve.readers.limits import ReadLimits
 from plserve.readers.scans.collecting import FileScan, collect
 from plserve.readers.scans.scan import Scan, choose
 from plserve.readers.sources import Source
+from plserve.readers.tables.table import SampleSheetFault
 from plserve_models.data.dataset import Dataset
 from plserve_models.data.declared_axis import DeclaredAxis
 from plserve_models.errors import PlserveError, UnusableInput, listed, quoted
@@ -151,7 +152,7 @@ def _add_scans(
 
 def _named(error: PlserveError, name: str) -> PlserveError:
     """The same error, saying which file it is about."""
-    if error.field == "samples" or error.detail.startswith("In the `samples` file"):
+    if error.field == "samples" or isinstance(error, SampleSheetFault):
         named = "`samples`" in error.detail
         return error if named else error.copy(f"In the `samples` file: {error.detail}")
     if not name:

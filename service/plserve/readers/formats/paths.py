@@ -5,6 +5,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
+from plserve_models.data.names import caseless
+
 _SYSTEM = re.compile(r"(?i)(?:^|/)(?:\.[^./]|~\$|__MACOSX/|(?:thumbs\.db|desktop\.ini|icon\r)$)")
 _DOCUMENT = re.compile(
     r"(?i)(?:^|/)(?:read_?me|licen[cs]e|thumbs\.db|~\$)[^/]*$"
@@ -58,12 +60,12 @@ def sample_ids(paths: Sequence[str], listed: Callable[[], Iterable[str]]) -> lis
         by_path[at] = "/".join([*folders[at][common:], names[at]])
     for at, folder in enumerate(folders):
         by_folder[at] = folder[-1] if folder else names[at]
-    cells = {unicodedata.normalize("NFC", cell).casefold().replace("\\", "/") for cell in listed()}
+    cells = {caseless(cell).replace("\\", "/") for cell in listed()}
     if not cells:
         return by_path
     cells |= {cell.rpartition(".")[0] for cell in cells}
 
     def found(ids: list[str]) -> int:
-        return sum(ids[at].casefold() in cells for at in shared)
+        return sum(caseless(ids[at]) in cells for at in shared)
 
     return max(names, by_path, by_folder, key=found)

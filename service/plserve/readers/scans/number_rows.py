@@ -1,4 +1,7 @@
-"""Find the rows of numbers in a text spectrum, and read them as a table's cells would be read."""
+"""Find the rows of numbers in a text spectrum, and read them as a table's cells would be read.
+
+The reader of tables is imported late, since Polars is slow to load.
+"""
 
 import re
 from collections.abc import Sequence

@@ -69,10 +69,11 @@ def find_annotations(wanted: Sequence[str], tables: Sequence[Table], option: str
         table = tables[at := bisect(starts, place) - 1]
         column = Column(table, place - starts[at])
         if counts[table][column.name] > max(asked[column.name], 1):
-            raise table.option_fault(
-                option,
+            raise table.fault(
                 f"The table has several columns named {quoted(column.name)}, so `{option}` is "
                 "ambiguous. Rename all but one.",
+                "invalid_data",
+                option=option,
             )
         columns.append(column)
     return columns

@@ -179,11 +179,11 @@ def _thousands_marks(table: Table, columns: Integers, decimal: str | None) -> li
         if mark not in proven and _first_like(table, everywhere, other, f"[{mark}][0-9]{{3}}[.,]"):
             thousands.append(mark)
         elif proven or mark != table.sheet.decimal:
-            raise table.option_fault(
-                "decimal",
+            raise table.fault(
                 f"Cell {table.describe(*cell)}, where '{mark}' could be a decimal mark or a "
                 "thousands separator. Set `decimal` to the file's decimal mark, '.' or ','.",
-                code="ambiguous_number",
+                "ambiguous_number",
+                option="decimal",
             )
     return thousands
 

@@ -274,10 +274,11 @@ class Reading:
         for sample, group in enumerate(groups):
             if group is None and not _lacks_target(y, sample):
                 name = self.sample_ids[sample] if self.sample_ids else sample + 1
-                raise column.table.option_fault(
-                    "group_column",
+                raise column.table.fault(
                     f"Sample {quoted(name)} has no group in {quoted(column.name)}. Give every "
                     "sample one, repeating it in each of the group's rows.",
+                    "invalid_data",
+                    option="group_column",
                 )
         return [group or "" for group in groups]
 

@@ -16,6 +16,10 @@ from plserve_models.results import Notice
 _LONG_COLUMN = 2000
 
 
+class SampleSheetFault(UnusableInput):
+    """A fault in the `samples` file, whichever field the error names."""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Table:
     """A part of a sheet. A `column` argument indexes `names`, and a `sample` indexes `rows`."""
@@ -111,13 +115,12 @@ class Table:
     def with_warning(self, code: str, message: str) -> Self:
         return replace(self, warnings=[*self.warnings, Notice(code, message)])
 
-    def fault(self, detail: str, code: str = "invalid_table") -> UnusableInput:
-        return UnusableInput(detail, code=code, field=self.field)
-
-    def option_fault(self, option: str, detail: str, code: str | None = None) -> UnusableInput:
-        """An error whose field is an option, so that only its text can name the `samples` file."""
-        place = "In the `samples` file: " if self.field == "samples" else ""
-        return UnusableInput(place + detail, code=code, field=option)
+    def fault(
+        self, detail: str, code: str = "invalid_table", *, option: str | None = None
+    ) -> UnusableInput:
+        """An error in this table. Its field is the `option` concerned, or else the table's file."""
+        kind = SampleSheetFault if self.field == "samples" else UnusableInput
+        return kind(detail, code=code, field=option or self.field)
 
 
 def _count_per_column(marks: Booleans) -> Integers:
